@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use surehook_core::delivery::{Pending, Status};
+use surehook_core::delivery::Pending;
 use surehook_core::id::{AppId, EndpointId};
 use surehook_core::lane::Lease;
 use surehook_core::message::Message;
@@ -95,8 +95,7 @@ impl Tx {
         let batch = Batch::of(new)
             .with("app_id", |(app, _, _)| app)
             .with("endpoint_id", |(_, endpoint, _)| endpoint)
-            .with("message_id", |(_, _, pending)| pending.message_id)
-            .with("status", |_| Status::Pending as i64);
+            .with("message_id", |(_, _, pending)| pending.message_id);
         self.insert("deliveries", batch).await
     }
 

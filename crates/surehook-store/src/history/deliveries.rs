@@ -42,15 +42,40 @@ pub(crate) struct Ended {
     pub counted: bool,
 }
 
+impl Ended {
+    /// This is what a delivery's row stands for as it was first written.
+    fn is_as_usual(&self) -> bool {
+        self.ending == Ending::Delivered && self.attempts == 1
+    }
+}
+
+/// An expression for a column of the delivery `d` in `pending`.
+fn in_pending(column: &str) -> String {
+    format!(
+        "(SELECT p.{column} FROM pending p
+          WHERE p.endpoint_id = d.endpoint_id AND p.message_id = d.message_id)"
+    )
+}
+
+/// An expression for whether the delivery `d` is pending.
+pub(crate) fn is_pending() -> String {
+    format!("{} IS NOT NULL", in_pending("attempts"))
+}
+
 /// The columns of the delivery `d` that [`Delivery`] reads.
-pub(crate) const DELIVERY: &str = "d.ending,
-    coalesce((SELECT p.attempts FROM pending p
-              WHERE p.endpoint_id = d.endpoint_id AND p.message_id = d.message_id), d.attempts),
-    (SELECT p.due_at FROM pending p WHERE p.endpoint_id = d.endpoint_id AND p.message_id = d.message_id)";
+pub(crate) fn delivery() -> String {
+    format!("d.ending, d.attempts, {}, {}", in_pending("attempts"), in_pending("due_at"))
+}
 
 impl FromRow for Delivery {
     fn from_row(row: &mut Row) -> Result<Self> {
-        Ok(Self { ending: row.take()?, attempts: row.take()?, due_at: row.take()? })
+        let (ending, attempts, attempts_so_far, due_at): (Option<_>, Option<_>, Option<_>, _) =
+            FromRow::from_row(row)?;
+        Ok(Self {
+            ending: attempts_so_far.is_none().then(|| ending.unwrap_or(Ending::Delivered)),
+            attempts: attempts_so_far.or(attempts).unwrap_or(1),
+            due_at,
+        })
     }
 }
 
@@ -65,9 +90,10 @@ impl Tx {
     ) -> Result<Page<(Message, Delivery), MessageId>> {
         // Successes are most, so only the other statuses have an index each to walk.
         let pending = "pending q CROSS JOIN deliveries d";
+        let succeeded = format!("NOT (d.failed OR d.canceled OR {})", is_pending());
         let (from, walked, condition) = match filter.status {
             None => ("deliveries d", "d", "TRUE"),
-            Some(Status::Success) => ("deliveries d", "d", "d.status = 0"),
+            Some(Status::Success) => ("deliveries d", "d", &*succeeded),
             Some(Status::Fail) => ("deliveries d", "d", "d.failed"),
             Some(Status::Canceled) => ("deliveries d", "d", "d.canceled"),
             Some(Status::Sending) => ("deliveries d", "d", "FALSE"),
@@ -76,11 +102,13 @@ impl Tx {
             }
         };
         let column = format!("{walked}.message_id");
-        let query =
-            Query::new(format!("SELECT {SUMMARY}, {DELIVERY} FROM {from} CROSS JOIN messages m"))
-                .and_sql("m.app_id = d.app_id AND m.id = d.message_id")
-                .and(&format!("{walked}.endpoint_id = ?"), endpoint)
-                .and_sql(condition);
+        let query = Query::new(format!(
+            "SELECT {SUMMARY}, {} FROM {from} CROSS JOIN messages m",
+            delivery()
+        ))
+        .and_sql("m.app_id = d.app_id AND m.id = d.message_id")
+        .and(&format!("{walked}.endpoint_id = ?"), endpoint)
+        .and_sql(condition);
         let query = filter.messages.in_content(query);
 
         let mut span = self.span(filter.messages.since, filter.messages.until, &request).await?;
@@ -122,7 +150,7 @@ impl Tx {
         message: MessageId,
         request: PageRequest<EndpointId>,
     ) -> Result<Page<(Endpoint, Delivery), EndpointId>> {
-        let query = Query::new(format!("SELECT d.endpoint_id, {DELIVERY} FROM deliveries d"))
+        let query = Query::new(format!("SELECT d.endpoint_id, {} FROM deliveries d", delivery()))
             .and("d.app_id = ?", app)
             .and("d.message_id = ?", message)
             .and_sql("(SELECT e.id FROM endpoints e WHERE e.id = d.endpoint_id) IS NOT NULL");
@@ -135,6 +163,20 @@ impl Tx {
         Ok(Page { items, ends, done })
     }
 
+    /// Every delivery of these messages.
+    pub(crate) async fn deliveries_of(
+        &self,
+        messages: &[(AppId, MessageId)],
+    ) -> Result<Vec<(MessageId, EndpointId, Delivery)>> {
+        let sql = format!(
+            "SELECT d.message_id, d.endpoint_id, {} FROM batch, deliveries d
+             WHERE d.app_id == batch.app_id AND d.message_id == batch.id",
+            delivery()
+        );
+        let batch = Batch::of(messages).with("app_id", |(app, _)| app).with("id", |(_, id)| id);
+        self.each(&sql, batch).await
+    }
+
     pub(crate) async fn mark_ended(&self, ended: &[Ended], tallies: &mut Tallies) -> Result<()> {
         for it in ended {
             tallies.count_delivery(it.endpoint_id, it.message_id, it.ending.status(), 1);
@@ -142,18 +184,17 @@ impl Tx {
                 tallies.count_pending(it.endpoint_id, it.message_id, -1);
             }
         }
-        let batch = Batch::of(ended)
+        let batch = Batch::of(ended.iter().filter(|it| !it.is_as_usual()))
             .with("endpoint_id", |it| it.endpoint_id)
             .with("message_id", |it| it.message_id)
-            .with("status", |it| it.ending.status() as i64)
             .with("failed", |it| it.ending.status() == Status::Fail)
             .with("canceled", |it| it.ending.status() == Status::Canceled)
             .with("ending", |it| it.ending)
             .with("attempts", |it| it.attempts)
             .with("now", |_| self.now());
         let sql = "UPDATE deliveries
-                   SET status = batch.status, failed = batch.failed, canceled = batch.canceled,
-                       ending = batch.ending, attempts = batch.attempts, ended_at = batch.now
+                   SET failed = batch.failed, canceled = batch.canceled, ending = batch.ending,
+                       attempts = batch.attempts, ended_at = batch.now
                    FROM batch
                    WHERE deliveries.endpoint_id == batch.endpoint_id
                      AND deliveries.message_id == batch.message_id";

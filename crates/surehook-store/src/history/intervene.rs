@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use surehook_core::delivery::{Ending, Pending, Status};
+use surehook_core::delivery::{Ending, Pending};
 use surehook_core::endpoint::{Endpoint, Ordering};
 use surehook_core::id::{AppId, EndpointId, MessageId};
 use surehook_core::message::{Event, Message};
 use surehook_core::name::Key;
 
-use super::{Ended, SUMMARY, Summary, Tallies};
+use super::{Delivery, Ended, SUMMARY, Summary, Tallies, delivery};
 use crate::sql::{Batch, params};
 use crate::{Error, Result, Tx};
 
@@ -63,20 +63,21 @@ impl Tx {
 
     /// Erases payloads, and cancels the deliveries that still needed them.
     pub async fn expunge(&self, app: AppId, messages: &[MessageId]) -> Result<()> {
-        let batch = || Batch::of(messages).with("app_id", |_| app).with("id", |id| id);
-        let sql = "SELECT d.endpoint_id, d.message_id FROM batch, deliveries d
-                   WHERE d.app_id == batch.app_id AND d.message_id == batch.id AND d.ending IS NULL";
+        let ids: Vec<_> = messages.iter().map(|&id| (app, id)).collect();
         let mut pending: BTreeMap<EndpointId, Vec<MessageId>> = BTreeMap::new();
-        for (endpoint, message) in self.each(sql, batch()).await? {
-            pending.entry(endpoint).or_default().push(message);
+        for (message, endpoint, delivery) in self.deliveries_of(&ids).await? {
+            if delivery.ending.is_none() {
+                pending.entry(endpoint).or_default().push(message);
+            }
         }
         let lanes = self.seize_lanes(pending.keys().copied().collect::<Vec<_>>()).await?;
         for (endpoint, messages) in pending {
             self.end_pending(endpoint, &messages, Ending::Expunged).await?;
         }
+        let batch = Batch::of(messages).with("app_id", |_| app).with("id", |id| id);
         let sql = "UPDATE messages SET payload = NULL, erase_at = NULL FROM batch
                    WHERE messages.app_id == batch.app_id AND messages.id == batch.id";
-        self.execute_each(sql, batch()).await?;
+        self.execute_each(sql, batch).await?;
         self.announce_change(&lanes).await
     }
 
@@ -132,10 +133,13 @@ impl Tx {
         messages: &[MessageId],
     ) -> Result<usize> {
         let batch = Batch::of(messages).with("endpoint_id", |_| endpoint).with("id", |id| id);
-        let sql = "SELECT d.message_id, d.ending FROM batch, deliveries d
-                   WHERE d.endpoint_id == batch.endpoint_id AND d.message_id == batch.id";
-        let endings: HashMap<MessageId, Option<Ending>> =
-            self.each(sql, batch).await?.into_iter().collect();
+        let sql = format!(
+            "SELECT d.message_id, {} FROM batch, deliveries d
+             WHERE d.endpoint_id == batch.endpoint_id AND d.message_id == batch.id",
+            delivery()
+        );
+        let known: HashMap<MessageId, Delivery> =
+            self.each(&sql, batch).await?.into_iter().collect();
 
         let withheld =
             self.withheld(&messages.iter().map(|&id| (app, id)).collect::<Vec<_>>()).await?;
@@ -148,7 +152,7 @@ impl Tx {
                 resends: 1,
                 ..Pending::new(&summary.message, self.now())
             };
-            match endings.get(&id) {
+            match known.get(&id).map(|delivery| delivery.ending) {
                 _ if self.obstacle(&summary).is_some() || withheld.contains(&id) => {}
                 Some(None) => {}
                 Some(Some(ending)) => {
@@ -160,13 +164,9 @@ impl Tx {
         }
 
         let ids: Vec<_> = revived.iter().map(|(_, _, pending)| pending.message_id).collect();
-        let batch = Batch::of(&ids)
-            .with("endpoint_id", |_| endpoint)
-            .with("id", |id| id)
-            .with("status", |_| Status::Pending as i64);
+        let batch = Batch::of(&ids).with("endpoint_id", |_| endpoint).with("id", |id| id);
         let sql = "UPDATE deliveries
-                   SET status = batch.status, failed = FALSE, canceled = FALSE, ending = NULL,
-                       ended_at = NULL
+                   SET failed = FALSE, canceled = FALSE, attempts = NULL, ending = NULL, ended_at = NULL
                    FROM batch
                    WHERE deliveries.endpoint_id == batch.endpoint_id AND deliveries.message_id == batch.id";
         self.execute_each(sql, batch).await?;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use surehook_core::delivery::{Attempt, Status};
+use surehook_core::delivery::{Attempt, Ending, Status};
 use surehook_core::id::{EndpointId, Id, MessageId};
 use surehook_core::time::{HOUR, Timestamp};
 
@@ -92,14 +92,18 @@ impl Tx {
                 total.canceled += tally.canceled.max(0);
                 continue;
             }
-            // Only an hour that the range cuts through is counted row by row.
-            let sql = "SELECT status, count(*) FROM deliveries
-                       WHERE endpoint_id = $1 AND message_id >= $2 AND message_id < $3 GROUP BY status";
+            // Only an hour that the range cuts through is counted row by row. Pending deliveries look
+            // like the usual successes there, so they are taken off those.
+            let range = "endpoint_id = $1 AND message_id >= $2 AND message_id < $3";
+            let sql = format!(
+                "SELECT ending, count(*) FROM deliveries WHERE {range} GROUP BY ending
+                 UNION ALL SELECT NULL, -count(*) FROM pending WHERE {range}"
+            );
             let [from, to] = [since.max(hour), until.min(hour + HOUR)].map(MessageId::first_at);
-            for (status, count) in
-                self.all::<(usize, i64)>(sql, params![endpoint, from, to]).await?
-            {
-                total.add(Status::ALL[status], count);
+            let counts: Vec<(Option<Ending>, i64)> =
+                self.all(&sql, params![endpoint, from, to]).await?;
+            for (ending, count) in counts {
+                total.add(ending.map_or(Status::Success, Ending::status), count);
             }
         }
 

@@ -10,7 +10,7 @@ use surehook_core::name::Key;
 use surehook_core::standing::Tally;
 
 use crate::span::{Index, Lead, Leads, Span, WINDOWS};
-use crate::sql::{Batch, Query, params};
+use crate::sql::{Query, params};
 use crate::{MessageFilter, Page, PageRequest, Result, Tx};
 
 #[derive(Clone, Debug, Default)]
@@ -134,12 +134,10 @@ impl Tx {
     }
 
     async fn tally_deliveries(&self, messages: &[Message]) -> Result<HashMap<MessageId, Tally>> {
-        let batch = Batch::of(messages).with("app_id", |it| it.app_id).with("id", |it| it.id);
-        let sql = "SELECT d.message_id, d.status FROM batch, deliveries d
-                   WHERE d.app_id == batch.app_id AND d.message_id == batch.id";
+        let ids: Vec<_> = messages.iter().map(|it| (it.app_id, it.id)).collect();
         let mut tallies: HashMap<_, Tally> = HashMap::new();
-        for (id, status) in self.each::<(MessageId, usize)>(sql, batch).await? {
-            *tallies.entry(id).or_default().of(Status::ALL[status]) += 1;
+        for (id, _, delivery) in self.deliveries_of(&ids).await? {
+            *tallies.entry(id).or_default().of(delivery.status()) += 1;
         }
         Ok(tallies)
     }

@@ -7,7 +7,7 @@ use surehook_core::id::{AppId, EndpointId, MessageId, NodeId};
 use surehook_core::message::Message;
 use surehook_core::standing::{Facts, Head, Standing, Tally};
 
-use crate::history::{ATTEMPT, DELIVERY, Summary};
+use crate::history::{ATTEMPT, Summary};
 use crate::sql::params;
 use crate::{AttemptRecord, Delivery, Error, Ref, Result, Tx};
 
@@ -41,17 +41,13 @@ impl Tx {
         let found = summary.zip(self.owners([app]).await?.remove(&app));
         let (summary, owner) = found.ok_or(Error::NotFound("message"))?;
 
-        let sql = format!(
-            "SELECT d.endpoint_id, {DELIVERY} FROM deliveries d
-             WHERE d.app_id = $1 AND d.message_id = $2"
-        );
-        let mut rows: Vec<(EndpointId, Delivery)> = self.all(&sql, params![app, id]).await?;
+        let mut rows = self.deliveries_of(&[(app, id)]).await?;
         let mut tally = Tally::default();
-        rows.iter().for_each(|(_, delivery)| *tally.of(delivery.status()) += 1);
-        rows.sort_by_key(|(id, delivery)| (delivery.status() == Status::Success, *id));
+        rows.iter().for_each(|(.., delivery)| *tally.of(delivery.status()) += 1);
+        rows.sort_by_key(|(_, id, delivery)| (delivery.status() == Status::Success, *id));
 
         let (done, mut deliveries) = (rows.len() <= limit, Vec::new());
-        for (endpoint, delivery) in rows.into_iter().take(limit) {
+        for (_, endpoint, delivery) in rows.into_iter().take(limit) {
             deliveries.push(self.trace_delivery(&summary, endpoint, delivery).await?);
         }
         Ok(Trace { message: summary.message, owner, tally, deliveries, done })

@@ -80,19 +80,20 @@ CREATE INDEX messages_by_age ON messages (id);
 CREATE INDEX messages_by_key ON messages (app_id, key, id) WHERE key IS NOT NULL;
 CREATE INDEX messages_to_erase ON messages (erase_at) WHERE erase_at IS NOT NULL;
 
+-- A delivery is pending for as long as it has a row in "pending". Nearly all then end delivered at the
+-- first attempt, which writes nothing here. Only any other end fills in the columns after the key.
 CREATE TABLE deliveries (
     app_id      uuid NOT NULL,
     message_id  uuid NOT NULL,
     endpoint_id uuid NOT NULL,
-    status      bigint NOT NULL,
-    -- These two repeat the status. A success changes no indexed column, so it touches no index.
+    -- These two follow from the ending.
     failed      boolean NOT NULL DEFAULT FALSE,
     canceled    boolean NOT NULL DEFAULT FALSE,
-    attempts    bigint NOT NULL DEFAULT 0,
+    attempts    bigint,
     ending      text,
     ended_at    bigint,
     PRIMARY KEY (app_id, message_id, endpoint_id)
-) WITH (fillfactor = 70);
+);
 CREATE INDEX deliveries_by_endpoint ON deliveries (endpoint_id, message_id);
 CREATE INDEX deliveries_failed ON deliveries (endpoint_id, message_id) WHERE failed;
 CREATE INDEX deliveries_canceled ON deliveries (endpoint_id, message_id) WHERE canceled;
@@ -129,7 +130,8 @@ CREATE TABLE tallies (
     attempts_failed    bigint NOT NULL,
     PRIMARY KEY (endpoint_id, hour)
 ) WITH (fillfactor = 50);
-CREATE INDEX tallies_by_age ON tallies (hour);
+-- With less than the whole key, the planner might search all of an hour for one row.
+CREATE INDEX tallies_by_age ON tallies (hour, endpoint_id);
 CREATE INDEX tallies_pending ON tallies (endpoint_id, hour) WHERE pending > 0;
 
 -- For charts: attempts by the minute and by the hour. The endpoint 0 stands for all.
@@ -140,7 +142,7 @@ CREATE TABLE activity (
     counts       text NOT NULL,
     PRIMARY KEY (endpoint_id, step_seconds, at)
 ) WITH (fillfactor = 70);
-CREATE INDEX activity_by_age ON activity (step_seconds, at);
+CREATE INDEX activity_by_age ON activity (step_seconds, at, endpoint_id);
 
 -- What keeps a repeat from making a second message.
 

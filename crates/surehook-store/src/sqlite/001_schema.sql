@@ -74,10 +74,9 @@ CREATE TABLE deliveries (
     app_id      BLOB NOT NULL,
     message_id  BLOB NOT NULL,
     endpoint_id BLOB NOT NULL,
-    status      INTEGER NOT NULL,
     failed      INTEGER NOT NULL DEFAULT FALSE,
     canceled    INTEGER NOT NULL DEFAULT FALSE,
-    attempts    INTEGER NOT NULL DEFAULT 0,
+    attempts    INTEGER,
     ending      TEXT,
     ended_at    INTEGER,
     PRIMARY KEY (message_id, endpoint_id)
@@ -114,7 +113,7 @@ CREATE TABLE tallies (
     attempts_failed    INTEGER NOT NULL,
     PRIMARY KEY (endpoint_id, hour)
 ) STRICT, WITHOUT ROWID;
-CREATE INDEX tallies_by_age ON tallies (hour);
+CREATE INDEX tallies_by_age ON tallies (hour, endpoint_id);
 CREATE INDEX tallies_pending ON tallies (endpoint_id, hour) WHERE pending > 0;
 
 CREATE TABLE activity (
@@ -124,7 +123,7 @@ CREATE TABLE activity (
     counts       TEXT NOT NULL,
     PRIMARY KEY (endpoint_id, step_seconds, at)
 ) STRICT, WITHOUT ROWID;
-CREATE INDEX activity_by_age ON activity (step_seconds, at);
+CREATE INDEX activity_by_age ON activity (step_seconds, at, endpoint_id);
 
 CREATE TABLE idempotency_keys (
     hash       BLOB PRIMARY KEY,

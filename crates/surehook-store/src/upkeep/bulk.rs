@@ -7,9 +7,9 @@ use surehook_core::endpoint::Subscription;
 use surehook_core::id::{EndpointId, Id, MessageId};
 
 use super::{STEP, Task, Work};
-use crate::history::Summary;
+use crate::history::{Summary, delivery};
 use crate::sql::{Batch, Query};
-use crate::{Error, MessageFilter, Ref, Result, Tx};
+use crate::{Delivery, Error, MessageFilter, Ref, Result, Tx};
 
 /// The rows that a task walks: its application's messages, or some of its endpoint's deliveries.
 enum Among {
@@ -60,8 +60,8 @@ impl Tx {
                 let wanted = self.matching(task, &ids, &messages).await?;
                 let wanted: Vec<_> = wanted.iter().map(|summary| summary.message.id).collect();
                 let outcomes = self.outcomes(endpoint, &wanted).await?.into_iter();
-                let matches = |(_, (own_status, code)): &(_, (u16, Option<u16>))| {
-                    status.is_none_or(|status| status == *own_status)
+                let matches = |(_, (delivery, code)): &(_, (Delivery, Option<u16>))| {
+                    status.is_none_or(|status| status == delivery.status() as u16)
                         && status_class
                             .is_none_or(|class| code.is_some_and(|it| it / 100 * 100 == class))
                 };
@@ -96,8 +96,7 @@ impl Tx {
             Subscription::of(&self.endpoint(task.app_id, &Ref::Id(endpoint)).await?.settings);
         let ids = self.next_messages(task, Among::Messages, filter).await?;
         let outcomes = self.outcomes(endpoint, &ids).await?;
-        let is_missing =
-            |id| outcomes.get(&id).is_none_or(|(status, _)| *status == Status::Fail as u16);
+        let is_missing = |id| outcomes.get(&id).is_none_or(|(it, _)| it.status() == Status::Fail);
         let messages = self.matching(task, &ids, filter).await?.into_iter().map(|it| it.message);
         let wanted =
             messages.filter(|it| subscription.wants(&it.event.event_type, &it.event.channels));
@@ -152,20 +151,23 @@ impl Tx {
         Ok(summaries)
     }
 
-    /// The status of each delivery that exists, and the status code of its last attempt.
+    /// Each delivery that exists, and the status code of its last attempt.
     async fn outcomes(
         &self,
         endpoint: EndpointId,
         ids: &[MessageId],
-    ) -> Result<BTreeMap<MessageId, (u16, Option<u16>)>> {
-        let sql = "SELECT d.message_id, d.status,
-                          (SELECT a.status_code FROM attempts a
-                           WHERE a.app_id = d.app_id AND a.message_id = d.message_id
-                             AND a.endpoint_id = d.endpoint_id
-                           ORDER BY a.place DESC LIMIT 1)
-                   FROM batch, deliveries d
-                   WHERE d.endpoint_id == batch.endpoint_id AND d.message_id == batch.id";
+    ) -> Result<BTreeMap<MessageId, (Delivery, Option<u16>)>> {
+        let sql = format!(
+            "SELECT d.message_id, {},
+                    (SELECT a.status_code FROM attempts a
+                     WHERE a.app_id = d.app_id AND a.message_id = d.message_id
+                       AND a.endpoint_id = d.endpoint_id
+                     ORDER BY a.place DESC LIMIT 1)
+             FROM batch, deliveries d
+             WHERE d.endpoint_id == batch.endpoint_id AND d.message_id == batch.id",
+            delivery()
+        );
         let batch = Batch::of(ids).with("endpoint_id", |_| endpoint).with("id", |id| id);
-        Ok(self.each(sql, batch).await?.into_iter().collect())
+        Ok(self.each(&sql, batch).await?.into_iter().collect())
     }
 }

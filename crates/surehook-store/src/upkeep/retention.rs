@@ -8,6 +8,7 @@ use surehook_core::time::{DAY, HOUR, Timestamp};
 
 use super::STEP;
 use crate::dispatch::NUDGE_LIFETIME;
+use crate::history::is_pending;
 use crate::sql::{Batch, Mode, params};
 use crate::{Result, Store, Tx, idempotency};
 
@@ -126,17 +127,25 @@ impl Tx {
         messages: &[(AppId, MessageId)],
         cutoff: Timestamp,
     ) -> Result<HashSet<MessageId>> {
-        let batch = Batch::of(messages)
-            .with("app_id", |(app, _)| app)
-            .with("id", |(_, id)| id)
-            .with("cutoff", |_| cutoff);
-        let sql = "SELECT d.message_id FROM batch, deliveries d
-                   WHERE d.app_id == batch.app_id AND d.message_id == batch.id
-                     AND (d.ended_at IS NULL OR d.ended_at >= batch.cutoff
-                          OR d.failed AND (SELECT b.key FROM blocked_keys b
-                                           WHERE b.endpoint_id = d.endpoint_id
-                                             AND b.message_id = d.message_id) IS NOT NULL)";
+        let batch = || Batch::of(messages).with("app_id", |(app, _)| app).with("id", |(_, id)| id);
         let mut needed = self.withheld(messages).await?;
+        let sql = format!(
+            "SELECT d.message_id FROM batch, deliveries d
+             WHERE d.app_id == batch.app_id AND d.message_id == batch.id
+               AND ({} OR d.ended_at >= batch.cutoff
+                    OR d.failed AND (SELECT b.key FROM blocked_keys b
+                                     WHERE b.endpoint_id = d.endpoint_id
+                                       AND b.message_id = d.message_id) IS NOT NULL)",
+            is_pending()
+        );
+        needed.extend(self.each::<MessageId>(&sql, batch().with("cutoff", |_| cutoff)).await?);
+        // The usual end has no time but that of its attempt. These are read second, so that a
+        // delivery which ends meanwhile is seen one way or the other.
+        let sql = "SELECT batch.id FROM batch
+                   WHERE (SELECT a.place FROM attempts a
+                          WHERE a.app_id = batch.app_id AND a.message_id = batch.id
+                            AND a.place >= batch.cutoff LIMIT 1) IS NOT NULL";
+        let batch = batch().with("cutoff", |_| Position::first_at(cutoff));
         needed.extend(self.each::<MessageId>(sql, batch).await?);
         Ok(needed)
     }

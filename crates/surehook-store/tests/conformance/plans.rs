@@ -57,6 +57,7 @@ async fn check(fresh_statistics: bool) {
     assert_eq!(entries.len(), 12);
     meter.run("record", world.store.record(entries[..6].into(), false)).await.unwrap();
     meter.run("record again", world.store.record(entries[4..].into(), true)).await.unwrap();
+    meter.run("save activity", world.store.save_activity()).await.unwrap();
     meter.run("accept", world.publish([keyed("1")])).await;
     meter.run("heartbeat", world.store.heartbeat(lane.node, false)).await.unwrap();
     let mut release = lane.idle_release();
@@ -103,11 +104,13 @@ async fn read_pages(world: &World, lane: &Lane, meter: &mut Meter<'_>) {
     }
 }
 
-/// Gives the lane a backlog that has all been tried, and surrounds it with lanes that sleep.
+/// Gives the lane a backlog that has all been tried, and surrounds it with lanes that sleep after
+/// some work this hour.
 async fn fill(world: &World, lane: &Lane) {
     let rows = std::env::var("SUREHOOK_TEST_BACKLOG").map_or(100_000, |it| it.parse().unwrap());
     let (app, endpoint) = (world.app.bits(), lane.endpoint.id.bits());
     let (since, later) = ((world.now() - DAY).micros(), (world.now() + DAY).micros());
+    let hour = world.now().floor(HOUR).micros();
     let sql = format!(
         "INSERT INTO pending (endpoint_id, message_id, due_at, started_at, expires_at,
                               payload_bytes, key, sequence, attempts, resends)
@@ -115,8 +118,8 @@ async fn fill(world: &World, lane: &Lane) {
                 {later} + n, 2, n % 1000, n, 1 + n % 3, 0
          FROM generate_series(1, {rows}) n;
 
-         INSERT INTO deliveries (app_id, message_id, endpoint_id, status)
-         SELECT '{app:032x}', message_id, endpoint_id, 1 FROM pending WHERE attempts > 0;
+         INSERT INTO deliveries (app_id, message_id, endpoint_id)
+         SELECT '{app:032x}', message_id, endpoint_id FROM pending WHERE attempts > 0;
 
          INSERT INTO messages (app_id, id, event_type, key, sequence)
          SELECT '{app:032x}', message_id, 'a', key, sequence FROM pending WHERE attempts > 0;
@@ -128,7 +131,10 @@ async fn fill(world: &World, lane: &Lane) {
 
          INSERT INTO lanes (endpoint_id, app_id, epoch, due_at, state)
          SELECT lpad(to_hex(n), 32, '0')::uuid, '{app:032x}', 0, {later} + n, '{{}}'
-         FROM generate_series(1, {rows} / 2) n",
+         FROM generate_series(1, {rows} / 2) n;
+
+         INSERT INTO activity (endpoint_id, step_seconds, at, counts)
+         SELECT endpoint_id, 3600, {hour}, '{{}}' FROM lanes WHERE endpoint_id <> '{endpoint:032x}'",
         rows = rows as u32,
     );
     world.sql(&sql).await;

@@ -3,15 +3,15 @@
 use std::time::Duration;
 
 use serde_json::json;
-use surehook_core::delivery::{Ending, Next};
+use surehook_core::delivery::{Ending, Next, Status};
 use surehook_core::id::{Id, MessageId};
 use surehook_core::lane::{Sight, Wanted};
 use surehook_core::message::Event;
 use surehook_core::time::{HOUR, MINUTE, Timestamp};
-use surehook_store::{Error, Result, Statistics};
+use surehook_store::{DeliveryFilter, Error, Result, Statistics};
 
 use crate::lane::{DELIVERED, EXHAUSTED, Lane};
-use crate::world::{World, event};
+use crate::world::{World, event, first};
 
 on_every_store!(
     a_look_gives_the_longest_due_and_the_next_time,
@@ -23,6 +23,7 @@ on_every_store!(
     two_resends_make_two_requests,
     a_resend_outlives_the_request_in_flight,
     statistics_count_each_delivery_once,
+    a_delivery_is_a_success_only_once_it_is_delivered,
 );
 
 fn ids(sight: &Sight) -> Vec<MessageId> {
@@ -162,4 +163,23 @@ async fn statistics_count_each_delivery_once(world: World) {
     assert_eq!(counts(world.statistics(id).await), [1, 1, 1, 1]);
     let later = run!(world.store.read, |tx| tx.statistics(id, canceled.time(), Timestamp::MAX));
     assert_eq!(counts(later.unwrap()), [1, 0, 0, 1], "a range may cut through an hour");
+}
+
+async fn a_delivery_is_a_success_only_once_it_is_delivered(world: World) {
+    let (lane, ids) = world.lane(json!({}), [(); 5].map(|()| event())).await;
+    let ([prompt, retried, resent, _waiting, failed], id) = (ids, lane.endpoint.id);
+    lane.attempt(retried, 500, Next::Retry(world.now())).await;
+    lane.attempt(failed, 500, EXHAUSTED).await;
+    for message in [prompt, retried, resent] {
+        lane.attempt(message, 200, DELIVERED).await;
+    }
+    resend(&lane, resent).await.unwrap();
+
+    let filter = DeliveryFilter { status: Some(Status::Success), ..Default::default() };
+    let page =
+        run!(world.store.read, |tx| tx.list_endpoint_deliveries(id, &filter, false, first(9)));
+    let listed = page.unwrap().items.into_iter().map(|(message, it)| (message.id, it.attempts));
+    assert_eq!(listed.collect::<Vec<_>>(), [(prompt, 1), (retried, 2)]);
+    let counts = run!(world.store.read, |tx| tx.statistics(id, prompt.time(), Timestamp::MAX));
+    assert_eq!(counts.map(|it| [it.succeeded, it.pending, it.failed]).unwrap(), [2, 2, 1]);
 }

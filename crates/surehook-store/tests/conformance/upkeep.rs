@@ -16,6 +16,7 @@ on_every_store!(
     a_replay_fills_only_the_holes,
     deleting_an_application_leaves_none_of_its_rows,
     retention_deletes_only_finished_history,
+    retention_counts_from_a_deliverys_end,
     an_event_id_outlives_its_message,
     a_payload_is_erased_only_once_it_is_not_needed,
 );
@@ -96,6 +97,22 @@ async fn retention_deletes_only_finished_history(world: World) {
     assert_eq!(kept.unwrap().iter().filter(|it| it.event.payload.is_some()).count(), 2);
     for (table, rows) in [("messages", 2), ("deliveries", 2), ("attempts", 1)] {
         assert_eq!(world.count(table).await, rows, "{table}");
+    }
+}
+
+async fn retention_counts_from_a_deliverys_end(world: World) {
+    let (lane, [early, late, canceled]) = world.lane(json!({}), [event(), event(), event()]).await;
+    lane.attempt(early, 200, DELIVERED).await;
+    let history = Duration::from_secs(3);
+    tokio::time::sleep(history + Duration::from_millis(100)).await;
+    lane.attempt(late, 200, DELIVERED).await;
+    let endpoint = lane.endpoint.id;
+    run!(world.store.write, |tx| tx.cancel(endpoint, canceled)).unwrap();
+
+    world.store.enforce(Retention { history, dedupe: DAY }).await.unwrap();
+
+    for (app, id, kept) in [early, late, canceled].map(|id| (world.app, id, id != early)) {
+        assert_eq!(run!(world.store.read, |tx| tx.message(app, id)).is_ok(), kept);
     }
 }
 

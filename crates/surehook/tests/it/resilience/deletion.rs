@@ -36,8 +36,7 @@ async fn a_deleted_endpoint_leaves_only_its_messages_history(kind: Kind) {
 
     rig.until_empty(&["tasks WHERE NOT finished"]).await;
     assert_eq!(rig.rows(&OF_ENDPOINTS).await, [0; 7]);
-    // Retention takes a message once all its deliveries have ended.
-    assert_eq!(rig.rows(&["messages", "deliveries WHERE ended_at IS NULL"]).await, [602, 0]);
+    assert_eq!(rig.rows(&["messages", "deliveries WHERE canceled"]).await, [602, 600]);
     assert_eq!(rig.receiver.received().len(), 2);
 }
 

@@ -1152,25 +1152,25 @@ CREATE TABLE surehook.reply_routes (
     reply_to text NOT NULL COLLATE pg_catalog."C",
     app text NOT NULL COLLATE pg_catalog."C"
 );
-INSERT INTO surehook.inbox VALUES (2, '2080-01-01 12:00:04.90684+00', NULL, NULL, NULL, 3, 3, NULL, 0, false, false, 'blocked', 'event', 'bank', 'account', 'three', 'moved', NULL, NULL, NULL, NULL, '\x7b22c3a9223a20332e307d');
-INSERT INTO surehook.inbox VALUES (1, '2080-01-01 12:00:04.874781+00', NULL, '2080-01-01 12:00:04.949735+00', NULL, 1, 1, NULL, 1, false, false, 'handled', 'event', 'bank', 'account', 'one', 'moved', NULL, NULL, NULL, NULL, '\x7b7d');
-INSERT INTO surehook.inbox VALUES (3, '2080-01-01 12:00:04.966904+00', NULL, NULL, NULL, NULL, -1, NULL, 1, false, false, 'parked', 'event', 'mail', NULL, 'parked', 'sent', NULL, NULL, NULL, 'for good', '\x7b7d');
-INSERT INTO surehook.inbox VALUES (4, '2080-01-01 12:00:05.021081+00', '2080-01-01 12:10:05.046746+00', NULL, NULL, NULL, -1, NULL, 1, false, false, 'retrying', 'event', 'mail', NULL, 'failed', 'sent', NULL, NULL, NULL, 'for now', '\x706c61696e2074657874');
-INSERT INTO surehook.inbox VALUES (5, '2080-01-01 12:00:05.076621+00', '2080-01-01 12:20:05.105068+00', NULL, NULL, NULL, -1, 'ccb9d88a-1432-4489-86e8-cf56977ce5e1', 1, false, false, 'pending', 'event', 'mail', NULL, 'abandoned', 'sent', NULL, NULL, NULL, NULL, '\x7b7d');
-INSERT INTO surehook.inbox_ids OVERRIDING SYSTEM VALUE VALUES (1, '2080-01-01 12:00:04.862432+00', 'bank', 'one');
-INSERT INTO surehook.inbox_ids OVERRIDING SYSTEM VALUE VALUES (2, '2080-01-01 12:00:04.897438+00', 'bank', 'three');
-INSERT INTO surehook.inbox_ids OVERRIDING SYSTEM VALUE VALUES (3, '2080-01-01 12:00:04.961438+00', 'mail', 'parked');
-INSERT INTO surehook.inbox_ids OVERRIDING SYSTEM VALUE VALUES (4, '2080-01-01 12:00:05.01112+00', 'mail', 'failed');
-INSERT INTO surehook.inbox_ids OVERRIDING SYSTEM VALUE VALUES (5, '2080-01-01 12:00:05.05866+00', 'mail', 'abandoned');
-INSERT INTO surehook.inbox_objects VALUES ('bank', 'account', 1, NULL, '2080-01-01 12:00:04.951051+00');
+INSERT INTO surehook.inbox VALUES (2, '2080-01-01 12:00:01.78127+00', NULL, NULL, NULL, 3, 3, NULL, 0, false, false, 'blocked', 'event', 'bank', 'account', 'three', 'moved', NULL, NULL, NULL, NULL, '\x7b22c3a9223a20332e307d');
+INSERT INTO surehook.inbox VALUES (1, '2080-01-01 12:00:01.75921+00', NULL, '2080-01-01 12:00:01.80193+00', NULL, 1, 1, NULL, 1, false, false, 'handled', 'event', 'bank', 'account', 'one', 'moved', NULL, NULL, NULL, NULL, '\x7b7d');
+INSERT INTO surehook.inbox VALUES (3, '2080-01-01 12:00:01.816303+00', NULL, NULL, NULL, NULL, -1, NULL, 1, false, false, 'parked', 'event', 'mail', NULL, 'parked', 'sent', NULL, NULL, NULL, 'for good', '\x7b7d');
+INSERT INTO surehook.inbox VALUES (4, '2080-01-01 12:00:01.851231+00', '2080-01-01 12:10:01.869844+00', NULL, NULL, NULL, -1, NULL, 1, false, false, 'retrying', 'event', 'mail', NULL, 'failed', 'sent', NULL, NULL, NULL, 'for now', '\x706c61696e2074657874');
+INSERT INTO surehook.inbox VALUES (5, '2080-01-01 12:00:01.883469+00', '2080-01-01 12:20:01.897414+00', NULL, NULL, NULL, -1, '26518945-7e74-48b0-a809-fa62ea3e7038', 1, false, false, 'pending', 'event', 'mail', NULL, 'abandoned', 'sent', NULL, NULL, NULL, NULL, '\x7b7d');
+INSERT INTO surehook.inbox_ids OVERRIDING SYSTEM VALUE VALUES (1, '2080-01-01 12:00:01.751709+00', 'bank', 'one');
+INSERT INTO surehook.inbox_ids OVERRIDING SYSTEM VALUE VALUES (2, '2080-01-01 12:00:01.774522+00', 'bank', 'three');
+INSERT INTO surehook.inbox_ids OVERRIDING SYSTEM VALUE VALUES (3, '2080-01-01 12:00:01.811601+00', 'mail', 'parked');
+INSERT INTO surehook.inbox_ids OVERRIDING SYSTEM VALUE VALUES (4, '2080-01-01 12:00:01.845091+00', 'mail', 'failed');
+INSERT INTO surehook.inbox_ids OVERRIDING SYSTEM VALUE VALUES (5, '2080-01-01 12:00:01.878396+00', 'mail', 'abandoned');
+INSERT INTO surehook.inbox_objects VALUES ('bank', 'account', 1, NULL, '2080-01-01 12:00:01.803267+00');
 INSERT INTO surehook.inbox_sources VALUES ('bank', 'strict', 1, 10);
-INSERT INTO surehook.outbox OVERRIDING SYSTEM VALUE VALUES (1, '2080-01-01 12:00:04.767065+00', '2080-01-01 12:00:04.767065+00', NULL, NULL, NULL, 1, NULL, 0, 'pending', 'acme', 'order-1', 'first', 'order.paid', '{eu}', NULL, NULL, NULL, '{"n": 1.0}');
-INSERT INTO surehook.outbox OVERRIDING SYSTEM VALUE VALUES (2, '2080-01-01 12:00:04.805949+00', '2080-01-01 12:00:04.805949+00', NULL, NULL, NULL, 2, NULL, 0, 'pending', 'acme', 'order-1', 'second', 'order.paid', NULL, NULL, NULL, NULL, '{"n": 2}');
-INSERT INTO surehook.outbox OVERRIDING SYSTEM VALUE VALUES (3, '2080-01-01 12:00:04.82651+00', '2080-01-01 12:00:04.82651+00', NULL, NULL, '2080-01-01 12:30:04.816784+00', NULL, NULL, 0, 'pending', 'bank', NULL, '4c7b048e-29b8-4556-a188-9f631f8d844a', 'quote', NULL, '4c7b048e-29b8-4556-a188-9f631f8d844a', 'answers', NULL, '{}');
-INSERT INTO surehook.outbox_ids VALUES ('acme', 'first', '2080-01-01 12:00:04.749438+00');
-INSERT INTO surehook.outbox_ids VALUES ('acme', 'second', '2080-01-01 12:00:04.79769+00');
+INSERT INTO surehook.outbox OVERRIDING SYSTEM VALUE VALUES (1, '2080-01-01 12:00:01.709594+00', '2080-01-01 12:00:01.709594+00', NULL, NULL, NULL, 1, NULL, 0, 'pending', 'acme', 'order-1', 'first', 'order.paid', '{eu}', NULL, NULL, NULL, '{"n": 1.0}');
+INSERT INTO surehook.outbox OVERRIDING SYSTEM VALUE VALUES (2, '2080-01-01 12:00:01.720187+00', '2080-01-01 12:00:01.720187+00', NULL, NULL, NULL, 2, NULL, 0, 'pending', 'acme', 'order-1', 'second', 'order.paid', NULL, NULL, NULL, NULL, '{"n": 2}');
+INSERT INTO surehook.outbox OVERRIDING SYSTEM VALUE VALUES (3, '2080-01-01 12:00:01.730026+00', '2080-01-01 12:00:01.730026+00', NULL, NULL, '2080-01-01 12:30:01.72696+00', NULL, NULL, 0, 'pending', 'bank', NULL, '733938ce-019b-45a7-a076-ecde65332437', 'quote', NULL, '733938ce-019b-45a7-a076-ecde65332437', 'answers', NULL, '{}');
+INSERT INTO surehook.outbox_ids VALUES ('acme', 'first', '2080-01-01 12:00:01.70535+00');
+INSERT INTO surehook.outbox_ids VALUES ('acme', 'second', '2080-01-01 12:00:01.716458+00');
 INSERT INTO surehook.outbox_keys VALUES ('acme', 'order-1', 2);
-INSERT INTO surehook.outbox_requests VALUES ('4c7b048e-29b8-4556-a188-9f631f8d844a', '2080-01-01 12:00:04.827044+00', '2080-01-01 12:30:04.816784+00', NULL, 'waiting', 'bank', 'quote', NULL, 'answers');
+INSERT INTO surehook.outbox_requests VALUES ('733938ce-019b-45a7-a076-ecde65332437', '2080-01-01 12:00:01.73059+00', '2080-01-01 12:30:01.72696+00', NULL, 'waiting', 'bank', 'quote', NULL, 'answers');
 SELECT pg_catalog.setval('surehook.inbox_ids_id_seq', 5, true);
 SELECT pg_catalog.setval('surehook.outbox_id_seq', 3, true);
 ALTER TABLE ONLY surehook.inbox_ids
