@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 
 use crate::Invalid;
 use crate::id::Id;
-use crate::message::{Context, Event, JSON, Message};
+use crate::message::{Context, Event, JSON, Message, is_json, media_type};
 use crate::name::Label;
 use crate::time::Timestamp;
 
@@ -224,15 +224,6 @@ pub fn wrap(message: &Message) -> Vec<u8> {
 /// Whether a content type says that its body is an envelope.
 pub fn is_envelope(content_type: &str) -> bool {
     media_type(content_type) == CONTENT_TYPE
-}
-
-fn is_json(content_type: &str) -> bool {
-    let media_type = media_type(content_type);
-    media_type == JSON || media_type.ends_with("+json")
-}
-
-fn media_type(content_type: &str) -> String {
-    content_type.split(';').next().unwrap_or_default().trim().to_ascii_lowercase()
 }
 
 /// The bytes of `data`. Surehook adds no white space, so in its own envelopes any that is around

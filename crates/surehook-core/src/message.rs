@@ -135,10 +135,15 @@ impl Event {
 
     /// The payload, if it is JSON both by its content type and in fact.
     pub fn json(&self) -> Option<&serde_json::value::RawValue> {
-        let media_type = self.content_type().split(';').next()?.trim().to_ascii_lowercase();
-        if media_type != JSON && !media_type.ends_with("+json") {
-            return None;
-        }
-        serde_json::from_slice(self.payload.as_ref()?).ok()
+        serde_json::from_slice(self.payload.as_ref().filter(|_| is_json(self.content_type()))?).ok()
     }
+}
+
+pub(crate) fn is_json(content_type: &str) -> bool {
+    let media_type = media_type(content_type);
+    media_type == JSON || media_type.ends_with("+json")
+}
+
+pub(crate) fn media_type(content_type: &str) -> String {
+    content_type.split(';').next().unwrap_or_default().trim().to_ascii_lowercase()
 }

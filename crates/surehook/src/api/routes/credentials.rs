@@ -1,6 +1,7 @@
 //! An endpoint's secret and its custom headers.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use axum::Json;
 use http::StatusCode;
@@ -40,6 +41,12 @@ pub fn choose_secret(
         Some(secret) => Ok(secret),
         None => Ok(Secret::generate(scheme.unwrap_or(usual), rand::random())),
     }
+}
+
+/// How long a secret that has been replaced stays in use.
+pub fn grace_period(given: Option<Seconds>) -> Result<Duration, Invalid> {
+    Invalid::unless_within("gracePeriodSeconds", given.map(|it| it.0), 0.0..=604_800.0)?;
+    Ok(given.map_or(DAY, Seconds::duration))
 }
 
 pub fn set_headers(
@@ -90,13 +97,12 @@ async fn rotate_secret(
     once: Once,
     Input(body): Input<RotateIn>,
 ) -> Result<Answer> {
-    let grace = body.grace_period_seconds;
-    Invalid::unless_within("gracePeriodSeconds", grace.map(|it| it.0), 0.0..=604_800.0)?;
+    let grace = grace_period(body.grace_period_seconds)?;
     once.write(&api.store, move |tx| async move {
         let rotated = at.edit_endpoint(&tx, |Endpoint { credentials, .. }| {
             let secret =
                 choose_secret(body.key, body.signature_scheme, credentials.secret.scheme())?;
-            credentials.rotate(secret, grace.map_or(DAY, Seconds::duration), tx.now())
+            credentials.rotate(secret, grace, tx.now())
         });
         Ok(Answer::new(StatusCode::OK, SecretOut::from(rotated.await?)))
     })

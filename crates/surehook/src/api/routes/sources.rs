@@ -6,11 +6,12 @@ use serde::{Deserialize, Serialize};
 use surehook_core::Invalid;
 use surehook_core::id::{AppId, Id};
 use surehook_core::source::{Source, SourceSettings};
-use surehook_core::time::{DAY, Seconds, Timestamp};
+use surehook_core::time::{Seconds, Timestamp};
 use surehook_store::{Ref, SourceRecord, Tx};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
+use super::credentials::grace_period;
 use crate::api::answer::{Answer, Once};
 use crate::api::body::Input;
 use crate::api::document::Document;
@@ -213,6 +214,7 @@ async fn rotate_source_token(api: State, at: At, once: Once) -> Result<Answer> {
 struct RotateSourceSecretIn {
     secret: String,
     /// How long the present secret goes on verifying. A day by default, and a week at most.
+    #[schema(value_type = Option<f64>, minimum = 0, maximum = 604800)]
     grace_period_seconds: Option<Seconds>,
 }
 
@@ -225,11 +227,10 @@ async fn rotate_source_secret(
     once: Once,
     Input(body): Input<RotateSourceSecretIn>,
 ) -> Result<Answer> {
-    let grace = body.grace_period_seconds;
-    Invalid::unless_within("gracePeriodSeconds", grace.map(|it| it.0), 0.0..=604_800.0)?;
+    let grace = grace_period(body.grace_period_seconds)?;
     change(api, once, move |_, tx| async move {
         let rotate = |source: &mut Source| {
-            source.secrets.rotate(body.secret, grace.map_or(DAY, Seconds::duration), tx.now());
+            source.secrets.rotate(body.secret, grace, tx.now());
             source.verifier(tx.now()).map(drop).map_err(|it| Invalid::new("secret", it.problem))
         };
         tx.update_source(at.app(&tx).await?, rotate).await?;
