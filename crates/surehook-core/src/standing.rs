@@ -7,6 +7,7 @@ use crate::answer::Answer;
 use crate::delivery::{Attempt, Ending, Status};
 use crate::id::MessageId;
 use crate::lane::{Health, HealthState};
+use crate::message::Problem;
 use crate::time::Timestamp;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
@@ -162,8 +163,8 @@ impl Facts<'_> {
     }
 }
 
-/// One sentence on all of a message's deliveries.
-pub fn summary(deliveries: &Tally) -> String {
+/// One sentence on all of a message's deliveries. A source may have `withheld` it from them all.
+pub fn summary(deliveries: &Tally, withheld: bool, problem: Option<&Problem>) -> String {
     let Tally { success, pending, fail, canceled } = *deliveries;
     let parts = [
         (fail, "failed for"),
@@ -174,10 +175,16 @@ pub fn summary(deliveries: &Tally) -> String {
     let parts = parts.into_iter().filter(|&(count, _)| count > 0).map(|(count, state)| {
         format!("{state} {count} endpoint{}", if count == 1 { "" } else { "s" })
     });
-    match parts.collect::<Vec<_>>().join(", ") {
-        text if text.is_empty() => "Not sent: no enabled endpoint wanted it when it came.".into(),
-        text => format!("{}{}.", text[..1].to_uppercase(), &text[1..]),
+    let text = parts.collect::<Vec<_>>().join(", ");
+    if !text.is_empty() {
+        return format!("{}{}.", text[..1].to_uppercase(), &text[1..]);
     }
+    String::from(match (withheld, problem.is_some_and(Problem::withholds)) {
+        (true, false) => "Withheld until its key's missing number comes, or the gap is skipped.",
+        (true, true) => "Withheld until someone forwards or discards it.",
+        (false, true) => "Not sent: it was withheld, and then discarded or wanted by no endpoint.",
+        (false, false) => "Not sent: no enabled endpoint wanted it when it came.",
+    })
 }
 
 /// A message's deliveries, by status.
@@ -267,6 +274,7 @@ mod tests {
     #[test]
     fn a_summary_puts_the_worst_first() {
         let tally = Tally { success: 2, fail: 1, ..Default::default() };
-        assert_eq!(summary(&tally), "Failed for 1 endpoint, delivered to 2 endpoints.");
+        let said = summary(&tally, false, None);
+        assert_eq!(said, "Failed for 1 endpoint, delivered to 2 endpoints.");
     }
 }

@@ -15,6 +15,8 @@ pub struct Trace {
     /// Without its payload.
     pub message: Message,
     pub owner: Application,
+    /// Its source has not forwarded it yet.
+    pub withheld: bool,
     pub tally: Tally,
     /// Those that were not delivered come first.
     pub deliveries: Vec<Traced>,
@@ -41,6 +43,7 @@ impl Tx {
         let found = summary.zip(self.owners([app]).await?.remove(&app));
         let (summary, owner) = found.ok_or(Error::NotFound("message"))?;
 
+        let withheld = self.withheld(&[(app, id)]).await?.contains(&id);
         let mut rows = self.deliveries_of(&[(app, id)]).await?;
         let mut tally = Tally::default();
         rows.iter().for_each(|(.., delivery)| *tally.of(delivery.status()) += 1);
@@ -50,7 +53,7 @@ impl Tx {
         for (_, endpoint, delivery) in rows.into_iter().take(limit) {
             deliveries.push(self.trace_delivery(&summary, endpoint, delivery).await?);
         }
-        Ok(Trace { message: summary.message, owner, tally, deliveries, done })
+        Ok(Trace { message: summary.message, owner, withheld, tally, deliveries, done })
     }
 
     async fn trace_delivery(

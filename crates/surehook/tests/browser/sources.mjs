@@ -1,4 +1,5 @@
-// An operator connects a provider, sees why its request was refused, and skips a gap.
+// An operator connects a provider, sees why its request was refused, skips a gap, and lets a
+// duplicate through.
 
 import assert from "node:assert/strict";
 import { createHmac } from "node:crypto";
@@ -33,4 +34,13 @@ await scenario(async (page, user) => {
   await user.answer("Skip", {}, "Skip gap", user.card("Gaps"));
   await eventually(() => receiver.taken().length === 1);
   await user.see("No event is held back");
+
+  assert.equal((await send("a-secret", 2)).status, 200);
+  await user.see("x-github-event: push", user.card("Duplicates"));
+  await user.press("Let through");
+  await eventually(() => receiver.taken().length === 2);
+
+  await user.follow("Messages", page.getByRole("navigation", { name: "Main" }));
+  await user.follow("push");
+  await user.see("Delivered to 1 endpoint.");
 });

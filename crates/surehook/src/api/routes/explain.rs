@@ -65,7 +65,7 @@ async fn explain_message(api: State, caller: Caller, at: At) -> Result<Json<Expl
         let (app, id) = at.message(&tx).await?;
         tx.trace(app, id, MAX_DELIVERIES).await
     };
-    let Trace { message, owner, tally, deliveries, done } = api.store.read(read).await?;
+    let Trace { message, owner, withheld, tally, deliveries, done } = api.store.read(read).await?;
     let show = |traced: Traced| StandingOut {
         endpoint_id: traced.endpoint_id,
         endpoint: traced.endpoint.map(Into::into),
@@ -80,7 +80,7 @@ async fn explain_message(api: State, caller: Caller, at: At) -> Result<Json<Expl
         actions: traced.standing.remedies,
     };
     Ok(Json(ExplanationOut {
-        summary: standing::summary(&tally),
+        summary: standing::summary(&tally, withheld, message.event.problem()),
         message: MessageOut::new(message, false),
         owner: owner.into(),
         deliveries: deliveries.into_iter().map(show).collect(),

@@ -21,6 +21,7 @@ pub struct OwnerOut {
 #[serde(rename_all = "lowercase")]
 enum OwnerKind {
     Application,
+    Source,
     Notices,
 }
 
@@ -28,6 +29,7 @@ impl From<Application> for OwnerOut {
     fn from(Application { id, settings, .. }: Application) -> Self {
         let (kind, path) = match id {
             AppId::SYSTEM => (OwnerKind::Notices, "/api/v1/operational-webhook".into()),
+            _ if id.is_source() => (OwnerKind::Source, format!("/ingest/api/v1/source/{id}")),
             _ => (OwnerKind::Application, format!("/api/v1/app/{id}")),
         };
         Self { id, uid: settings.uid, name: settings.name, kind, path }

@@ -27,7 +27,7 @@ function takeToken() {
 
 /** @type {(application: {id: string, name: string}) => Site} */
 function site({ id, name }) {
-  const kind = id.startsWith("src_") ? "source" : "application";
+  const kind = "application";
   const endpoints = { label: "Endpoints", href: "#/" };
   const messages = { label: "Messages", href: "#/messages" };
   const catalogue = { label: "Event catalogue", href: "#/event-types" };

@@ -228,7 +228,8 @@ declare namespace Api {
     id: string;
     timestamp: Time;
     eventType: string;
-    detail: string;
+    msgId: string;
+    headers: Record<string, string>;
   }
 
   interface Gap {
@@ -243,7 +244,7 @@ declare namespace Api {
     since: Time;
   }
 
-  interface Backlog {
+  interface MailboxBacklog {
     pending: number;
     retrying: number;
     blocked: number;
@@ -252,8 +253,8 @@ declare namespace Api {
   }
 
   interface MailboxStatus {
-    outbox: Backlog;
-    sources: (Backlog & { source: string; ordering: string; gaps: number })[];
+    outbox: MailboxBacklog;
+    sources: (MailboxBacklog & { source: string; ordering: string; gaps: number })[];
     requests: { waiting: number; overdue: number };
   }
 

@@ -30,6 +30,10 @@ async fn operator(rig: &Rig) -> Receiver {
     receiver
 }
 
+async fn summary(rig: &Rig, message: &str) -> String {
+    text(&rig.source.get(&format!("/msg/{message}/explain")).await.expect(200)["summary"])
+}
+
 async fn strict_forwards_shuffled_events_in_order(kind: Kind) {
     let rig = Rig::new(kind, ordered("strict")).await;
     let other = if kind == Kind::Postgres { Some(rig.storage.serve(&[]).await) } else { None };
@@ -77,6 +81,7 @@ async fn a_gap_is_shown_told_of_and_can_be_skipped(kind: Kind) {
     let notice: Value = serde_json::from_slice(&notices[0].body).unwrap();
     assert_eq!((&notice["type"], notice["data"]["key"].is_string()), (&json!("source.gap"), true));
 
+    assert_says(&summary(&rig, "~a3").await, "the gap is skipped");
     // Nothing else lets an event past the gap.
     rig.source
         .post(&format!("/msg/~a3/endpoint/{}/resend", rig.endpoint), json!({}))
@@ -92,6 +97,7 @@ async fn a_gap_is_shown_told_of_and_can_be_skipped(kind: Kind) {
     rig.post(event("~a", 2)).await;
     assert_eq!(rig.source.get("/msg/~a2").await.expect(200)["problem"]["reason"], "too-late");
     assert_says(str::from_utf8(&operator.wait_for(3).await[2].body).unwrap(), "source.withheld");
+    assert_says(&summary(&rig, "~a2").await, "Withheld until someone forwards");
     rig.source.post("/withheld/~a2/release", json!({})).await.expect(204);
     assert_eq!(rig.forwarded(5).await[4], "~a2");
 }

@@ -5,6 +5,7 @@ use surehook_testkit::Process;
 
 use super::shell::{command, json_lines, printed, surehook};
 use crate::api::rig::{Rig, assert_has, assert_says, column};
+use crate::inbound;
 use crate::support::{App, Kind, Receiver, Respond};
 
 on_both_stores!(tail_follows_attempts_through_a_restart);
@@ -69,6 +70,20 @@ async fn explain_says_why_a_message_stopped_and_its_commands_fix_it() {
     assert_has(&explained["deliveries"][0], json!({"stage": "delivered"}));
     let attempts = surehook(&rig.api, &format!("message attempts {id} --json")).await.items();
     assert_eq!(column(&attempts, "statusText"), ["success", "fail"]);
+}
+
+#[tokio::test]
+async fn an_inbound_message_is_explained_and_fixed_without_naming_its_source() {
+    let rig = inbound::rig::Rig::new(Kind::Sqlite, json!({"uid": "pay"})).await;
+    rig.source.post(&format!("/endpoint/{}/pause", rig.endpoint), json!({})).await.expect(204);
+    rig.post(json!({"id": "evt_1"})).await;
+
+    let explained = surehook(&rig.server.api, "explain evt_1").await.ok();
+
+    let remedy = format!("endpoint resume {} --source=pay", rig.endpoint);
+    assert_says(&explained, &remedy);
+    surehook(&rig.server.api, &remedy).await.ok();
+    assert_eq!(rig.forwarded(1).await, ["evt_1"]);
 }
 
 #[tokio::test]

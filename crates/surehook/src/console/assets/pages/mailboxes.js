@@ -15,7 +15,7 @@ export const mailboxRoutes = { "/mailboxes": listPage, "/mailboxes/:name": mailb
 const ABOUT = "An outbox and an inbox inside your own PostgreSQL.";
 const SHOWN_ROWS = 25;
 
-/** @param {Api.Backlog} backlog */
+/** @param {Api.MailboxBacklog} backlog */
 const waiting = ({ pending, retrying, blocked }) => pending + retrying + blocked;
 
 /** @param {Api.MailboxStatus} status */

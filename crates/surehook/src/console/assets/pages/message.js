@@ -132,7 +132,6 @@ function attemptItem(attempt, at) {
 
 /** @param {Api.Message} message */
 function details({ eventId, key, sequence, channels, tags, deliverAt, expiresAt, ...message }) {
-  const headers = Object.entries(message.headers ?? {}).map((header) => header.join(": "));
   return facts({
     Accepted: moment(message.timestamp),
     "Event id": eventId && h("code", eventId),
@@ -142,9 +141,12 @@ function details({ eventId, key, sequence, channels, tags, deliverAt, expiresAt,
     Tags: tags && chips(tags),
     "Not before": deliverAt && moment(deliverAt),
     Expires: expiresAt && moment(expiresAt),
-    Headers: headers.length > 0 && chips(headers),
+    Headers: message.headers && headerChips(message.headers),
   });
 }
+
+/** @param {Record<string, string>} headers */
+export const headerChips = (headers) => chips(Object.entries(headers).map((it) => it.join(": ")));
 
 /** @type {(owner: Owner, id: string) => Child} */
 function eraseButton(owner, id) {

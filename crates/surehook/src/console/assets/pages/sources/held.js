@@ -7,6 +7,7 @@ import { plural, relative, sentence } from "../../ui/format.js";
 import { card, empty, twoLines } from "../../ui/layout.js";
 import { paged, pageOf, table } from "../../ui/table.js";
 import { gapsCard } from "../gaps.js";
+import { headerChips } from "../message.js";
 import { messageLink } from "../places.js";
 
 /** @type {import("./index.js").Tab} */
@@ -52,10 +53,11 @@ function heldTable({ api, href }, messages) {
 }
 
 /** @type {(owner: Owner & {source: Api.Source}, duplicates: Api.Duplicate[]) => Child} */
-function duplicatesCard({ api, source }, duplicates) {
+function duplicatesCard({ api, href, source }, duplicates) {
   const list = table(duplicates, ({ id }) => id, {
     "Event type": ({ eventType }) => eventType,
-    Cause: ({ detail }) => sentence(detail),
+    "Same body as": ({ msgId }) => messageLink(href, msgId),
+    Headers: ({ headers }) => headerChips(headers),
     "Received.number": ({ timestamp }) => relative(timestamp),
     ".buttons": ({ id }) =>
       button("Let through", () =>
