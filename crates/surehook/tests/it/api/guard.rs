@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use http::Response;
-use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
+use rcgen::{Certificate, KeyPair};
 use rustls::ServerConfig;
 use rustls::pki_types::PrivatePkcs8KeyDer;
 use serde_json::json;
@@ -14,7 +14,7 @@ use tokio_rustls::TlsAcceptor;
 use super::rig::{Rig, assert_has, assert_says, refused, text};
 use crate::support::dns::Dns;
 use crate::support::wire::{Wire, closed_port, echo};
-use crate::support::{Kind, Respond, Storage};
+use crate::support::{Authority, Kind, Respond, Storage};
 
 async fn with_dns(flags: &[&str]) -> (Rig, Dns) {
     let dns = Dns::start().await;
@@ -111,21 +111,9 @@ async fn a_dead_address_beside_a_live_one_costs_no_attempt() {
     }
 }
 
-type Authority = CertifiedIssuer<'static, KeyPair>;
-
-fn authority(name: &str) -> Authority {
-    let mut params = CertificateParams::default();
-    params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-    params.distinguished_name.push(DnType::CommonName, name);
-    CertifiedIssuer::self_signed(params, KeyPair::generate().unwrap()).unwrap()
-}
-
-/// Serves TLS for `name`, and answers with the name that the client asked for and its request.
-async fn tls_receiver(authority: &Authority, name: &str, last_year: i32) -> Wire {
-    let (key, mut params) =
-        (KeyPair::generate().unwrap(), CertificateParams::new([name.into()]).unwrap());
-    params.not_after = rcgen::date_time_ymd(last_year, 1, 1);
-    let chain = vec![params.signed_by(&key, authority).unwrap().der().clone()];
+/// Serves TLS, and answers with the name that the client asked for and its request.
+async fn tls_receiver((certificate, key): (Certificate, KeyPair)) -> Wire {
+    let chain = vec![certificate.der().clone()];
     let key = PrivatePkcs8KeyDer::from(key.serialize_der()).into();
     let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
     let config =
@@ -146,25 +134,23 @@ async fn tls_receiver(authority: &Authority, name: &str, last_year: i32) -> Wire
 
 #[tokio::test]
 async fn tls_keeps_the_name_and_verifies_the_certificate() {
-    let (trusted, stranger) = (authority("Trusted"), authority("Stranger"));
-    let file = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&file, trusted.pem()).unwrap();
-    let (rig, dns) = with_dns(&["--https-only", "--ca-file", file.path().to_str().unwrap()]).await;
+    let (trusted, stranger) = (Authority::new("Trusted"), Authority::new("Stranger"));
+    let (rig, dns) = with_dns(&["--https-only", "--ca-file", trusted.file()]).await;
     dns.set("hooks.test", &["127.0.0.1"]);
     let host = |wire: &Wire| format!("hooks.test:{}", wire.address.port());
 
-    let good = tls_receiver(&trusted, "hooks.test", 4000).await;
+    let good = tls_receiver(trusted.certify("hooks.test")).await;
     let reply =
         text(&rig.attempt_at(&format!("https://{}", host(&good)), json!({})).await["response"]);
     assert_says(&reply, "asked for hooks.test\n");
     assert_says(&reply, &format!("host: {}\r\n", host(&good)));
 
-    for (authority, name, last_year, cause) in [
-        (&stranger, "hooks.test", 4000, "UnknownIssuer"),
-        (&trusted, "other.test", 4000, "not valid for name"),
-        (&trusted, "hooks.test", 2001, "expired"),
+    for (certified, cause) in [
+        (stranger.certify("hooks.test"), "UnknownIssuer"),
+        (trusted.certify("other.test"), "not valid for name"),
+        (trusted.certify_until("hooks.test", 2001), "expired"),
     ] {
-        let bad = tls_receiver(authority, name, last_year).await;
+        let bad = tls_receiver(certified).await;
         let attempt = rig.attempt_at(&format!("https://{}", host(&bad)), json!({})).await;
         assert_eq!(attempt["errorKind"], "tls");
         assert_says(&text(&attempt["response"]), cause);

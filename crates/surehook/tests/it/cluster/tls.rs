@@ -1,19 +1,13 @@
 //! TLS and passwords toward PostgreSQL.
 
-use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, IsCa, KeyPair};
 use surehook_testkit::{Database, Postgres, Server};
 
 use super::nodes::{refusal, serve};
+use crate::support::Authority;
 
 /// The name in the server's certificate. URLs give its address too, so it is never looked up.
 const NAME: &str = "database.test";
 const ADDRESS: &str = "127.0.0.1";
-
-fn authority() -> CertifiedIssuer<'static, KeyPair> {
-    let mut params = CertificateParams::default();
-    params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-    CertifiedIssuer::self_signed(params, KeyPair::generate().unwrap()).unwrap()
-}
 
 fn url(database: &Database, host: &str, settings: &str) -> String {
     format!("{}?hostaddr={ADDRESS}&{settings}", database.url.as_str().replace(ADDRESS, host))
@@ -39,17 +33,12 @@ async fn each_sslmode_checks_what_libpq_checks() {
     let output = refusal(&mut serve(&url(&database, NAME, "sslmode=require"))).await;
     assert!(output.contains("TLS"), "{output}");
 
-    let (issuer, key, folder) =
-        (authority(), KeyPair::generate().unwrap(), tempfile::tempdir().unwrap());
-    let mut params = CertificateParams::new([NAME.into()]).unwrap();
-    params.distinguished_name.push(rcgen::DnType::CommonName, NAME);
-    postgres.write_file("server.crt", &params.signed_by(&key, &issuer).unwrap().pem());
+    let authorities = ["Ours", "Theirs"].map(Authority::new);
+    let (certificate, key) = authorities[0].certify(NAME);
+    postgres.write_file("server.crt", &certificate.pem());
     postgres.write_file("server.key", &key.serialize_pem());
     postgres.resume(&["ssl=on"]);
-    let [ours, theirs] = [("ours", issuer), ("theirs", authority())].map(|(name, issuer)| {
-        std::fs::write(folder.path().join(name), issuer.pem()).unwrap();
-        format!("sslrootcert={}", folder.path().join(name).display())
-    });
+    let [ours, theirs] = authorities.each_ref().map(|it| format!("sslrootcert={}", it.file()));
 
     assert!(!is_encrypted(&database, &url(&database, NAME, "sslmode=disable")).await);
     for (host, settings) in [

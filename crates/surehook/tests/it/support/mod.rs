@@ -1,10 +1,12 @@
 mod app;
+mod authority;
 pub mod dns;
 mod receiver;
 mod storage;
 pub mod wire;
 
 pub use app::App;
+pub use authority::Authority;
 pub use receiver::{Received, Receiver, Respond};
 pub use storage::{BINARY, Kind, Storage};
 
