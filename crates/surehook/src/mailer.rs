@@ -1,18 +1,23 @@
 //! Sends notices by email.
 
+use std::path::Path;
 use std::time::Duration;
 
-use anyhow::Context;
+use anyhow::{Context, bail};
 use lettre::message::Mailbox;
 use lettre::message::header::ContentType;
 use lettre::transport::smtp;
+use lettre::transport::smtp::client::{Certificate, Tls, TlsParameters};
 use lettre::{AsyncSmtpTransport, AsyncTransport, Message, Tokio1Executor};
 use surehook_store::{Email, Store};
 use tokio::time::{sleep, timeout};
+use url::Url;
 
 const POLL: Duration = Duration::from_secs(1);
 const SEND_LIMIT: Duration = Duration::from_secs(30);
 const LONGEST_WAIT: Duration = Duration::from_secs(600);
+const URL_FORMS: &str = "--smtp-url must be like smtps://user:password@host, \
+                         smtp://host:587?tls=required or smtp://host:25";
 
 pub struct Mailer {
     transport: AsyncSmtpTransport<Tokio1Executor>,
@@ -20,10 +25,9 @@ pub struct Mailer {
 }
 
 impl Mailer {
-    pub fn new(url: &str, from: Mailbox) -> anyhow::Result<Self> {
-        let transport = AsyncSmtpTransport::<Tokio1Executor>::from_url(url)
-            .context("--smtp-url must be like smtps://user:password@host or smtp://host:25")?;
-        Ok(Self { transport: transport.build(), from })
+    pub fn new(url: &str, from: Mailbox, ca_file: Option<&Path>) -> anyhow::Result<Self> {
+        let transport = AsyncSmtpTransport::<Tokio1Executor>::from_url(url).context(URL_FORMS)?;
+        Ok(Self { transport: transport.tls(tls(&url.parse()?, ca_file)?).build(), from })
     }
 
     pub async fn run(self, store: Store) {
@@ -61,4 +65,19 @@ impl Mailer {
         timeout(SEND_LIMIT, self.transport.send(message)).await??;
         Ok(())
     }
+}
+
+/// Stricter than lettre, which skips a misspelt parameter and so sends the password in the clear.
+fn tls(url: &Url, ca_file: Option<&Path>) -> anyhow::Result<Tls> {
+    let mode = match (url.scheme(), url.query()) {
+        ("smtp", None) => return Ok(Tls::None),
+        ("smtp", Some("tls=required")) => Tls::Required,
+        ("smtps", _) => Tls::Wrapper,
+        _ => bail!(URL_FORMS),
+    };
+    let mut parameters = TlsParameters::builder(url.host_str().context(URL_FORMS)?.to_owned());
+    if let Some(path) = ca_file {
+        parameters = parameters.add_root_certificate(Certificate::from_pem(&std::fs::read(path)?)?);
+    }
+    Ok(mode(parameters.build()?))
 }

@@ -232,7 +232,9 @@ impl Serve {
 
     fn mailer(&self) -> anyhow::Result<Option<Mailer>> {
         match (&self.smtp_url, &self.smtp_from) {
-            (Some(url), Some(from)) => Mailer::new(url.trim(), from.clone()).map(Some),
+            (Some(url), Some(from)) => {
+                Mailer::new(url.trim(), from.clone(), self.ca_file.as_deref()).map(Some)
+            }
             (None, None) => Ok(None),
             _ => bail!("--smtp-url and --smtp-from go together"),
         }

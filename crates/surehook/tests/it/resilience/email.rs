@@ -2,10 +2,11 @@
 
 use serde_json::{Value, json};
 use surehook_testkit::{Process, eventually, free_port};
+use tempfile::NamedTempFile;
 
 use super::python;
 use super::rig::{Rig, answered};
-use crate::support::{Kind, Respond};
+use crate::support::{Authority, Kind, Respond, Storage};
 
 on_both_stores!(
     hundreds_of_failures_make_a_few_emails,
@@ -16,13 +17,19 @@ on_both_stores!(
 );
 
 const OWNER: &str = "owner@example.com";
+const FROM: [&str; 2] = ["--smtp-from", "Surehook <hooks@example.com>"];
 const UNSENT: &str = "emails WHERE due_at IS NOT NULL";
 
 struct MailServer(Process);
 
 impl MailServer {
     fn start(port: u16) -> Self {
-        Self(Process::spawn(python::command("mail_server.py").arg(port.to_string()), "KILL"))
+        Self::with(port, &[])
+    }
+
+    fn with(port: u16, arguments: &[&str]) -> Self {
+        let mut command = python::command("mail_server.py");
+        Self(Process::spawn(command.arg(port.to_string()).args(arguments), "KILL"))
     }
 
     /// Waits for at least `count` emails, and gives them all.
@@ -44,11 +51,13 @@ impl MailServer {
     }
 }
 
-/// The application's address is [`OWNER`].
 async fn mailing(kind: Kind, port: u16, settings: Value) -> Rig {
-    let url = format!("smtp://127.0.0.1:{port}");
-    let flags = ["--smtp-url", &url, "--smtp-from", "Surehook <hooks@example.com>"];
-    let rig = Rig::with_flags(kind, &flags, settings).await;
+    mailing_with(kind, &["--smtp-url", &format!("smtp://127.0.0.1:{port}")], settings).await
+}
+
+/// The application's address is [`OWNER`].
+async fn mailing_with(kind: Kind, flags: &[&str], settings: Value) -> Rig {
+    let rig = Rig::with_flags(kind, &[flags, &FROM].concat(), settings).await;
     rig.app.send("PATCH", "", json!({"notifyEmail": OWNER})).await.expect(200);
     rig
 }
@@ -57,6 +66,10 @@ async fn mailing(kind: Kind, port: u16, settings: Value) -> Rig {
 async fn let_an_hour_pass(rig: &Rig) {
     rig.sql("UPDATE emails SET due_at = due_at - 3600000000, quiet_until = 0").await;
     rig.until_empty(&[UNSENT]).await;
+}
+
+async fn until_logged(rig: &Rig, words: &str) {
+    eventually(words, async || rig.server.process.output().contains(words).then_some(())).await;
 }
 
 fn quick_to_open() -> Value {
@@ -116,8 +129,7 @@ async fn emails_outlive_a_crash_and_wait_in_order_for_the_mail_server(kind: Kind
     let port = free_port();
     let mut rig = mailing(kind, port, quick_to_open()).await;
     fail_and_recover(&rig).await;
-    let tried = async || rig.server.process.output().contains("email was not sent").then_some(());
-    eventually("a first try", tried).await;
+    until_logged(&rig, "email was not sent").await;
 
     rig.kill().await;
     // The crash may have left an email claimed for a minute. Here the later one falls due first.
@@ -153,4 +165,62 @@ async fn a_refused_address_is_given_up_and_holds_up_no_other(kind: Kind) {
     rig.until_empty(&[UNSENT]).await;
     let recipients: Vec<_> = mail.wait_for(1).await.iter().map(|it| it["to"].clone()).collect();
     assert_eq!(recipients, [json!([OWNER])]);
+}
+
+/// Makes a notice, on a server that mails through `url` and trusts `authority`.
+async fn noticing(url: &str, authority: &Authority) -> Rig {
+    let flags = ["--smtp-url", url, "--ca-file", authority.file()];
+    let rig = mailing_with(Kind::Sqlite, &flags, json!({})).await;
+    rig.attempt(410).await;
+    rig
+}
+
+#[tokio::test]
+async fn an_email_waits_for_a_trusted_mail_server_and_the_right_password() {
+    let (trusted, stranger) = (Authority::new("Trusted"), Authority::new("Stranger"));
+    let ((certificate, key), pem) = (trusted.certify("127.0.0.1"), NamedTempFile::new().unwrap());
+    std::fs::write(&pem, certificate.pem() + &key.serialize_pem()).unwrap();
+    for (mode, scheme, query) in [("smtps", "smtps", ""), ("starttls", "smtp", "?tls=required")] {
+        let port = free_port();
+        let mail = MailServer::with(port, &[mode, pem.path().to_str().unwrap()]);
+        let url =
+            |password| format!("{scheme}://hooks%40example.com:{password}@127.0.0.1:{port}{query}");
+
+        let _rig = noticing(&url("p%40ss%2Fword"), &trusted).await;
+        assert_eq!(mail.headlines(1).await, ["is disabled"]);
+
+        for (password, authority, cause) in
+            [("p%40ss%2Fword", &stranger, "UnknownIssuer"), ("hunter2", &trusted, "(535)")]
+        {
+            let rig = noticing(&url(password), authority).await;
+            until_logged(&rig, cause).await;
+            assert_eq!(rig.rows(&[UNSENT]).await, [1]);
+            assert!(!rig.server.process.output().contains(password));
+        }
+    }
+}
+
+#[tokio::test]
+async fn required_tls_is_not_given_up_for_a_server_without_it() {
+    let port = free_port();
+    let _mail = MailServer::start(port);
+    let url = format!("smtp://127.0.0.1:{port}?tls=required");
+    let rig = noticing(&url, &Authority::new("Trusted")).await;
+
+    until_logged(&rig, "STARTTLS").await;
+    assert_eq!(rig.rows(&[UNSENT]).await, [1]);
+}
+
+#[tokio::test]
+async fn a_misspelt_demand_for_tls_is_refused() {
+    let storage = Storage::new(Kind::Sqlite).await;
+    for query in ["TLS=required", "tls=true", "starttls=required", "ssl"] {
+        let url = format!("smtp://user:hunter2@127.0.0.1:{}?{query}", free_port());
+        let mut server =
+            Process::spawn(storage.command().args(["--smtp-url", &url]).args(FROM), "KILL");
+
+        assert!(!server.wait().await.success());
+        let output = server.output();
+        assert!(output.contains("?tls=required") && !output.contains("hunter2"), "{output}");
+    }
 }

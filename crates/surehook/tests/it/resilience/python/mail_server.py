@@ -1,12 +1,16 @@
-"""An SMTP server on a loopback port, which prints each email as a line of JSON."""
+"""An SMTP server on a loopback port, which prints each email as a line of JSON.
+
+Given `smtps` or `starttls` and a file with a certificate and its key, it demands TLS and a login.
+"""
 
 import asyncio
 import email
 import email.policy
 import json
+import ssl
 import sys
 
-from aiosmtpd.smtp import SMTP
+from aiosmtpd.smtp import SMTP, AuthResult
 
 
 class Printer:
@@ -29,11 +33,25 @@ class Printer:
         return "250 OK"
 
 
-async def serve(port):
+def check_login(server, session, envelope, mechanism, given):
+    return AuthResult(success=given == (b"hooks@example.com", b"p@ss/word"), handled=False)
+
+
+async def serve(port, mode=None, pem=None):
+    tls, demands = None, {}
+    if mode:
+        tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+        tls.load_cert_chain(pem)
+        demands = {"authenticator": check_login, "auth_required": True, "auth_require_tls": False}
+    if mode == "starttls":
+        demands |= {"tls_context": tls, "require_starttls": True}
     server = await asyncio.get_running_loop().create_server(
-        lambda: SMTP(Printer(), hostname="localhost"), "127.0.0.1", port
+        lambda: SMTP(Printer(), hostname="localhost", **demands),
+        "127.0.0.1",
+        int(port),
+        ssl=tls if mode == "smtps" else None,
     )
     await server.serve_forever()
 
 
-asyncio.run(serve(int(sys.argv[1])))
+asyncio.run(serve(*sys.argv[1:]))
