@@ -62,6 +62,11 @@ impl Process {
         String::from_utf8_lossy(&fs::read(&self.log).unwrap()).into_owned()
     }
 
+    /// Waits until the output has this text.
+    pub async fn logged(&self, text: &str) {
+        crate::eventually(text, async || self.output().contains(text).then_some(())).await;
+    }
+
     /// Blocks until the output has this text. On a busy machine RabbitMQ takes minutes to start.
     pub(crate) fn expect_output(&mut self, text: &str) {
         let start = Instant::now();

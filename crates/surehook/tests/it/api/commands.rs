@@ -6,8 +6,8 @@ use std::process::Command;
 use serde_json::{Value, json};
 use surehook_testkit::{Process, Server, TOKEN, eventually};
 
-use super::rig::{Rig, assert_says, refused, run};
-use crate::support::{App, BINARY, Kind};
+use super::rig::{Rig, assert_says, refused};
+use crate::support::{App, BINARY, Kind, run};
 
 fn surehook(server: &Server, arguments: &[&str]) -> Command {
     let mut command = Command::new(BINARY);

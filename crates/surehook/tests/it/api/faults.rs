@@ -7,8 +7,8 @@ use serde_json::json;
 use surehook_testkit::{Server, eventually};
 use tokio::task::JoinSet;
 
-use super::rig::{Rig, assert_has, assert_says, run, text};
-use crate::support::{App, BINARY, Kind, Respond, Storage};
+use super::rig::{Rig, assert_has, assert_says, text};
+use crate::support::{App, BINARY, Kind, Respond, Storage, run};
 
 on_both_stores!(
     after_kills_under_load_each_accepted_message_arrives_under_one_id,

@@ -1,13 +1,12 @@
 //! What most tests of the API start from, and the checks that they share.
 
-use std::process::Command;
 use std::time::Duration;
 
 use aws_lc_rs::hmac;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use jiff::Timestamp;
 use serde_json::{Value, json};
-use surehook_testkit::{Client, Process, Reply, Server};
+use surehook_testkit::{Client, Reply, Server};
 
 use crate::support::{App, Kind, Received, Receiver, Storage};
 
@@ -132,10 +131,4 @@ pub fn signature(secret: &str, request: &Received) -> String {
     let signed = [prefix.as_bytes(), &request.body].concat();
     let tag = hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, &key), &signed);
     format!("v1,{}", BASE64_STANDARD.encode(tag))
-}
-
-/// Runs a command to its end, and gives its output if it succeeded or if it failed.
-pub async fn run(command: &mut Command) -> Result<String, String> {
-    let mut process = Process::spawn(command, "KILL");
-    if process.wait().await.success() { Ok(process.output()) } else { Err(process.output()) }
 }

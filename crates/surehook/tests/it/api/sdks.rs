@@ -5,8 +5,8 @@ use std::process::Command;
 
 use surehook_testkit::TOKEN;
 
-use super::rig::{assert_says, run};
-use crate::support::{Kind, Storage};
+use super::rig::assert_says;
+use crate::support::{Kind, Storage, run};
 
 on_both_stores!(the_python_sdk_drives_every_route, the_npm_sdk_drives_the_same_api);
 

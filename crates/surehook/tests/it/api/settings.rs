@@ -7,9 +7,9 @@ use std::process::Command;
 use serde_json::json;
 use surehook_testkit::Server;
 
-use super::rig::{assert_says, run};
+use super::rig::assert_says;
 use crate::support::wire::Wire;
-use crate::support::{BINARY, Kind, Storage};
+use crate::support::{BINARY, Kind, Storage, run};
 
 #[tokio::test]
 async fn the_first_start_makes_its_own_files_and_says_what_to_do() {

@@ -3,8 +3,8 @@
 use serde_json::json;
 use surehook_testkit::{TOKEN, eventually};
 
-use super::rig::{Rig, assert_says, from_now, refused, run, text};
-use crate::support::{Kind, Storage};
+use super::rig::{Rig, assert_says, from_now, refused, text};
+use crate::support::{Kind, Storage, run};
 
 on_both_stores!(
     a_token_works_until_it_is_revoked_or_expires,

@@ -9,7 +9,7 @@ use serde_json::json;
 use surehook_testkit::Server;
 
 use super::nodes::*;
-use crate::support::{App, BINARY, Kind, Receiver, Storage};
+use crate::support::{App, BINARY, Kind, Receiver, Storage, refusal, success};
 
 fn backup(database: &str, copy: &Path) -> Command {
     let mut command = Command::new(BINARY);

@@ -7,7 +7,7 @@ use surehook_testkit::{Client, MASTER_KEY, Process, Server};
 
 use super::nodes::*;
 use super::proxy::{Fault, Proxy};
-use crate::support::{App, BINARY, Kind, Receiver, Storage};
+use crate::support::{App, BINARY, Kind, Receiver, Storage, refusal, success};
 
 fn migrate(from: &Storage, to: &str) -> Command {
     let mut command = Command::new(BINARY);

@@ -84,7 +84,7 @@ async fn a_node_frozen_past_its_lease_overwrites_nothing_when_it_thaws() {
     cluster.drained().await;
     frozen.process.signal("CONT");
 
-    frozen.logged("joining again").await;
+    frozen.process.logged("joining again").await;
     cluster.until("nodes", |nodes| nodes == 2).await;
     assert_eq!(frozen.app.ended(&frozen.app.publish(json!({})).await).await["reason"], "delivered");
     frozen.stop().await;
@@ -128,7 +128,7 @@ async fn freeze_while_recording(fault: Fault) {
     assert!(since.elapsed() < TAKEOVER);
     assert_eq!(other.app.ended(&id).await["reason"], "delivered");
     frozen.process.signal("CONT");
-    frozen.logged("joining again").await;
+    frozen.process.logged("joining again").await;
     frozen.stop().await;
     let attempts = other.app.attempts(&id, 1).await;
     assert_eq!(attempts.iter().map(|it| &it["responseStatusCode"]).collect::<Vec<_>>(), [200]);
@@ -179,7 +179,7 @@ async fn run_with_clock_off_by(seconds: i64) {
 
     let wrong = cluster.start(&mut serve_with_clock_off_by(&cluster.url, seconds)).await;
 
-    wrong.logged("clock differs from the database's").await;
+    wrong.process.logged("clock differs from the database's").await;
     cluster.heartbeats().await;
     assert_eq!(cluster.sql("SELECT id FROM nodes ORDER BY id").await, [&*right.id, &wrong.id]);
     assert_eq!(cluster.count(&lanes_of(&right)).await, 1);

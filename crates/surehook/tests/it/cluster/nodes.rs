@@ -32,10 +32,6 @@ impl Node {
         self.process.signal("TERM");
         assert!(self.process.wait().await.success());
     }
-
-    pub async fn logged(&self, text: &str) {
-        eventually(text, async || self.process.output().contains(text).then_some(())).await;
-    }
 }
 
 /// A database that nodes are started on.
@@ -178,18 +174,4 @@ pub fn assert_all_arrived(receiver: &Receiver, endpoints: usize, ids: &[String])
 pub fn assert_no_duplicate(receiver: &Receiver) {
     let requests = receiver.received();
     assert_eq!(requests.len(), distinct(&requests).len(), "there are duplicates");
-}
-
-/// Runs a command that must fail, and gives its output.
-pub async fn refusal(command: &mut Command) -> String {
-    let mut process = Process::spawn(command, "KILL");
-    assert!(!process.wait().await.success());
-    process.output()
-}
-
-/// Runs a command that must succeed, and gives its output.
-pub async fn success(command: &mut Command) -> String {
-    let mut process = Process::spawn(command, "KILL");
-    assert!(process.wait().await.success());
-    process.output()
 }

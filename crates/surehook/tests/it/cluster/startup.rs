@@ -6,6 +6,7 @@ use surehook_testkit::{Client, Process, eventually, free_port};
 
 use super::nodes::*;
 use super::proxy::{Fault, Proxy};
+use crate::support::refusal;
 
 #[tokio::test]
 async fn eight_nodes_start_at_once_and_one_dies_midway() {

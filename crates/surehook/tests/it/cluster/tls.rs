@@ -2,8 +2,8 @@
 
 use surehook_testkit::{Database, Postgres, Server};
 
-use super::nodes::{refusal, serve};
-use crate::support::Authority;
+use super::nodes::serve;
+use crate::support::{Authority, refusal};
 
 /// The name in the server's certificate. URLs give its address too, so it is never looked up.
 const NAME: &str = "database.test";

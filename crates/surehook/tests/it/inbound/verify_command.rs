@@ -1,8 +1,8 @@
 use std::process::Command;
 
 use super::rig::{SECRET, now, stripe_signature};
-use crate::api::rig::{assert_says, run};
-use crate::support::BINARY;
+use crate::api::rig::assert_says;
+use crate::support::{BINARY, run};
 
 const BODY: &str = r#"{"id":"evt_1","type":"charge.succeeded","note":"a \" b"}"#;
 

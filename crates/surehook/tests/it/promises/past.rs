@@ -7,9 +7,8 @@ use jiff::Timestamp;
 use surehook_testkit::{Database, Postgres, Server};
 use tempfile::TempDir;
 
-use crate::api::rig::run;
 use crate::cluster::nodes::libfaketime;
-use crate::support::{BINARY, Kind};
+use crate::support::{BINARY, Kind, run};
 
 /// The date is in the future because PostgreSQL's signal handlers may read the real clock. If that
 /// were ahead, they would take every timeout for expired.

@@ -6,7 +6,7 @@ use tempfile::NamedTempFile;
 
 use super::python;
 use super::rig::{Rig, answered};
-use crate::support::{Authority, Kind, Respond, Storage};
+use crate::support::{Authority, Kind, Respond, Storage, refusal};
 
 on_both_stores!(
     hundreds_of_failures_make_a_few_emails,
@@ -68,10 +68,6 @@ async fn let_an_hour_pass(rig: &Rig) {
     rig.until_empty(&[UNSENT]).await;
 }
 
-async fn until_logged(rig: &Rig, words: &str) {
-    eventually(words, async || rig.server.process.output().contains(words).then_some(())).await;
-}
-
 fn quick_to_open() -> Value {
     json!({"breaker": {"consecutiveFailures": 1, "pauseSeconds": 0.05, "maxPauseSeconds": 0.05}})
 }
@@ -129,7 +125,7 @@ async fn emails_outlive_a_crash_and_wait_in_order_for_the_mail_server(kind: Kind
     let port = free_port();
     let mut rig = mailing(kind, port, quick_to_open()).await;
     fail_and_recover(&rig).await;
-    until_logged(&rig, "email was not sent").await;
+    rig.server.process.logged("email was not sent").await;
 
     rig.kill().await;
     // The crash may have left an email claimed for a minute. Here the later one falls due first.
@@ -193,7 +189,7 @@ async fn an_email_waits_for_a_trusted_mail_server_and_the_right_password() {
             [("p%40ss%2Fword", &stranger, "UnknownIssuer"), ("hunter2", &trusted, "(535)")]
         {
             let rig = noticing(&url(password), authority).await;
-            until_logged(&rig, cause).await;
+            rig.server.process.logged(cause).await;
             assert_eq!(rig.rows(&[UNSENT]).await, [1]);
             assert!(!rig.server.process.output().contains(password));
         }
@@ -207,7 +203,7 @@ async fn required_tls_is_not_given_up_for_a_server_without_it() {
     let url = format!("smtp://127.0.0.1:{port}?tls=required");
     let rig = noticing(&url, &Authority::new("Trusted")).await;
 
-    until_logged(&rig, "STARTTLS").await;
+    rig.server.process.logged("STARTTLS").await;
     assert_eq!(rig.rows(&[UNSENT]).await, [1]);
 }
 
@@ -216,11 +212,7 @@ async fn a_misspelt_demand_for_tls_is_refused() {
     let storage = Storage::new(Kind::Sqlite).await;
     for query in ["TLS=required", "tls=true", "starttls=required", "ssl"] {
         let url = format!("smtp://user:hunter2@127.0.0.1:{}?{query}", free_port());
-        let mut server =
-            Process::spawn(storage.command().args(["--smtp-url", &url]).args(FROM), "KILL");
-
-        assert!(!server.wait().await.success());
-        let output = server.output();
+        let output = refusal(storage.command().args(["--smtp-url", &url]).args(FROM)).await;
         assert!(output.contains("?tls=required") && !output.contains("hunter2"), "{output}");
     }
 }

@@ -1,5 +1,6 @@
 mod app;
 mod authority;
+mod command;
 pub mod dns;
 mod receiver;
 mod storage;
@@ -7,6 +8,7 @@ pub mod wire;
 
 pub use app::App;
 pub use authority::Authority;
+pub use command::{refusal, run, success};
 pub use receiver::{Received, Receiver, Respond};
 pub use storage::{BINARY, Kind, Storage};
 
