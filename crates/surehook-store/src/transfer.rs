@@ -3,6 +3,8 @@
 //! It is one transaction, so an interruption leaves nothing behind and the move can simply be run
 //! again.
 
+use surehook_core::id::NodeId;
+
 use crate::postgres::kind_of;
 use crate::sql::{Batch, Kind, Mode, Row, Value, params};
 use crate::{Error, Result, Store, Tx};
@@ -10,6 +12,10 @@ use crate::{Error, Result, Store, Tx};
 /// Rows a statement, for tables with payloads and for the rest.
 const PAYLOAD_ROWS: usize = 50;
 const OTHER_ROWS: usize = 2_000;
+
+/// The setting that names the last server to run on a SQLite file. It moves with the rest, so a
+/// second move can tell whether the file has been used since the first.
+const LAST_NODE: &str = "last_node";
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Transferred {
@@ -32,16 +38,10 @@ pub async fn transfer(
 ) -> Result<Transferred> {
     let source = sqlite.clone();
     let copy = move |target: Tx| async move {
-        let id = source.read(|tx| async move { tx.setting("database_id").await }).await?;
-        let already = target.setting("database_id").await? == id;
-        let tables = tables(&source, &target).await?;
-        let counts = tables.iter().map(|table| format!("{} {}", table.name, table.rows));
-        let counts = counts.collect::<Vec<_>>().join(", ");
-        if already {
-            let sql = "SELECT name FROM settings WHERE name = 'moved_rows' AND value = $1";
-            return match target.first::<String>(sql, params![counts]).await? {
-                Some(_) => Ok(Transferred::Before),
-                None => Err(Error::Unusable(
+        if is_alike("database_id", &source, &target).await? {
+            return match is_alike(LAST_NODE, &source, &target).await? {
+                true => Ok(Transferred::Before),
+                false => Err(Error::Unusable(
                     "this file was moved there before, and has been used since; nothing was copied"
                         .into(),
                 )),
@@ -49,6 +49,7 @@ pub async fn transfer(
         }
         check_unused(&target).await?;
 
+        let tables = tables(&source, &target).await?;
         let (mut done, total) = (0, tables.iter().map(|table| table.rows).sum::<i64>());
         for table in &tables {
             target.execute(&format!("DELETE FROM {}", table.name), &[]).await?;
@@ -64,13 +65,22 @@ pub async fn transfer(
                 return Err(Error::Internal(problem));
             }
         }
-        let sql = "INSERT INTO settings (name, value) VALUES ('moved_rows', $1)";
-        target.execute(sql, params![counts]).await?;
         let sql = "UPDATE lanes SET node_id = NULL, due_at = $1 WHERE node_id IS NOT NULL";
         target.execute(sql, params![target.now()]).await?;
         Ok(Transferred::Now(tables.into_iter().map(|table| (table.name, table.rows)).collect()))
     };
     postgres.database.transact(Mode::Exclusive, copy).await
+}
+
+impl Tx {
+    pub(crate) async fn note_use_by(&self, node: NodeId) -> Result<()> {
+        self.set_setting(LAST_NODE, &node.to_string()).await
+    }
+}
+
+async fn is_alike(setting: &'static str, source: &Store, target: &Tx) -> Result<bool> {
+    let original = source.read(move |tx| async move { tx.setting(setting).await }).await?;
+    Ok(target.setting(setting).await? == original)
 }
 
 async fn check_unused(target: &Tx) -> Result<()> {

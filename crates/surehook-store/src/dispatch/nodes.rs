@@ -29,13 +29,14 @@ impl Store {
     /// Joins as a new node.
     pub async fn join(&self) -> Result<NodeId> {
         let join = |tx: Tx| async move {
+            let (node, keys) = (tx.new_id(), tx.shared().keyring.ids());
             if !tx.is_clustered() {
                 // The file's lock proves that every earlier process has ended.
                 tx.evict_expired(Timestamp::MAX).await?;
+                tx.note_use_by(node).await?;
             }
             // A node that was away during a rotation could not read the lanes that it took.
             tx.check_keyring().await?;
-            let (node, keys) = (tx.new_id(), tx.shared().keyring.ids());
             let sql = "INSERT INTO nodes (id, version, expires_at, lanes, master_keys)
                        VALUES ($1, $2, $3, 0, $4)";
             tx.execute(sql, params![node, env!("CARGO_PKG_VERSION"), tx.lease_end(), keys])

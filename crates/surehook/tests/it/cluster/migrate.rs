@@ -126,13 +126,12 @@ async fn an_interrupted_move_can_be_run_again() {
 async fn a_file_that_changed_after_its_move_is_not_taken_for_moved() {
     let (file, cluster) = (small_file().await, Cluster::new(Route::Direct).await);
     let server = file.serve(&[]).await;
-    let token = server.api.post("/token", json!({"name": "Old"})).await.expect(201);
+    let app = App::create(&server.api).await;
     stop(server).await;
     success(&mut migrate(&file, &cluster.url)).await;
-    // It has as many rows afterwards as before.
+    // Every table has as many rows afterwards as before.
     let server = file.serve(&[]).await;
-    server.api.delete(&format!("/token/{}", token["id"].as_str().unwrap())).await.expect(204);
-    App::create(&server.api).await;
+    app.through(&server.api).send("PATCH", "", json!({"name": "Renamed"})).await.expect(200);
     stop(server).await;
 
     let output = refusal(&mut migrate(&file, &cluster.url)).await;
