@@ -10,6 +10,8 @@ use crate::support::{BINARY, Kind, Storage};
 
 /// One line for each thing that a caller may rely on, so that an addition removes none.
 const SQL_FUNCTIONS: &str = r"
+    -- Whether a type is shown with its schema would otherwise depend on the role's name.
+    SET search_path = surehook;
     WITH public AS (
         SELECT * FROM pg_proc
         WHERE pronamespace = 'surehook'::regnamespace AND proname NOT LIKE '\_%')
