@@ -144,8 +144,11 @@ BEGIN
           AND i.turn BETWEEN 0 AND passed;
     END IF;
 
+    -- Arrivals do not wait for the lock, so an outdated one may have committed since that update.
+    -- It is due, and the next claim skips it.
     SELECT i.id, i.turn INTO head, turn FROM surehook.inbox i
     WHERE i.source = source AND i.key = key AND i.finished_at IS NULL
+      AND (i.turn BETWEEN 0 AND passed) IS NOT TRUE
     ORDER BY i.turn, i.id LIMIT 1;
     gap := (settings.ordering = 'strict' AND turn >= 0 AND turn - 1 > passed) IS TRUE;
     IF gap THEN

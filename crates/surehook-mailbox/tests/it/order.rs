@@ -145,6 +145,33 @@ async fn complete_checks_the_order_again() {
     assert_eq!(session.drain().await, ["k1", "k2"]);
 }
 
+#[tokio::test]
+async fn an_outdated_number_that_arrives_during_a_claim_is_not_handled() {
+    for ordering in [Ordering::Strict, Ordering::Latest] {
+        let service = Service::new().await;
+        let settings = SourceSettings::default().ordering(ordering).first(10);
+        service.configure("s", settings).await.unwrap();
+        let (one, other) = (service.session().await, service.session().await);
+        service.arrive("k", 10).await;
+        let (_, claim) = one.claim("1 minute").await.unwrap();
+        one.run(&format!("BEGIN; SELECT surehook.complete({claim})")).await;
+        service.arrive("k", 3).await;
+        one.run("COMMIT").await;
+
+        // This stops the next claim while it skips number 3, before it chooses a row.
+        other.run("BEGIN; SELECT FROM surehook.inbox WHERE sequence = 3 FOR UPDATE").await;
+        let (claimed, ()) = tokio::join!(one.claim("1 minute"), async {
+            service.until_waiting(1).await;
+            service.arrive("k", 6).await;
+            other.run("COMMIT").await;
+        });
+
+        assert_eq!(claimed, None, "{ordering:?}");
+        check(&service, &[(&[], &[]), (&[11], &[11])]).await;
+        service.inbox(State::Skipped, 2).await;
+    }
+}
+
 /// Three instances handle shuffled and repeated events, and some first attempts fail. Each handler
 /// reads its object's list and writes it back, which loses a number if two ever overlap.
 async fn storm(ordering: Ordering, isolation: Isolation, seed: u64) -> Vec<Vec<i64>> {

@@ -59,8 +59,11 @@ BEGIN
         WHERE i.source = source AND i.key = key AND i.finished_at IS NULL
           AND i.turn BETWEEN 0 AND passed;
     END IF;
+    -- Arrivals do not wait for the lock, so an outdated one may have committed since that update.
+    -- It is due, and the next claim skips it.
     SELECT i.id, i.turn INTO head, turn FROM surehook.inbox i
     WHERE i.source = source AND i.key = key AND i.finished_at IS NULL
+      AND (i.turn BETWEEN 0 AND passed) IS NOT TRUE
     ORDER BY i.turn, i.id LIMIT 1;
     gap := (settings.ordering = 'strict' AND turn >= 0 AND turn - 1 > passed) IS TRUE;
     IF gap THEN
@@ -1152,25 +1155,25 @@ CREATE TABLE surehook.reply_routes (
     reply_to text NOT NULL COLLATE pg_catalog."C",
     app text NOT NULL COLLATE pg_catalog."C"
 );
-INSERT INTO surehook.inbox VALUES (2, '2080-01-01 12:00:01.78127+00', NULL, NULL, NULL, 3, 3, NULL, 0, false, false, 'blocked', 'event', 'bank', 'account', 'three', 'moved', NULL, NULL, NULL, NULL, '\x7b22c3a9223a20332e307d');
-INSERT INTO surehook.inbox VALUES (1, '2080-01-01 12:00:01.75921+00', NULL, '2080-01-01 12:00:01.80193+00', NULL, 1, 1, NULL, 1, false, false, 'handled', 'event', 'bank', 'account', 'one', 'moved', NULL, NULL, NULL, NULL, '\x7b7d');
-INSERT INTO surehook.inbox VALUES (3, '2080-01-01 12:00:01.816303+00', NULL, NULL, NULL, NULL, -1, NULL, 1, false, false, 'parked', 'event', 'mail', NULL, 'parked', 'sent', NULL, NULL, NULL, 'for good', '\x7b7d');
-INSERT INTO surehook.inbox VALUES (4, '2080-01-01 12:00:01.851231+00', '2080-01-01 12:10:01.869844+00', NULL, NULL, NULL, -1, NULL, 1, false, false, 'retrying', 'event', 'mail', NULL, 'failed', 'sent', NULL, NULL, NULL, 'for now', '\x706c61696e2074657874');
-INSERT INTO surehook.inbox VALUES (5, '2080-01-01 12:00:01.883469+00', '2080-01-01 12:20:01.897414+00', NULL, NULL, NULL, -1, '26518945-7e74-48b0-a809-fa62ea3e7038', 1, false, false, 'pending', 'event', 'mail', NULL, 'abandoned', 'sent', NULL, NULL, NULL, NULL, '\x7b7d');
-INSERT INTO surehook.inbox_ids OVERRIDING SYSTEM VALUE VALUES (1, '2080-01-01 12:00:01.751709+00', 'bank', 'one');
-INSERT INTO surehook.inbox_ids OVERRIDING SYSTEM VALUE VALUES (2, '2080-01-01 12:00:01.774522+00', 'bank', 'three');
-INSERT INTO surehook.inbox_ids OVERRIDING SYSTEM VALUE VALUES (3, '2080-01-01 12:00:01.811601+00', 'mail', 'parked');
-INSERT INTO surehook.inbox_ids OVERRIDING SYSTEM VALUE VALUES (4, '2080-01-01 12:00:01.845091+00', 'mail', 'failed');
-INSERT INTO surehook.inbox_ids OVERRIDING SYSTEM VALUE VALUES (5, '2080-01-01 12:00:01.878396+00', 'mail', 'abandoned');
-INSERT INTO surehook.inbox_objects VALUES ('bank', 'account', 1, NULL, '2080-01-01 12:00:01.803267+00');
+INSERT INTO surehook.inbox VALUES (2, '2080-01-01 12:00:01.808307+00', NULL, NULL, NULL, 3, 3, NULL, 0, false, false, 'blocked', 'event', 'bank', 'account', 'three', 'moved', NULL, NULL, NULL, NULL, '\x7b22c3a9223a20332e307d');
+INSERT INTO surehook.inbox VALUES (1, '2080-01-01 12:00:01.794362+00', NULL, '2080-01-01 12:00:01.824094+00', NULL, 1, 1, NULL, 1, false, false, 'handled', 'event', 'bank', 'account', 'one', 'moved', NULL, NULL, NULL, NULL, '\x7b7d');
+INSERT INTO surehook.inbox VALUES (3, '2080-01-01 12:00:01.835237+00', NULL, NULL, NULL, NULL, -1, NULL, 1, false, false, 'parked', 'event', 'mail', NULL, 'parked', 'sent', NULL, NULL, NULL, 'for good', '\x7b7d');
+INSERT INTO surehook.inbox VALUES (4, '2080-01-01 12:00:01.85909+00', '2080-01-01 12:10:01.872123+00', NULL, NULL, NULL, -1, NULL, 1, false, false, 'retrying', 'event', 'mail', NULL, 'failed', 'sent', NULL, NULL, NULL, 'for now', '\x706c61696e2074657874');
+INSERT INTO surehook.inbox VALUES (5, '2080-01-01 12:00:01.882421+00', '2080-01-01 12:20:01.893312+00', NULL, NULL, NULL, -1, '584e8810-89a3-4d87-99ac-fccaa8322b49', 1, false, false, 'pending', 'event', 'mail', NULL, 'abandoned', 'sent', NULL, NULL, NULL, NULL, '\x7b7d');
+INSERT INTO surehook.inbox_ids OVERRIDING SYSTEM VALUE VALUES (1, '2080-01-01 12:00:01.788784+00', 'bank', 'one');
+INSERT INTO surehook.inbox_ids OVERRIDING SYSTEM VALUE VALUES (2, '2080-01-01 12:00:01.803183+00', 'bank', 'three');
+INSERT INTO surehook.inbox_ids OVERRIDING SYSTEM VALUE VALUES (3, '2080-01-01 12:00:01.830209+00', 'mail', 'parked');
+INSERT INTO surehook.inbox_ids OVERRIDING SYSTEM VALUE VALUES (4, '2080-01-01 12:00:01.8538+00', 'mail', 'failed');
+INSERT INTO surehook.inbox_ids OVERRIDING SYSTEM VALUE VALUES (5, '2080-01-01 12:00:01.877337+00', 'mail', 'abandoned');
+INSERT INTO surehook.inbox_objects VALUES ('bank', 'account', 1, NULL, '2080-01-01 12:00:01.825189+00');
 INSERT INTO surehook.inbox_sources VALUES ('bank', 'strict', 1, 10);
-INSERT INTO surehook.outbox OVERRIDING SYSTEM VALUE VALUES (1, '2080-01-01 12:00:01.709594+00', '2080-01-01 12:00:01.709594+00', NULL, NULL, NULL, 1, NULL, 0, 'pending', 'acme', 'order-1', 'first', 'order.paid', '{eu}', NULL, NULL, NULL, '{"n": 1.0}');
-INSERT INTO surehook.outbox OVERRIDING SYSTEM VALUE VALUES (2, '2080-01-01 12:00:01.720187+00', '2080-01-01 12:00:01.720187+00', NULL, NULL, NULL, 2, NULL, 0, 'pending', 'acme', 'order-1', 'second', 'order.paid', NULL, NULL, NULL, NULL, '{"n": 2}');
-INSERT INTO surehook.outbox OVERRIDING SYSTEM VALUE VALUES (3, '2080-01-01 12:00:01.730026+00', '2080-01-01 12:00:01.730026+00', NULL, NULL, '2080-01-01 12:30:01.72696+00', NULL, NULL, 0, 'pending', 'bank', NULL, '733938ce-019b-45a7-a076-ecde65332437', 'quote', NULL, '733938ce-019b-45a7-a076-ecde65332437', 'answers', NULL, '{}');
-INSERT INTO surehook.outbox_ids VALUES ('acme', 'first', '2080-01-01 12:00:01.70535+00');
-INSERT INTO surehook.outbox_ids VALUES ('acme', 'second', '2080-01-01 12:00:01.716458+00');
+INSERT INTO surehook.outbox OVERRIDING SYSTEM VALUE VALUES (1, '2080-01-01 12:00:01.753531+00', '2080-01-01 12:00:01.753531+00', NULL, NULL, NULL, 1, NULL, 0, 'pending', 'acme', 'order-1', 'first', 'order.paid', '{eu}', NULL, NULL, NULL, '{"n": 1.0}');
+INSERT INTO surehook.outbox OVERRIDING SYSTEM VALUE VALUES (2, '2080-01-01 12:00:01.763188+00', '2080-01-01 12:00:01.763188+00', NULL, NULL, NULL, 2, NULL, 0, 'pending', 'acme', 'order-1', 'second', 'order.paid', NULL, NULL, NULL, NULL, '{"n": 2}');
+INSERT INTO surehook.outbox OVERRIDING SYSTEM VALUE VALUES (3, '2080-01-01 12:00:01.772475+00', '2080-01-01 12:00:01.772475+00', NULL, NULL, '2080-01-01 12:30:01.768477+00', NULL, NULL, 0, 'pending', 'bank', NULL, 'fec418d5-3146-4237-a5af-331a1ad64c6d', 'quote', NULL, 'fec418d5-3146-4237-a5af-331a1ad64c6d', 'answers', NULL, '{}');
+INSERT INTO surehook.outbox_ids VALUES ('acme', 'first', '2080-01-01 12:00:01.748696+00');
+INSERT INTO surehook.outbox_ids VALUES ('acme', 'second', '2080-01-01 12:00:01.758987+00');
 INSERT INTO surehook.outbox_keys VALUES ('acme', 'order-1', 2);
-INSERT INTO surehook.outbox_requests VALUES ('733938ce-019b-45a7-a076-ecde65332437', '2080-01-01 12:00:01.73059+00', '2080-01-01 12:30:01.72696+00', NULL, 'waiting', 'bank', 'quote', NULL, 'answers');
+INSERT INTO surehook.outbox_requests VALUES ('fec418d5-3146-4237-a5af-331a1ad64c6d', '2080-01-01 12:00:01.773144+00', '2080-01-01 12:30:01.768477+00', NULL, 'waiting', 'bank', 'quote', NULL, 'answers');
 SELECT pg_catalog.setval('surehook.inbox_ids_id_seq', 5, true);
 SELECT pg_catalog.setval('surehook.outbox_id_seq', 3, true);
 ALTER TABLE ONLY surehook.inbox_ids
