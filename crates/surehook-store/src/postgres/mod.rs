@@ -16,7 +16,15 @@ pub(crate) use wire::kind_of;
 use crate::sql::{Connection, Mode};
 use crate::{Clock, Error, Result, Tx};
 
-pub(crate) const MIGRATIONS: &[&str] = &[include_str!("001_schema.sql")];
+pub(crate) const MIGRATIONS: &[&str] = &[
+    include_str!("001_schema.sql"),
+    concat!(
+        include_str!("002/origins.sql"),
+        include_str!("002/sources.sql"),
+        include_str!("002/endpoints.sql"),
+        include_str!("002/history.sql"),
+    ),
+];
 
 /// A database that vanishes without closing its connections never answers, so there is a limit on
 /// this side too.

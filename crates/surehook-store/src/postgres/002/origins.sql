@@ -1,0 +1,1 @@
+-- Ids and keys belong to their origin.
