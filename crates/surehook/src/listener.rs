@@ -41,6 +41,8 @@ pub async fn serve(
         let router = router.clone();
         let connection = http1::Builder::new()
             .timer(TokioTimer::new())
+            // A sender may close as soon as it has written. Its request is still carried out.
+            .half_close(true)
             .header_read_timeout(HEADER_TIMEOUT)
             .max_buf_size(MAX_HEADER_BYTES)
             .serve_connection(

@@ -1,13 +1,16 @@
-//! Bodies that are unwanted, too large, too slow or too many.
+//! Bodies that are unwanted, too large, too slow or too many, and senders that do not wait.
 
 use serde_json::json;
+use surehook_testkit::TOKEN;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpStream;
 use tokio::task::JoinSet;
 
 use super::rig::Rig;
 use crate::api::rig::{assert_says, text};
-use crate::support::{Kind, Storage};
+use crate::support::{App, Kind, Storage};
+
+on_both_stores!(a_whole_request_is_stored_even_if_its_sender_closes_at_once);
 
 async fn unsigned(flags: &[&str]) -> Rig {
     let storage = Storage::new(Kind::Sqlite).await;
@@ -29,6 +32,31 @@ async fn status(mut stream: BufReader<TcpStream>) -> String {
     let mut line = String::new();
     stream.read_line(&mut line).await.unwrap();
     line[9..12].to_owned()
+}
+
+async fn a_whole_request_is_stored_even_if_its_sender_closes_at_once(kind: Kind) {
+    let rig = Rig::new(kind, json!({"type": "generic-webhook", "config": {}})).await;
+    let app = App::create(&rig.server.api).await;
+    let body = r#"{"eventType": "a", "payload": {}}"#;
+    let rest = |length: usize| {
+        format!("authorization: Bearer {TOKEN}\r\ncontent-length: {length}\r\n\r\n{body}")
+    };
+    for (owner, path) in
+        [(&rig.source, rig.provider.path.clone()), (&app, format!("/api/v1{}/msg", app.path))]
+    {
+        // A request that is cut short is not an event.
+        drop(begin(&rig, &path, &rest(body.len() + 1)).await);
+        for _ in 0..50 {
+            drop(begin(&rig, &path, &rest(body.len())).await);
+        }
+        owner.until("/msg?limit=250", |page| page["data"].as_array().unwrap().len() == 50).await;
+    }
+
+    // One that only closes its own side still gets the answer.
+    let mut stream = begin(&rig, &rig.provider.path, &rest(body.len())).await;
+    stream.shutdown().await.unwrap();
+    assert_eq!(status(stream).await, "200");
+    assert_eq!(rig.source.list("/msg?limit=250").await.len(), 51);
 }
 
 #[tokio::test]
