@@ -14,22 +14,24 @@ const RENAMED: [(&str, &str); 2] = [("rateLimit", "throttleRate"), ("filterTypes
 /// Fields that change nothing, or that a client has read and sends back.
 const IGNORED: [&str; 4] = ["id", "createdAt", "updatedAt", "version"];
 
-/// Surehook's own fields. The stock SDKs cannot send them, so a PUT without them keeps them.
-const OWN: &[&str] = &[
-    "breaker",
-    "dedupe",
-    "enforceSchema",
-    "eventId",
-    "eventType",
-    "format",
-    "forwardHeaders",
-    "maxConcurrency",
-    "notifyEmail",
-    "ordering",
-    "retry",
-    "timeoutSeconds",
-    "toleranceSeconds",
-    "verify",
+/// The fields that Svix's SDKs can send, and that a PUT therefore resets if they are left out. It
+/// keeps any other, as that is Surehook's own.
+const SVIX_FIELDS: &[&str] = &[
+    "archived",
+    "channels",
+    "deprecated",
+    "description",
+    "disabled",
+    "eventTypes",
+    "featureFlags",
+    "groupName",
+    "metadata",
+    "name",
+    "schemas",
+    "throttleRate",
+    "type",
+    "uid",
+    "url",
 ];
 
 /// Objects whose fields a PATCH changes one by one.
@@ -77,8 +79,18 @@ impl Document {
 
     /// For a PUT.
     pub fn replace<T: Serialize + DeserializeOwned>(self, present: &T) -> Result<T, Invalid> {
+        self.replace_keeping(present, &[])
+    }
+
+    /// For a PUT to a route where the SDKs cannot send the fields in `own` either.
+    pub fn replace_keeping<T: Serialize + DeserializeOwned>(
+        self,
+        present: &T,
+        own: &[&str],
+    ) -> Result<T, Invalid> {
+        let is_own = |name: &str| own.contains(&name) || !SVIX_FIELDS.contains(&name);
         let mut kept = fields(present);
-        kept.retain(|name, _| OWN.contains(&name.as_str()) && !self.0.contains_key(name));
+        kept.retain(|name, _| is_own(name) && !self.0.contains_key(name));
         self.over(kept)
     }
 

@@ -148,10 +148,20 @@ def check_the_rest_of_the_ingest_client():
     assert api.get("/shop").status_code == 404
 
 
+def check_that_an_upsert_keeps_the_filters_that_the_sdk_cannot_send():
+    source, _ = stock_source("stripe", {"secret": SECRET})
+    url, filters = "http://127.0.0.1:8080/", {"eventTypes": ["invoice.paid"], "channels": ["eu"]}
+    api.put(f"/{source}/endpoint/erp", json={"url": url} | filters).raise_for_status()
+    svix.ingest.endpoint.upsert(source, "erp", models.IngestEndpointIn(url=url, description="ERP"))
+    endpoint = api.get(f"/{source}/endpoint/erp").json()
+    assert endpoint.items() >= (filters | {"description": "ERP"}).items(), endpoint
+
+
 check_stripe()
 check_slack()
 check_standard_webhooks()
 check_twilio()
 check_paddle()
 check_the_rest_of_the_ingest_client()
+check_that_an_upsert_keeps_the_filters_that_the_sdk_cannot_send()
 print("All providers agree.")

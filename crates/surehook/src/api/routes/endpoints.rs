@@ -205,7 +205,10 @@ async fn put_endpoint(
         let (app, body) = (at.app(&tx).await?, body.keeping_name(&name));
         match tx.find_endpoint(app, &name).await? {
             Some(endpoint) => {
-                api.edit_endpoint(&tx, &caller, &endpoint, |present| body.replace(present)).await
+                // Svix's ingest endpoints have no filters.
+                let own: &[_] = if app.is_source() { &["channels", "eventTypes"] } else { &[] };
+                let replace = |present: &_| body.replace_keeping(present, own);
+                api.edit_endpoint(&tx, &caller, &endpoint, replace).await
             }
             None => {
                 let uid = uid_to_create(name, "endpoint")?;
