@@ -42,7 +42,7 @@ pub struct Event {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Context {
-    /// Sent with every delivery: the trace, and a provider's event headers.
+    /// Sent with every delivery: the trace, and a provider's event headers and query.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub headers: BTreeMap<String, String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -58,10 +58,14 @@ pub struct Context {
 
 /// What is wrong with an event that a source kept all the same.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 #[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 pub struct Problem {
     pub reason: ProblemReason,
     pub detail: String,
+    /// The earlier message of which this may be a replay.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub same_body_as: Option<MessageId>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -78,13 +82,14 @@ pub enum ProblemReason {
 
 impl Problem {
     pub fn new(reason: ProblemReason, detail: impl Into<String>) -> Self {
-        Self { reason, detail: detail.into() }
+        Self { reason, detail: detail.into(), same_body_as: None }
     }
 
-    /// Whether to forward the event could break its key's order, so that a person must decide.
+    /// Whether to forward the event could repeat another or break its key's order, so that a
+    /// person must decide.
     pub fn withholds(&self) -> bool {
         use ProblemReason::{NoSequence, SequenceTaken, TooLate};
-        matches!(self.reason, NoSequence | SequenceTaken | TooLate)
+        self.same_body_as.is_some() || matches!(self.reason, NoSequence | SequenceTaken | TooLate)
     }
 }
 

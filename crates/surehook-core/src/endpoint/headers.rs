@@ -30,6 +30,7 @@ const RESERVED: &[&str] = &[
     "webhook-attempt-id",
     "webhook-id",
     "webhook-signature",
+    "webhook-source-query",
     "webhook-timestamp",
 ];
 

@@ -55,7 +55,7 @@ impl Notice {
             Self::Withheld(Withheld { subject, msg_id, problem, .. }) => subject.letter(
                 "is withholding an event",
                 &format!("Message: {msg_id}\nCause: {}{repeats}", problem.detail),
-                "To forward it could break its key's order. Release it, or dismiss it.",
+                "It is not forwarded until you decide. Release it, or dismiss it.",
             ),
             Self::Parked(Parked { mailbox, row_id, cause, .. }) => Letter {
                 subject: format!("Mailbox {mailbox} has a parked outbox row"),

@@ -1,6 +1,6 @@
 //! What an ordered source remembers of one key, and when it must look at that key again.
 
-use super::{Admission, Mode, SourceOrdering};
+use super::{Admission, SourceOrdering};
 use crate::time::Timestamp;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -12,6 +12,8 @@ pub struct KeyState {
     pub review_at: Option<Timestamp>,
     /// Whether the owner knows of the present gap.
     pub told: bool,
+    /// The source's latest change of numbering that this key has caught up with.
+    pub renumbered_at: Option<Timestamp>,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -37,6 +39,18 @@ impl KeyState {
         admission
     }
 
+    /// Whether an event with this number would be the first to wait.
+    pub fn opens_gap(&self, ordering: &SourceOrdering, sequence: i64) -> bool {
+        ordering.is_strict() && self.gap_since.is_none() && sequence > ordering.awaited(self.passed)
+    }
+
+    /// Forgets the numbers from before the source's numbering changed. A key that was in use then
+    /// goes on from `resume_at`, and any other starts at the first number.
+    pub fn renumber(&mut self, changed_at: Timestamp, resume_at: Option<i64>) {
+        self.renumbered_at = Some(changed_at);
+        self.passed = resume_at.map(|sequence| sequence - 1);
+    }
+
     pub fn skip_to(&mut self, sequence: i64) {
         self.passed = self.passed.max(Some(sequence - 1));
     }
@@ -49,7 +63,7 @@ impl KeyState {
         more: bool,
         now: Timestamp,
     ) -> Review {
-        let strict = ordering.filter(|ordering| ordering.mode == Mode::Strict);
+        let strict = ordering.filter(|ordering| ordering.is_strict());
         let mut is_free = |&&sequence: &&i64| {
             strict.is_none_or(|it| it.admit(&mut self.passed, sequence) != Admission::Early)
         };

@@ -9,7 +9,9 @@ mod document;
 mod key;
 mod order;
 mod providers;
+mod query;
 mod reading;
+mod repeat;
 mod scheme;
 mod secrets;
 mod settings;
@@ -19,7 +21,9 @@ mod verifier;
 pub use key::{KeyState, Review};
 pub use order::{Admission, Mode, SourceOrdering};
 pub use providers::Acknowledgement;
+pub use query::QUERY_HEADER;
 pub use reading::{Arrival, Queued, Reading};
+pub use repeat::{Fingerprint, Likeness};
 pub use secrets::SourceSecrets;
 pub use settings::{Dedupe, Provider, SourceSettings, SourceType, Verify};
 pub use verifier::{Claim, Inbound, Refusal, RefusalReason, Verifier};
@@ -37,12 +41,30 @@ pub struct Source {
 }
 
 impl Source {
+    /// Whether a request must prove more than that its sender knows the URL.
+    pub fn is_verified(&self) -> bool {
+        self.secrets.has_secret()
+    }
+
     /// Replaces the settings. Without a new secret, the present one stays if the provider does.
-    pub fn configure(&mut self, settings: SourceSettings, secret: Option<String>) {
-        if secret.is_some() || settings.provider() != self.settings.provider() {
+    ///
+    /// `verified` is what the caller says of the result. Only `false` turns verification off.
+    pub fn configure(
+        &mut self,
+        settings: SourceSettings,
+        secret: Option<String>,
+        verified: Option<bool>,
+    ) -> Result<(), Invalid> {
+        let must_verify = verified.unwrap_or(self.is_verified());
+        let turns_off = verified == Some(false) && secret.is_none();
+        if turns_off || settings.provider() != self.settings.provider() {
+            self.secrets.clear();
+        }
+        if let Some(secret) = secret {
             self.secrets.replace(secret);
         }
         self.settings = settings;
+        self.settings.check_verification(self.is_verified(), must_verify)
     }
 
     /// Fails if the settings are wrong, or the secrets are not of the provider's kind.

@@ -67,6 +67,10 @@ impl SourceOrdering {
         if self.mode == Mode::Latest { Ordering::Latest } else { Ordering::Fifo }
     }
 
+    pub fn is_strict(&self) -> bool {
+        self.mode == Mode::Strict
+    }
+
     /// The number that a `strict` key waits for. `passed` is the highest that has gone through.
     pub fn awaited(&self, passed: Option<i64>) -> i64 {
         passed.map_or(self.first, |passed| passed.saturating_add(1).max(self.first))
@@ -94,16 +98,38 @@ impl SourceOrdering {
         )
     }
 
+    /// Whether a number means under this ordering what it meant under the other.
+    pub fn numbers_like(&self, other: &Self) -> bool {
+        self.key_at() == other.key_at() && self.number_at() == other.number_at()
+    }
+
+    /// Reads the key and the number again, of an event that earlier settings may have read.
+    pub fn place_again(&self, event: &mut Event) {
+        let payload = event.payload.clone().unwrap_or_default();
+        (event.key, event.sequence) = (None, None);
+        if let Err(problem) = self.place(event, &Document::new(&payload)) {
+            event.note_problem(problem);
+        }
+    }
+
+    fn key_at(&self) -> Pointer {
+        self.key.clone().unwrap_or_else(|| Pointer::known("/partitionkey"))
+    }
+
+    fn number_at(&self) -> Pointer {
+        self.sequence.clone().unwrap_or_else(|| Pointer::known("/sequence"))
+    }
+
     /// Gives the event its key and its number, or neither.
     pub(super) fn place(&self, event: &mut Event, body: &Document<'_>) -> Result<(), Problem> {
-        let key_at = self.key.clone().unwrap_or_else(|| Pointer::known("/partitionkey"));
+        let key_at = self.key_at();
         let key =
             body.text(&key_at).ok_or_else(|| "is missing".to_owned()).and_then(|it| it.parse());
         let key = key.map_err(|rule| {
             Problem::new(ProblemReason::NoKey, format!("its key at {key_at} {rule}"))
         })?;
 
-        let number_at = self.sequence.clone().unwrap_or_else(|| Pointer::known("/sequence"));
+        let number_at = self.number_at();
         let lacks = |rule| {
             Problem::new(ProblemReason::NoSequence, format!("its sequence at {number_at} {rule}"))
         };

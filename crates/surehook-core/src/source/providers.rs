@@ -14,8 +14,9 @@ pub(super) struct Profile {
     pub delivery_id: Option<Field>,
     /// The first of these that is present gives the event's type.
     pub event_type: Vec<Place>,
-    /// Whether one body is sent under several types, which a hash must then tell apart.
-    pub repeats_bodies: bool,
+    /// Whether distinct events routinely have the same body. Their type and their delivery id are
+    /// then trusted to tell them apart.
+    pub shares_bodies: bool,
     /// The headers that describe the event, and are passed on. None is a signature or a secret.
     pub headers: &'static [&'static str],
     /// The answer to a verified request that is a check of the URL and no event.
@@ -169,7 +170,7 @@ fn shopify() -> Profile {
         proof: Proof::Signature(Scheme { encoding: Encoding::Base64, ..scheme }),
         delivery_id: Some(Field::header("x-shopify-webhook-id").or("x-shopify-event-id")),
         event_type: vec![header("x-shopify-topic")],
-        repeats_bodies: true,
+        shares_bodies: true,
         headers: &[
             "x-shopify-api-version",
             "x-shopify-event-id",

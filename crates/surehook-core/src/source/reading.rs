@@ -7,14 +7,14 @@ use http::header::CONTENT_TYPE;
 
 use super::document::{Document, Pointer};
 use super::providers::{Place, Proof};
-use super::{Dedupe, Inbound, Verifier, twilio};
+use super::{Dedupe, Fingerprint, Inbound, QUERY_HEADER, Verifier, query, twilio};
+use crate::endpoint::Headers;
 use crate::message::{Context, Event, JSON, Problem, ProblemReason};
 use crate::name::{EventId, EventTypeName};
 
 const UNKNOWN_TYPE: &str = "unknown";
 
-/// The longest content type, and the longest header that is passed on.
-const MAX_HEADER_BYTES: usize = 1_024;
+const MAX_CONTENT_TYPE_BYTES: usize = 1_024;
 
 pub enum Reading {
     /// The provider is checking the URL, and wants this text back.
@@ -24,8 +24,8 @@ pub enum Reading {
 
 pub struct Arrival {
     pub event: Event,
-    /// Whether the event's id is a hash, so that a different event could be taken for a repeat.
-    pub by_hash: bool,
+    /// Present if the request is signed, and has no id that can be trusted.
+    pub fingerprint: Option<Fingerprint>,
 }
 
 /// A message from a queue, with the id and type that its envelope or its properties give.
@@ -76,12 +76,11 @@ impl Verified<'_> {
         let mut problem = event_id.clone().err().or(event_type.clone().err());
         let event_type = event_type.ok().flatten().unwrap_or_else(unknown);
         let event_id = event_id.ok().flatten();
-        let hash = event_id.is_none().then(|| self.hash(&event_type)).flatten();
+        let fingerprint = event_id.is_none().then(|| self.fingerprint(&event_type)).flatten();
 
-        let by_hash = hash.is_some();
-        let content_type = self.header(CONTENT_TYPE.as_str()).unwrap_or("application/octet-stream");
+        let content_type = self.content_type().unwrap_or("application/octet-stream");
         let mut event = Event {
-            event_id: event_id.or(hash),
+            event_id: event_id.or_else(|| fingerprint.as_ref().map(Fingerprint::event_id)),
             content_type: (content_type != JSON).then(|| content_type.to_owned()),
             ..Event::new(event_type, self.request.body.clone())
         };
@@ -89,19 +88,37 @@ impl Verified<'_> {
             problem = ordering.place(&mut event, &self.document).err().or(problem);
         }
         let mut context = Context { problem, ..Context::traced(self.request.headers) };
-        let own = self.verifier.settings.forward_headers.iter().map(|name| &**name);
-        for name in own.chain(self.verifier.profile.headers.iter().copied()) {
-            context
-                .headers
-                .extend(self.header(name).map(|it| (name.to_ascii_lowercase(), it.into())));
+        for name in self.forwarded_names() {
+            context.headers.extend(self.header(name).map(|it| (name.to_ascii_lowercase(), it)));
+        }
+        let query = query::of_url(self.request.url);
+        if !query.is_empty() {
+            context.headers.insert(QUERY_HEADER.to_owned(), query);
         }
         event.context = context.boxed();
-        Arrival { event, by_hash }
+        Arrival { event, fingerprint }
     }
 
-    fn header(&self, name: &str) -> Option<&str> {
-        let value = self.request.headers.get(name)?.to_str().ok();
-        value.filter(|value| value.len() <= MAX_HEADER_BYTES)
+    fn content_type(&self) -> Option<&str> {
+        let value = self.request.headers.get(CONTENT_TYPE)?.to_str().ok();
+        value.filter(|value| value.len() <= MAX_CONTENT_TYPE_BYTES)
+    }
+
+    /// The headers that the user asked for, and those that describe the event.
+    fn forwarded_names(&self) -> impl Iterator<Item = &str> {
+        let Verifier { settings, profile, .. } = self.verifier;
+        let of_hmac =
+            settings.verify.iter().flat_map(|it| it.id_header.iter().chain(&it.type_header));
+        let of_hmac = of_hmac.filter(|it| !Headers::is_reserved(it) && !Headers::is_sensitive(it));
+        let named = settings.forward_headers.iter().chain(of_hmac).map(|name| &**name);
+        named.chain(profile.headers.iter().copied())
+    }
+
+    /// A header that came on several lines is joined, as HTTP allows.
+    fn header(&self, name: &str) -> Option<String> {
+        let lines = self.request.headers.get_all(name).into_iter();
+        let lines: Vec<_> = lines.map(|line| String::from_utf8_lossy(line.as_bytes())).collect();
+        (!lines.is_empty()).then(|| lines.join(", "))
     }
 
     fn find(&self, place: &Place) -> Option<String> {
@@ -138,22 +155,39 @@ impl Verified<'_> {
         text.map(|text| text.parse()).transpose().map_err(|rule| problem(format!("its id {rule}")))
     }
 
-    /// Stands for an id. It covers only what is signed, and no timestamp, since a retry has a new one.
-    fn hash(&self, event_type: &EventTypeName) -> Option<EventId> {
-        let (Inbound { url, body, .. }, profile) = (self.request, &self.verifier.profile);
-        let mut hash = digest::Context::new(&digest::SHA256);
-        if profile.repeats_bodies {
-            hash.update(format!("{event_type}\n").as_bytes());
+    /// Absent if nothing is signed, since two events may then be alike in every byte.
+    fn fingerprint(&self, event_type: &EventTypeName) -> Option<Fingerprint> {
+        let (Inbound { url, headers, body }, profile) = (self.request, &self.verifier.profile);
+        let mut content = digest::Context::new(&digest::SHA256);
+        if profile.shares_bodies {
+            content.update(format!("{event_type}\n").as_bytes());
         }
-        match profile.proof {
+        let unsigned_query = match profile.proof {
             Proof::None | Proof::Token(_) => return None,
-            Proof::Signature(_) | Proof::Standard(_) => hash.update(body),
+            Proof::Signature(_) | Proof::Standard(_) => {
+                content.update(body);
+                query::of_url(url)
+            }
             // A form with its fields in another order has the same signature, and is the same event.
             Proof::Twilio => {
-                hash.update(twilio::query(url).as_bytes());
-                hash.update(&twilio::signed_fields(url, body).ok()?);
+                content.update(twilio::query(url).as_bytes());
+                content.update(&twilio::signed_fields(url, body).ok()?);
+                String::new()
             }
-        }
-        format!("sha256-{}", hex::encode(hash.finish())).parse().ok()
+        };
+        let field = profile.delivery_id.as_ref();
+        let delivery_id = field.and_then(|field| field.value(headers).ok()).map(str::to_owned);
+        // The provider's usual id still marks a retry when the user's pointer finds nothing.
+        let delivery_id = delivery_id.or_else(|| self.find(profile.event_id.as_ref()?));
+        Some(Fingerprint {
+            content: content.finish(),
+            event_type: event_type.to_string(),
+            query: unsigned_query,
+            delivery_id,
+            delivery_headers: field.map(|field| field.spellings().to_vec()).unwrap_or_default(),
+            signed_at: self.verifier.claim(headers).ok()?.timestamp.map(|(_, seconds)| seconds),
+            tolerance_seconds: self.verifier.settings.tolerance_seconds,
+            shares_bodies: profile.shares_bodies,
+        })
     }
 }

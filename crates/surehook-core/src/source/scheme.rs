@@ -65,6 +65,10 @@ impl Field {
         &self.spellings[0]
     }
 
+    pub fn spellings(&self) -> &[String] {
+        &self.spellings
+    }
+
     pub fn values<'a>(&self, headers: &'a HeaderMap) -> Result<Vec<&'a str>, Refusal> {
         let missing = || {
             let names = self.spellings.join(" or ");

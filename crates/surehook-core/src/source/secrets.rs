@@ -5,7 +5,14 @@ use std::time::Duration;
 use aws_lc_rs::constant_time::verify_slices_are_equal;
 use serde::{Deserialize, Serialize};
 
+use crate::Invalid;
 use crate::time::Timestamp;
+
+/// Each live secret is tried on every request.
+const MAX_PREVIOUS: usize = 9;
+
+/// A secret that has been replaced, and goes on verifying until the given time.
+type Previous = (String, Timestamp);
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct SourceSecrets {
@@ -13,13 +20,16 @@ pub struct SourceSecrets {
     token: String,
     /// The provider's secret, as the user gave it.
     secret: Option<String>,
-    /// The secret before that one, which goes on verifying until the given time.
-    retiring: Option<(String, Timestamp)>,
+    /// The secret before that one.
+    retiring: Option<Previous>,
+    /// Those before that, the newest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    older: Vec<Previous>,
 }
 
 impl SourceSecrets {
     pub fn new(secret: Option<String>, random: u128) -> Self {
-        let mut secrets = Self { token: String::new(), secret, retiring: None };
+        let mut secrets = Self { token: String::new(), secret, retiring: None, older: Vec::new() };
         secrets.rotate_token(random);
         secrets
     }
@@ -36,25 +46,52 @@ impl SourceSecrets {
         self.token = format!("{random:032x}");
     }
 
-    /// Takes a new secret, and accepts the present one too for the overlap.
-    pub fn rotate(&mut self, new: String, overlap: Duration, now: Timestamp) {
-        // A repeated call must not push out the secret that the provider may still be using.
-        let earlier = match self.secret.replace(new) {
-            same if same == self.secret => self.retiring.take().map(|(secret, _)| secret),
-            earlier => earlier,
-        };
-        self.retiring = earlier.map(|secret| (secret, now + overlap));
+    pub fn has_secret(&self) -> bool {
+        self.secret.is_some()
     }
 
-    pub(super) fn replace(&mut self, secret: Option<String>) {
-        if secret != self.secret {
-            (self.secret, self.retiring) = (secret, None);
+    /// Takes a new secret. The present one verifies for the `grace` too, and each earlier one keeps
+    /// the grace that it has. A grace of zero ends them all.
+    pub fn rotate(&mut self, new: String, grace: Duration, now: Timestamp) -> Result<(), Invalid> {
+        let present = self.secret.clone().map(|secret| (secret, now + grace));
+        let mut previous: Vec<_> = present.into_iter().chain(self.previous(now).cloned()).collect();
+        previous.retain(|(secret, _)| !grace.is_zero() && *secret != new);
+        if previous.len() > MAX_PREVIOUS {
+            let problem = format!("{MAX_PREVIOUS} earlier secrets still verify; wait, or give 0");
+            return Err(Invalid::new("gracePeriodSeconds", problem));
         }
+        let mut previous = previous.into_iter();
+        (self.secret, self.retiring) = (Some(new), previous.next());
+        self.older = previous.collect();
+        Ok(())
+    }
+
+    /// Only the present secret verifies from now on.
+    pub fn end_graces(&mut self) {
+        (self.retiring, self.older) = (None, Vec::new());
+    }
+
+    /// When each earlier secret stops verifying, the newest secret first.
+    pub fn grace_ends(&self, now: Timestamp) -> Vec<Timestamp> {
+        self.previous(now).map(|&(_, until)| until).collect()
+    }
+
+    /// Replaces the present secret at once. Earlier ones keep their grace.
+    pub(super) fn replace(&mut self, secret: String) {
+        self.secret = Some(secret);
+    }
+
+    pub(super) fn clear(&mut self) {
+        self.secret = None;
+        self.end_graces();
     }
 
     pub(super) fn live(&self, now: Timestamp) -> impl Iterator<Item = &str> {
-        let retiring = self.retiring.iter().filter(move |(_, until)| now < *until);
-        self.secret.iter().chain(retiring.map(|(secret, _)| secret)).map(String::as_str)
+        self.secret.iter().chain(self.previous(now).map(|(secret, _)| secret)).map(String::as_str)
+    }
+
+    fn previous(&self, now: Timestamp) -> impl Iterator<Item = &Previous> {
+        self.retiring.iter().chain(&self.older).filter(move |(_, until)| now < *until)
     }
 }
 
@@ -70,14 +107,13 @@ mod tests {
     use crate::time::HOUR;
 
     #[test]
-    fn the_earlier_secret_lives_for_the_overlap_even_if_the_call_is_repeated() {
+    fn each_earlier_secret_lives_for_its_own_grace_even_if_a_call_is_repeated() {
         let (mut secrets, now) = (SourceSecrets::new(Some("old".into()), 1), Timestamp::MIN);
-        secrets.rotate("new".into(), HOUR, now);
-        secrets.rotate("new".into(), HOUR, now);
-        assert_eq!(secrets.live(now).collect::<Vec<_>>(), ["new", "old"]);
-        assert_eq!(secrets.live(now + HOUR).collect::<Vec<_>>(), ["new"]);
-
-        secrets.replace(Some("newest".into()));
-        assert_eq!(secrets.live(now).collect::<Vec<_>>(), ["newest"]);
+        secrets.rotate("typo".into(), 2 * HOUR, now).unwrap();
+        secrets.rotate("new".into(), HOUR, now).unwrap();
+        secrets.rotate("new".into(), HOUR, now).unwrap();
+        assert_eq!(secrets.live(now).collect::<Vec<_>>(), ["new", "typo", "old"]);
+        assert_eq!(secrets.live(now + HOUR).collect::<Vec<_>>(), ["new", "old"]);
+        assert_eq!(secrets.live(now + 2 * HOUR).collect::<Vec<_>>(), ["new"]);
     }
 }

@@ -113,6 +113,20 @@ impl SourceSettings {
         if self.verify.is_some() { "verify.secret" } else { "config.secret" }
     }
 
+    /// Refuses a source that `must_verify`, and would take unsigned requests.
+    pub fn check_verification(&self, has_secret: bool, must_verify: bool) -> Result<(), Invalid> {
+        let field = match self.provider() {
+            _ if has_secret || !must_verify => return Ok(()),
+            (SourceType::Github, None) => "config.secret",
+            (SourceType::GenericWebhook, None) => "verify",
+            // The verifier refuses any other provider that has no secret.
+            _ => return Ok(()),
+        };
+        let problem = "is required, or requests would not be verified; \
+                       to accept unsigned ones, give verified: false";
+        Err(Invalid::new(field, problem))
+    }
+
     /// The part that a source has in common with an application.
     pub fn application(&self) -> ApplicationSettings {
         ApplicationSettings {

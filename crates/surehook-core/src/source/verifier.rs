@@ -39,7 +39,7 @@ pub struct Claim<'a> {
     algorithm: Algorithm,
     id: &'a str,
     /// As it was written, and in seconds.
-    timestamp: Option<(&'a str, i64)>,
+    pub(super) timestamp: Option<(&'a str, i64)>,
 }
 
 /// Why a request was not believed. It quotes nothing of the request, and no expected signature.

@@ -20,7 +20,11 @@ struct Counter {
 impl Tx {
     /// Refuses the duplicates, and then numbers the rest, so that a duplicate uses up no number.
     pub(super) async fn settle_identities(&self, candidates: &mut [Candidate]) -> Result<()> {
+        let likenesses = self.compare_with_content_ids(candidates).await?;
         self.claim_event_ids(candidates).await?;
+        self.settle_repeats(candidates, &likenesses).await?;
+        let unrefused = candidates.iter_mut().filter(|candidate| candidate.refusal.is_none());
+        self.follow_renumbering(unrefused.map(|it| &mut it.message).collect()).await?;
         self.number(candidates).await?;
 
         // A provider cannot correct its request, so a source keeps the event, without its number.
@@ -56,6 +60,21 @@ impl Tx {
                 claims.entry((message.app_id, event_id.clone())).or_insert(message.id);
             }
         }
+        let owners = self.claim_ids(claims).await?;
+
+        for Candidate { message, refusal, .. } in candidates {
+            let event_id = message.event.event_id.clone();
+            let owner = event_id.and_then(|event_id| owners.get(&(message.app_id, event_id)));
+            *refusal = owner.filter(|&&id| id != message.id).map(|&id| Verdict::Duplicate { id });
+        }
+        Ok(())
+    }
+
+    /// Records each id that is new, and gives the message that each id belongs to.
+    pub(super) async fn claim_ids(
+        &self,
+        claims: BTreeMap<(AppId, EventId), MessageId>,
+    ) -> Result<HashMap<(AppId, EventId), MessageId>> {
         let rows: Vec<_> = claims.iter().collect();
         let batch = Batch::of(&rows)
             .with("app_id", |((app, _), _)| app)
@@ -65,15 +84,7 @@ impl Tx {
         let clauses =
             "ON CONFLICT (app_id, event_id) DO UPDATE SET message_id = event_ids.message_id
                        RETURNING app_id, event_id, message_id";
-        let owners = self.insert_with("event_ids", batch, clauses).await?;
-        let owners: HashMap<(AppId, EventId), MessageId> = owners.into_iter().collect();
-
-        for Candidate { message, refusal, .. } in candidates {
-            let event_id = message.event.event_id.clone();
-            let owner = event_id.and_then(|event_id| owners.get(&(message.app_id, event_id)));
-            *refusal = owner.filter(|&&id| id != message.id).map(|&id| Verdict::Duplicate { id });
-        }
-        Ok(())
+        Ok(self.insert_with("event_ids", batch, clauses).await?.into_iter().collect())
     }
 
     async fn number(&self, candidates: &mut [Candidate]) -> Result<()> {
@@ -87,10 +98,17 @@ impl Tx {
         let mut given = Vec::new();
         for (key, Candidate { message, refusal, .. }) in &mut keyed {
             let Some(counter) = counters.get_mut(key) else { continue };
-            match (message.event.sequence, counter.by_publisher) {
-                (Some(sequence), true) => given.push((key.clone(), sequence, message.id)),
+            // A source's settings decide who numbers its keys, and they can change.
+            let is_source = message.app_id.is_source();
+            let by_publisher =
+                if is_source { message.event.sequence.is_some() } else { counter.by_publisher };
+            match (message.event.sequence, by_publisher) {
+                (Some(sequence), true) => {
+                    counter.highest = counter.highest.max(sequence);
+                    given.push((key.clone(), sequence, message.id));
+                }
                 (None, false) => {
-                    counter.highest += 1;
+                    counter.highest = counter.highest.saturating_add(1);
                     message.event.sequence = Some(counter.highest);
                 }
                 (Some(_), false) => {
@@ -116,8 +134,9 @@ impl Tx {
             candidate.refusal = conflict("another event of this key has this sequence number");
         }
 
-        let counted: Vec<_> =
-            counters.iter().filter(|(_, counter)| !counter.by_publisher).collect();
+        let counted: Vec<_> = (counters.iter())
+            .filter(|((app, _), counter)| app.is_source() || !counter.by_publisher)
+            .collect();
         let batch = Batch::of(&counted)
             .with("app_id", |((app, _), _)| app)
             .with("key", |((_, key), _)| key)

@@ -2,6 +2,7 @@
 
 mod fan_out;
 mod identity;
+mod repeats;
 mod routes;
 mod writer;
 
@@ -13,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use surehook_core::Invalid;
 use surehook_core::id::{AppId, MessageId};
 use surehook_core::message::{Event, Message};
+use surehook_core::source::Fingerprint;
 use tokio::try_join;
 pub(crate) use writer::Writer;
 
@@ -27,6 +29,13 @@ pub struct Publish {
     pub key: Option<IdempotencyKey>,
     /// Whether the request succeeds, and so uses up its key, even if events are turned away.
     pub partial: bool,
+}
+
+/// A request as the writer takes it.
+pub(crate) struct Submission {
+    pub publish: Publish,
+    /// That of a source's one event, if it has no id that can be trusted.
+    pub fingerprint: Option<Fingerprint>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -68,10 +77,12 @@ struct Candidate {
     /// Which request and which of its events.
     origin: (usize, usize),
     refusal: Option<Verdict>,
+    fingerprint: Option<Fingerprint>,
 }
 
 impl Tx {
-    pub(crate) async fn accept(&self, requests: &[Publish]) -> Result<Vec<Receipt>> {
+    pub(crate) async fn accept(&self, submissions: &[Submission]) -> Result<Vec<Receipt>> {
+        let requests: Vec<_> = submissions.iter().map(|it| &it.publish).collect();
         // Nearly every request gets what it hoped for, so its key is written once, with that answer.
         let hoped: Vec<_> = requests.iter().map(|request| self.hope(request)).collect();
         let mut owners = HashMap::new();
@@ -100,14 +111,14 @@ impl Tx {
         let firsts = (0..requests.len()).filter(|&index| is_first(index));
         let mut candidates: Vec<_> = firsts
             .filter_map(|index| {
-                Some(candidates(index, app(index)?, &requests[index], &hoped[index]))
+                Some(candidates(index, app(index)?, &submissions[index], &hoped[index]))
             })
             .flatten()
             .collect();
         self.settle_identities(&mut candidates).await?;
 
         let mut messages = Vec::new();
-        for Candidate { message, origin: (request, event), refusal } in candidates {
+        for Candidate { message, origin: (request, event), refusal, .. } in candidates {
             let accepted = Verdict::Accepted { id: message.id, sequence: message.event.sequence };
             messages.extend(refusal.is_none().then_some(message));
             verdicts[request][event] = refusal.unwrap_or(accepted);
@@ -150,13 +161,14 @@ impl Tx {
 fn candidates(
     index: usize,
     app_id: AppId,
-    request: &Publish,
+    submission: &Submission,
     hoped: &[Verdict],
 ) -> impl Iterator<Item = Candidate> {
-    request.events.iter().zip(hoped).enumerate().filter_map(move |(place, pair)| {
+    submission.publish.events.iter().zip(hoped).enumerate().filter_map(move |(place, pair)| {
         let (Ok(event), &Verdict::Accepted { id, .. }) = pair else { return None };
         let message = Message { id, app_id, event: event.clone() };
-        Some(Candidate { message, origin: (index, place), refusal: None })
+        let fingerprint = submission.fingerprint.clone();
+        Some(Candidate { message, origin: (index, place), refusal: None, fingerprint })
     })
 }
 

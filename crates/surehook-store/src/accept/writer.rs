@@ -7,9 +7,10 @@ use std::time::Instant;
 
 use surehook_core::id::AppId;
 use surehook_core::message::Event;
+use surehook_core::source::{Arrival, Fingerprint};
 use tokio::sync::{Mutex, mpsc, oneshot};
 
-use super::{Publish, Receipt, Verdict};
+use super::{Publish, Receipt, Submission, Verdict};
 use crate::metrics::METRICS;
 use crate::sql::Mode;
 use crate::store::{Database, PATIENCE};
@@ -28,14 +29,14 @@ const EVENT_BYTES: usize = 4 << 10;
 pub(crate) struct Writer(mpsc::Sender<Waiting>);
 
 struct Waiting {
-    request: Publish,
+    request: Submission,
     since: Instant,
     reply: oneshot::Sender<Result<Receipt>>,
 }
 
 impl Waiting {
     fn refuse(self) {
-        answer(self.reply, self.request.events.len(), Err(Error::Overloaded));
+        answer(self.reply, self.request.publish.events.len(), Err(Error::Overloaded));
     }
 }
 
@@ -50,23 +51,36 @@ impl Store {
     pub async fn publish(&self, request: Publish) -> Result<Receipt> {
         match request.app {
             Ref::Id(id) if id.is_source() => Ok(Receipt::NoApplication),
-            _ => self.submit(request).await,
+            _ => self.submit(Submission { publish: request, fingerprint: None }).await,
         }
     }
 
     /// Stores a source's verified events. Each verdict is `Accepted` or `Duplicate`.
     pub async fn receive(&self, source: AppId, events: Vec<Event>) -> Result<Vec<Verdict>> {
+        self.submit_inbound(source, events, None).await
+    }
+
+    /// The same for one request, which may have to be known by its fingerprint.
+    pub async fn receive_request(&self, source: AppId, arrival: Arrival) -> Result<Verdict> {
+        let verdicts = self.submit_inbound(source, vec![arrival.event], arrival.fingerprint).await;
+        verdicts?.pop().ok_or_else(|| Error::internal("an inbound event got no verdict"))
+    }
+
+    async fn submit_inbound(
+        &self,
+        source: AppId,
+        events: Vec<Event>,
+        fingerprint: Option<Fingerprint>,
+    ) -> Result<Vec<Verdict>> {
         let events = events.into_iter().map(Ok).collect();
-        match self
-            .submit(Publish { app: Ref::Id(source), events, key: None, partial: true })
-            .await?
-        {
+        let publish = Publish { app: Ref::Id(source), events, key: None, partial: true };
+        match self.submit(Submission { publish, fingerprint }).await? {
             Receipt::Judged { verdicts, .. } => Ok(verdicts),
             Receipt::NoApplication => Err(Error::NotFound("source")),
         }
     }
 
-    async fn submit(&self, request: Publish) -> Result<Receipt> {
+    async fn submit(&self, request: Submission) -> Result<Receipt> {
         let (reply, receipt) = oneshot::channel();
         let waiting = Waiting { request, since: Instant::now(), reply };
         if let Err(error) = self.writer.0.send_timeout(waiting, PATIENCE).await {
@@ -95,7 +109,7 @@ impl Writer {
 /// What has been taken from the queue for the next commit.
 struct Batch {
     queue: mpsc::Receiver<Waiting>,
-    requests: Vec<Publish>,
+    requests: Vec<Submission>,
     replies: Vec<oneshot::Sender<Result<Receipt>>>,
 }
 
@@ -107,7 +121,7 @@ impl Batch {
     }
 
     fn fill(&mut self) {
-        let size = |request: &Publish| {
+        let size = |Submission { publish: request, .. }: &Submission| {
             let bytes: usize = request.events.iter().flatten().map(Event::payload_bytes).sum();
             bytes + request.events.len() * EVENT_BYTES
         };
@@ -147,7 +161,7 @@ async fn commit(database: Database, batch: Arc<Mutex<Batch>>) {
         batch.fill();
     }
     let (requests, replies) = (take(&mut batch.requests), take(&mut batch.replies));
-    let sizes: Vec<_> = requests.iter().map(|request| request.events.len()).collect();
+    let sizes: Vec<_> = requests.iter().map(|request| request.publish.events.len()).collect();
     let (results, hints) = match receipts {
         Ok((receipts, hints)) => {
             METRICS.accepts.observe(sizes.iter().sum(), began);
@@ -166,7 +180,7 @@ async fn commit(database: Database, batch: Arc<Mutex<Batch>>) {
 }
 
 /// One bad request must not fail those that shared its transaction.
-async fn commit_each_alone(database: &Database, requests: Vec<Publish>) -> Vec<Result<Receipt>> {
+async fn commit_each_alone(database: &Database, requests: Vec<Submission>) -> Vec<Result<Receipt>> {
     let mut results = Vec::new();
     for request in requests {
         let alone = |tx: Tx| async move { Ok(tx.accept(&[request]).await?.remove(0)) };

@@ -63,6 +63,7 @@ impl Tx {
 
     /// Erases payloads, and cancels the deliveries that still needed them.
     pub async fn expunge(&self, app: AppId, messages: &[MessageId]) -> Result<()> {
+        let messages = &self.gather_for_erasure(app, messages).await?;
         let ids: Vec<_> = messages.iter().map(|&id| (app, id)).collect();
         let mut pending: BTreeMap<EndpointId, Vec<MessageId>> = BTreeMap::new();
         for (message, endpoint, delivery) in self.deliveries_of(&ids).await? {
@@ -74,6 +75,7 @@ impl Tx {
         for (endpoint, messages) in pending {
             self.end_pending(endpoint, &messages, Ending::Expunged).await?;
         }
+        self.erase_queries(app, messages).await?;
         let batch = Batch::of(messages).with("app_id", |_| app).with("id", |id| id);
         let sql = "UPDATE messages SET payload = NULL, erase_at = NULL FROM batch
                    WHERE messages.app_id == batch.app_id AND messages.id == batch.id";

@@ -4,7 +4,7 @@
 use surehook_core::id::{AppId, MessageId};
 use surehook_core::name::Key;
 use surehook_core::notice::{self, Notice};
-use surehook_core::source::{KeyState, Review};
+use surehook_core::source::{KeyState, Review, SourceOrdering};
 use surehook_core::time::Timestamp;
 
 use super::gate::KeyStates;
@@ -20,6 +20,8 @@ pub struct Gap {
     pub key: Key,
     /// The first number that is missing.
     pub awaited: i64,
+    /// The lowest number that has come after it.
+    pub next: i64,
     /// Events behind the gap.
     pub waiting: i64,
     pub since: Timestamp,
@@ -29,7 +31,8 @@ impl Store {
     /// Reviews some keys that are due, and says whether there were any.
     pub async fn review_keys(&self) -> Result<bool> {
         let review = |tx: Tx| async move {
-            let sql = "SELECT app_id, key, passed, gap_since, review_at, told FROM source_keys
+            let sql = "SELECT app_id, key, passed, gap_since, review_at, told, renumbered_at
+                       FROM source_keys
                        WHERE review_at <= $1 ORDER BY review_at LIMIT $2 FOR UPDATE SKIP LOCKED";
             let due = tx.all(sql, params![tx.now(), KEYS]).await?;
             let any = !due.is_empty();
@@ -43,29 +46,51 @@ impl Tx {
     pub async fn list_gaps(
         &self,
         source: AppId,
+        key: Option<Key>,
         request: PageRequest<Key>,
     ) -> Result<Page<Gap, Key>> {
         let ordering = self.source_ordering(source).await?;
         let query = Query::new(
             "SELECT k.key, k.passed, k.gap_since,
+                    (SELECT w.sequence FROM withheld w WHERE w.app_id = k.app_id AND w.key = k.key
+                     ORDER BY w.sequence LIMIT 1),
                     (SELECT count(*) FROM withheld w WHERE w.app_id = k.app_id AND w.key = k.key)
              FROM source_keys k",
         );
-        let query = query.and("k.app_id = ?", source).and_sql("k.gap_since IS NOT NULL");
-        let page = self.page(query, "k.key", request, |row: &(Key, _, _, _)| row.0.clone()).await?;
-        page.try_map(|(key, passed, since, waiting)| {
-            let awaited = ordering.as_ref().map_or(0, |ordering| ordering.awaited(passed));
-            Ok(Gap { key, awaited, waiting, since })
-        })
+        let query = query.and("k.app_id = ?", source).and_some("k.key = ?", key);
+        let query = query.and_sql("k.gap_since IS NOT NULL");
+        let page = self.page(query, "k.key", request, |row: &(Key, _, _, _, _)| row.0.clone());
+        let Page { items, ends, done } = page.await?;
+        let gap = |(key, passed, since, lowest, waiting)| {
+            let (awaited, next) = bounds(ordering.as_ref(), passed, lowest)?;
+            Some(Gap { key, awaited, next, waiting, since })
+        };
+        Ok(Page { items: items.into_iter().filter_map(gap).collect(), ends, done })
     }
 
-    /// Lets a key go on from the lowest number that waits.
-    pub async fn skip_gap(&self, source: AppId, key: Key) -> Result<()> {
+    /// Lets a key go on from the lowest number that waits. `from` and `to` are the first and the
+    /// last number that the caller means to give up, and must be the gap's.
+    pub async fn skip_gap(
+        &self,
+        source: AppId,
+        key: Key,
+        from: Option<i64>,
+        to: Option<i64>,
+    ) -> Result<()> {
         let mut states = self.lock_keys(vec![&(source, key.clone())]).await?;
-        let Some(&(_, lowest)) = self.waiting(source, &key).await?.first() else {
+        let passed = states.values().next().and_then(|state| state.passed);
+        let lowest = self.waiting(source, &key).await?.first().map(|&(_, lowest)| lowest);
+        let ordering = self.source_ordering(source).await?;
+        let Some((awaited, next)) = bounds(ordering.as_ref(), passed, lowest) else {
             return Err(Error::Conflict("this key has no gap".into()));
         };
-        states.values_mut().for_each(|state| state.skip_to(lowest));
+        let last = next - 1;
+        if from.is_some_and(|from| from != awaited) || to.is_some_and(|to| to != last) {
+            return Err(Error::Conflict(format!(
+                "the key's gap is now from {awaited} to {last}, so nothing was skipped"
+            )));
+        }
+        states.values_mut().for_each(|state| state.skip_to(next));
         self.review(states).await
     }
 
@@ -85,20 +110,36 @@ impl Tx {
     }
 
     async fn review_key(&self, source: AppId, key: &Key, state: &mut KeyState) -> Result<()> {
-        let ordering = self.source_ordering(source).await?;
+        let numbering = self.numbering(source).await?;
+        if let Some(numbering) = numbering.as_ref().filter(|it| it.changed_at.is_some()) {
+            // No event can close a gap in numbers that the source no longer reads.
+            let sql = "SELECT message_id FROM withheld
+                       WHERE app_id = $1 AND key = $2 AND message_id < $3
+                       ORDER BY sequence LIMIT $4";
+            let outdated: Vec<MessageId> =
+                self.all(sql, params![source, key, numbering.first_message(), EVENTS]).await?;
+            if !outdated.is_empty() {
+                state.review_at = Some(self.now());
+                return self.free(source, &outdated).await;
+            }
+        }
+        let ordering = numbering.map(|numbering| numbering.ordering);
         let (ids, numbers): (Vec<_>, Vec<_>) = self.waiting(source, key).await?.into_iter().unzip();
         let Review { freed, overdue } =
             state.review(ordering.as_ref(), &numbers, numbers.len() == EVENTS, self.now());
-
-        let batch = Batch::of(&ids[..freed]).with("app_id", |_| source).with("id", |id| id);
-        let sql = "DELETE FROM withheld USING batch
-                   WHERE withheld.app_id == batch.app_id AND withheld.message_id == batch.id";
-        self.execute_each(sql, batch).await?;
-        self.forward(source, &ids[..freed]).await?;
+        self.free(source, &ids[..freed]).await?;
 
         let Some((awaited, since)) = overdue else { return Ok(()) };
         let gap = |subject| Notice::Gap(notice::Gap { subject, key: key.clone(), awaited, since });
         self.tell_of_source(source, gap).await
+    }
+
+    async fn free(&self, source: AppId, messages: &[MessageId]) -> Result<()> {
+        let batch = Batch::of(messages).with("app_id", |_| source).with("id", |id| id);
+        let sql = "DELETE FROM withheld USING batch
+                   WHERE withheld.app_id == batch.app_id AND withheld.message_id == batch.id";
+        self.execute_each(sql, batch).await?;
+        self.forward(source, messages).await
     }
 
     /// The lowest events behind a key's gap.
@@ -107,4 +148,15 @@ impl Tx {
                    ORDER BY sequence LIMIT $3";
         self.all(sql, params![source, key, EVENTS]).await
     }
+}
+
+/// A key's first missing number, and the `lowest` that waits. Absent if nothing is missing, as when
+/// the gap has just closed and the key's review is still to come.
+fn bounds(
+    ordering: Option<&SourceOrdering>,
+    passed: Option<i64>,
+    lowest: Option<i64>,
+) -> Option<(i64, i64)> {
+    let awaited = ordering.filter(|ordering| ordering.is_strict())?.awaited(passed);
+    lowest.filter(|&lowest| lowest > awaited).map(|lowest| (awaited, lowest))
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use surehook_core::id::{AppId, MessageId};
 use surehook_core::message::{Message, Problem, ProblemReason};
 use surehook_core::name::Key;
-use surehook_core::source::{Admission, KeyState, Mode, SourceOrdering};
+use surehook_core::source::{Admission, KeyState};
 
 use crate::sql::{Batch, FromRow, Row};
 use crate::{Hint, Result, Tx};
@@ -15,7 +15,7 @@ pub(super) type KeyStates = BTreeMap<(AppId, Key), KeyState>;
 impl FromRow for KeyState {
     fn from_row(row: &mut Row) -> Result<Self> {
         let (passed, gap_since, review_at, told) = FromRow::from_row(row)?;
-        Ok(Self { passed, gap_since, review_at, told })
+        Ok(Self { passed, gap_since, review_at, told, renumbered_at: row.take()? })
     }
 }
 
@@ -44,26 +44,25 @@ impl Tx {
         Ok(passing)
     }
 
-    /// Judges the events whose key remembers its past, in the order of their numbers.
+    /// Judges the numbered events, in the order of their numbers. Under `fifo` all pass, but their
+    /// keys still keep count, so that the source can change to another mode.
     async fn judge_order(&self, messages: &[Message]) -> Result<HashMap<MessageId, Admission>> {
-        let mut orderings: HashMap<AppId, Option<SourceOrdering>> = HashMap::new();
+        let numberings = self.numberings(messages.iter().collect()).await?;
         let mut numbered = Vec::new();
         for Message { id, app_id, event } in messages {
             let Some((key, sequence)) = event.key.clone().zip(event.sequence) else { continue };
-            if !orderings.contains_key(app_id) {
-                orderings.insert(*app_id, self.source_ordering(*app_id).await?);
-            }
-            if let Some(ordering) = orderings[app_id].clone().filter(|it| it.mode != Mode::Fifo) {
-                numbered.push(((*app_id, key), sequence, *id, ordering));
+            if let Some(Some(numbering)) = numberings.get(app_id) {
+                numbered.push(((*app_id, key), sequence, *id, numbering));
             }
         }
         numbered.sort_by(|one, other| (&one.0, one.1).cmp(&(&other.0, other.1)));
 
         let mut states = self.lock_keys(numbered.iter().map(|(key, ..)| key).collect()).await?;
         let mut admissions = HashMap::new();
-        for (key, sequence, id, ordering) in numbered {
-            let state = states.entry(key).or_default();
-            admissions.insert(id, state.admit(&ordering, sequence, self.now()));
+        for (key, sequence, id, numbering) in numbered {
+            let state = states.entry(key.clone()).or_default();
+            self.catch_up(&key, state, numbering, sequence).await?;
+            admissions.insert(id, state.admit(&numbering.ordering, sequence, self.now()));
         }
         self.save_keys(&states).await.map(|()| admissions)
     }
@@ -73,7 +72,7 @@ impl Tx {
         keys.dedup();
         let batch = Batch::of(keys).with("app_id", |(app, _)| app).with("key", |(_, key)| key);
         let clauses = "ON CONFLICT (app_id, key) DO UPDATE SET told = source_keys.told
-                       RETURNING app_id, key, passed, gap_since, review_at, told";
+                       RETURNING app_id, key, passed, gap_since, review_at, told, renumbered_at";
         Ok(self.insert_with("source_keys", batch, clauses).await?.into_iter().collect())
     }
 
@@ -88,10 +87,12 @@ impl Tx {
             .with("passed", |(_, state)| state.passed)
             .with("gap_since", |(_, state)| state.gap_since)
             .with("review_at", |(_, state)| state.review_at)
-            .with("told", |(_, state)| state.told);
+            .with("told", |(_, state)| state.told)
+            .with("renumbered_at", |(_, state)| state.renumbered_at);
         let sql = "UPDATE source_keys
                    SET passed = batch.passed, gap_since = batch.gap_since,
-                       review_at = batch.review_at, told = batch.told
+                       review_at = batch.review_at, told = batch.told,
+                       renumbered_at = batch.renumbered_at
                    FROM batch
                    WHERE source_keys.app_id == batch.app_id AND source_keys.key == batch.key";
         self.execute_each(sql, batch).await

@@ -1,4 +1,5 @@
-//! Requests that made no message. All are counted, and the latest few of each kind are kept.
+//! Requests that made no message. All are counted. The latest refusals are kept, and so is each
+//! duplicate that could be an event of its own.
 
 use std::collections::BTreeMap;
 
@@ -8,19 +9,16 @@ use surehook_core::message::{Context, Event, Message};
 use surehook_core::name::EventTypeName;
 use surehook_core::source::Refusal;
 
-use crate::sql::{Batch, Json, params};
-use crate::{Error, Result, Tx};
+use crate::sql::{Batch, Json, Query, params};
+use crate::{Error, Page, PageRequest, Result, Tx};
 
-/// Of each kind, for each source.
-const KEPT: usize = 20;
+/// For each source.
+const KEPT_REFUSALS: usize = 20;
 
 #[derive(Clone, Debug)]
 pub enum Incident {
     Refused(Refusal),
-    /// Its id is an earlier event's. It is only counted.
-    SameId,
-    /// Its body is that of this earlier message. It may be another event all the same.
-    SameBody(MessageId, Box<Event>),
+    Duplicate,
 }
 
 #[derive(Clone, Debug)]
@@ -40,51 +38,47 @@ pub struct Duplicate {
 impl Tx {
     pub async fn note_incidents(&self, by_source: BTreeMap<AppId, Vec<Incident>>) -> Result<()> {
         for (source, incidents) in by_source {
-            let (mut refusals, mut copies) = (Vec::new(), Vec::new());
-            for incident in &incidents {
-                match incident {
-                    Incident::Refused(refusal) => refusals.push(refusal),
-                    Incident::SameBody(original, event) => copies.push((original, event)),
-                    Incident::SameId => {}
-                }
-            }
+            let refusals: Vec<_> = (incidents.iter())
+                .filter_map(|incident| match incident {
+                    Incident::Refused(refusal) => Some(refusal),
+                    Incident::Duplicate => None,
+                })
+                .collect();
             let sql = "UPDATE sources SET refused = refused + $2, duplicates = duplicates + $3
                        WHERE app_id = $1 RETURNING app_id";
             let counts = params![source, refusals.len(), incidents.len() - refusals.len()];
-            if self.first::<AppId>(sql, counts).await?.is_none() {
-                continue;
+            if self.first::<AppId>(sql, counts).await?.is_some() && !refusals.is_empty() {
+                self.keep_latest_refusals(source, &refusals).await?;
             }
-
-            let refusals = Batch::of(latest(&refusals))
-                .with("app_id", |_| source)
-                .with("id", |_| self.new_id::<IncidentId>())
-                .with("refusal", Json);
-            let copies = Batch::of(latest(&copies))
-                .with("app_id", |_| source)
-                .with("id", |_| self.new_id::<IncidentId>())
-                .with("original_id", |(original, _)| original)
-                .with("event_type", |(_, event)| &event.event_type)
-                .with("content_type", |(_, event)| &event.content_type)
-                .with("context", |(_, event)| event.context.as_ref().map(Json))
-                .with("payload", |(_, event)| &event.payload);
-            self.keep_latest(source, "refusal", refusals.into()).await?;
-            self.keep_latest(source, "original_id", copies.into()).await?;
         }
         Ok(())
     }
 
-    /// `kind` is a column that only this kind of incident has.
-    async fn keep_latest(&self, source: AppId, kind: &str, new: Batch) -> Result<()> {
-        if new.len() == 0 {
-            return Ok(());
-        }
-        self.insert("incidents", new).await?;
+    async fn keep_latest_refusals(&self, source: AppId, refusals: &[&Refusal]) -> Result<()> {
+        let latest = Batch::of(&refusals[refusals.len().saturating_sub(KEPT_REFUSALS)..])
+            .with("app_id", |_| source)
+            .with("id", |_| self.new_id::<IncidentId>())
+            .with("refusal", Json);
+        self.insert("incidents", latest).await?;
         let sql = format!(
-            "DELETE FROM incidents WHERE app_id = $1 AND {kind} IS NOT NULL AND id <= (
-                 SELECT id FROM incidents WHERE app_id = $1 AND {kind} IS NOT NULL
-                 ORDER BY id DESC LIMIT 1 OFFSET {KEPT})"
+            "DELETE FROM incidents WHERE app_id = $1 AND refusal IS NOT NULL AND id <= (
+                 SELECT id FROM incidents WHERE app_id = $1 AND refusal IS NOT NULL
+                 ORDER BY id DESC LIMIT 1 OFFSET {KEPT_REFUSALS})"
         );
         self.execute(&sql, params![source]).await
+    }
+
+    /// Keeps these requests whole. Each comes with the message that it was taken for.
+    pub(crate) async fn keep_duplicates(&self, copies: &[(&Message, MessageId)]) -> Result<()> {
+        let batch = Batch::of(copies)
+            .with("app_id", |(copy, _)| copy.app_id)
+            .with("id", |_| self.new_id::<IncidentId>())
+            .with("original_id", |(_, original)| original)
+            .with("event_type", |(copy, _)| &copy.event.event_type)
+            .with("content_type", |(copy, _)| &copy.event.content_type)
+            .with("context", |(copy, _)| copy.event.context.as_ref().map(Json))
+            .with("payload", |(copy, _)| &copy.event.payload);
+        self.insert("incidents", batch).await
     }
 
     /// The newest first.
@@ -95,14 +89,18 @@ impl Tx {
         Ok(rows.into_iter().map(|(id, Json(refusal))| Refused { id, refusal }).collect())
     }
 
-    /// Those that were found by their hash, the newest first.
-    pub async fn duplicates(&self, source: AppId) -> Result<Vec<Duplicate>> {
-        let sql = "SELECT id, original_id, event_type, context FROM incidents
-                   WHERE app_id = $1 AND original_id IS NOT NULL ORDER BY id DESC";
-        let duplicate = |(id, original, event_type, context): (_, _, _, Option<Json<_>>)| {
-            Duplicate { id, original, event_type, context: context.map(|Json(it)| it) }
-        };
-        Ok(self.all(sql, params![source]).await?.into_iter().map(duplicate).collect())
+    /// Those that were kept.
+    pub async fn list_duplicates(
+        &self,
+        source: AppId,
+        request: PageRequest<IncidentId>,
+    ) -> Result<Page<Duplicate, IncidentId>> {
+        let query = Query::new("SELECT id, original_id, event_type, context FROM incidents");
+        let query = query.and("app_id = ?", source).and_sql("original_id IS NOT NULL");
+        let page = self.page_by_id(query, "id", request, |row: &(IncidentId, _, _, _)| row.0);
+        page.await?.try_map(|(id, original, event_type, context): (_, _, _, Option<Json<_>>)| {
+            Ok(Duplicate { id, original, event_type, context: context.map(|Json(it)| it) })
+        })
     }
 
     /// Makes a message of a duplicate. It has no event id and no key, since both are taken.
@@ -118,8 +116,4 @@ impl Tx {
         let message = Message { id: self.new_id(), app_id: source, event };
         self.store_message(message.clone()).await.map(|()| message)
     }
-}
-
-fn latest<T>(items: &[T]) -> &[T] {
-    &items[items.len().saturating_sub(KEPT)..]
 }

@@ -98,6 +98,11 @@ impl Tx {
         let sql = "UPDATE sources SET settings = $2, secrets = $3 WHERE app_id = $1";
         self.execute(sql, params![id, Json(&source.settings), secrets]).await?;
 
+        if let Some(new) = &source.settings.ordering
+            && !ordering.as_ref().is_some_and(|old| old.numbers_like(new))
+        {
+            self.note_renumbering(id).await?;
+        }
         if source.settings.ordering != ordering {
             for endpoint in self.endpoint_ids(id).await? {
                 self.update_endpoint(id, endpoint, |_| Ok(())).await?;
@@ -110,7 +115,6 @@ impl Tx {
     pub async fn delete_source(&self, id: AppId) -> Result<()> {
         self.delete_application(id).await?;
         self.execute("DELETE FROM sources WHERE app_id = $1", params![id]).await?;
-        self.execute("DELETE FROM incidents WHERE app_id = $1", params![id]).await?;
         self.execute("DELETE FROM emails WHERE subject_id = $1", params![id]).await
     }
 

@@ -24,7 +24,9 @@ impl Tx {
             .with("key", |message| &message.event.key)
             .with("sequence", |message| message.event.sequence);
         self.insert("withheld", waiting).await?;
-        self.insert("withheld", rows(&doubtful)).await?;
+        let undecided =
+            rows(&doubtful).with("original_id", |message| message.event.problem()?.same_body_as);
+        self.insert("withheld", undecided).await?;
 
         for Message { id, app_id, event } in &doubtful {
             let Some(problem) = event.problem().cloned() else { continue };

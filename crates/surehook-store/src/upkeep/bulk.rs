@@ -32,6 +32,7 @@ impl Tx {
             self.delete_messages(&ids.into_iter().map(|id| (app, id)).collect::<Vec<_>>()).await?;
             for (table, key) in [
                 ("event_ids", "app_id, event_id"),
+                ("incidents", "app_id, id"),
                 ("key_counters", "app_id, key"),
                 ("key_numbers", "app_id, key, sequence"),
                 ("source_keys", "app_id, key"),

@@ -1,19 +1,34 @@
 use clap::{Args, Subcommand};
 use http::Method;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 use surehook_core::time::Seconds;
 
 use super::client::SOURCES;
 use super::output::Columns;
 use super::resource::{Fields, Manage};
-use super::session::{Name, Paging, Remote};
-use super::values;
+use super::session::{Name, Page, Paging, Remote, Session, with_query};
+use super::{Exit, values};
 
 const REFUSAL_COLUMNS: Columns =
     &[("time", "timestamp"), ("reason", "reason"), ("detail", "detail")];
-const GAP_COLUMNS: Columns =
-    &[("since", "since"), ("awaited", "awaited"), ("waiting", "waiting"), ("key", "key")];
+const GAP_COLUMNS: Columns = &[
+    ("since", "since"),
+    ("awaited", "awaited"),
+    ("next", "next"),
+    ("waiting", "waiting"),
+    ("key", "key"),
+];
+const WITHHELD_COLUMNS: Columns = &[
+    ("id", "id"),
+    ("time", "timestamp"),
+    ("type", "eventType"),
+    ("key", "key"),
+    ("number", "sequence"),
+    ("problem", "problem.detail"),
+];
+const DUPLICATE_COLUMNS: Columns =
+    &[("id", "id"), ("time", "timestamp"), ("type", "eventType"), ("same body as", "msgId")];
 
 /// Manage sources: the providers whose webhooks come in.
 ///
@@ -43,8 +58,37 @@ enum Action {
         #[command(flatten)]
         paging: Paging,
     },
-    /// Let a key go on without the number that it waits for
-    SkipGap { id: Name, key: String },
+    /// Let a key go on without the numbers that it waits for
+    ///
+    /// Nothing is skipped if the key's gap is no longer the one that is named.
+    SkipGap {
+        id: Name,
+        key: String,
+        /// The first number to give up [default: that of the key's present gap]
+        #[arg(long, value_name = "NUMBER")]
+        from: Option<i64>,
+        /// The last number to give up [default: that of the key's present gap]
+        #[arg(long, value_name = "NUMBER")]
+        to: Option<i64>,
+    },
+    /// List the events that it has stored and not forwarded
+    Withheld {
+        id: Name,
+        #[command(flatten)]
+        paging: Paging,
+    },
+    /// Forward a withheld event
+    Release { id: Name, message: Name },
+    /// Decide against forwarding a withheld event. It stays in the history
+    Dismiss { id: Name, message: Name },
+    /// List the duplicates that could be events of their own
+    Duplicates {
+        id: Name,
+        #[command(flatten)]
+        paging: Paging,
+    },
+    /// Forward one of those duplicates, as a new message
+    ReleaseDuplicate { id: Name, duplicate: Name },
     /// Replace its URL. The old one stops working at once
     RotateUrl { id: Name },
     /// Replace the secret that its provider signs with
@@ -53,10 +97,12 @@ enum Action {
         /// The new one
         #[arg(long)]
         secret: String,
-        /// How long the old secret goes on verifying too
+        /// How long the old secret goes on verifying too. 0 also ends every earlier one
         #[arg(long, value_name = "TIME", default_value = "24h", value_parser = values::seconds)]
         grace: Seconds,
     },
+    /// Stop accepting the secrets that have been rotated out
+    EndGrace { id: Name },
 }
 
 #[derive(Args, Serialize)]
@@ -88,6 +134,7 @@ impl Fields for SourceFields {
         ("id", "id"),
         ("uid", "uid"),
         ("type", "verify.provider|type"),
+        ("verified", "verified"),
         ("refused", "refused"),
         ("duplicates", "duplicates"),
         ("name", "name"),
@@ -109,7 +156,30 @@ impl Source {
             Action::RotateUrl { id } => {
                 return session.change(Method::POST, &at(id, "token/rotate"), json!({})).await;
             }
-            Action::SkipGap { id, key } => (at(id, "gap/skip"), json!({"key": key}), "Skipped."),
+            Action::SkipGap { id, key, from, to } => {
+                return skip_gap(&session, &at(id, "gap"), &key, from, to).await;
+            }
+            Action::Withheld { id, paging } => {
+                return session.list(&at(id, "withheld"), WITHHELD_COLUMNS, paging).await;
+            }
+            Action::Release { id, message } => {
+                (at(id, &format!("withheld/{message}/release")), json!({}), "Released.")
+            }
+            Action::Dismiss { id, message } => {
+                let path = at(id, &format!("withheld/{message}"));
+                return session.act(Method::DELETE, &path, "Dismissed.").await;
+            }
+            Action::Duplicates { id, paging } => {
+                return session.list(&at(id, "duplicate"), DUPLICATE_COLUMNS, paging).await;
+            }
+            Action::ReleaseDuplicate { id, duplicate } => {
+                let path = at(id, &format!("duplicate/{duplicate}/release"));
+                return session.change(Method::POST, &path, json!({})).await;
+            }
+            Action::EndGrace { id } => {
+                let done = "Only the present secret verifies now.";
+                return session.act(Method::DELETE, &at(id, "secret/previous"), done).await;
+            }
             Action::RotateSecret { id, secret, grace } => {
                 let body = json!({"secret": secret, "gracePeriodSeconds": grace});
                 (at(id, "secret/rotate"), body, "Rotated.")
@@ -119,4 +189,30 @@ impl Source {
         session.output.tell(done);
         Ok(())
     }
+}
+
+#[derive(Deserialize)]
+struct Gap {
+    awaited: i64,
+    next: i64,
+}
+
+/// Always names both ends, so that what it reports is what was given up.
+async fn skip_gap(
+    session: &Session,
+    gaps: &str,
+    key: &str,
+    from: Option<i64>,
+    to: Option<i64>,
+) -> anyhow::Result<()> {
+    let page: Page<Gap> = session.client.get(&with_query(gaps, [("key", key)])?).await?;
+    let gap = page.data.first().ok_or_else(|| Exit::Conflict.because("this key has no gap"))?;
+    let (from, to) = (from.unwrap_or(gap.awaited), to.unwrap_or(gap.next - 1));
+    let body = json!({"key": key, "from": from, "to": to});
+    session.client.fetch(Method::POST, &format!("{gaps}/skip"), body.to_string()).await?;
+    session.output.tell(match from == to {
+        true => format!("Skipped number {from}."),
+        false => format!("Skipped the numbers {from} to {to}."),
+    });
+    Ok(())
 }

@@ -86,7 +86,10 @@ impl Courier {
                 Box::pin(self.hand_over(link, message, settings.timeout_seconds.duration())).await
             }
         };
-        let confidential = || [endpoint.credentials.confidential(now), signatures].concat();
+        let confidential = || {
+            [endpoint.credentials.confidential(now), signatures, message.event.query_secrets()]
+                .concat()
+        };
         let attempt = Attempt {
             id,
             url: settings.url.shown().to_owned(),
@@ -177,7 +180,7 @@ impl Courier {
         let mut headers = HeaderMap::with_capacity(12);
         let mut set = |name: HeaderName, value: &str| {
             // Every value was checked when it was stored. A later one replaces an earlier one.
-            if let Ok(value) = HeaderValue::from_str(value) {
+            if let Ok(value) = HeaderValue::from_bytes(value.as_bytes()) {
                 headers.insert(name, value);
             }
         };

@@ -42,16 +42,28 @@ async function post(event, body, type = "application/json") {
 const events = JSON.parse(readFileSync("@octokit/webhooks-examples/api.github.com/index.json"));
 const sent = new Map();
 const bodies = new Set();
+const alike = [];
 let requests = 0;
 for (const { name, examples } of events) {
   for (const body of examples.map((example) => JSON.stringify(example))) {
     const { id, duplicate } = await post(name, body);
-    assert.equal(duplicate, bodies.has(body));
-    if (!duplicate) sent.set(id, { name, body });
+    assert.equal(duplicate, false);
+    if (bodies.has(body)) alike.push(id);
+    else sent.set(id, { name, body });
     bodies.add(body);
     requests += 1;
   }
 }
+// Some examples have the same body, and only their unsigned delivery ids differ.
+const withheld = await fetch(
+  `${process.env.SERVER_URL}/ingest/api/v1/source/${source.id}/withheld?limit=250`,
+  { headers: { authorization: `Bearer ${process.env.TOKEN}` } },
+);
+assert.deepEqual(
+  (await withheld.json()).data.map(({ id }) => id),
+  alike,
+);
+
 const form = new URLSearchParams({ payload: '{"zen": "Keep it logically awesome."}' }).toString();
 const { id: formId } = await post("ping", form, "application/x-www-form-urlencoded");
 

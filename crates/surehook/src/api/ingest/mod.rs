@@ -97,9 +97,8 @@ async fn ingest(api: State, at: At, request: Request) -> Result<Response> {
 }
 
 impl Api {
-    /// For a repeat that did not come by HTTP.
     pub async fn count_duplicate(&self, source: AppId) {
-        self.ingest.incidents.note(&self.store, source, Incident::SameId).await;
+        self.ingest.incidents.note(&self.store, source, Incident::Duplicate).await;
     }
 
     async fn door(&self, id: AppId) -> Result<Option<Arc<Door>>> {
@@ -154,12 +153,10 @@ impl Api {
     }
 
     async fn store_arrival(&self, source: AppId, arrival: Arrival) -> Result<Receipt, Error> {
-        let copy = arrival.by_hash.then(|| Box::new(arrival.event.clone()));
-        match self.store.receive(source, vec![arrival.event]).await?.pop() {
-            Some(Verdict::Accepted { id, .. }) => Ok(Receipt { id, duplicate: false }),
-            Some(Verdict::Duplicate { id }) => {
-                let incident = copy.map_or(Incident::SameId, |event| Incident::SameBody(id, event));
-                self.ingest.incidents.note(&self.store, source, incident).await;
+        match self.store.receive_request(source, arrival).await? {
+            Verdict::Accepted { id, .. } => Ok(Receipt { id, duplicate: false }),
+            Verdict::Duplicate { id } => {
+                self.count_duplicate(source).await;
                 Ok(Receipt { id, duplicate: true })
             }
             other => Err(Error::Internal(format!("an inbound event got the verdict {other:?}"))),

@@ -12,7 +12,7 @@ use surehook_core::name::{EventTypeName, Key};
 use surehook_core::source::Refusal;
 use surehook_core::time::Timestamp;
 use surehook_store::{Duplicate, Gap, Refused, Tx};
-use utoipa::ToSchema;
+use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
 use super::messages::MessageOut;
@@ -62,15 +62,26 @@ struct DuplicateOut {
     headers: BTreeMap<String, String>,
 }
 
-/// The latest 20 requests that were taken for repeats by their body's hash, newest first.
-#[utoipa::path(get, path = "/duplicate", tag = "Sources", responses((status = OK, body = List<DuplicateOut>)))]
-async fn list_duplicates(api: State, at: At) -> Result<Json<List<DuplicateOut>>> {
-    let all = api.store.read(|tx| async move { tx.duplicates(at.app(&tx).await?).await }).await?;
+/// List the duplicates that no delivery id proves to be repeats, newest first.
+#[utoipa::path(get, path = "/duplicate", tag = "Sources", params(PageQuery),
+    responses((status = OK, body = List<DuplicateOut>)))]
+async fn list_duplicates(
+    api: State,
+    at: At,
+    Query(page): Query<PageQuery>,
+) -> Result<Json<List<DuplicateOut>>> {
+    let request = page.request(Order::Descending)?;
+    let is_first = request.cursor.is_none();
+    let read = |tx: Tx| async move { tx.list_duplicates(at.app(&tx).await?, request).await };
+    let page = api.store.read(read).await?;
     let show = |Duplicate { id, original, event_type, context }| {
-        let headers = context.unwrap_or_default().headers;
+        let headers = context.unwrap_or_default().shown_headers();
         DuplicateOut { id, timestamp: id.time(), event_type, msg_id: original, headers }
     };
-    Ok(Json(List::whole(all.into_iter().map(show))))
+    Ok(Json(match is_first && page.done {
+        true => List::whole(page.items.into_iter().map(show)),
+        false => List::of(page, show),
+    }))
 }
 
 /// Let a duplicate through, as a message of its own.
@@ -90,6 +101,8 @@ struct GapOut {
     key: Key,
     /// The first number that is missing.
     awaited: i64,
+    /// The lowest number that has come after it.
+    next: i64,
     /// Events behind the gap.
     waiting: i64,
     since: Timestamp,
@@ -113,17 +126,28 @@ impl fmt::Display for AtKey {
     }
 }
 
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct GapQuery {
+    /// Only this key's gap.
+    #[param(value_type = Option<String>)]
+    key: Option<Key>,
+}
+
 /// List the keys that wait for a missing number.
-#[utoipa::path(get, path = "/gap", tag = "Sources", params(PageQuery),
+#[utoipa::path(get, path = "/gap", tag = "Sources", params(PageQuery, GapQuery),
     responses((status = OK, body = List<GapOut>)))]
 async fn list_gaps(
     api: State,
     at: At,
     Query(page): Query<PageQuery>,
+    Query(GapQuery { key }): Query<GapQuery>,
 ) -> Result<Json<List<GapOut>>> {
     let request = page.request(Order::Ascending)?.map(|AtKey(key)| key);
-    let page = api.store.read(|tx| async move { tx.list_gaps(at.app(&tx).await?, request).await });
-    let show = |Gap { key, awaited, waiting, since }| GapOut { key, awaited, waiting, since };
+    let page =
+        api.store.read(|tx| async move { tx.list_gaps(at.app(&tx).await?, key, request).await });
+    let show =
+        |Gap { key, awaited, next, waiting, since }| GapOut { key, awaited, next, waiting, since };
     Ok(Json(List::of(page.await?.map_ends(AtKey), show)))
 }
 
@@ -131,14 +155,20 @@ async fn list_gaps(
 #[serde(deny_unknown_fields)]
 struct SkipGapIn {
     key: Key,
+    /// The first number to give up: the gap's `awaited`.
+    from: Option<i64>,
+    /// The last number to give up: the one before the gap's `next`.
+    to: Option<i64>,
 }
 
 /// Let a key go on from the lowest number that waits.
+///
+/// With `from` or `to`, the answer is 409 if the gap is no longer that one.
 #[utoipa::path(post, path = "/gap/skip", tag = "Sources", request_body = SkipGapIn,
     responses((status = NO_CONTENT)))]
 async fn skip_gap(api: State, at: At, once: Once, Input(body): Input<SkipGapIn>) -> Result<Answer> {
-    once.write(&api.store, |tx| async move {
-        tx.skip_gap(at.app(&tx).await?, body.key).await?;
+    once.write(&api.store, move |tx| async move {
+        tx.skip_gap(at.app(&tx).await?, body.key, body.from, body.to).await?;
         Ok(Answer::DONE)
     })
     .await

@@ -11,7 +11,7 @@ use serde_json::json;
 use serde_json::value::{RawValue, to_raw_value};
 use surehook_core::Invalid;
 use surehook_core::id::{Id, MessageId};
-use surehook_core::message::{Context, Event, Message, Problem};
+use surehook_core::message::{Event, Message, Problem};
 use surehook_core::name::{Channel, EventId, EventTypeName, Key, Tag};
 use surehook_core::time::Timestamp;
 use surehook_store::{Error, Tx, Work};
@@ -52,7 +52,8 @@ pub struct MessageOut {
     deliver_at: Option<Timestamp>,
     expires_at: Option<Timestamp>,
     content_type: String,
-    /// Passed on with every delivery: the trace, and a provider's event headers.
+    /// Passed on with every delivery: the trace, and a provider's event headers. The query of its
+    /// request is in `webhook-source-query`, with secret values shown as `***`.
     #[serde(skip_serializing_if = "Option::is_none")]
     headers: Option<BTreeMap<String, String>>,
     /// What is wrong with an event that a source kept all the same.
@@ -80,7 +81,8 @@ impl MessageOut {
             context,
             ..
         } = event;
-        let Context { headers, problem, .. } = context.map(|context| *context).unwrap_or_default();
+        let context = context.unwrap_or_default();
+        let (headers, problem) = (context.shown_headers(), context.problem);
         Self {
             id,
             event_id,

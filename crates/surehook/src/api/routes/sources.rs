@@ -25,6 +25,7 @@ pub fn routes() -> Routes {
         .routes(routes!(get_source, put_source, patch_source, delete_source))
         .routes(routes!(rotate_source_token))
         .routes(routes!(rotate_source_secret))
+        .routes(routes!(end_previous_source_secrets))
 }
 
 /// Only describes a body, which [`split`] reads.
@@ -34,6 +35,10 @@ struct SourceIn {
     settings: SourceSettings,
     #[schema(required = false)]
     config: Config,
+    /// False if only its URL protects the source. A change that would turn verification off is
+    /// refused, unless it gives `false` here.
+    #[schema(required = false)]
+    verified: bool,
 }
 
 #[derive(Default, Serialize, Deserialize, ToSchema)]
@@ -53,6 +58,8 @@ struct SourceOut {
     given: SourceIn,
     /// Where the provider posts. It holds a token, so treat it as a secret.
     ingest_url: String,
+    /// When each secret that has been rotated out stops verifying.
+    previous_secrets_expire_at: Vec<Timestamp>,
     /// Requests that failed verification.
     refused: i64,
     duplicates: i64,
@@ -60,23 +67,39 @@ struct SourceOut {
     updated_at: Timestamp,
 }
 
-/// Takes the secret out of a body, and what a client may have read and sent back.
-fn split(mut body: Document) -> Result<(Document, Option<String>), Invalid> {
-    for field in ["ingestUrl", "refused", "duplicates"] {
+/// What a body says of verification, beside the settings.
+struct Verification {
+    secret: Option<String>,
+    verified: Option<bool>,
+}
+
+/// Takes out of a body what is no setting, such as what a client has read and sends back.
+fn split(mut body: Document) -> Result<(Document, Verification), Invalid> {
+    for field in ["ingestUrl", "previousSecretsExpireAt", "refused", "duplicates"] {
         body.take::<serde::de::IgnoredAny>(field)?;
     }
     let config: Config = body.take("config")?.unwrap_or_default();
     let secret = body.take_within("verify", "secret")?.or(config.secret);
-    Ok((body, secret))
+    let verified = body.take("verified")?;
+    Ok((body, Verification { secret, verified }))
 }
 
 impl Api {
     fn show_source(&self, record: SourceRecord) -> SourceOut {
         let SourceRecord { source, refused, duplicates } = record;
         let ingest_url = ingest::url(&self.public_url, &source);
-        let Source { id, settings, updated_at, .. } = source;
-        let given = SourceIn { settings, config: Config::default() };
-        SourceOut { id, given, ingest_url, refused, duplicates, created_at: id.time(), updated_at }
+        let verified = source.is_verified();
+        let Source { id, settings, secrets, updated_at } = source;
+        SourceOut {
+            id,
+            given: SourceIn { settings, config: Config::default(), verified },
+            ingest_url,
+            previous_secrets_expire_at: secrets.grace_ends(self.store.clock().now()),
+            refused,
+            duplicates,
+            created_at: id.time(),
+            updated_at,
+        }
     }
 
     fn with_known_queue(&self, settings: SourceSettings) -> Result<SourceSettings, Invalid> {
@@ -85,8 +108,10 @@ impl Api {
     }
 
     async fn create_source(&self, tx: &Tx, body: Document) -> Result<Answer> {
-        let (body, secret) = split(body)?;
-        let record = tx.create_source(self.with_known_queue(body.create()?)?, secret).await?;
+        let (body, Verification { secret, verified }) = split(body)?;
+        let settings = self.with_known_queue(body.create()?)?;
+        settings.check_verification(secret.is_some(), verified == Some(true))?;
+        let record = tx.create_source(settings, secret).await?;
         Ok(Answer::new(StatusCode::CREATED, self.show_source(record)))
     }
 
@@ -97,11 +122,14 @@ impl Api {
         body: Document,
         merge: fn(Document, &SourceSettings) -> Result<SourceSettings, Invalid>,
     ) -> Result<Answer> {
-        let (body, secret) = split(body)?;
+        let (body, Verification { secret, verified }) = split(body)?;
         let edit = |source: &mut Source| {
             let settings = self.with_known_queue(merge(body, &source.settings)?)?;
-            source.configure(settings, secret);
-            Ok(())
+            // The type is as it was, so only an explicit `"verify": null` can have removed it.
+            let removes_verify = settings.r#type == source.settings.r#type
+                && source.settings.verify.is_some()
+                && settings.verify.is_none();
+            source.configure(settings, secret, verified.or(removes_verify.then_some(false)))
         };
         Ok(Answer::new(StatusCode::OK, self.show_source(tx.update_source(id, edit).await?)))
     }
@@ -214,11 +242,12 @@ async fn rotate_source_token(api: State, at: At, once: Once) -> Result<Answer> {
 struct RotateSourceSecretIn {
     secret: String,
     /// How long the present secret goes on verifying. A day by default, and a week at most.
+    /// Earlier secrets keep the time that they have, but 0 ends them all.
     #[schema(value_type = Option<f64>, minimum = 0, maximum = 604800)]
     grace_period_seconds: Option<Seconds>,
 }
 
-/// Take the provider's new secret. Both verify for a while.
+/// Take the provider's new secret. The present one verifies for a while too.
 #[utoipa::path(post, path = "/source/{source_id}/secret/rotate", tag = "Sources",
     request_body = RotateSourceSecretIn, responses((status = NO_CONTENT)))]
 async fn rotate_source_secret(
@@ -230,10 +259,25 @@ async fn rotate_source_secret(
     let grace = grace_period(body.grace_period_seconds)?;
     change(api, once, move |_, tx| async move {
         let rotate = |source: &mut Source| {
-            source.secrets.rotate(body.secret, grace, tx.now());
+            source.secrets.rotate(body.secret, grace, tx.now())?;
             source.verifier(tx.now()).map(drop).map_err(|it| Invalid::new("secret", it.problem))
         };
         tx.update_source(at.app(&tx).await?, rotate).await?;
+        Ok(Answer::DONE)
+    })
+    .await
+}
+
+/// End the grace of every secret that has been rotated out. Only the present one verifies.
+#[utoipa::path(delete, path = "/source/{source_id}/secret/previous", tag = "Sources",
+    responses((status = NO_CONTENT)))]
+async fn end_previous_source_secrets(api: State, at: At) -> Result<Answer> {
+    change(api, Once(None), |_, tx| async move {
+        let end = |source: &mut Source| {
+            source.secrets.end_graces();
+            Ok(())
+        };
+        tx.update_source(at.app(&tx).await?, end).await?;
         Ok(Answer::DONE)
     })
     .await

@@ -141,7 +141,7 @@ declare namespace Api {
     timestamp: Time;
     deliverAt: Time | null;
     expiresAt: Time | null;
-    problem?: { detail: string } | null;
+    problem?: { reason: string; detail: string; sameBodyAs?: string } | null;
     headers?: Record<string, string>;
   }
 
@@ -213,6 +213,8 @@ declare namespace Api {
     verify?: { provider: string } | null;
     queue?: string | null;
     ingestUrl: string;
+    verified: boolean;
+    previousSecretsExpireAt: Time[];
     refused: number;
     duplicates: number;
   }
@@ -239,8 +241,7 @@ declare namespace Api {
     awaited: Sequence;
     /** In a source. */
     waiting?: number;
-    /** In an inbox. */
-    next?: Sequence;
+    next: Sequence;
     since: Time;
   }
 

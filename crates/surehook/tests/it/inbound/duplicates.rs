@@ -4,12 +4,11 @@ use surehook_testkit::eventually;
 use tokio::task::JoinSet;
 
 use super::rig::{Rig, SECRET, sign};
-use crate::api::rig::{assert_has, text};
+use crate::api::rig::text;
 use crate::support::{Kind, Storage};
 
 on_both_stores!(
     twenty_racing_copies_all_get_200_and_make_one_event,
-    a_replay_under_a_new_delivery_id_is_a_duplicate_that_can_be_let_through,
     an_id_is_remembered_after_its_message_is_gone,
 );
 
@@ -33,32 +32,6 @@ async fn twenty_racing_copies_all_get_200_and_make_one_event(kind: Kind) {
     assert_eq!(rig.receiver.received().len(), 1);
     assert_eq!(rig.source.get("").await.expect(200)["duplicates"], 19);
     assert!(rig.source.list("/duplicate").await.is_empty());
-}
-
-async fn a_replay_under_a_new_delivery_id_is_a_duplicate_that_can_be_let_through(kind: Kind) {
-    let rig = Rig::new(kind, json!({"type": "github"})).await;
-    let first = rig.provider.github("push", "one", EVENT).await.expect(200);
-    let replay = rig.provider.github("delete", "two", EVENT).await.expect(200);
-    assert_eq!(replay, json!({"id": first["id"], "duplicate": true}));
-
-    let shown = &rig.source.list("/duplicate").await[0];
-    assert_has(shown, json!({"msgId": first["id"], "eventType": "delete"}));
-    let release = format!("/duplicate/{}/release", text(&shown["id"]));
-    let id = text(&rig.source.post(&release, json!({})).await.expect(202)["id"]);
-    rig.source.post(&release, json!({})).await.expect(404);
-    let released = rig.receiver.wait_for(2).await.into_iter().find(|it| it.id == id).unwrap();
-    assert_eq!(
-        (released.header("x-github-delivery"), &released.body[..]),
-        ("two", EVENT.as_bytes())
-    );
-
-    rig.source.send("PATCH", "", json!({"dedupe": "header"})).await.expect(200);
-    for duplicate in [false, true] {
-        assert_eq!(
-            rig.provider.github("push", "three", EVENT).await.expect(200)["duplicate"],
-            duplicate
-        );
-    }
 }
 
 async fn an_id_is_remembered_after_its_message_is_gone(kind: Kind) {

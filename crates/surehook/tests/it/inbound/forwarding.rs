@@ -2,10 +2,11 @@ use serde_json::json;
 
 use super::rig::{Rig, create_source};
 use crate::api::rig::{assert_has, assert_says, refused, signature, text};
-use crate::support::{App, Kind, Receiver, Storage};
+use crate::support::{App, Kind, Receiver, Respond, Storage};
 
 on_both_stores!(
     the_bytes_the_type_and_the_event_headers_go_on_under_our_signature,
+    the_query_is_kept_and_forwarded_and_its_secrets_are_not_shown,
     a_publishers_trace_goes_on
 );
 
@@ -43,6 +44,48 @@ async fn the_bytes_the_type_and_the_event_headers_go_on_under_our_signature(kind
             assert_eq!(request.header(name), value, "{name}");
         }
     }
+}
+
+async fn the_query_is_kept_and_forwarded_and_its_secrets_are_not_shown(kind: Kind) {
+    const HEADER: &str = "webhook-source-query";
+    const QUERY: &str = "order=4711&tag=a+b&tag=%C3%A9&access_token=for-the-receiver";
+    let rig = Rig::new(kind, json!({})).await;
+    rig.receiver.switch_to(|request| {
+        Respond::With(http::Response::new(request.header(HEADER).to_owned().into()))
+    });
+    rig.provider.asking(QUERY).stripe(r#"{"id": "asked"}"#).await.expect(200);
+    rig.source.ended("asked").await;
+    let resend = format!("/msg/asked/endpoint/{}/resend", rig.endpoint);
+    rig.source.post(&resend, json!({})).await.expect(202);
+    for request in rig.receiver.wait_for(2).await {
+        assert_eq!((request.header(HEADER), request.target.as_str()), (QUERY, "/"));
+    }
+
+    let shown = "order=4711&tag=a+b&tag=%C3%A9&access_token=";
+    let message = rig.source.get("/msg/asked").await.expect(200);
+    assert_eq!(message["headers"][HEADER], format!("{shown}***"));
+    assert_eq!(rig.source.attempts("asked", 2).await[0]["response"], format!("{shown}[redacted]"));
+    for path in ["/msg", "/search/msg", "/msg/asked/explain", "/attempt/msg/asked?with_msg=true"] {
+        let answer = rig.source.get(path).await.expect(200).to_string();
+        assert!(!answer.contains("for-the-receiver"), "{path}");
+    }
+
+    // A sender cannot set the header itself.
+    rig.provider.with(HEADER, "order=1").stripe(r#"{"id": "plain"}"#).await.expect(200);
+    assert!(!rig.receiver.wait_for(3).await[2].headers.contains_key(HEADER));
+    let forged = rig.source.send("PATCH", "", json!({"forwardHeaders": [HEADER]})).await;
+    refused(&forged, "body.forwardHeaders");
+}
+
+#[tokio::test]
+async fn a_forwarded_header_goes_on_whole_if_it_is_long_or_not_ascii() {
+    let rig = Rig::new(Kind::Sqlite, json!({"forwardHeaders": ["x-long", "x-shop"]})).await;
+    let long = "x".repeat(2_000);
+    let provider = rig.provider.with("x-long", &long).with("x-shop", "Café");
+    provider.stripe(r#"{"id": "evt_1"}"#).await.expect(200);
+    let request = rig.receiver.wait_for(1).await.remove(0);
+    assert_eq!(request.header("x-long"), long);
+    assert_eq!(request.headers["x-shop"].as_bytes(), "Café".as_bytes());
 }
 
 async fn a_publishers_trace_goes_on(kind: Kind) {

@@ -4,26 +4,28 @@ use tokio::task::JoinSet;
 
 use super::rig::Rig;
 use crate::api::rig::{assert_has, assert_says, column, text};
+use crate::operator::shell::surehook;
 use crate::support::{App, Kind, Receiver, Respond, Storage};
 
 on_both_stores!(
     strict_forwards_shuffled_events_in_order,
     a_gap_is_shown_told_of_and_can_be_skipped,
+    a_skip_that_names_its_numbers_is_refused_once_the_gap_is_another,
     latest_drops_what_is_older_than_the_newest_seen,
     fifo_sends_the_lowest_first_and_waits_for_none,
     an_event_that_lacks_something_is_kept_and_shown_with_the_reason,
     what_is_withheld_outlives_retention_and_goes_when_the_order_is_lifted,
 );
 
-fn ordered(mode: &str) -> Value {
+pub fn ordered(mode: &str) -> Value {
     json!({"ordering": {"mode": mode, "key": "/data/order", "sequence": "/data/version"}})
 }
 
-fn event(key: &str, number: i64) -> Value {
+pub fn event(key: &str, number: i64) -> Value {
     json!({"id": format!("{key}{number}"), "type": "order.updated", "data": {"order": key, "version": number}})
 }
 
-async fn operator(rig: &Rig) -> Receiver {
+pub async fn operator(rig: &Rig) -> Receiver {
     let receiver = Receiver::answering(200).await;
     let notices = App { api: rig.server.api.clone(), path: "/operational-webhook".into() };
     notices.endpoint(&receiver.url, json!({})).await;
@@ -102,6 +104,30 @@ async fn a_gap_is_shown_told_of_and_can_be_skipped(kind: Kind) {
     assert_eq!(rig.forwarded(5).await[4], "~a2");
 }
 
+async fn a_skip_that_names_its_numbers_is_refused_once_the_gap_is_another(kind: Kind) {
+    let rig = Rig::new(kind, ordered("strict")).await;
+    for number in [1, 3, 6, 9] {
+        rig.post(event("a", number)).await;
+    }
+    assert_has(&rig.source.list("/gap").await[0], json!({"awaited": 2, "next": 3}));
+    rig.post(event("a", 2)).await;
+    assert_eq!(rig.forwarded(3).await, ["a1", "a2", "a3"]);
+
+    for mut stale in [json!({"from": 2, "to": 2}), json!({"from": 2}), json!({"to": 4})] {
+        stale["key"] = "a".into();
+        let error = rig.source.post("/gap/skip", stale).await.expect(409);
+        assert_says(&text(&error["detail"]), "from 4 to 5");
+    }
+    let skip = format!("source skip-gap {} a", rig.source.id());
+    surehook(&rig.server.api, &format!("{skip} --from 2")).await.fails(5, "from 4 to 5");
+    assert_has(&rig.source.list("/gap?key=a").await[0], json!({"awaited": 4, "next": 6}));
+
+    assert_says(&surehook(&rig.server.api, &skip).await.err, "Skipped the numbers 4 to 5.");
+    rig.source.post("/gap/skip", json!({"key": "a", "from": 7, "to": 8})).await.expect(204);
+    assert_eq!(rig.forwarded(5).await[3..], ["a6", "a9"]);
+    surehook(&rig.server.api, &skip).await.fails(5, "no gap");
+}
+
 async fn latest_drops_what_is_older_than_the_newest_seen(kind: Kind) {
     let rig = Rig::new(kind, ordered("latest")).await;
     let path = format!("/endpoint/{}", rig.endpoint);
@@ -156,8 +182,10 @@ async fn an_event_that_lacks_something_is_kept_and_shown_with_the_reason(kind: K
             false,
         ),
     ] {
-        let id = rig.post(body.clone()).await;
-        assert_eq!(rig.post(body.clone()).await, id);
+        let provider = rig.provider.signing(&body.to_string());
+        let post = async || text(&provider.send(body.to_string()).await.expect(200)["id"]);
+        let id = post().await;
+        assert_eq!(post().await, id);
         let message = rig.source.get(&format!("/msg/{id}")).await.expect(200);
         assert_eq!((&message["payload"], &message["problem"]["reason"]), (&body, &json!(reason)));
         assert_says(&text(&message["problem"]["detail"]), detail);

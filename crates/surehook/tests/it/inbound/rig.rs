@@ -79,6 +79,11 @@ impl Provider {
         Self { client: self.client.with(name, value), path: self.path.clone() }
     }
 
+    /// The same provider, with a query on its URL.
+    pub fn asking(&self, query: &str) -> Self {
+        Self { client: self.client.clone(), path: format!("{}?{query}", self.path) }
+    }
+
     pub async fn send(&self, body: impl AsRef<[u8]>) -> Reply {
         self.client.send("POST", &self.path, body.as_ref().to_vec()).await
     }

@@ -4,12 +4,17 @@ use serde_json::json;
 
 use super::rig::{Provider, Rig, SECRET, ingest_api, now, stripe_signature};
 use crate::api::rig::{assert_has, assert_says, refused, text};
-use crate::support::{App, Kind};
+use crate::operator::shell::surehook;
+use crate::support::wire::closed_port;
+use crate::support::{App, Kind, Storage};
 
 on_both_stores!(
     a_put_keeps_the_secret_and_our_own_fields,
+    a_put_keeps_the_queue,
+    no_change_turns_verification_off_unless_it_says_so,
     a_new_token_ends_the_old_url,
     two_secrets_verify_while_one_is_rotated,
+    each_earlier_secret_keeps_its_grace_until_that_is_ended,
     a_source_is_not_an_application,
     a_deleted_source_takes_nothing,
 );
@@ -31,6 +36,52 @@ async fn a_put_keeps_the_secret_and_our_own_fields(kind: Kind) {
 
     // One provider's secret is not kept for another.
     refused(&rig.source.send("PATCH", "", json!({"type": "slack"})).await, "body.config.secret");
+}
+
+async fn a_put_keeps_the_queue(kind: Kind) {
+    let (storage, broker) = (Storage::new(kind).await, closed_port("127.0.0.1:0"));
+    let flag = format!("--broker=bus=amqp://{}", broker.local_addr().unwrap());
+    let server = storage.serve(&[&flag]).await;
+    let settings = json!({"type": "generic-webhook", "config": {}, "queue": "broker://bus/in"});
+    let rig = Rig::around(storage, server, settings).await;
+    let as_the_sdk = json!({"name": "Renamed", "type": "generic-webhook", "config": {}});
+    let put = rig.source.send("PUT", "", as_the_sdk).await.expect(200);
+    assert_has(&put, json!({"name": "Renamed", "queue": "broker://bus/in"}));
+}
+
+async fn no_change_turns_verification_off_unless_it_says_so(kind: Kind) {
+    let rig = Rig::new(kind, json!({})).await;
+    let unsigned = async || rig.provider.send(EVENT).await.status;
+    let change = async |method, body| rig.source.send(method, "", body).await;
+    let mut read = rig.source.get("").await.expect(200);
+    read["type"] = "github".into();
+    for (method, body, field) in [
+        ("PATCH", json!({"type": "github"}), "config.secret"),
+        ("PATCH", json!({"type": "github", "config": {"secret": null}}), "config.secret"),
+        ("PATCH", json!({"type": "generic-webhook", "verify": null}), "verify"),
+        ("PUT", json!({"name": "Test", "type": "github", "config": {}}), "config.secret"),
+        ("PUT", read, "config.secret"),
+    ] {
+        let error = refused(&change(method, body).await, &format!("body.{field}"));
+        assert_says(&error, "verified: false");
+        assert_eq!(unsigned().await, 401);
+    }
+
+    let github = json!({"type": "github", "config": {"secret": SECRET}});
+    let hmac = json!({"type": "generic-webhook", "verify": {"provider": "hmac", "secret": SECRET}});
+    for (body, verified) in [
+        (json!({"type": "github", "verified": false}), false),
+        (json!({"name": "Still open"}), false),
+        (github, true),
+        (json!({"config": {"secret": null}}), true),
+        (json!({"verified": false}), false),
+        (hmac, true),
+        (json!({"verify": null}), false),
+    ] {
+        assert_eq!(change("PATCH", body).await.expect(200)["verified"], verified);
+        assert_eq!(unsigned().await, if verified { 401 } else { 200 });
+    }
+    refused(&change("PATCH", json!({"verified": true})).await, "body.verify");
 }
 
 async fn a_new_token_ends_the_old_url(kind: Kind) {
@@ -60,6 +111,35 @@ async fn two_secrets_verify_while_one_is_rotated(kind: Kind) {
         [401, 401, 200]
     );
     refused(&rig.source.post("/secret/rotate", json!({"secret": " "})).await, "body.secret");
+}
+
+async fn each_earlier_secret_keeps_its_grace_until_that_is_ended(kind: Kind) {
+    let rig = Rig::new(kind, json!({})).await;
+    let status = async |secret: &str| {
+        let signature = stripe_signature(secret, now(), EVENT);
+        rig.provider.with("stripe-signature", &signature).send(EVENT).await.status
+    };
+    let rotate =
+        async |secret: &str| rig.source.post("/secret/rotate", json!({"secret": secret})).await;
+    let graces = async || rig.source.get("").await.expect(200)["previousSecretsExpireAt"].take();
+    rotate("typo").await.expect(204);
+    let first = graces().await[0].take();
+    rotate("new").await.expect(204);
+    assert_eq!([status(SECRET).await, status("typo").await, status("new").await], [200; 3]);
+    assert!(first.is_string() && graces().await[1] == first);
+
+    // A secret in the settings replaces only the present one.
+    rig.source.send("PATCH", "", json!({"config": {"secret": "newer"}})).await.expect(200);
+    assert_eq!([status(SECRET).await, status("new").await, status("newer").await], [200, 401, 200]);
+
+    for number in 3..=9 {
+        rotate(&number.to_string()).await.expect(204);
+    }
+    assert_says(&refused(&rotate("10").await, "body.gracePeriodSeconds"), "9 earlier secrets");
+
+    surehook(&rig.server.api, &format!("source end-grace {}", rig.source.id())).await.ok();
+    assert_eq!([status(SECRET).await, status("8").await, status("9").await], [401, 401, 200]);
+    assert_eq!(graces().await, json!([]));
 }
 
 async fn a_source_is_not_an_application(kind: Kind) {

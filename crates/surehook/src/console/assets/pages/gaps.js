@@ -6,19 +6,27 @@ import { count, relative } from "../ui/format.js";
 import { card, twoLines } from "../ui/layout.js";
 import { table } from "../ui/table.js";
 
-/** @type {(gaps: Api.Gap[], skip: (gap: Api.Gap) => Promise<unknown>) => Child} */
+/** @typedef {{from: bigint, to: bigint}} Missing The first and the last number that a gap lacks. */
+
+/** @type {(gap: Api.Gap) => Missing} */
+const missing = ({ awaited, next }) => ({ from: BigInt(awaited), to: BigInt(next) - 1n });
+
+/** @type {(missing: Missing) => string} */
+const numbers = ({ from, to }) => (from === to ? `number ${from}` : `numbers ${from} to ${to}`);
+
+/** @type {(gaps: Api.Gap[], skip: (gap: Api.Gap, missing: Missing) => Promise<unknown>) => Child} */
 export function gapsCard(gaps, skip) {
   const list = table(gaps, ({ source, key }) => `${source} ${key}`, {
     Key: ({ source, key }) => twoLines(h("code", key), source),
-    "Waits for.number": ({ awaited }) => `number ${awaited}`,
+    "Waits for.number": (gap) => numbers(missing(gap)),
     "Behind it.number": ({ waiting, next }) => (waiting ? count(waiting) : `from number ${next}`),
     "Since.number": ({ since }) => relative(since),
     ".buttons": (gap) =>
       dangerButton("Skip", {
-        title: `Stop waiting for number ${gap.awaited}?`,
-        about: `The later events of ${gap.key} go on without it.`,
+        title: `Stop waiting for ${numbers(missing(gap))}?`,
+        about: `The later events of ${gap.key} go on with what has come.`,
         action: "Skip gap",
-        submit: () => skip(gap).then(() => "Skipped."),
+        submit: () => skip(gap, missing(gap)).then(() => "Skipped."),
       }),
   });
   const about = "Each of these keys goes on when its missing event arrives, or when you skip it.";

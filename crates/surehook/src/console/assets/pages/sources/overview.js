@@ -1,11 +1,11 @@
 // How to connect a source, and why requests to it were refused.
 
-import { get, post } from "../../api/client.js";
-import { ask, button, tell } from "../../ui/actions.js";
+import { get, post, remove } from "../../api/client.js";
+import { ask, button, dangerButton, tell } from "../../ui/actions.js";
 import { copyable } from "../../ui/code.js";
 import { h } from "../../ui/dom.js";
 import { password } from "../../ui/fields.js";
-import { plural, relative, sentence } from "../../ui/format.js";
+import { moment, plural, relative, sentence } from "../../ui/format.js";
 import { badge, callout, card, empty, steps } from "../../ui/layout.js";
 import { table } from "../../ui/table.js";
 import { addEndpointButton } from "../endpoint/list.js";
@@ -36,7 +36,10 @@ export async function overviewTab(owner) {
   return [
     standing(owner, messages.data[0], refusals.data[0]),
     withheld.data.length > 0 &&
-      callout("warn", "Some events are held back", "They would break their key's order.", see),
+      callout("warn", "Some events are held back", "They are stored, and not forwarded yet.", see),
+    !owner.source.verified &&
+      !owner.source.queue &&
+      callout("warn", "Requests are not verified", "Anyone who knows the URL can send events."),
     setUp(owner, endpoints.data.length > 0),
     refusalsCard(owner.source, refusals.data),
   ];
@@ -56,7 +59,7 @@ function standing({ href }, latest, refusal) {
 /** @type {(owner: Owner & {source: Api.Source}, forwards: boolean) => Child} */
 function setUp(owner, forwards) {
   const { where, theirs } = providerOf(owner.source);
-  const { queue, ingestUrl } = owner.source;
+  const { queue, ingestUrl, previousSecretsExpireAt: graces } = owner.source;
   const ours = "The provider needs the same one. If you no longer have it, set a new one.";
   const list = steps(
     queue
@@ -65,9 +68,11 @@ function setUp(owner, forwards) {
     providerName(owner.source) !== UNSIGNED && [
       theirs ? "Set the provider's secret here" : "Share a secret",
       h("p", theirs ?? ours),
+      graces.map((end) => h("p", "An earlier secret also verifies, until ", moment(end), ".")),
       h(
         "div.actions",
         button("Set secret", () => setSecret(owner), { symbol: "token" }),
+        graces.length > 0 && endGracesButton(owner),
       ),
     ],
     [
@@ -89,7 +94,7 @@ function setSecret({ api, source }) {
   const hint = theirs ?? "One is made, if empty.";
   ask({
     title: "Set the secret",
-    about: "The one before it stays valid for a while, so that no request is lost in between.",
+    about: "The one before it stays valid for a day, so that no request is lost in between.",
     fields: [{ name: "secret", label: "Secret", kind: password, hint, required: Boolean(theirs) }],
     action: "Save secret",
     async submit({ secret }) {
@@ -97,6 +102,16 @@ function setSecret({ api, source }) {
       await post(`${api}/secret/rotate`, { secret: secret ?? made });
       return secret ? "The secret is set." : showSecret(made);
     },
+  });
+}
+
+/** @param {Owner} owner */
+function endGracesButton({ api }) {
+  return dangerButton("End earlier secrets", {
+    title: "End the earlier secrets now?",
+    about: "A request that is signed with one of them is refused.",
+    action: "End them",
+    submit: () => remove(`${api}/secret/previous`).then(() => "Only the present secret verifies."),
   });
 }
 

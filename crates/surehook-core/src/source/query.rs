@@ -1,0 +1,74 @@
+//! The query of an ingest URL. It is stored and forwarded as a header, and may hold a secret that
+//! is meant for the receiver.
+
+use std::collections::BTreeMap;
+
+use percent_encoding::{CONTROLS, percent_decode_str, utf8_percent_encode};
+
+use crate::endpoint::Headers;
+use crate::message::{Context, Event};
+
+pub const QUERY_HEADER: &str = "webhook-source-query";
+
+/// Parameters that usually hold a secret, beside those that are named like a secret header.
+const SECRET_NAMES: [&str; 7] = ["code", "credential", "hmac", "jwt", "pass", "pwd", "sig"];
+
+/// A URL's query as it was written. Only what a header cannot carry is percent-encoded.
+pub(super) fn of_url(url: &str) -> String {
+    let query = url.split_once('?').map_or("", |(_, query)| query);
+    utf8_percent_encode(query, CONTROLS).to_string()
+}
+
+/// The name and value of a parameter that may hold a secret.
+fn secret(parameter: &str) -> Option<(&str, &str)> {
+    let (name, value) = parameter.split_once('=')?;
+    let plain = percent_decode_str(name).decode_utf8_lossy().to_ascii_lowercase();
+    let is_secret = Headers::is_sensitive(&plain) || SECRET_NAMES.contains(&plain.as_str());
+    (is_secret && !value.is_empty()).then_some((name, value))
+}
+
+impl Context {
+    /// The headers for people to read, with the query's secrets as `***`.
+    pub fn shown_headers(&self) -> BTreeMap<String, String> {
+        let mask = |parameter: &str| match secret(parameter) {
+            Some((name, _)) => format!("{name}=***"),
+            None => parameter.to_owned(),
+        };
+        let mut headers = self.headers.clone();
+        if let Some(query) = headers.get_mut(QUERY_HEADER) {
+            *query = query.split('&').map(mask).collect::<Vec<_>>().join("&");
+        }
+        headers
+    }
+}
+
+impl Event {
+    /// The query's secrets, as written and decoded. They must not be kept if a receiver echoes them.
+    pub fn query_secrets(&self) -> Vec<String> {
+        let query = self.context.as_ref().and_then(|context| context.headers.get(QUERY_HEADER));
+        let secrets = query.into_iter().flat_map(|query| query.split('&')).filter_map(secret);
+        let spellings = |(_, value): (_, &str)| {
+            [value.to_owned(), percent_decode_str(value).decode_utf8_lossy().into_owned()]
+        };
+        secrets.flat_map(spellings).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_values_of_secret_parameters_are_hidden() {
+        let query = of_url("http://a/in?order=4711&API%5FKey=a%2Fb&flag&zipcode=1&sig=x=&q=é?");
+        let context =
+            Context { headers: [(QUERY_HEADER.into(), query)].into(), ..Context::default() };
+        assert_eq!(
+            context.shown_headers()[QUERY_HEADER],
+            "order=4711&API%5FKey=***&flag&zipcode=1&sig=***&q=%C3%A9?"
+        );
+        let event =
+            Event { context: context.boxed(), ..Event::new("a".parse().unwrap(), "".into()) };
+        assert_eq!(event.query_secrets(), ["a%2Fb", "a/b", "x=", "x="]);
+    }
+}

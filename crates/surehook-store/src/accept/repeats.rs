@@ -1,0 +1,102 @@
+//! Requests to a source that have no trusted id, and are known by their [`Fingerprint`].
+//!
+//! A fingerprint's hashes are kept in `event_ids`, and so are remembered as long as ids are.
+
+use std::collections::{BTreeMap, HashMap};
+
+use surehook_core::id::{AppId, MessageId};
+use surehook_core::message::Message;
+use surehook_core::name::EventId;
+use surehook_core::source::{Fingerprint, Likeness};
+
+use super::{Candidate, Verdict};
+use crate::sql::Batch;
+use crate::{Result, Tx};
+
+/// For a candidate's id: how it compares with an earlier message, and that message.
+pub(super) type Likenesses = HashMap<MessageId, (Likeness, MessageId)>;
+
+impl Tx {
+    /// Compares requests with the records of version 0.1.0, which hashed only the content. A
+    /// duplicate takes the record's event id, so that claiming the id refuses it.
+    pub(super) async fn compare_with_content_ids(
+        &self,
+        candidates: &mut [Candidate],
+    ) -> Result<Likenesses> {
+        let wanted: Vec<_> = (candidates.iter())
+            .filter_map(|it| Some((it.message.app_id, it.fingerprint.as_ref()?.content_id())))
+            .collect();
+        let batch = Batch::of(&wanted).with("app_id", |(app, _)| app).with("id", |(_, id)| id);
+        let sql = "SELECT e.app_id, e.event_id, e.message_id FROM batch, event_ids e
+                   WHERE e.app_id == batch.app_id AND e.event_id == batch.id";
+        let owners: HashMap<(AppId, EventId), MessageId> =
+            self.each(sql, batch).await?.into_iter().collect();
+        let ids: Vec<_> = owners.iter().map(|(&(app, _), &id)| (app, id)).collect();
+        let stored: HashMap<_, _> = (self.summaries(&ids).await?.into_iter())
+            .map(|summary| (summary.message.id, summary.message.event))
+            .collect();
+
+        let mut likenesses = Likenesses::new();
+        for Candidate { message, fingerprint, .. } in candidates {
+            let Some(fingerprint) = fingerprint else { continue };
+            let Some(&owner) = owners.get(&(message.app_id, fingerprint.content_id())) else {
+                continue;
+            };
+            let likeness = fingerprint.compare(owner, stored.get(&owner));
+            if likeness == Likeness::Duplicate {
+                message.event.event_id = Some(fingerprint.content_id());
+            }
+            likenesses.insert(message.id, (likeness, owner));
+        }
+        Ok(likenesses)
+    }
+
+    /// Once event ids are claimed: marks the doubtful requests to be withheld, and keeps a copy
+    /// of each duplicate that no delivery id proves to be one.
+    pub(super) async fn settle_repeats(
+        &self,
+        candidates: &mut [Candidate],
+        likenesses: &Likenesses,
+    ) -> Result<()> {
+        // A duplicate's traits count too: a retry has a signed time of its own, and can be replayed.
+        let mut claims = BTreeMap::new();
+        for Candidate { message, refusal, fingerprint, .. } in candidates.iter() {
+            let owner = duplicated(refusal).unwrap_or(message.id);
+            for hash in fingerprint.iter().flat_map(Fingerprint::traits) {
+                claims.entry((message.app_id, hash)).or_insert(owner);
+            }
+        }
+        let owners = self.claim_ids(claims).await?;
+
+        let mut unproven: Vec<(&Message, MessageId)> = Vec::new();
+        for Candidate { message, refusal, fingerprint, .. } in candidates {
+            let Some(fingerprint) = fingerprint else { continue };
+            let by_content = likenesses.get(&message.id);
+            if let Some(original) = duplicated(refusal) {
+                let is_by_content = matches!(by_content, Some((Likeness::Duplicate, _)));
+                if is_by_content || !fingerprint.has_delivery_id() {
+                    unproven.push((message, original));
+                }
+                continue;
+            }
+            let original = match by_content {
+                Some(&(Likeness::Doubtful, original)) => Some(original),
+                _ => (fingerprint.traits().into_iter())
+                    .filter_map(|hash| owners.get(&(message.app_id, hash)).copied())
+                    .find(|&owner| owner != message.id),
+            };
+            if let Some(original) = original {
+                message.event.note_same_body(original);
+            }
+        }
+        self.keep_duplicates(&unproven).await
+    }
+}
+
+/// The earlier message, if the candidate was refused as its duplicate.
+fn duplicated(refusal: &Option<Verdict>) -> Option<MessageId> {
+    match refusal {
+        Some(Verdict::Duplicate { id }) => Some(*id),
+        _ => None,
+    }
+}

@@ -1,0 +1,58 @@
+//! What erasing a source's message must remove, beside the payload itself.
+
+use std::collections::BTreeSet;
+
+use surehook_core::id::{AppId, MessageId};
+use surehook_core::source::QUERY_HEADER;
+
+use crate::sql::{Batch, Json};
+use crate::{Result, Tx};
+
+impl Tx {
+    /// These messages, and the requests that are withheld for having their bodies. None of them
+    /// waits for a person any longer, since there will be nothing to release.
+    pub(crate) async fn gather_for_erasure(
+        &self,
+        app: AppId,
+        messages: &[MessageId],
+    ) -> Result<Vec<MessageId>> {
+        if !app.is_source() {
+            return Ok(messages.to_vec());
+        }
+        let batch = || Batch::of(messages).with("app_id", |_| app).with("id", |id| id);
+        let sql = "DELETE FROM withheld USING batch
+                   WHERE withheld.app_id == batch.app_id AND withheld.original_id == batch.id
+                     AND withheld.original_id IS NOT NULL
+                   RETURNING message_id";
+        let mut all: BTreeSet<MessageId> = self.each(sql, batch()).await?.into_iter().collect();
+        all.extend(messages);
+        // One that waits behind a gap stays, so that its number still passes.
+        let sql = "DELETE FROM withheld USING batch
+                   WHERE withheld.app_id == batch.app_id AND withheld.message_id == batch.id
+                     AND withheld.key IS NULL";
+        self.execute_each(sql, batch()).await?;
+        Ok(all.into_iter().collect())
+    }
+
+    /// Removes the query that each message's request had.
+    pub(crate) async fn erase_queries(&self, app: AppId, messages: &[MessageId]) -> Result<()> {
+        if !app.is_source() {
+            return Ok(());
+        }
+        let ids: Vec<_> = messages.iter().map(|&id| (app, id)).collect();
+        let mut changed = Vec::new();
+        for summary in self.summaries(&ids).await? {
+            let Some(mut context) = summary.message.event.context else { continue };
+            if context.headers.remove(QUERY_HEADER).is_some() {
+                changed.push((summary.message.id, context));
+            }
+        }
+        let batch = Batch::of(&changed)
+            .with("app_id", |_| app)
+            .with("id", |(id, _)| id)
+            .with("context", |(_, context)| Json(context));
+        let sql = "UPDATE messages SET context = batch.context FROM batch
+                   WHERE messages.app_id == batch.app_id AND messages.id == batch.id";
+        self.execute_each(sql, batch).await
+    }
+}

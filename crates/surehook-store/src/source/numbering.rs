@@ -1,0 +1,136 @@
+//! A source whose numbering has changed: it reads its keys or numbers elsewhere in the body, or
+//! has read none for a while.
+//!
+//! Numbers from before the change say nothing about those after it. The change only notes its
+//! time, and each key catches up with its next event, so no transaction walks all the keys.
+
+use std::collections::hash_map::Entry;
+use std::collections::{BTreeSet, HashMap};
+use std::time::Duration;
+
+use surehook_core::id::{AppId, Id, MessageId};
+use surehook_core::message::Message;
+use surehook_core::name::Key;
+use surehook_core::source::{KeyState, SourceOrdering, SourceSettings};
+use surehook_core::time::Timestamp;
+
+use crate::sql::{Batch, Json, params};
+use crate::{Result, Tx};
+
+/// For this long after a change, a request that was read under the old settings may still arrive.
+const IN_FLIGHT: Duration = Duration::from_secs(60);
+
+#[derive(Clone)]
+pub(super) struct Numbering {
+    pub ordering: SourceOrdering,
+    pub changed_at: Option<Timestamp>,
+}
+
+impl Numbering {
+    /// Messages before this one have numbers of an earlier numbering.
+    pub fn first_message(&self) -> MessageId {
+        self.changed_at.map_or(MessageId::from_bits(0), MessageId::first_at)
+    }
+}
+
+impl Tx {
+    /// Absent for a source that keeps no order.
+    pub(super) async fn numbering(&self, source: AppId) -> Result<Option<Numbering>> {
+        let sql = "SELECT settings, renumbered_at FROM sources WHERE app_id = $1";
+        let row: Option<(Json<SourceSettings>, _)> = self.first(sql, params![source]).await?;
+        Ok(row.and_then(|(Json(settings), changed_at)| {
+            Some(Numbering { ordering: settings.ordering?, changed_at })
+        }))
+    }
+
+    /// That of each source that has a keyed event among these messages.
+    pub(super) async fn numberings(
+        &self,
+        messages: Vec<&Message>,
+    ) -> Result<HashMap<AppId, Option<Numbering>>> {
+        let mut numberings = HashMap::new();
+        for Message { app_id, event, .. } in messages {
+            if app_id.is_source()
+                && event.key.is_some()
+                && let Entry::Vacant(entry) = numberings.entry(*app_id)
+            {
+                entry.insert(self.numbering(*app_id).await?);
+            }
+        }
+        Ok(numberings)
+    }
+
+    pub(super) async fn note_renumbering(&self, source: AppId) -> Result<()> {
+        let sql = "UPDATE sources SET renumbered_at = $2 WHERE app_id = $1";
+        self.execute(sql, params![source, self.now()]).await
+    }
+
+    /// Before events claim their numbers: makes sure that those are of the present numbering, and
+    /// that no event of an earlier one holds them.
+    pub(crate) async fn follow_renumbering(&self, messages: Vec<&mut Message>) -> Result<()> {
+        let numberings = self.numberings(messages.iter().map(|it| &**it).collect()).await?;
+        let mut numbers = BTreeSet::new();
+        for Message { app_id, event, .. } in messages {
+            let Some(Some(numbering)) = numberings.get(app_id) else { continue };
+            let Some(changed_at) = numbering.changed_at else { continue };
+            if event.key.is_some() && self.now() < changed_at + IN_FLIGHT {
+                numbering.ordering.place_again(event);
+            }
+            if let Some((key, sequence)) = event.key.clone().zip(event.sequence) {
+                numbers.insert((*app_id, key, sequence, numbering.first_message()));
+            }
+        }
+        let batch = Batch::of(&numbers)
+            .with("app_id", |(app, ..)| app)
+            .with("key", |(_, key, ..)| key)
+            .with("sequence", |(.., sequence, _)| sequence)
+            .with("first_id", |(.., first)| first);
+        let sql = "DELETE FROM key_numbers USING batch
+                   WHERE key_numbers.app_id == batch.app_id AND key_numbers.key == batch.key
+                     AND key_numbers.sequence == batch.sequence
+                     AND key_numbers.message_id < batch.first_id";
+        self.execute_each(sql, batch).await
+    }
+
+    /// Brings a key's state up to date, before its event with this number is judged.
+    pub(super) async fn catch_up(
+        &self,
+        (source, key): &(AppId, Key),
+        state: &mut KeyState,
+        numbering: &Numbering,
+        sequence: i64,
+    ) -> Result<()> {
+        let first = numbering.first_message();
+        if let Some(changed_at) = numbering.changed_at
+            && state.renumbered_at != Some(changed_at)
+        {
+            let sql = "SELECT id FROM messages WHERE app_id = $1 AND key = $2 AND id < $3 LIMIT 1";
+            let was_in_use = state.passed.is_some()
+                || self.first::<MessageId>(sql, params![source, key, first]).await?.is_some();
+            state.renumber(changed_at, was_in_use.then_some(sequence));
+            self.forget_latest_numbers(*source, key).await?;
+        }
+        // Version 0.1.0 did not update the state under `fifo`. While no event of the key waits, a
+        // number that was claimed has gone through.
+        if state.opens_gap(&numbering.ordering, sequence) {
+            let sql = "SELECT message_id FROM key_numbers
+                       WHERE app_id = $1 AND key = $2 AND sequence = $3";
+            let previous: Option<MessageId> =
+                self.first(sql, params![source, key, sequence - 1]).await?;
+            if previous.is_some_and(|id| id >= first) {
+                state.skip_to(sequence);
+            }
+        }
+        Ok(())
+    }
+
+    /// Under `latest`, an endpoint would otherwise cancel all that is below an old number.
+    async fn forget_latest_numbers(&self, source: AppId, key: &Key) -> Result<()> {
+        let endpoints = self.endpoint_ids(source).await?;
+        let batch = Batch::of(&endpoints).with("endpoint_id", |id| id).with("key", |_| key);
+        let sql = "DELETE FROM latest_numbers USING batch
+                   WHERE latest_numbers.endpoint_id == batch.endpoint_id
+                     AND latest_numbers.key == batch.key";
+        self.execute_each(sql, batch).await
+    }
+}
