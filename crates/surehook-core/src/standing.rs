@@ -54,6 +54,10 @@ pub struct Facts<'a> {
     pub head: Option<Head>,
     /// It has failed for good, and later messages of its key wait for it.
     pub blocks_key: bool,
+    /// Under `latest`, a higher number of its key has been attempted.
+    pub overtaken: bool,
+    /// When its publisher asked for it to be sent.
+    pub deliver_at: Option<Timestamp>,
     /// Its payload is there, and it has not expired.
     pub sendable: bool,
 }
@@ -101,7 +105,8 @@ impl Facts<'_> {
             Ending::Expunged => "Its payload was erased before it could be delivered.",
             Ending::EndpointDeleted => "Its endpoint was deleted.",
         });
-        let resendable = self.sendable && self.health.is_some() && ending != Ending::Superseded;
+        let outdated = self.overtaken || ending == Ending::Superseded;
+        let resendable = self.sendable && self.health.is_some() && !outdated;
         let mut remedies = Vec::from_iter(resendable.then_some(Remedy::Resend));
         if self.blocks_key {
             explanation += " Later messages of its key wait until it is resent or skipped.";
@@ -119,6 +124,7 @@ impl Facts<'_> {
         use HealthState::*;
         let cause = health.reason.as_deref().unwrap_or_default();
         let later = self.due_at.is_some_and(|at| at > now);
+        let scheduled = later && self.due_at == self.deliver_at;
         let (stage, explanation, remedy) = match (health.state, self.head) {
             (Disabled, _) => (
                 Stage::Disabled,
@@ -142,7 +148,13 @@ impl Facts<'_> {
                 format!("It waits for {message_id}, which is before it in its key."),
                 None,
             ),
-            _ if later && self.last_attempt.is_none() => {
+            _ if self.overtaken => (
+                if scheduled { Stage::Scheduled } else { Stage::Due },
+                "A later message of its key has been sent, so it will be canceled when it is due."
+                    .into(),
+                None,
+            ),
+            _ if scheduled => {
                 (Stage::Scheduled, "Its publisher asked for it to be sent later.".into(), None)
             }
             (Open | Probing, _) => (
@@ -154,10 +166,11 @@ impl Facts<'_> {
             _ if later => (Stage::Retrying, "It will be tried again.".into(), Some(Remedy::Resend)),
             _ => (Stage::Due, "It is being sent, or is in line to be.".into(), None),
         };
+        let due_at = self.due_at.filter(|_| !self.overtaken);
         Standing {
             stage,
             explanation,
-            next_attempt_at: self.due_at.zip(health.next_attempt_at).map(|(own, any)| own.max(any)),
+            next_attempt_at: due_at.zip(health.next_attempt_at).map(|(own, any)| own.max(any)),
             remedies: remedy.into_iter().chain([Remedy::Cancel]).collect(),
         }
     }
@@ -265,6 +278,7 @@ mod tests {
         for facts in [
             Facts { sendable: false, ..failed.clone() },
             Facts { health: None, ..failed.clone() },
+            Facts { overtaken: true, ..failed.clone() },
             Facts { ending: Some(Ending::Superseded), ..failed.clone() },
         ] {
             assert_eq!(facts.standing(NOW).remedies, []);

@@ -37,6 +37,9 @@ impl Tx {
                 migrations.len()
             ))
         })?;
+        if self.is_clustered() && version > 0 && !missing.is_empty() {
+            self.connection().script(&postgres::begin_upgrade()).await?;
+        }
         for migration in missing {
             self.connection().script(migration).await?;
         }

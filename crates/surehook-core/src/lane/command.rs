@@ -67,7 +67,7 @@ pub struct Sight {
 pub struct Seen {
     pub delivery: Pending,
     /// Under `fifo`, a lower number of its key is pending or blocks the key. Under `latest`, a
-    /// higher one is pending or has been attempted.
+    /// higher one is pending or has been attempted. One whose `deliverAt` has not come does not count.
     pub behind: bool,
 }
 

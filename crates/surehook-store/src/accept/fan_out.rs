@@ -100,6 +100,7 @@ impl Tx {
     }
 
     pub(crate) async fn insert_pending(&self, new: &[(AppId, EndpointId, Pending)]) -> Result<()> {
+        let is_due = |pending: &Pending| pending.started_at <= self.now();
         let batch = Batch::of(new)
             .with("endpoint_id", |(_, endpoint, _)| endpoint)
             .with("message_id", |(_, _, pending)| pending.message_id)
@@ -107,7 +108,8 @@ impl Tx {
             .with("started_at", |(_, _, pending)| pending.started_at)
             .with("expires_at", |(_, _, pending)| pending.expires_at)
             .with("payload_bytes", |(_, _, pending)| pending.payload_bytes)
-            .with("key", |(_, _, pending)| pending.key())
+            .with("key", |(_, _, pending)| pending.key().filter(|_| is_due(pending)))
+            .with("scheduled_key", |(_, _, pending)| pending.key().filter(|_| !is_due(pending)))
             .with("sequence", |(_, _, pending)| pending.place.as_ref().map(|(_, number)| number))
             .with("resends", |(_, _, pending)| pending.resends);
         self.insert("pending", batch).await?;

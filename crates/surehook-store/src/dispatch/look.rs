@@ -8,7 +8,7 @@ use std::time::Duration;
 use surehook_core::delivery::Pending;
 use surehook_core::endpoint::{Endpoint, Ordering};
 use surehook_core::id::{EndpointId, Id, MessageId};
-use surehook_core::lane::{Backlog, Health, LaneState, Look, Seen, Sight, Wanted};
+use surehook_core::lane::{Backlog, Health, LaneState, Lease, Look, Seen, Sight, Wanted};
 use surehook_core::time::Timestamp;
 
 use super::order;
@@ -60,16 +60,21 @@ impl Store {
         let look = |tx: Tx| async move {
             let ids = looks.iter().map(|look| look.lease.endpoint_id).collect();
             let versions = tx.endpoint_versions(ids).await?;
-            let mut sights = Vec::new();
+            let (mut sights, mut fallen_due) = (Vec::new(), Vec::new());
             for look in &looks {
-                match tx.look(look, versions.get(&look.lease.endpoint_id)).await {
+                match tx.look(look, versions.get(&look.lease.endpoint_id), &mut fallen_due).await {
                     Err(error) if error.is_passing() => return Err(error),
                     sight => sights.push(sight),
                 }
             }
-            Ok(sights)
+            Ok((sights, fallen_due))
         };
-        self.database.transact(Mode::Read, look).await
+        let (sights, fallen_due) = self.database.transact(Mode::Read, look).await?;
+        if !fallen_due.is_empty() {
+            let join = |tx: Tx| async move { tx.join_keys(&fallen_due).await };
+            self.database.transact(Mode::Write, join).await?;
+        }
+        Ok(sights)
     }
 }
 
@@ -103,7 +108,13 @@ impl Tx {
         Ok(self.each(sql, Batch::of(&ids).with("id", |id| id)).await?.into_iter().collect())
     }
 
-    async fn look(&self, look: &Look, version: Option<&i64>) -> Result<Sight> {
+    /// Adds to `fallen_due` the scheduled deliveries that must join their keys before any can go.
+    async fn look(
+        &self,
+        look: &Look,
+        version: Option<&i64>,
+        fallen_due: &mut Vec<(Lease, MessageId)>,
+    ) -> Result<Sight> {
         let (id, now) = (look.lease.endpoint_id, look.now);
         let mut sight = Sight::default();
         if version != Some(&look.version) {
@@ -133,6 +144,14 @@ impl Tx {
             let room = look.limit - sight.deliveries.len();
             if room > 0 {
                 sight.deliveries.extend(self.search(id, ordering, &search, time, room).await?);
+            }
+        }
+        // Asked after the search, so that it also finds any such delivery that the search has read.
+        if ordering != Ordering::None {
+            let due = self.fallen_due(id, now).await?;
+            if !due.is_empty() {
+                fallen_due.extend(due.into_iter().map(|message| (look.lease, message)));
+                return Ok(Sight { deliveries: Vec::new(), next_at: Some(now), ..sight });
             }
         }
         if sight.deliveries.len() < look.limit {

@@ -19,6 +19,7 @@ mod nodes;
 mod notices;
 mod order;
 mod record;
+mod scheduled;
 
 pub use emails::Email;
 pub use hints::Hint;

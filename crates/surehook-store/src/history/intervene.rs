@@ -25,9 +25,7 @@ impl Tx {
         if !self.withheld(&[(endpoint.app_id, message)]).await?.is_empty() {
             return Err(Error::Conflict("its source is withholding the event".into()));
         }
-        if let (Ordering::Latest, Some(key)) = (endpoint.settings.ordering, &event.key)
-            && self.latest_number(endpoint.id, key).await? > event.sequence
-        {
+        if self.is_overtaken(endpoint, event).await? {
             return Err(Error::Conflict("a later event of its key has been sent".into()));
         }
 
@@ -191,6 +189,14 @@ impl Tx {
              WHERE m.app_id == batch.app_id AND m.id == batch.id FOR SHARE OF m"
         );
         self.each(&sql, Batch::of(ids).with("app_id", |_| app).with("id", |id| id)).await
+    }
+
+    /// Whether the endpoint wants only the latest, and has been sent a higher number of this key.
+    pub(crate) async fn is_overtaken(&self, endpoint: &Endpoint, event: &Event) -> Result<bool> {
+        let (Ordering::Latest, Some(key)) = (endpoint.settings.ordering, &event.key) else {
+            return Ok(false);
+        };
+        Ok(self.latest_number(endpoint.id, key).await? > event.sequence)
     }
 
     /// Why a message cannot be sent again.

@@ -82,6 +82,10 @@ impl Tx {
             self.first(sql, params![endpoint_id, id]).await?.unwrap_or_default();
         let parked = delivery.ending.is_none() && delivery.due_at.is_none();
         let head = if parked { self.head(endpoint_id, &summary.message).await? } else { None };
+        let overtaken = match &endpoint {
+            Some(endpoint) => self.is_overtaken(endpoint, &summary.message.event).await?,
+            None => false,
+        };
 
         let facts = Facts {
             ending: delivery.ending,
@@ -90,6 +94,8 @@ impl Tx {
             health: health.as_ref(),
             head,
             blocks_key,
+            overtaken,
+            deliver_at: summary.message.event.deliver_at,
             sendable: self.obstacle(summary).is_none(),
         };
         let (standing, node) =

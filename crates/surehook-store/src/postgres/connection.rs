@@ -21,7 +21,7 @@ use crate::{Error, Result};
 
 /// The first key of Surehook's advisory locks: "sure" in ASCII.
 pub(super) const LOCK_CLASS: i32 = 0x7375_7265;
-const WRITER_LOCK: i32 = 1;
+pub(super) const WRITER_LOCK: i32 = 1;
 const EXCLUSIVE_LOCK: i32 = 2;
 
 /// Every statement here is meant to walk an index. The planner is left no other choice, because

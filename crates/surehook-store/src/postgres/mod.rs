@@ -7,7 +7,7 @@ mod wire;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
-use connection::{LOCK_CLASS, PostgresConnection};
+use connection::{LOCK_CLASS, PostgresConnection, WRITER_LOCK};
 use surehook_core::time::Timestamp;
 use surehook_postgres::{Connector, describe, is_passing};
 use tokio_postgres::error::SqlState;
@@ -25,6 +25,24 @@ pub(crate) const MIGRATIONS: &[&str] = &[
         include_str!("002/history.sql"),
     ),
 ];
+
+/// The script that begins an upgrade. It makes other nodes' transactions wait until this one ends,
+/// and lets the planner read whole tables, as a migration may have to.
+///
+/// A migration that took its locks one by one could deadlock with a node that is still running, and
+/// be the one that PostgreSQL ends. So it waits out the writers, and then locks every table at once.
+pub(crate) fn begin_upgrade() -> String {
+    format!(
+        "SELECT pg_advisory_xact_lock({LOCK_CLASS}, {WRITER_LOCK});
+         DO $$ BEGIN
+             EXECUTE (SELECT 'LOCK TABLE ' || string_agg(format('%I', tablename), ', ')
+                      FROM pg_tables WHERE schemaname = 'surehook_server');
+         END $$;
+         SET LOCAL enable_seqscan = on;
+         SET LOCAL enable_hashjoin = on;
+         SET LOCAL enable_sort = on"
+    )
+}
 
 /// A database that vanishes without closing its connections never answers, so there is a limit on
 /// this side too.

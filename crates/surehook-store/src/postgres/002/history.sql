@@ -1,1 +1,22 @@
 -- Messages and their deliveries.
+
+-- A delivery whose deliverAt has not come has its key here in place of "key", and so holds up no other.
+ALTER TABLE pending ADD COLUMN scheduled_key text COLLATE "C";
+CREATE INDEX pending_scheduled ON pending (endpoint_id, started_at) WHERE scheduled_key IS NOT NULL;
+
+UPDATE pending SET scheduled_key = key, key = NULL
+WHERE key IS NOT NULL AND due_at = started_at AND started_at > (extract(epoch FROM now()) * 1000000)::bigint;
+
+-- What was parked behind such a delivery goes on. Its lane parks it again if it must still wait.
+UPDATE pending
+SET due_at = (extract(epoch FROM now()) * 1000000)::bigint,
+    started_at = CASE attempts WHEN 0 THEN (extract(epoch FROM now()) * 1000000)::bigint ELSE started_at END
+WHERE due_at IS NULL AND (endpoint_id, key, sequence) IN (
+    SELECT s.endpoint_id, s.scheduled_key,
+           (SELECT p.sequence FROM pending p
+            WHERE p.endpoint_id = s.endpoint_id AND p.key = s.scheduled_key
+            ORDER BY p.sequence LIMIT 1)
+    FROM pending s WHERE s.scheduled_key IS NOT NULL);
+UPDATE lanes SET due_at = (extract(epoch FROM now()) * 1000000)::bigint
+WHERE node_id IS NULL
+  AND endpoint_id IN (SELECT endpoint_id FROM pending WHERE scheduled_key IS NOT NULL);

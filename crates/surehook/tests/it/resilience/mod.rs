@@ -14,3 +14,4 @@ mod python;
 mod recovery;
 mod retention;
 mod rig;
+mod scheduled;

@@ -1,0 +1,45 @@
+//! Deliveries whose `deliverAt` has not come take no part in their key's order.
+//!
+//! Such a row keeps its key in `scheduled_key`, and `key` is NULL. So the queries on order do not
+//! see it, and never have to walk past it. When its time has come, the holder of an ordered lane
+//! moves the key across, before it sends anything else.
+
+use surehook_core::id::{EndpointId, MessageId};
+use surehook_core::lane::Lease;
+use surehook_core::time::Timestamp;
+
+use crate::sql::{Batch, params};
+use crate::{Result, Tx};
+
+/// Deliveries that join their keys in one transaction, for each lane.
+const STEP: usize = 1_000;
+
+impl Tx {
+    /// Some of the deliveries whose time has come by `now`, and that are not yet in their keys.
+    pub(super) async fn fallen_due(
+        &self,
+        endpoint: EndpointId,
+        now: Timestamp,
+    ) -> Result<Vec<MessageId>> {
+        let sql = "SELECT message_id FROM pending
+                   WHERE endpoint_id = $1 AND scheduled_key IS NOT NULL AND started_at <= $2
+                   ORDER BY started_at LIMIT $3";
+        self.all(sql, params![endpoint, now, STEP]).await
+    }
+
+    /// Puts these deliveries into their keys' order, on the lanes that are still held.
+    pub(super) async fn join_keys(&self, due: &[(Lease, MessageId)]) -> Result<()> {
+        let ids = due.iter().map(|(lease, _)| lease.endpoint_id).collect();
+        let lanes = self.lock_lanes(ids, "FOR NO KEY UPDATE").await?;
+        let held = due.iter().filter(|(lease, _)| {
+            lanes.get(&lease.endpoint_id).is_some_and(|lane| lane.epoch == lease.epoch)
+        });
+        let batch = Batch::of(held)
+            .with("endpoint_id", |(lease, _)| lease.endpoint_id)
+            .with("id", |(_, id)| id);
+        let sql = "UPDATE pending SET key = coalesce(scheduled_key, key), scheduled_key = NULL
+                   FROM batch
+                   WHERE pending.endpoint_id == batch.endpoint_id AND pending.message_id == batch.id";
+        self.execute_each(sql, batch).await
+    }
+}
