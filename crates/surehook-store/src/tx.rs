@@ -45,6 +45,14 @@ impl Tx {
         I::new(self.0.now, self.0.first_id + u128::from(count))
     }
 
+    /// The least that a version or an epoch becomes when this transaction raises it.
+    ///
+    /// Nodes compare these numbers with ones that they remember. A plain counter would count through
+    /// the same numbers again after the database is restored from a backup, and the time does not.
+    pub(crate) fn version_floor(&self) -> i64 {
+        self.0.now.micros()
+    }
+
     pub(crate) fn connection(&self) -> &dyn Connection {
         &*self.0.connection
     }

@@ -1,7 +1,8 @@
 //! Which endpoints get an application's messages.
 //!
 //! Routes are cached, and each transaction checks them against the application's routing version.
-//! So an endpoint gets every message published after its creation, on whichever node.
+//! So an endpoint gets every message published after its creation, on whichever node. A version is
+//! never used twice, even after a restore: see [`Tx::version_floor`].
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, Mutex};
@@ -89,7 +90,11 @@ impl Tx {
             return Ok(routes);
         }
         let routes = self.current_routes(app).await?;
-        self.shared().routes.put(app, version, routes.clone());
+        // Newer routes must not be kept under this version, which a restore could bring back.
+        let sql = "SELECT routing_version FROM applications WHERE id = $1";
+        if self.first(sql, params![app]).await? == Some(version) {
+            self.shared().routes.put(app, version, routes.clone());
+        }
         Ok(routes)
     }
 

@@ -116,8 +116,8 @@ impl Tx {
         self.save_application(id, &settings).await.map_err(|error| error.or_conflict(UID_TAKEN))?;
 
         if settings.throttle_rate != before.throttle_rate {
-            let sql = "UPDATE endpoints SET version = version + 1 WHERE app_id = $1";
-            self.execute(sql, params![id]).await?;
+            let sql = "UPDATE endpoints SET version = greatest(version + 1, $2) WHERE app_id = $1";
+            self.execute(sql, params![id, self.version_floor()]).await?;
             self.raise_routing_version(id).await?;
             self.announce_change(&lanes).await?;
         }
@@ -146,9 +146,9 @@ impl Tx {
 
     /// Makes every node route this application's next message afresh. Locks its row.
     pub(crate) async fn raise_routing_version(&self, id: AppId) -> Result<bool> {
-        let sql = "UPDATE applications SET routing_version = routing_version + 1 WHERE id = $1
-                   RETURNING id";
-        Ok(self.first::<AppId>(sql, params![id]).await?.is_some())
+        let sql = "UPDATE applications SET routing_version = greatest(routing_version + 1, $2)
+                   WHERE id = $1 RETURNING id";
+        Ok(self.first::<AppId>(sql, params![id, self.version_floor()]).await?.is_some())
     }
 
     pub(crate) async fn endpoint_ids(&self, id: AppId) -> Result<Vec<EndpointId>> {

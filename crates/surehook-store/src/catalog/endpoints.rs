@@ -123,7 +123,8 @@ impl Tx {
 
     /// The caller holds the lane's lock.
     pub(crate) async fn save_endpoint(&self, endpoint: &mut Endpoint) -> Result<()> {
-        (endpoint.version, endpoint.updated_at) = (endpoint.version + 1, self.now());
+        endpoint.version = (endpoint.version + 1).max(self.version_floor());
+        endpoint.updated_at = self.now();
         self.raise_routing_version(endpoint.app_id).await?;
         self.bind_to_source(endpoint).await?;
         let sql = "UPDATE endpoints

@@ -82,10 +82,15 @@ impl Tx {
         let due = "SELECT endpoint_id FROM lanes WHERE node_id IS NULL AND due_at <= $1
                    ORDER BY due_at LIMIT $2 FOR NO KEY UPDATE SKIP LOCKED";
         let ids: Vec<EndpointId> = self.all(due, params![due_by, limit]).await?;
-        let take = "UPDATE lanes SET node_id = batch.node, epoch = lanes.epoch + 1 FROM batch
+        let take = "UPDATE lanes
+                    SET node_id = batch.node, epoch = greatest(lanes.epoch + 1, batch.lowest)
+                    FROM batch
                     WHERE lanes.endpoint_id == batch.id RETURNING endpoint_id, epoch, state";
-        let taken =
-            self.each(take, Batch::of(&ids).with("id", |id| id).with("node", |_| node)).await?;
+        let batch = Batch::of(&ids)
+            .with("id", |id| id)
+            .with("node", |_| node)
+            .with("lowest", |_| self.version_floor());
+        let taken = self.each(take, batch).await?;
         let lane = |(endpoint_id, epoch, Json(state))| (Lease { endpoint_id, epoch }, state);
         let acquired = taken.into_iter().map(lane).collect();
         Ok(Polled { acquired, next_due_at: self.first(sql, &[]).await? })

@@ -19,6 +19,9 @@ pub(crate) const LATE: Duration = Duration::from_secs(3);
 pub struct Heartbeat {
     /// No other node takes its lanes before then.
     pub leased_until: Timestamp,
+    /// What the database had before this renewal. If that is less than the node was last told, the
+    /// database has lost commits.
+    pub previously_until: Timestamp,
     /// The lanes that the database says it holds.
     pub held: Vec<Lease>,
     /// How many lanes each other node holds.
@@ -98,7 +101,8 @@ impl Tx {
                 "SELECT lanes FROM nodes WHERE id <> $1 AND lanes IS NOT NULL AND expires_at > $2";
             others = self.all(sql, params![node, self.now() + LEASE - LATE]).await?;
         }
-        Ok(Some(Heartbeat { leased_until: self.lease_end(), held, others }))
+        let leased_until = self.lease_end();
+        Ok(Some(Heartbeat { leased_until, previously_until: expires_at, held, others }))
     }
 
     async fn evict_expired(&self, by: Timestamp) -> Result<()> {

@@ -103,8 +103,8 @@ impl Tx {
 
         if !removed.is_empty() {
             // Should the hint be lost, this makes the lane's next sweep drop what it has in memory.
-            let sql = "UPDATE endpoints SET version = version + 1 WHERE id = $1";
-            self.execute(sql, params![endpoint_id]).await?;
+            let sql = "UPDATE endpoints SET version = greatest(version + 1, $2) WHERE id = $1";
+            self.execute(sql, params![endpoint_id, self.version_floor()]).await?;
         }
 
         let mark = self.seize_lanes([endpoint_id]).await?.get(&endpoint_id).map(|it| it.counted_to);

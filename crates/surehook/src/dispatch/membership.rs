@@ -42,6 +42,8 @@ pub struct Membership {
     released: UnboundedReceiver<Release>,
     lane_unheld: Arc<Notify>,
     node: Option<NodeId>,
+    /// The end of the node's lease, as it was last committed.
+    leased_until: Timestamp,
     held: HashSet<Lease>,
     /// Given up by the scheduler, and not yet in the store.
     releases: Vec<Release>,
@@ -65,6 +67,7 @@ impl Membership {
             released,
             lane_unheld,
             node: None,
+            leased_until: Timestamp::MIN,
             held: HashSet::new(),
             releases: Vec::new(),
             others: Vec::new(),
@@ -156,10 +159,17 @@ impl Membership {
     async fn heartbeat(&mut self, node: NodeId) -> Result<()> {
         let Some(beat) = self.store.heartbeat(node, self.leaving).await? else {
             tracing::warn!(%node, "this node's lease ran out and its lanes have moved; joining again");
-            self.held.drain().for_each(|lease| self.events.push(Event::Lost(lease)));
-            self.node = None;
+            self.drop_lanes();
+            (self.node, self.leased_until) = (None, Timestamp::MIN);
             return Ok(());
         };
+        if beat.previously_until < std::mem::replace(&mut self.leased_until, beat.leased_until) {
+            tracing::warn!(
+                "the database has gone back in time, as after a restore or a failover that lost \
+                 commits; reading every lane afresh"
+            );
+            self.drop_lanes();
+        }
         self.heartbeat_at = Instant::now() + HEARTBEAT;
         self.others = beat.others;
         self.warn_of_skew();
@@ -182,6 +192,11 @@ impl Membership {
             count => self.events.push(Event::Shed(count)),
         }
         Ok(())
+    }
+
+    /// Forgets this node's lanes. A heartbeat gives back any that the database still lists as its own.
+    fn drop_lanes(&mut self) {
+        self.held.drain().for_each(|lease| self.events.push(Event::Lost(lease)));
     }
 
     fn share(&self) -> Share<'_> {

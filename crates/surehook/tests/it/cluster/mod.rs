@@ -8,6 +8,7 @@ mod migrate;
 mod node_faults;
 pub mod nodes;
 pub mod proxy;
+mod restore;
 mod sharing;
 mod startup;
 mod tls;
