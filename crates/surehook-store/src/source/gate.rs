@@ -61,7 +61,7 @@ impl Tx {
         let mut admissions = HashMap::new();
         for (key, sequence, id, numbering) in numbered {
             let state = states.entry(key.clone()).or_default();
-            self.catch_up(&key, state, numbering, sequence).await?;
+            self.refresh_key(&key, state, numbering, sequence).await?;
             admissions.insert(id, state.admit(&numbering.ordering, sequence, self.now()));
         }
         self.save_keys(&states).await.map(|()| admissions)

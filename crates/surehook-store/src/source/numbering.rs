@@ -93,7 +93,7 @@ impl Tx {
     }
 
     /// Brings a key's state up to date, before its event with this number is judged.
-    pub(super) async fn catch_up(
+    pub(super) async fn refresh_key(
         &self,
         (source, key): &(AppId, Key),
         state: &mut KeyState,
