@@ -78,6 +78,8 @@ pub enum ProblemReason {
     NoSequence,
     SequenceTaken,
     TooLate,
+    /// A queue's message that is too large or a broken envelope.
+    Unreadable,
 }
 
 impl Problem {
@@ -88,6 +90,9 @@ impl Problem {
     /// Whether to forward the event could repeat another or break its key's order, so that a
     /// person must decide.
     pub fn withholds(&self) -> bool {
+        if self.reason == ProblemReason::Unreadable {
+            return true;
+        }
         use ProblemReason::{NoSequence, SequenceTaken, TooLate};
         self.same_body_as.is_some() || matches!(self.reason, NoSequence | SequenceTaken | TooLate)
     }

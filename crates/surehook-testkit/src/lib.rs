@@ -1,5 +1,6 @@
 //! Real processes on loopback, for Surehook's tests and benchmark. Whatever goes wrong panics.
 
+mod amqp;
 mod client;
 mod fuzz;
 mod pgbouncer;
@@ -11,6 +12,7 @@ mod server;
 use std::fmt::Display;
 use std::time::{Duration, Instant};
 
+pub use amqp::{RawMessage, RawQueue};
 pub use client::{Client, Reply};
 pub use fuzz::fuzz;
 pub use pgbouncer::PgBouncer;

@@ -6,6 +6,18 @@ use crate::{Process, free_port};
 /// Debian's `/usr/sbin/rabbitmq-server` is a wrapper that runs the system's own node.
 const SERVER: &str = "/usr/lib/rabbitmq/bin/rabbitmq-server";
 
+const USERS: &str = r#"{
+  "vhosts": [{"name": "/"}],
+  "users": [
+    {"name": "guest", "password": "guest", "tags": ""},
+    {"name": "reader", "password": "reader", "tags": ""}
+  ],
+  "permissions": [
+    {"user": "guest", "vhost": "/", "configure": ".*", "write": ".*", "read": ".*"},
+    {"user": "reader", "vhost": "/", "configure": "^$", "write": "^$", "read": ".*"}
+  ]
+}"#;
+
 /// A throwaway RabbitMQ node, with no plugins. It takes some seconds to start.
 pub struct RabbitMq {
     process: Option<Process>,
@@ -27,7 +39,10 @@ impl RabbitMq {
         let (home, port, mapper_port) = (Home::new(), free_port(), free_port());
         let mut mapper = home.command("epmd");
         mapper.args(["-address", "127.0.0.1", "-port", &mapper_port.to_string()]);
-        home.write("rabbitmq.conf", &format!("listeners.tcp.1 = 127.0.0.1:{port}\n"));
+        let users = home.write("users.json", USERS);
+        let settings =
+            format!("listeners.tcp.1 = 127.0.0.1:{port}\nload_definitions = {}\n", users.display());
+        home.write("rabbitmq.conf", &settings);
         home.write("plugins", "[].\n");
         let mapper = Process::spawn(&mut mapper, "KILL");
         let mut node = Self { process: None, _mapper: mapper, port, mapper_port, home };
@@ -76,5 +91,10 @@ impl RabbitMq {
 
     pub fn url(&self) -> String {
         format!("amqp://guest:guest@127.0.0.1:{}", self.port)
+    }
+
+    /// For a user who may read every queue, and neither declare nor publish.
+    pub fn reader_url(&self) -> String {
+        format!("amqp://reader:reader@127.0.0.1:{}", self.port)
     }
 }

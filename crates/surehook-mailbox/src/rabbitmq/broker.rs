@@ -172,8 +172,9 @@ impl Broker {
 
     pub(super) async fn connect(&self) -> lapin::Result<Connection> {
         let properties = ConnectionProperties::default().with_connection_name("surehook".into());
-        let connect = Connection::connect_uri(self.0.uri.clone(), properties);
-        timeout(TIME_LIMIT, connect).await.map_err(std::io::Error::from)?
+        let connect = super::socket::connect(self.0.uri.clone(), properties);
+        let limit = self.0.uri.query.connection_timeout().unwrap_or(TIME_LIMIT);
+        timeout(limit, connect).await.map_err(std::io::Error::from)?
     }
 }
 

@@ -1,57 +1,28 @@
-use bytes::Bytes;
+//! Reads a queue.
+//!
+//! Whenever a connection ends, the broker counts a failed delivery for each message that was not
+//! acknowledged, and a quorum queue deletes a message at its delivery limit: 20 by default in
+//! RabbitMQ 4. So no message may end the connection, and a consumer never subscribes again while
+//! it holds one that it cannot store.
+
+use std::future::{pending, ready};
+use std::time::Duration;
+
 use futures_util::StreamExt;
-use lapin::BasicProperties;
-use lapin::types::{AMQPValue, FieldTable, ShortString};
+use lapin::Channel;
+use lapin::types::{AMQPValue, FieldTable};
+use tokio::time::{interval, timeout};
 
-use super::Broker;
 use super::broker::short;
-use crate::error::storable;
-use crate::inbox::unwrap;
+use super::{Broker, Delivery, Refusal};
 use crate::pause::{Backoff, Stop};
-use crate::{Envelope, Error, Mailbox, SendError};
+use crate::{Error, Mailbox};
 
-/// A message from a queue.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Delivery {
-    pub body: Bytes,
-    pub routing_key: String,
-    pub content_type: Option<String>,
-    pub message_id: Option<String>,
-    /// The `type` property.
-    pub event_type: Option<String>,
-}
+/// For an answer from the broker that a person or a shutdown waits for.
+const ANSWER_LIMIT: Duration = Duration::from_secs(5);
 
-impl Delivery {
-    /// The envelope that the body is. Any other body needs a `message_id` to tell its repeats by,
-    /// and has the type of its `type` property, or else its routing key.
-    pub fn envelope(&self) -> Result<Envelope, Error> {
-        let event_type = self.event_type.as_ref().unwrap_or(&self.routing_key);
-        let bare = || Some((self.message_id.clone()?, event_type.clone()));
-        unwrap(&self.body, self.content_type.as_deref(), bare)
-    }
-}
-
-/// Why a message was not stored.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Refusal {
-    /// It is offered again after a wait, and the messages behind it keep their order.
-    #[error("{0}")]
-    Passing(String),
-    /// It can never be stored. It moves to the queue `NAME.dead`, with the cause in the header
-    /// `x-surehook-error`.
-    #[error("{0}")]
-    Unreadable(String),
-}
-
-impl From<Error> for Refusal {
-    fn from(error: Error) -> Self {
-        match error {
-            Error::Invalid(cause) => Self::Unreadable(cause),
-            other => Self::Passing(other.to_string()),
-        }
-    }
-}
+/// How often a message that nothing would take is tried again.
+const RETRY_EVERY: Duration = Duration::from_secs(5);
 
 /// Reads a queue in order, and acknowledges each message only after it is stored.
 #[derive(Debug)]
@@ -63,6 +34,20 @@ pub struct Consumer {
 }
 
 type Fault = Box<dyn std::error::Error + Send + Sync>;
+
+/// A message that is not acknowledged yet.
+struct Message {
+    delivery: Delivery,
+    original: lapin::message::Delivery,
+}
+
+enum Outcome {
+    /// It is in the store or in the dead queue.
+    Kept,
+    /// Neither would take it.
+    Refused,
+    Stopped,
+}
 
 impl Broker {
     pub fn consumer(&self, queue: impl Into<String>) -> Consumer {
@@ -77,6 +62,20 @@ impl Consumer {
         Self { prefetch: messages.max(1), ..self }
     }
 
+    /// Gives [`Error::Invalid`] if the queue is a stream, which a consumer refuses to read. It takes
+    /// no message. A queue that is missing, or a broker that is away, passes.
+    pub async fn check(&self) -> Result<(), Error> {
+        // Only streams take this argument, and only queues the priority. So the broker refuses the
+        // subscription in any case, and names the type.
+        let mut arguments = FieldTable::default();
+        arguments.insert("x-stream-offset".into(), AMQPValue::LongString("next".into()));
+        let answer = timeout(ANSWER_LIMIT, self.subscribe(arguments)).await;
+        match answer.ok().and_then(Result::err).and_then(|fault| fault.downcast().ok()) {
+            Some(stream) => Err(*stream),
+            None => Ok(()),
+        }
+    }
+
     /// Commits each message to a source of the inbox, until `stop` is ready.
     pub fn fill<S: Future<Output = ()> + Send>(
         self,
@@ -85,15 +84,20 @@ impl Consumer {
         stop: S,
     ) -> impl Future<Output = ()> + Send + use<S> {
         let (mailbox, source) = (mailbox.clone(), source.to_owned());
-        let store = move |delivery: Delivery| {
-            let (mailbox, source) = (mailbox.clone(), source.clone());
-            async move { Ok(mailbox.receive(&source, &delivery.envelope()?).await.map(drop)?) }
-        };
-        self.run(store, stop)
+        async move {
+            let (mailbox, source) = (&mailbox, &source);
+            let store = |delivery: Delivery| async move {
+                Ok(mailbox.receive(source, &delivery.envelope()?).await.map(drop)?)
+            };
+            // A program that restarts while its database is away must not use up deliveries.
+            let reachable = || async { Ok(mailbox.pool.call("SELECT 1", &[]).await.map(drop)?) };
+            self.read(reachable, store, Stop::new(stop)).await;
+        }
     }
 
-    /// Hands each message to `store`, until `stop` is ready. A message may come more than once.
-    /// Faults of the broker, a missing queue too, are logged and waited out.
+    /// Hands each message to `store`, until `stop` is ready and those that have already arrived are
+    /// stored. A message may come more than once. Faults of the broker, a missing queue too, are
+    /// logged and waited out.
     pub async fn run<F>(
         self,
         store: impl Fn(Delivery) -> F + Send + Sync,
@@ -101,116 +105,168 @@ impl Consumer {
     ) where
         F: Future<Output = Result<(), Refusal>> + Send,
     {
-        let (stop, mut backoff) = (Stop::new(stop), Backoff::outage());
-        while let Err(error) = self.consume(&store, &stop, &mut backoff).await {
+        self.read(|| ready(Ok(())), store, Stop::new(stop)).await;
+    }
+
+    async fn read<R, F>(
+        &self,
+        store_is_ready: impl Fn() -> R,
+        store: impl Fn(Delivery) -> F,
+        stop: Stop<'_>,
+    ) where
+        R: Future<Output = Result<(), Fault>>,
+        F: Future<Output = Result<(), Refusal>>,
+    {
+        let (mut backoff, mut refused) = (Backoff::outage(), Vec::new());
+        loop {
+            let subscribe = async {
+                store_is_ready().await?;
+                self.subscribe(FieldTable::default()).await
+            };
+            let ended = match stop.or(subscribe).await {
+                Some(Ok(subscription)) => {
+                    backoff = Backoff::outage();
+                    self.consume(subscription, &store, &stop, &mut refused).await
+                }
+                Some(Err(error)) => Err(error),
+                None => Ok(()),
+            };
+            let Err(error) = ended else { return };
             tracing::warn!(queue = self.queue, %error, "cannot read a RabbitMQ queue");
-            if stop.or(backoff.wait()).await.is_none() {
-                break;
+            loop {
+                if stop.or(backoff.wait()).await.is_none() {
+                    return;
+                }
+                self.retry(&mut refused, &store, &stop).await;
+                if refused.is_empty() {
+                    break;
+                }
             }
         }
     }
 
-    /// Reads on one connection, until it fails or the stop comes. Closing it gives the broker back
-    /// whatever is unacknowledged.
+    /// Reads on one connection, until it fails or the stop comes. Messages that nothing would take
+    /// stay unacknowledged in `refused`, so that the rest can flow.
     async fn consume<F>(
         &self,
+        (channel, mut messages): (Channel, lapin::Consumer),
         store: &impl Fn(Delivery) -> F,
         stop: &Stop<'_>,
-        backoff: &mut Backoff,
+        refused: &mut Vec<Message>,
     ) -> Result<(), Fault>
     where
         F: Future<Output = Result<(), Refusal>>,
     {
-        let Some(mut messages) = stop.or(self.subscribe()).await.transpose()? else {
-            return Ok(());
-        };
-        while let Some(next) = stop.or(messages.next()).await {
-            let mut message = next.ok_or("the broker ended the subscription")??;
-            let text = |property: &Option<ShortString>| property.as_ref().map(ToString::to_string);
-            let delivery = Delivery {
-                body: std::mem::take(&mut message.data).into(),
-                routing_key: message.routing_key.to_string(),
-                content_type: text(message.properties.content_type()),
-                message_id: text(message.properties.message_id()),
-                event_type: text(message.properties.kind()),
-            };
-            while let Err(refusal) = store(delivery.clone()).await {
-                if let Refusal::Unreadable(cause) = refusal {
-                    self.bury(&delivery, message.properties.clone(), &cause).await?;
-                    break;
+        let mut retries = interval(RETRY_EVERY);
+        let mut stopping = false;
+        loop {
+            let next = tokio::select! {
+                biased;
+                _ = stop.or(pending::<()>()), if !stopping => {
+                    // The messages now end after those that have already arrived.
+                    let cancel = channel.basic_cancel(messages.tag(), Default::default());
+                    timeout(ANSWER_LIMIT, cancel).await??;
+                    stopping = true;
+                    continue;
                 }
-                tracing::warn!(queue = self.queue, %refusal, "cannot store a message yet");
-                if stop.or(backoff.wait()).await.is_none() {
-                    return Ok(());
+                _ = retries.tick(), if !refused.is_empty() => {
+                    self.retry(refused, store, stop).await;
+                    retries.reset();
+                    continue;
+                }
+                next = messages.next() => next,
+            };
+            let mut original = match next {
+                None if stopping => return Ok(()),
+                next => next.ok_or("the broker ended the subscription")??,
+            };
+            let message = Message { delivery: Delivery::new(&mut original), original };
+            match self.keep(&message, store, stop).await {
+                Outcome::Kept => _ = message.original.ack(Default::default()).await?,
+                Outcome::Refused => refused.push(message),
+                Outcome::Stopped => return Ok(()),
+            }
+        }
+    }
+
+    async fn retry<F>(
+        &self,
+        refused: &mut Vec<Message>,
+        store: &impl Fn(Delivery) -> F,
+        stop: &Stop<'_>,
+    ) where
+        F: Future<Output = Result<(), Refusal>>,
+    {
+        for message in std::mem::take(refused) {
+            match self.keep(&message, store, stop).await {
+                // If its connection has ended, it comes once more.
+                Outcome::Kept => drop(message.original.ack(Default::default()).await),
+                Outcome::Refused | Outcome::Stopped => refused.push(message),
+            }
+        }
+    }
+
+    /// Tries the store, then the dead queue, and then the store with the message as plain bytes.
+    async fn keep<F>(
+        &self,
+        message: &Message,
+        store: &impl Fn(Delivery) -> F,
+        stop: &Stop<'_>,
+    ) -> Outcome
+    where
+        F: Future<Output = Result<(), Refusal>>,
+    {
+        let (queue, properties) = (self.queue.as_str(), &message.original.properties);
+        let (mut delivery, mut backoff) = (message.delivery.clone(), Backoff::outage());
+        loop {
+            match store(delivery.clone()).await {
+                Ok(()) => return Outcome::Kept,
+                Err(Refusal::Passing(refusal)) => {
+                    tracing::warn!(queue, refusal, "cannot store a message yet");
+                    if stop.or(backoff.wait()).await.is_none() {
+                        return Outcome::Stopped;
+                    }
+                }
+                Err(Refusal::Unreadable(_)) if delivery.unreadable.is_some() => {
+                    return Outcome::Refused;
+                }
+                Err(Refusal::Unreadable(cause)) => {
+                    let moved = self.broker.dead_letter(queue, &delivery, properties, &cause).await;
+                    let Err(error) = moved else { return Outcome::Kept };
+                    delivery = delivery.into_unreadable(cause);
+                    tracing::error!(
+                        queue,
+                        %error,
+                        cause = delivery.unreadable,
+                        event_id = delivery.message_id,
+                        "cannot move an unreadable message to {queue}.dead"
+                    );
                 }
             }
-            message.ack(Default::default()).await?;
-            *backoff = Backoff::outage();
         }
-        Ok(())
     }
 
     /// A connection of its own, since the broker blocks one that publishes when it is short of room.
-    async fn subscribe(&self) -> Result<lapin::Consumer, Fault> {
+    /// Only the refusal of a stream is an [`Error`].
+    async fn subscribe(
+        &self,
+        mut arguments: FieldTable,
+    ) -> Result<(Channel, lapin::Consumer), Fault> {
+        // This is the default priority. A stream refuses the argument, and is told apart by that.
+        arguments.insert("x-priority".into(), AMQPValue::LongInt(0));
         let channel = self.broker.connect().await?.create_channel().await?;
         channel.basic_qos(self.prefetch, Default::default()).await?;
-        let (queue, any_tag) = (short("queue", &self.queue)?, ShortString::default());
-        Ok(channel.basic_consume(queue, any_tag, Default::default(), Default::default()).await?)
-    }
-
-    /// Rejecting the message would lose it, unless its queue happens to have a dead-letter exchange.
-    async fn bury(
-        &self,
-        delivery: &Delivery,
-        original: BasicProperties,
-        cause: &str,
-    ) -> Result<(), SendError> {
-        let dead = format!("{}.dead", self.queue);
-        let publish = |headers| {
-            let properties = epitaph(delivery, &original, headers, cause);
-            self.broker.publish_bytes("", &dead, &delivery.body, properties)
-        };
-        let headers = original.headers().clone().unwrap_or_default();
-        // The queue is declared only if it is missing, so an operator's own settings for it stand.
-        if publish(headers.clone()).await.is_err() {
-            self.broker.declare_queue(&dead).await?;
-            // Headers that are too large to send again must not hold up the queue for ever.
-            if publish(headers).await.is_err() {
-                publish(FieldTable::default()).await?;
+        let queue = short("queue", &self.queue)?;
+        match channel.basic_consume(queue, "".into(), Default::default(), arguments).await {
+            Ok(messages) => Ok((channel, messages)),
+            Err(error) if error.to_string().contains("invalid arg 'x-priority'") => {
+                Err(Box::new(Error::Invalid(format!(
+                    "'{}' is a RabbitMQ stream, whose reader would miss what arrives while it is \
+                     away: use a quorum or classic queue",
+                    self.queue
+                ))))
             }
+            Err(error) => Err(error.into()),
         }
-        tracing::error!(queue = self.queue, cause, "moved an unreadable message to {dead}");
-        Ok(())
     }
-}
-
-/// The properties of a message in the dead queue.
-fn epitaph(
-    delivery: &Delivery,
-    original: &BasicProperties,
-    headers: FieldTable,
-    cause: &str,
-) -> BasicProperties {
-    let mut headers = headers.inner().clone();
-    // This one would send copies to further queues.
-    headers.remove("CC");
-    let brief = &cause[..cause.floor_char_boundary(2_000)];
-    headers.insert("x-surehook-error".into(), AMQPValue::LongString(brief.into()));
-    let routing_key = AMQPValue::LongString(delivery.routing_key.as_str().into());
-    headers.insert("x-surehook-routing-key".into(), routing_key);
-
-    // Not all properties, since an expiry would delete it and another's user id is refused.
-    let mut properties = BasicProperties::default().with_headers(headers.into());
-    // Other clients can send a NUL, and this one cannot.
-    let sendable = |text: &ShortString| ShortString::truncated(storable(text.as_str()));
-    for (value, set) in [
-        (original.content_type(), BasicProperties::with_content_type as fn(_, _) -> _),
-        (original.content_encoding(), BasicProperties::with_content_encoding),
-        (original.message_id(), BasicProperties::with_message_id),
-        (original.correlation_id(), BasicProperties::with_correlation_id),
-        (original.kind(), BasicProperties::with_type),
-    ] {
-        properties = value.iter().map(sendable).fold(properties, set);
-    }
-    properties
 }

@@ -27,6 +27,11 @@
 
 mod broker;
 mod consumer;
+mod dead_letter;
+mod delivery;
+mod repair;
+mod socket;
 
 pub use broker::Broker;
-pub use consumer::{Consumer, Delivery, Refusal};
+pub use consumer::Consumer;
+pub use delivery::{Delivery, Refusal, UNREADABLE};

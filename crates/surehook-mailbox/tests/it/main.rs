@@ -2,6 +2,7 @@
 //!
 //! The shared server's defaults are unusual on purpose: SERIALIZABLE, and Kathmandu's time.
 
+mod delivery_limit;
 mod examples;
 mod faults;
 mod http;

@@ -42,6 +42,14 @@ impl Connections {
         }
     }
 
+    /// Refuses a stream, if the broker is there to say that the link names one.
+    pub async fn check_queue(&self, link: &Link) -> Result<(), String> {
+        match self.brokers.get(&link.connection).filter(|_| link.kind == LinkKind::Broker) {
+            Some(broker) => broker.consumer(&*link.name).check().await.map_err(|it| it.to_string()),
+            None => Ok(()),
+        }
+    }
+
     /// Returns once the event is committed, or confirmed.
     pub async fn send(&self, link: &Link, envelope: &Envelope) -> Result<Handover, Failure> {
         let away = |detail| Failure { fault: Fault::Connect, detail };

@@ -6,12 +6,14 @@ use std::time::Duration;
 
 use surehook_core::envelope::is_envelope;
 use surehook_core::id::AppId;
-use surehook_core::message::JSON;
+use surehook_core::message::{Event, JSON, Problem, ProblemReason};
 use surehook_core::source::{Queued, Source, Verifier};
-use surehook_mailbox::rabbitmq::{Delivery, Refusal};
+use surehook_core::time::Timestamp;
+use surehook_mailbox::rabbitmq::{Delivery, Refusal, UNREADABLE};
 use surehook_store::Verdict;
+use tokio::task::JoinHandle;
 use tokio::time::sleep;
-use tokio_util::sync::CancellationToken;
+use tokio_util::sync::{CancellationToken, DropGuard};
 use tokio_util::task::TaskTracker;
 
 use super::{Bridge, find};
@@ -19,9 +21,16 @@ use super::{Bridge, find};
 /// How soon a change to a source is heeded.
 const POLL: Duration = Duration::from_secs(1);
 
+struct Reader {
+    /// When the settings that it reads with were saved.
+    version: Timestamp,
+    task: JoinHandle<()>,
+    _stop: DropGuard,
+}
+
 /// Keeps one reader running for each such source, with its present settings.
 pub async fn read(bridge: Arc<Bridge>, stop: CancellationToken) {
-    let (tasks, mut readers) = (TaskTracker::new(), HashMap::new());
+    let (tasks, mut readers) = (TaskTracker::new(), HashMap::<AppId, Reader>::new());
     let follow = async {
         loop {
             match bridge.store.read(|tx| async move { tx.queue_sources().await }).await {
@@ -29,13 +38,22 @@ pub async fn read(bridge: Arc<Bridge>, stop: CancellationToken) {
                     // A reader that is left in here is stopped, by the drop of its guard.
                     let mut before = std::mem::take(&mut readers);
                     for source in sources {
-                        let version = (source.id, source.updated_at.micros());
-                        let guard = before.remove(&version).unwrap_or_else(|| {
-                            let stop = stop.child_token();
-                            tasks.spawn(read_queue(bridge.clone(), source, stop.clone()));
-                            stop.drop_guard()
-                        });
-                        readers.insert(version, guard);
+                        let (id, version) = (source.id, source.updated_at);
+                        let reader = match before.remove(&id) {
+                            Some(reader) if reader.version == version => reader,
+                            outdated => {
+                                let (earlier, stop) =
+                                    (outdated.map(|it| it.task), stop.child_token());
+                                let read =
+                                    read_queue(bridge.clone(), source, earlier, stop.clone());
+                                Reader {
+                                    version,
+                                    task: tasks.spawn(read),
+                                    _stop: stop.drop_guard(),
+                                }
+                            }
+                        };
+                        readers.insert(id, reader);
                     }
                 }
                 Err(error) => tracing::warn!(%error, "cannot list the sources that read a queue"),
@@ -48,7 +66,16 @@ pub async fn read(bridge: Arc<Bridge>, stop: CancellationToken) {
     tasks.wait().await;
 }
 
-async fn read_queue(bridge: Arc<Bridge>, source: Source, stop: CancellationToken) {
+async fn read_queue(
+    bridge: Arc<Bridge>,
+    source: Source,
+    earlier: Option<JoinHandle<()>>,
+    stop: CancellationToken,
+) {
+    // The source's earlier reader still stores what it holds, which must not be overtaken.
+    if let Some(earlier) = earlier {
+        earlier.await.ok();
+    }
     let Some(queue) = &source.settings.queue else { return };
     let verifier = source.verifier(bridge.store.clock().now()).map_err(|it| it.to_string());
     match (find(&bridge.connections.brokers, queue), verifier) {
@@ -64,19 +91,10 @@ async fn read_queue(bridge: Arc<Bridge>, source: Source, stop: CancellationToken
 
 impl Bridge {
     async fn keep(&self, id: AppId, verifier: &Verifier, message: Delivery) -> Result<(), Refusal> {
-        if message.body.len() > self.max_queued_bytes {
-            let limit = self.max_queued_bytes;
-            return Err(Refusal::Unreadable(format!("the body has more than {limit} bytes")));
-        }
-        let content_type = message.content_type.as_deref().unwrap_or(JSON);
-        let envelope = is_envelope(content_type).then(|| message.envelope()).transpose()?;
-        let own_type = message.event_type.as_ref().unwrap_or(&message.routing_key);
-        let event = verifier.read_queued(&Queued {
-            body: &message.body,
-            content_type,
-            id: envelope.as_ref().map(|it| &*it.id).or(message.message_id.as_deref()),
-            event_type: envelope.as_ref().map_or(own_type, |it| &it.event_type),
-        });
+        let event = match &message.unreadable {
+            Some(cause) => unreadable_event(&message, cause),
+            None => self.read_event(verifier, &message)?,
+        };
         let verdicts = self.store.receive(id, vec![event]).await;
         if let [Verdict::Duplicate { .. }] =
             verdicts.map_err(|error| Refusal::Passing(error.to_string()))?[..]
@@ -85,4 +103,29 @@ impl Bridge {
         }
         Ok(())
     }
+
+    fn read_event(&self, verifier: &Verifier, message: &Delivery) -> Result<Event, Refusal> {
+        if message.body.len() > self.max_queued_bytes {
+            let limit = self.max_queued_bytes;
+            return Err(Refusal::Unreadable(format!("the body has more than {limit} bytes")));
+        }
+        let content_type = message.content_type.as_deref().unwrap_or(JSON);
+        let envelope = is_envelope(content_type).then(|| message.envelope()).transpose()?;
+        let own_type = message.event_type.as_ref().unwrap_or(&message.routing_key);
+        Ok(verifier.read_queued(&Queued {
+            body: &message.body,
+            content_type,
+            id: envelope.as_ref().map(|it| &*it.id).or(message.message_id.as_deref()),
+            event_type: envelope.as_ref().map_or(own_type, |it| &it.event_type),
+        }))
+    }
+}
+
+/// Its problem has it withheld, with a notice.
+fn unreadable_event(message: &Delivery, cause: &str) -> Event {
+    let mut event = Event::new(UNREADABLE.parse().expect("a valid name"), message.body.clone());
+    event.event_id = message.message_id.as_ref().and_then(|id| id.parse().ok());
+    event.content_type = message.content_type.clone();
+    event.note_problem(Problem::new(ProblemReason::Unreadable, cause));
+    event
 }

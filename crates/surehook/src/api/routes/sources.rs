@@ -107,6 +107,12 @@ impl Api {
         known.map(|()| settings).map_err(|problem| Invalid::new("queue", problem))
     }
 
+    /// It asks the broker, so it is done before the transaction begins.
+    async fn refuse_stream(&self, body: &Document) -> Result<(), Invalid> {
+        let Ok(Some(queue)) = body.clone().take("queue") else { return Ok(()) };
+        self.connections.check_queue(&queue).await.map_err(|problem| Invalid::new("queue", problem))
+    }
+
     async fn create_source(&self, tx: &Tx, body: Document) -> Result<Answer> {
         let (body, Verification { secret, verified }) = split(body)?;
         let settings = self.with_known_queue(body.create()?)?;
@@ -161,6 +167,7 @@ async fn list_sources(api: State, Query(page): Query<PageQuery>) -> Result<Json<
 #[utoipa::path(post, path = "/source", tag = "Sources", request_body = SourceIn,
     responses((status = CREATED, body = SourceOut)))]
 async fn create_source(api: State, once: Once, Input(body): Input<Document>) -> Result<Answer> {
+    api.refuse_stream(&body).await?;
     change(api, once, |api, tx| async move { api.create_source(&tx, body).await }).await
 }
 
@@ -177,6 +184,7 @@ async fn get_source(api: State, at: At) -> Result<Json<SourceOut>> {
 #[utoipa::path(put, path = "/source/{source_id}", tag = "Sources", request_body = SourceIn,
     responses((status = OK, body = SourceOut), (status = CREATED, body = SourceOut)))]
 async fn put_source(api: State, at: At, Input(body): Input<Document>) -> Result<Answer> {
+    api.refuse_stream(&body).await?;
     let name: Ref<AppId> = at.new_name("source_id")?;
     change(api, Once(None), |api, tx| async move {
         let body = body.keeping_name(&name);
@@ -197,6 +205,7 @@ async fn put_source(api: State, at: At, Input(body): Input<Document>) -> Result<
 #[utoipa::path(patch, path = "/source/{source_id}", tag = "Sources", request_body = SourceIn,
     responses((status = OK, body = SourceOut)))]
 async fn patch_source(api: State, at: At, Input(body): Input<Document>) -> Result<Answer> {
+    api.refuse_stream(&body).await?;
     change(api, Once(None), |api, tx| async move {
         api.configure_source(&tx, at.app(&tx).await?, body, Document::patch).await
     })

@@ -1,0 +1,85 @@
+//! What a consumer hands to its store, and how the store may refuse it.
+
+use bytes::Bytes;
+use lapin::types::ShortString;
+
+use crate::inbox::unwrap;
+use crate::{Envelope, Error};
+
+/// The event type of an unreadable message that could not be moved to `NAME.dead`.
+pub const UNREADABLE: &str = "surehook.unreadable";
+
+/// A message from a queue. A property or routing key that is not text is given in hex, after `0x`.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Delivery {
+    pub body: Bytes,
+    pub routing_key: String,
+    pub content_type: Option<String>,
+    pub message_id: Option<String>,
+    /// The `type` property.
+    pub event_type: Option<String>,
+    /// Set when a message is offered a second time, to be kept as it is: the store found it
+    /// unreadable for this cause, and the broker would not take it into `NAME.dead`. It then has a
+    /// new id and the type [`UNREADABLE`].
+    pub unreadable: Option<String>,
+}
+
+impl Delivery {
+    pub(super) fn new(message: &mut lapin::message::Delivery) -> Self {
+        let text = |property: &Option<ShortString>| property.as_ref().map(ToString::to_string);
+        Self {
+            body: std::mem::take(&mut message.data).into(),
+            routing_key: message.routing_key.to_string(),
+            content_type: text(message.properties.content_type()),
+            message_id: text(message.properties.message_id()),
+            event_type: text(message.properties.kind()),
+            unreadable: None,
+        }
+    }
+
+    /// Keeps only the body, since any property may be what made it unreadable.
+    pub(super) fn into_unreadable(self, cause: String) -> Self {
+        Self {
+            content_type: Some("application/octet-stream".into()),
+            message_id: Some(format!("unreadable-{:032x}", fastrand::u128(..))),
+            event_type: Some(UNREADABLE.into()),
+            unreadable: Some(cause),
+            ..self
+        }
+    }
+
+    /// The envelope that the body is. Any other body needs a `message_id` to tell its repeats by,
+    /// and has the type of its `type` property, or else its routing key.
+    pub fn envelope(&self) -> Result<Envelope, Error> {
+        let event_type = self.event_type.as_ref().unwrap_or(&self.routing_key);
+        if let (Some(_), Some(id)) = (&self.unreadable, &self.message_id) {
+            let mut envelope = Envelope::new(id, event_type, self.body.clone());
+            envelope.content_type = self.content_type.clone().unwrap_or_default();
+            return Ok(envelope);
+        }
+        let bare = || Some((self.message_id.clone()?, event_type.clone()));
+        unwrap(&self.body, self.content_type.as_deref(), bare)
+    }
+}
+
+/// Why a message was not stored.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Refusal {
+    /// It is offered again after a wait, and the messages behind it keep their order.
+    #[error("{0}")]
+    Passing(String),
+    /// It can never be stored. It moves to the queue `NAME.dead`, with the cause in the header
+    /// `x-surehook-error`. If the broker refuses that, see [`Delivery::unreadable`].
+    #[error("{0}")]
+    Unreadable(String),
+}
+
+impl From<Error> for Refusal {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Invalid(cause) => Self::Unreadable(cause),
+            other => Self::Passing(other.to_string()),
+        }
+    }
+}
