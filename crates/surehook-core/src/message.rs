@@ -66,6 +66,9 @@ pub struct Problem {
     /// The earlier message of which this may be a replay.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub same_body_as: Option<MessageId>,
+    /// Someone has decided against forwarding the event, so no replay sends it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub dismissed: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -84,7 +87,7 @@ pub enum ProblemReason {
 
 impl Problem {
     pub fn new(reason: ProblemReason, detail: impl Into<String>) -> Self {
-        Self { reason, detail: detail.into(), same_body_as: None }
+        Self { reason, detail: detail.into(), same_body_as: None, dismissed: false }
     }
 
     /// Whether to forward the event could repeat another or break its key's order, so that a

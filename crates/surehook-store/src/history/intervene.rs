@@ -34,6 +34,7 @@ impl Tx {
         let pending: Option<MessageId> =
             self.first(sql, params![endpoint.id, message, self.now()]).await?;
         if pending.is_none() {
+            self.set_dismissed(&summary.message, false).await?;
             self.restart(endpoint.app_id, endpoint.id, &[message]).await?;
         }
         self.announce_change(&lanes).await
@@ -125,7 +126,7 @@ impl Tx {
     }
 
     /// Makes these messages pending for an endpoint, and counts them. It passes over those that are
-    /// pending already, withheld, or cannot be sent any more. The lane is seized.
+    /// pending already, withheld or dismissed, or cannot be sent any more. The lane is seized.
     pub(crate) async fn restart(
         &self,
         app: AppId,
@@ -154,6 +155,7 @@ impl Tx {
             };
             match known.get(&id).map(|delivery| delivery.ending) {
                 _ if self.obstacle(&summary).is_some() || withheld.contains(&id) => {}
+                _ if summary.message.event.problem().is_some_and(|it| it.dismissed) => {}
                 Some(None) => {}
                 Some(Some(ending)) => {
                     tallies.count_delivery(endpoint, id, ending.status(), -1);

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use surehook_core::id::{AppId, MessageId};
+use surehook_core::message::Context;
 use surehook_core::source::QUERY_HEADER;
 
 use crate::sql::{Batch, Json};
@@ -47,7 +48,15 @@ impl Tx {
                 changed.push((summary.message.id, context));
             }
         }
-        let batch = Batch::of(&changed)
+        self.save_contexts(app, &changed).await
+    }
+
+    pub(super) async fn save_contexts(
+        &self,
+        app: AppId,
+        contexts: &[(MessageId, Box<Context>)],
+    ) -> Result<()> {
+        let batch = Batch::of(contexts)
             .with("app_id", |_| app)
             .with("id", |(id, _)| id)
             .with("context", |(_, context)| Json(context));

@@ -77,12 +77,28 @@ impl Tx {
 
     /// Forwards an event in spite of its problem.
     pub async fn release_withheld(&self, source: AppId, message: MessageId) -> Result<()> {
-        self.dismiss_withheld(source, message).await?;
+        self.stop_withholding(source, message).await?;
         self.forward(source, &[message]).await
     }
 
     /// Decides against forwarding an event. It stays in the history.
     pub async fn dismiss_withheld(&self, source: AppId, message: MessageId) -> Result<()> {
+        self.stop_withholding(source, message).await?;
+        let summary = self.summaries(&[(source, message)]).await?.pop();
+        self.set_dismissed(&summary.ok_or(Error::NotFound("message"))?.message, true).await
+    }
+
+    /// Replays pass over a dismissed event.
+    pub(crate) async fn set_dismissed(&self, message: &Message, dismissed: bool) -> Result<()> {
+        let Some(mut context) = message.event.context.clone() else { return Ok(()) };
+        match &mut context.problem {
+            Some(problem) if problem.dismissed != dismissed => problem.dismissed = dismissed,
+            _ => return Ok(()),
+        }
+        self.save_contexts(message.app_id, &[(message.id, context)]).await
+    }
+
+    async fn stop_withholding(&self, source: AppId, message: MessageId) -> Result<()> {
         let sql = "DELETE FROM withheld WHERE app_id = $1 AND message_id = $2 RETURNING key";
         match self.first::<Option<Key>>(sql, params![source, message]).await? {
             Some(None) => Ok(()),

@@ -9,13 +9,14 @@ use super::order::{event, operator, ordered};
 use super::rig::{Provider, Rig, SECRET, now, sign};
 use crate::api::rig::{assert_has, assert_says, column, text};
 use crate::operator::shell::surehook;
-use crate::support::{Kind, Storage};
+use crate::support::{App, Kind, Storage};
 
 on_both_stores!(
     a_body_that_is_signed_anew_is_a_new_event,
     a_retry_keeps_its_delivery_id_and_its_signature_passes_under_no_other,
     shopifys_body_under_another_webhook_id_is_a_new_event,
     another_delivery_id_type_or_query_is_withheld_until_someone_decides,
+    a_replay_passes_over_a_dismissed_event_and_a_resend_does_not,
     every_doubtful_request_is_kept_and_outlives_retention,
     every_duplicate_with_no_delivery_id_is_kept_and_can_be_let_through,
     a_doubtful_request_takes_no_place_in_its_keys_order,
@@ -126,6 +127,23 @@ async fn another_delivery_id_type_or_query_is_withheld_until_someone_decides(kin
     rig.source.send("PATCH", "", json!({"dedupe": "header"})).await.expect(200);
     let trusted = rig.provider.github("push", "three", OPEN).await.expect(200);
     assert_eq!(rig.receiver.wait_for(3).await[2].id, trusted["id"]);
+}
+
+async fn a_replay_passes_over_a_dismissed_event_and_a_resend_does_not(kind: Kind) {
+    let rig = Rig::new(kind, json!({"type": "github"})).await;
+    rig.provider.github("push", "one", OPEN).await.expect(200);
+    let id = text(&rig.provider.github("push", "two", OPEN).await.expect(200)["id"]);
+    rig.source.send("DELETE", &format!("/withheld/{id}"), json!({})).await.expect(204);
+
+    let replay = format!("/endpoint/{}/replay-missing", rig.endpoint);
+    let task = rig.source.post(&replay, json!({"since": "2020-01-01T00:00:00Z"})).await.expect(202);
+    let task = App { api: rig.server.api.clone(), path: format!("/task/{}", text(&task["id"])) };
+    let finished = task.until("", |task| task["status"] == "finished").await;
+    assert_has(&finished["data"], json!({"examined": 2, "affected": 0}));
+
+    let resend = format!("/msg/{id}/endpoint/{}/resend", rig.endpoint);
+    rig.source.post(&resend, json!({})).await.expect(202);
+    assert_eq!(rig.source.ended(&id).await["reason"], "delivered");
 }
 
 async fn every_doubtful_request_is_kept_and_outlives_retention(kind: Kind) {

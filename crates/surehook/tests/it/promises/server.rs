@@ -227,6 +227,12 @@ async fn check_pending_work(stage: &Stage, first: &Value) {
     let expected = [2, 3].map(|number| json!({"repository": "a", "number": number}).to_string());
     assert_eq!(bodies(stage.arrivals("/forward", 2).await), expected);
 
+    let kept = stage.source().list("/duplicate").await.pop().unwrap();
+    let release = format!("/duplicate/{}/release", text(&kept["id"]));
+    stage.source().post(&release, json!({})).await.expect(202);
+    let first_event = json!({"repository": "a", "number": 1}).to_string();
+    assert_eq!(bodies(stage.arrivals("/forward", 3).await)[2], first_event);
+
     let repeats = stage.receiver.received().into_iter().filter(|it| it.id == first["id"]);
     assert_eq!(repeats.map(|it| it.target).collect::<Vec<_>>(), ["/down", "/paused"]);
 }

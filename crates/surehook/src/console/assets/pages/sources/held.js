@@ -66,7 +66,7 @@ function heldTable({ api, href }, messages) {
         ),
         dangerButton("Discard", {
           title: "Discard this event?",
-          about: "It is never forwarded.",
+          about: "It stays in the history, and is not forwarded.",
           action: "Discard event",
           submit: () => remove(`${api}/withheld/${message.id}`).then(() => "Discarded."),
         }),
