@@ -12,7 +12,7 @@ use super::error;
 const RENAMED: [(&str, &str); 2] = [("rateLimit", "throttleRate"), ("filterTypes", "eventTypes")];
 
 /// Fields that change nothing, or that a client has read and sends back.
-const IGNORED: [&str; 4] = ["id", "createdAt", "updatedAt", "version"];
+const IGNORED: [&str; 5] = ["id", "createdAt", "updatedAt", "version", "withheldHeaders"];
 
 /// The fields that Svix's SDKs can send, and that a PUT therefore resets if they are left out. It
 /// keeps any other, as that is Surehook's own.
@@ -36,6 +36,9 @@ const SVIX_FIELDS: &[&str] = &[
 
 /// Objects whose fields a PATCH changes one by one.
 pub const NESTED: [&str; 4] = ["breaker", "ordering", "retry", "verify"];
+
+/// The field `metadata` replaces every entry, as in Svix. `metadata.NAME` changes only that one.
+const METADATA_ENTRY: &str = "metadata.";
 
 #[derive(Clone, Debug, Deserialize)]
 pub struct Document(Map<String, Value>);
@@ -111,6 +114,9 @@ impl Document {
         {
             self.0.insert("featureFlags".into(), vec![flag].into());
         }
+        let entries: Vec<_> =
+            self.0.keys().filter(|name| name.starts_with(METADATA_ENTRY)).cloned().collect();
+        let entries: Vec<_> = entries.iter().filter_map(|name| self.0.remove_entry(name)).collect();
         for (name, value) in
             self.0.into_iter().filter(|(name, _)| !IGNORED.contains(&name.as_str()))
         {
@@ -124,6 +130,9 @@ impl Document {
             }
         }
         merged.retain(|_, value| !value.is_null());
+        for (path, value) in entries {
+            set_metadata_entry(&mut merged, &path[METADATA_ENTRY.len()..], value);
+        }
         for name in NESTED {
             if let Some(Value::Object(nested)) = merged.get_mut(name) {
                 nested.retain(|_, value| !value.is_null());
@@ -138,6 +147,17 @@ impl Document {
         let settings =
             serde_path_to_error::deserialize(reader).map_err(|it| error::invalid(&it))?;
         unknown.pop().map_or(Ok(settings), |field| Err(Invalid::unknown_field(field)))
+    }
+}
+
+/// Null removes the entry. Metadata that is not an object is left for its reader to refuse.
+fn set_metadata_entry(settings: &mut Map<String, Value>, name: &str, value: Value) {
+    if let Value::Object(metadata) = settings.entry("metadata").or_insert_with(|| Map::new().into())
+    {
+        match value {
+            Value::Null => metadata.remove(name),
+            value => metadata.insert(name.to_owned(), value),
+        };
     }
 }
 

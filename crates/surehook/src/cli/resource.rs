@@ -13,6 +13,8 @@ use super::Exit;
 use super::output::Columns;
 use super::session::{Name, Paging, Session};
 
+const METADATA_ENTRY: &str = "metadata.";
+
 /// A resource's most used fields, as flags. They serialise under the API's names.
 pub trait Fields: Args + Serialize {
     const COLUMNS: Columns;
@@ -83,6 +85,11 @@ impl<F: Fields> Settings<F> {
         let flags: Map<_, _> = serde_json::from_value(json!(self.fields))?;
         let given = flags.into_iter().filter(|(_, value)| !value.is_null());
         for (path, value) in given.chain(self.set) {
+            // The API changes one entry of the metadata, and keeps the rest, if it gets its path whole.
+            if path.starts_with(METADATA_ENTRY) {
+                body[path] = value;
+                continue;
+            }
             let field = path.split('.').fold(&mut body, |parent, step| {
                 if !parent.is_object() {
                     *parent = json!({});
@@ -104,8 +111,12 @@ impl<F: Fields> Settings<F> {
     }
 }
 
-/// A value that is not JSON is text.
+/// A value that is not JSON is text. So is an entry of the metadata, which holds nothing else.
 fn assignment(text: &str) -> Result<(String, Value), &'static str> {
     let (path, value) = text.split_once('=').ok_or("must be like retry.maxAttempts=5")?;
-    Ok((path.trim().to_owned(), serde_json::from_str(value).unwrap_or_else(|_| value.into())))
+    let path = path.trim();
+    let fits =
+        |json: &Value| json.is_null() || json.is_string() || !path.starts_with(METADATA_ENTRY);
+    let json = serde_json::from_str(value).ok().filter(fits);
+    Ok((path.to_owned(), json.unwrap_or_else(|| value.into())))
 }

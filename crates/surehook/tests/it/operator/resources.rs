@@ -6,6 +6,31 @@ use super::shell::{command, run, surehook};
 use crate::api::rig::{Rig, assert_has, assert_says, from_now, signature, text, time};
 use crate::support::{App, Kind, Respond};
 
+on_both_stores!(setting_a_nested_value_keeps_its_neighbours);
+
+async fn setting_a_nested_value_keeps_its_neighbours(kind: Kind) {
+    let rig = Rig::new(kind).await;
+    let run = async |line: String| surehook(&rig.api, &format!("{line} --json")).await.item();
+    for (resource, needed) in [
+        ("app", "--name=Acme"),
+        ("endpoint --app=acme", "--to=http://127.0.0.1:2000/ --set retry.maxAttempts=5"),
+        ("source", "--name=Hub --type=generic-webhook --set ordering.mode=strict"),
+    ] {
+        let metadata = r#"--set metadata={"tier":"gold","old":"1"}"#;
+        run(format!("{resource} create --uid=acme {needed} {metadata}")).await;
+        let changes =
+            "--set metadata.team=billing --set metadata.old=null --set metadata.crm.id=0.10";
+        let expected = json!({"tier": "gold", "team": "billing", "crm.id": "0.10"});
+        assert_eq!(run(format!("{resource} update acme {changes}")).await["metadata"], expected);
+        let whole = run(format!(r#"{resource} update acme --set metadata={{"a":"b"}}"#)).await;
+        assert_eq!(whole["metadata"], json!({"a": "b"}));
+    }
+    let endpoint = run("endpoint update acme --app=acme --set retry.capSeconds=60".into()).await;
+    assert_eq!(endpoint["retry"]["maxAttempts"], 5);
+    let source = run("source update acme --set ordering.first=0".into()).await;
+    assert_has(&source["ordering"], json!({"mode": "strict", "first": 0}));
+}
+
 #[tokio::test]
 async fn an_application_is_made_from_flags_and_a_file_then_changed_and_deleted() {
     let rig = Rig::new(Kind::Sqlite).await;
