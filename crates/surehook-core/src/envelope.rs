@@ -100,7 +100,10 @@ impl Envelope {
 
     fn around(message: &Message) -> Self {
         let event = &message.event;
-        let id = event.event_id.as_deref().map_or_else(|| message.id.to_string(), Into::into);
+        // An inbox row and a queue's message have no headers, so a test event's id marks it.
+        let mark = if event.is_test() { "test_" } else { "" };
+        let id =
+            event.event_id.as_deref().map_or_else(|| format!("{mark}{}", message.id), Into::into);
         let context = event.context.as_deref();
         Self {
             correlation_id: context.and_then(|it| it.correlation_id.clone()),

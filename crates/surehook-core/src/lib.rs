@@ -43,6 +43,8 @@ pub mod standing;
 pub mod survey;
 #[cfg(feature = "server")]
 pub mod token;
+#[cfg(feature = "server")]
+pub mod visibility;
 
 #[cfg(test)]
 mod fuzz;

@@ -11,6 +11,12 @@ use crate::time::Timestamp;
 
 pub const JSON: &str = "application/json";
 
+/// The header that marks a test event.
+pub const TEST_HEADER: &str = "webhook-test";
+
+/// The types of test event that need no entry in the catalogue.
+const PINGS: [&str; 2] = ["surehook.ping", "svix.ping"];
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Message {
     pub id: MessageId,
@@ -142,6 +148,20 @@ impl Event {
         self.context.get_or_insert_default().problem = Some(problem);
     }
 
+    pub fn mark_as_test(&mut self) {
+        self.context.get_or_insert_default().headers.insert(TEST_HEADER.into(), "true".into());
+    }
+
+    pub fn is_test(&self) -> bool {
+        self.context.as_ref().is_some_and(|context| context.headers.contains_key(TEST_HEADER))
+    }
+
+    /// Whether it may be resent or replayed only where it went at first. A stored ping may lack the
+    /// mark of a test event.
+    pub fn stays_with_its_endpoint(&self) -> bool {
+        self.is_test() || is_ping(&self.event_type)
+    }
+
     pub fn payload_bytes(&self) -> usize {
         self.payload.as_ref().map_or(0, Bytes::len)
     }
@@ -150,6 +170,10 @@ impl Event {
     pub fn json(&self) -> Option<&serde_json::value::RawValue> {
         serde_json::from_slice(self.payload.as_ref().filter(|_| is_json(self.content_type()))?).ok()
     }
+}
+
+pub fn is_ping(event_type: &EventTypeName) -> bool {
+    PINGS.contains(&&**event_type)
 }
 
 pub(crate) fn is_json(content_type: &str) -> bool {

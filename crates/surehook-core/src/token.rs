@@ -92,13 +92,6 @@ impl Scope {
     pub fn can(&self, capability: Capability) -> bool {
         self.is_admin() || self.portal().is_some_and(|it| it.capabilities.contains(&capability))
     }
-
-    /// Whether an event type with these feature flags is in the holder's catalogue.
-    pub fn sees(&self, flags: Option<&[Label]>) -> bool {
-        let flags = flags.unwrap_or_default();
-        let has_one = |portal: &Portal| flags.iter().any(|it| portal.feature_flags.contains(it));
-        flags.is_empty() || self.portal().is_none_or(has_one)
-    }
 }
 
 #[cfg(test)]

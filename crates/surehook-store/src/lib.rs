@@ -25,6 +25,7 @@ mod transfer;
 mod tx;
 mod upkeep;
 mod vault;
+mod visibility;
 
 pub use accept::{Publish, Receipt, Verdict};
 pub use catalog::{ApplicationFilter, Ref, TokenHash, hash_token};

@@ -136,9 +136,10 @@ impl Tx {
     ) -> Result<Leads> {
         let (table, app_column) = index.parents();
         let key = if let Index::Key(key) = index { Some(key) } else { None };
+        let visible = if key.is_some() { "TRUE".into() } else { self.sees_endpoint("p.id") };
         let sql = format!(
             "SELECT * FROM (SELECT ({} LIMIT 1) AS first, p.{app_column}, p.id AS parent
-                            FROM {table} p WHERE {}) heads
+                            FROM {table} p WHERE {} AND {visible}) heads
              WHERE first IS NOT NULL",
             index.ids("p.id", span),
             app.map_or("TRUE".into(), |_| format!("p.{app_column} = $3")),

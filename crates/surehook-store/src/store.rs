@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use surehook_core::id::NodeId;
+use surehook_core::visibility::Viewer;
 use tokio::sync::{Semaphore, mpsc, oneshot};
 
 use crate::accept::{RouteCache, Writer};
@@ -49,6 +50,7 @@ pub struct Store {
     pub(crate) database: Database,
     pub(crate) writer: Writer,
     turns: Arc<Semaphore>,
+    viewer: Viewer,
 }
 
 #[derive(Clone)]
@@ -105,7 +107,13 @@ impl Store {
             writer: Writer::start(database.with_own_connections(), &thread),
             database,
             turns,
+            viewer: Viewer::Operator,
         })
+    }
+
+    /// The same store, where [`Self::read`] and [`Self::write`] find only what a viewer may see.
+    pub fn seen_by(&self, viewer: Viewer) -> Self {
+        Self { viewer, ..self.clone() }
     }
 
     pub fn clock(&self) -> &Clock {
@@ -142,7 +150,8 @@ impl Store {
     async fn in_turn(&self, mode: Mode, job: Job) -> Result<()> {
         let turn = tokio::time::timeout(PATIENCE, self.turns.clone().acquire_owned()).await;
         let turn = turn.map_err(|_| Error::Overloaded)?;
-        let database = self.database.clone();
+        let (database, viewer) = (self.database.clone(), self.viewer.clone());
+        let job: Job = Box::new(|tx| job(tx.seen_by(viewer)));
         // A task of its own sees the transaction to its end, hints and all, if the caller hangs up.
         let task = tokio::spawn(async move {
             let _turn = turn;

@@ -5,13 +5,14 @@ use std::sync::{Arc, Mutex};
 
 use surehook_core::id::{Id, NodeId};
 use surehook_core::time::Timestamp;
+use surehook_core::visibility::Viewer;
 
 use crate::sql::{Batch, Connection, ForEach, FromRow, Query, Row, Value};
 use crate::store::Shared;
 use crate::{Hint, Result};
 
 #[derive(Clone)]
-pub struct Tx(Arc<Open>);
+pub struct Tx(Arc<Open>, Viewer);
 
 struct Open {
     connection: Arc<dyn Connection>,
@@ -31,7 +32,19 @@ impl Tx {
     ) -> Self {
         let first_id = rand::random::<u128>() >> 54;
         let (ids_made, hints) = Default::default();
-        Self(Arc::new(Open { connection, now, shared, first_id, ids_made, hints }))
+        Self(
+            Arc::new(Open { connection, now, shared, first_id, ids_made, hints }),
+            Viewer::Operator,
+        )
+    }
+
+    pub(crate) fn seen_by(self, viewer: Viewer) -> Self {
+        Self(self.0, viewer)
+    }
+
+    /// Its reads find only what this viewer may see.
+    pub fn viewer(&self) -> &Viewer {
+        &self.1
     }
 
     /// The database's time when the transaction began.

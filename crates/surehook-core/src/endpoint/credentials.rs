@@ -6,6 +6,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 
 use super::Headers;
+use super::headers::MAX_HEADERS;
 use crate::Invalid;
 use crate::signing::Secret;
 use crate::time::Timestamp;
@@ -18,14 +19,64 @@ pub struct Credentials {
     pub secret: Secret,
     /// Earlier secrets, which go on signing until the given time.
     retiring: Vec<(Secret, Timestamp)>,
-    pub headers: Headers,
+    headers: Headers,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    withheld: Vec<Withheld>,
     /// `user:password` from the URL.
     pub(super) login: Option<Vec<u8>>,
 }
 
+/// A sensitive header that is not sent, because the URL has left the origin that it was given for.
+#[derive(Clone, Serialize, Deserialize)]
+struct Withheld {
+    name: String,
+    value: String,
+    origin: String,
+}
+
 impl Credentials {
     pub fn new(secret: Secret) -> Self {
-        Self { secret, retiring: Vec::new(), headers: Headers::default(), login: None }
+        let (retiring, headers, withheld) = Default::default();
+        Self { secret, retiring, headers, withheld, login: None }
+    }
+
+    /// The custom headers that are sent.
+    pub fn headers(&self) -> &Headers {
+        &self.headers
+    }
+
+    /// The names of the custom headers that are not sent until they are given again.
+    pub fn withheld_headers(&self) -> impl Iterator<Item = &str> {
+        self.withheld.iter().map(|header| header.name.as_str())
+    }
+
+    pub fn set_header(&mut self, name: &str, value: &str) -> Result<(), Invalid> {
+        self.remove_header(name);
+        self.headers.set(name, value)?;
+        let count = self.headers.iter().count() + self.withheld.len();
+        Invalid::unless_at_most("headers", count, MAX_HEADERS, "entries")
+    }
+
+    pub fn remove_header(&mut self, name: &str) {
+        self.headers.remove(name);
+        self.withheld.retain(|header| !header.name.eq_ignore_ascii_case(name));
+    }
+
+    pub fn clear_headers(&mut self) {
+        (self.headers, self.withheld) = Default::default();
+    }
+
+    /// Follows a change of the URL. Sensitive headers stay behind with the old origin, and those
+    /// that were given for the new one are sent again.
+    pub(super) fn change_origin(&mut self, from: &str, to: &str) {
+        if from == to {
+            return;
+        }
+        let withhold = |(name, value)| Withheld { name, value, origin: from.to_owned() };
+        self.withheld.extend(self.headers.take_sensitive().map(withhold));
+        for header in self.withheld.extract_if(.., |header| header.origin == to) {
+            self.headers.restore(header.name, header.value);
+        }
     }
 
     /// Replaces the secret. No earlier one signs for longer than `overlap` from now.

@@ -64,6 +64,23 @@ impl Destination {
         }
     }
 
+    /// Names whoever gets the requests, so that credentials can be tied to them.
+    pub(super) fn audience(&self) -> String {
+        match self.origin() {
+            Some(Origin { tls, host, port }) => {
+                format!("{}://{host}:{port}", if *tls { "https" } else { "http" })
+            }
+            None => self.shown().to_owned(),
+        }
+    }
+
+    /// Makes [`Self::shown`] leave out whatever may be a token.
+    pub(crate) fn hide_tokens(&mut self) {
+        if let Self::Web(target) = self {
+            target.hide_tokens();
+        }
+    }
+
     pub(super) fn take_login(&mut self) -> Login {
         match self {
             Self::Web(target) => target.take_login(),

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Invalid;
 
-const MAX_HEADERS: usize = 32;
+pub(super) const MAX_HEADERS: usize = 32;
 pub(crate) const MAX_HEADER_BYTES: usize = 4_096;
 
 /// Names that frame the request, or that Surehook sets itself.
@@ -31,6 +31,7 @@ const RESERVED: &[&str] = &[
     "webhook-id",
     "webhook-signature",
     "webhook-source-query",
+    "webhook-test",
     "webhook-timestamp",
 ];
 
@@ -42,7 +43,7 @@ const SENSITIVE: &[&str] = &["auth", "cookie", "key", "passw", "secret", "signat
 pub struct Headers(BTreeMap<String, String>);
 
 impl Headers {
-    pub fn set(&mut self, name: &str, value: &str) -> Result<(), Invalid> {
+    pub(super) fn set(&mut self, name: &str, value: &str) -> Result<(), Invalid> {
         Invalid::unless_at_most(
             "headers",
             name.len() + value.len(),
@@ -59,11 +60,21 @@ impl Headers {
             .map_err(|_| invalid("must not contain line breaks or control characters"))?;
         self.remove(name);
         self.0.insert(name.to_owned(), value.to_owned());
-        Invalid::unless_at_most("headers", self.0.len(), MAX_HEADERS, "entries")
+        Ok(())
     }
 
-    pub fn remove(&mut self, name: &str) {
+    pub(super) fn remove(&mut self, name: &str) {
         self.0.retain(|known, _| !known.eq_ignore_ascii_case(name));
+    }
+
+    /// Takes out the headers that are never read back.
+    pub(super) fn take_sensitive(&mut self) -> impl Iterator<Item = (String, String)> {
+        self.0.extract_if(.., |name, _| Self::is_sensitive(name))
+    }
+
+    /// Puts back a header that was checked when it was set.
+    pub(super) fn restore(&mut self, name: String, value: String) {
+        self.0.insert(name, value);
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {

@@ -5,6 +5,9 @@ mod destination;
 mod headers;
 mod settings;
 mod target;
+mod url_tokens;
+
+use std::time::Duration;
 
 pub use credentials::Credentials;
 pub use destination::{Destination, Link, LinkKind};
@@ -13,11 +16,16 @@ pub(crate) use headers::MAX_HEADER_BYTES;
 pub use settings::{EndpointSettings, Format, Ordering, Subscription};
 use target::Login;
 pub use target::{Origin, Target};
+pub(crate) use url_tokens::without_tokens;
 
 use crate::Invalid;
 use crate::id::{AppId, EndpointId, Id};
 use crate::signing::Secret;
 use crate::time::Timestamp;
+
+/// A message's time is when its transaction began. So one that found an endpoint disabled may be
+/// older than the disabling, though never by this much.
+const LONGEST_TRANSACTION: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Debug)]
 pub struct Endpoint {
@@ -33,6 +41,8 @@ pub struct Endpoint {
     pub disabled_at: Option<Timestamp>,
     /// Whether it was the receiver's 410 that disabled it.
     pub gone: bool,
+    /// While it is disabled, the time of its last change before that.
+    pub changed_before_disabled_at: Option<Timestamp>,
     pub updated_at: Timestamp,
 }
 
@@ -53,6 +63,7 @@ impl Endpoint {
             paused_at: None,
             disabled_at: None,
             gone: false,
+            changed_before_disabled_at: None,
             updated_at: id.time(),
         };
         endpoint.configure(settings, id.time())?;
@@ -76,15 +87,51 @@ impl Endpoint {
                 return Err(Invalid::new("url", "has *** where its credentials should be"));
             }
         }
-        self.disabled_at = settings.disabled.then(|| self.disabled_at.unwrap_or(now));
-        self.gone &= settings.disabled;
+        self.credentials.change_origin(&self.settings.url.audience(), &settings.url.audience());
+        if settings.disabled {
+            self.disable(now);
+        } else {
+            self.enable();
+        }
         self.settings = settings;
         Ok(())
     }
 
     /// Obeys a 410.
     pub fn disable_as_gone(&mut self, now: Timestamp) {
-        (self.settings.disabled, self.disabled_at, self.gone) = (true, Some(now), true);
+        self.disable(now);
+        self.gone = true;
+    }
+
+    /// Ends a pause, and enables the endpoint if it was a 410 that disabled it.
+    pub fn resume(&mut self) {
+        self.paused_at = None;
+        if self.gone {
+            self.enable();
+        }
+    }
+
+    fn disable(&mut self, now: Timestamp) {
+        self.settings.disabled = true;
+        if self.disabled_at.is_none() {
+            self.disabled_at = Some(now);
+            self.changed_before_disabled_at = Some(self.updated_at);
+        }
+    }
+
+    fn enable(&mut self) {
+        self.settings.disabled = false;
+        self.gone = false;
+        self.disabled_at = None;
+        self.changed_before_disabled_at = None;
+    }
+
+    /// While it is disabled, the time of the earliest message that it may have missed by that.
+    pub fn missed_since(&self) -> Option<Timestamp> {
+        let disabled_at = self.disabled_at?;
+        // What it did not get before its last change, it did not get for another reason.
+        let changed_at = self.changed_before_disabled_at.unwrap_or(disabled_at);
+        Some(changed_at.clamp(disabled_at - LONGEST_TRANSACTION, disabled_at))
     }
 
     pub fn throttle_rate(&self) -> Option<u32> {

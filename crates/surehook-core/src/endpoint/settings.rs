@@ -26,7 +26,8 @@ pub struct EndpointSettings {
     pub description: String,
     #[serde(default)]
     pub metadata: BTreeMap<String, String>,
-    /// A disabled endpoint keeps the deliveries that it has, and gets no new ones.
+    /// A disabled endpoint keeps the deliveries that it has, and gets no new ones. If a 410 disabled
+    /// it, enabling it sends what it missed.
     #[serde(default)]
     pub disabled: bool,
     /// Only messages of these types. Absent for all.

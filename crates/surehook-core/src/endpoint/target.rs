@@ -8,13 +8,15 @@ use http::{HeaderValue, Uri};
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
 use url::{Host, Url};
 
+use super::without_tokens;
+
 const MAX_BYTES: usize = 4_096;
 
 /// What cannot stand in a request line as it is.
 const UNSENDABLE: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'<').add(b'>').add(b'`');
 
 /// Stands for the credentials wherever a URL is shown or stored in the clear.
-const MASK: &str = "***";
+pub(super) const MASK: &str = "***";
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Origin {
@@ -63,6 +65,10 @@ impl Target {
     /// The URL as it was written, with any credentials masked.
     pub fn shown(&self) -> &str {
         &self.shown
+    }
+
+    pub(super) fn hide_tokens(&mut self) {
+        self.shown = without_tokens(&self.shown).0;
     }
 
     pub(super) fn take_login(&mut self) -> Login {

@@ -34,7 +34,7 @@ impl Notice {
             Self::Disabled(it) => trouble(
                 it,
                 "is disabled",
-                "It gets no new messages. Enable it, then replay the messages that it missed.",
+                "It gets no new messages until you enable it. Then it is sent those that it missed.",
             ),
             Self::Failing(it) => trouble(
                 it,

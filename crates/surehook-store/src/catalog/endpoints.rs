@@ -21,6 +21,7 @@ struct Stored {
     paused_at: Option<Timestamp>,
     disabled_at: Option<Timestamp>,
     gone: bool,
+    changed_before_disabled_at: Option<Timestamp>,
     updated_at: Timestamp,
     application: ApplicationSettings,
 }
@@ -28,7 +29,8 @@ struct Stored {
 fn endpoints() -> Query {
     Query::new(
         "SELECT e.id, e.app_id, e.version, e.settings, e.credentials, e.paused_at, e.disabled_at,
-                e.gone, e.updated_at, (SELECT a.settings FROM applications a WHERE a.id = e.app_id)
+                e.gone, e.changed_before_disabled_at, e.updated_at,
+                (SELECT a.settings FROM applications a WHERE a.id = e.app_id)
          FROM endpoints e",
     )
 }
@@ -44,6 +46,7 @@ impl FromRow for Stored {
             paused_at: row.take()?,
             disabled_at: row.take()?,
             gone: row.take()?,
+            changed_before_disabled_at: row.take()?,
             updated_at: row.take()?,
             application: row.json()?,
         })
@@ -57,6 +60,7 @@ impl Tx {
         name: &Ref<EndpointId>,
     ) -> Result<Option<Endpoint>> {
         let query = endpoints().and("e.app_id = ?", app).named("e", name);
+        let query = query.and_sql(&self.sees_endpoint("e.id"));
         self.select(query, "").await?.pop().map(|stored| self.reveal(stored)).transpose()
     }
 
@@ -79,7 +83,7 @@ impl Tx {
         app: AppId,
         request: PageRequest<EndpointId>,
     ) -> Result<Page<Endpoint, EndpointId>> {
-        let query = endpoints().and("e.app_id = ?", app);
+        let query = endpoints().and("e.app_id = ?", app).and_sql(&self.sees_endpoint("e.id"));
         let page = self.page_by_id(query, "e.id", request, |stored: &Stored| stored.id).await?;
         page.try_map(|stored| self.reveal(stored))
     }
@@ -90,8 +94,9 @@ impl Tx {
         }
         self.bind_to_source(endpoint).await?;
         let sql = "INSERT INTO endpoints (id, app_id, uid, version, settings, credentials,
-                                          paused_at, disabled_at, gone, updated_at)
-                   VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)";
+                                          paused_at, disabled_at, gone, updated_at,
+                                          changed_before_disabled_at)
+                   VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)";
         let saved = self.execute(sql, &self.columns(endpoint).await?).await;
         saved.map_err(|error| error.or_conflict(UID_TAKEN))?;
         let sql = "INSERT INTO lanes (endpoint_id, app_id, epoch, state) VALUES ($1, $2, 0, '{}')";
@@ -103,6 +108,18 @@ impl Tx {
         &self,
         app: AppId,
         id: EndpointId,
+        edit: impl FnOnce(&mut Endpoint) -> Result<(), Invalid>,
+    ) -> Result<Endpoint> {
+        self.update_endpoint_replaying(app, id, None, edit).await
+    }
+
+    /// If `edit` enables the endpoint, `replay` says whether it is sent what it missed. By default
+    /// it is if a 410 disabled it.
+    pub async fn update_endpoint_replaying(
+        &self,
+        app: AppId,
+        id: EndpointId,
+        replay: Option<bool>,
         edit: impl FnOnce(&mut Endpoint) -> Result<(), Invalid>,
     ) -> Result<Endpoint> {
         let lanes = self.seize_lanes([id]).await?;
@@ -117,6 +134,10 @@ impl Tx {
         if endpoint.settings.disabled && !before.settings.disabled {
             self.tell_disabled_by_hand(id).await?;
         }
+        if before.settings.disabled && !endpoint.settings.disabled && replay.unwrap_or(before.gone)
+        {
+            self.start_catch_up(&before).await?;
+        }
         self.announce_change(&lanes).await?;
         Ok(endpoint)
     }
@@ -129,7 +150,7 @@ impl Tx {
         self.bind_to_source(endpoint).await?;
         let sql = "UPDATE endpoints
                    SET uid = $3, version = $4, settings = $5, credentials = $6, paused_at = $7,
-                       disabled_at = $8, gone = $9, updated_at = $10
+                       disabled_at = $8, gone = $9, updated_at = $10, changed_before_disabled_at = $11
                    WHERE id = $1 AND app_id = $2";
         let saved = self.execute(sql, &self.columns(endpoint).await?).await;
         saved.map_err(|error| error.or_conflict(UID_TAKEN))
@@ -141,12 +162,13 @@ impl Tx {
         self.announce_change(&lanes).await?;
         self.execute("DELETE FROM lanes WHERE endpoint_id = $1", params![id]).await?;
         self.raise_routing_version(app).await?;
+        self.remember_visibility(id).await?;
         self.execute("DELETE FROM endpoints WHERE id = $1", params![id]).await?;
         self.execute("DELETE FROM emails WHERE subject_id = $1", params![id]).await?;
         self.start_task(app, Some(id), Work::PurgeEndpoint).await.map(drop)
     }
 
-    async fn columns(&self, endpoint: &Endpoint) -> Result<[Value; 10]> {
+    async fn columns(&self, endpoint: &Endpoint) -> Result<[Value; 11]> {
         check_uid::<EndpointId>(endpoint.settings.uid.as_ref())?;
         let credentials = serde_json::to_vec(&endpoint.credentials).map_err(Error::internal)?;
         let credentials = self.seal(endpoint.id.bits(), &credentials).await?;
@@ -161,6 +183,7 @@ impl Tx {
             endpoint.disabled_at,
             endpoint.gone,
             endpoint.updated_at,
+            endpoint.changed_before_disabled_at,
         ];
         Ok(columns.clone())
     }
@@ -177,6 +200,7 @@ impl Tx {
             paused_at: stored.paused_at,
             disabled_at: stored.disabled_at,
             gone: stored.gone,
+            changed_before_disabled_at: stored.changed_before_disabled_at,
             updated_at: stored.updated_at,
         })
     }

@@ -19,7 +19,13 @@ impl FromRow for EventType {
 
 impl Tx {
     pub async fn find_event_type(&self, name: &EventTypeName) -> Result<Option<EventType>> {
-        self.first(&format!("{SELECT} WHERE name = $1"), params![name]).await
+        let found = self.first(&format!("{SELECT} WHERE name = $1"), params![name]).await?;
+        Ok(found.filter(|it| self.sees_type(it)))
+    }
+
+    /// The viewer's list of hidden types may be a moment old, and a type's own flags are not.
+    fn sees_type(&self, event_type: &EventType) -> bool {
+        self.viewer().sees_type_with(event_type.settings.feature_flags.as_deref())
     }
 
     /// Like `find_event_type`, and keeps others from changing it.
@@ -35,13 +41,18 @@ impl Tx {
         /// Schemas take many times this much once they are parsed.
         const PAGE_BYTES: usize = 2 << 20;
 
-        let listed = |select| Query::new(select).and("(? OR NOT archived)", include_archived);
+        let listed = |select| {
+            self.visible_types(Query::new(select).and("(? OR NOT archived)", include_archived))
+        };
         let sizes = listed("SELECT name, CAST(octet_length(settings) AS bigint) FROM event_types");
         let name = |(name, _): &(EventTypeName, usize)| name.clone();
         let mut sizes = self.page(sizes, "name", request.clone(), name).await?;
         sizes.shorten(PAGE_BYTES, request.is_backward(), |(_, bytes)| *bytes, name);
         request.limit = sizes.items.len().max(1);
-        self.page(listed(SELECT), "name", request, |it: &EventType| it.name.clone()).await
+        let mut page =
+            self.page(listed(SELECT), "name", request, |it: &EventType| it.name.clone()).await?;
+        page.items.retain(|it| self.sees_type(it));
+        Ok(page)
     }
 
     /// Creates or replaces an event type. Unless `replace_live`, only an archived one is replaced.

@@ -10,6 +10,7 @@ use surehook_core::endpoint::{Endpoint, Ordering};
 use surehook_core::id::{EndpointId, Id, MessageId};
 use surehook_core::lane::{Backlog, Health, LaneState, Lease, Look, Seen, Sight, Wanted};
 use surehook_core::time::Timestamp;
+use tokio::try_join;
 
 use super::order;
 use crate::sql::{Batch, FromRow, Json, Mode, Row, params};
@@ -59,7 +60,9 @@ impl Store {
     pub async fn look(&self, looks: Vec<Look>) -> Result<Vec<Result<Sight>>> {
         let look = |tx: Tx| async move {
             let ids = looks.iter().map(|look| look.lease.endpoint_id).collect();
-            let versions = tx.endpoint_versions(ids).await?;
+            // In this order, a lane that finds its endpoint enabled also finds the catch-up.
+            let (versions, catching_up) =
+                try_join!(biased; tx.endpoint_versions(ids), tx.catching_up())?;
             let (mut sights, mut fallen_due) = (Vec::new(), Vec::new());
             for look in &looks {
                 match tx.look(look, versions.get(&look.lease.endpoint_id), &mut fallen_due).await {
@@ -67,6 +70,7 @@ impl Store {
                     sight => sights.push(sight),
                 }
             }
+            catching_up.hold(&looks, &mut sights);
             Ok((sights, fallen_due))
         };
         let (sights, fallen_due) = self.database.transact(Mode::Read, look).await?;

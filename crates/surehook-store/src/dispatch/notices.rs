@@ -10,6 +10,7 @@ use surehook_core::lane::{Alert, AlertKind};
 use surehook_core::message::Message;
 use surehook_core::name::Email;
 use surehook_core::notice::{Exhausted, LastAttempt, Notice, Subject, Trigger, Trouble};
+use surehook_core::visibility;
 
 use super::{Entry, Move};
 use crate::accept::recipients;
@@ -49,7 +50,7 @@ impl Tx {
             for (alert, url) in alerts {
                 notices.extend(self.heed(alert, url, &mut endpoint, &app).await?);
             }
-            let recipient = endpoint.settings.notify_email.as_ref().or(app.notify_email.as_ref());
+            let recipient = visibility::notice_recipient(&endpoint, &app);
             // A notice's own failure makes none.
             if endpoint.app_id != AppId::SYSTEM {
                 self.tell(recipient, &notices).await?;
@@ -148,7 +149,8 @@ impl Tx {
         Ok(rows.into_iter().map(notice).collect())
     }
 
-    /// Emails notices that have one subject, and stores each that an operational endpoint wants.
+    /// Emails notices that have one subject, and stores each that an operational endpoint wants,
+    /// now or once it is enabled after a 410.
     pub async fn tell(&self, recipient: Option<&Email>, notices: &[Notice]) -> Result<()> {
         if notices.is_empty() {
             return Ok(());
@@ -157,11 +159,13 @@ impl Tx {
             self.queue_emails(recipient, notices).await?;
         }
         let routes = self.current_routes(AppId::SYSTEM).await?;
+        let gone = self.gone_endpoints(AppId::SYSTEM).await?;
         let address = |notice: &Notice| {
             let message =
                 Message { id: self.new_id(), app_id: AppId::SYSTEM, event: notice.event() };
             let endpoints = recipients(&routes, &message.event);
-            (!endpoints.is_empty()).then_some((message, endpoints))
+            let is_owed = gone.iter().any(|(_, it)| it.wants(&message.event.event_type, &[]));
+            (is_owed || !endpoints.is_empty()).then_some((message, endpoints))
         };
         self.store_messages(notices.iter().filter_map(address).collect()).await
     }

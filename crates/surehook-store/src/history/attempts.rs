@@ -66,7 +66,9 @@ impl Tx {
         id: AttemptId,
     ) -> Result<AttemptRecord> {
         let sql = format!(
-            "SELECT {ATTEMPT} FROM attempts a WHERE a.app_id = $1 AND a.message_id = $2 AND a.id = $3"
+            "SELECT {ATTEMPT} FROM attempts a
+             WHERE a.app_id = $1 AND a.message_id = $2 AND a.id = $3 AND {}",
+            self.sees_attempt()
         );
         self.first(&sql, params![app, message, id]).await?.ok_or(Error::NotFound("attempt"))
     }
@@ -88,6 +90,7 @@ impl Tx {
         ))
         .and_sql("m.app_id = a.app_id AND m.id = a.message_id")
         .and("a.app_id = ?", app)
+        .and_sql(&self.sees_attempt())
         .and_some("a.message_id = ?", filter.message)
         .and_some(&format!("{endpoint} = ?"), filter.endpoint)
         .and_some("a.id >= ?", since.map(AttemptId::first_at))

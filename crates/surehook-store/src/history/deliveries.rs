@@ -153,6 +153,7 @@ impl Tx {
         let query = Query::new(format!("SELECT d.endpoint_id, {} FROM deliveries d", delivery()))
             .and("d.app_id = ?", app)
             .and("d.message_id = ?", message)
+            .and_sql(&self.sees_endpoint("d.endpoint_id"))
             .and_sql("(SELECT e.id FROM endpoints e WHERE e.id = d.endpoint_id) IS NOT NULL");
         let page = self.page(query, "d.endpoint_id", request, |row: &(EndpointId, Delivery)| row.0);
         let Page { items: rows, ends, done } = page.await?;
@@ -163,15 +164,16 @@ impl Tx {
         Ok(Page { items, ends, done })
     }
 
-    /// Every delivery of these messages.
+    /// Every delivery of these messages that the viewer sees.
     pub(crate) async fn deliveries_of(
         &self,
         messages: &[(AppId, MessageId)],
     ) -> Result<Vec<(MessageId, EndpointId, Delivery)>> {
         let sql = format!(
             "SELECT d.message_id, d.endpoint_id, {} FROM batch, deliveries d
-             WHERE d.app_id == batch.app_id AND d.message_id == batch.id",
-            delivery()
+             WHERE d.app_id == batch.app_id AND d.message_id == batch.id AND {}",
+            delivery(),
+            self.sees_endpoint("d.endpoint_id")
         );
         let batch = Batch::of(messages).with("app_id", |(app, _)| app).with("id", |(_, id)| id);
         self.each(&sql, batch).await

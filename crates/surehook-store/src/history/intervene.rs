@@ -22,6 +22,12 @@ impl Tx {
         if let Some(obstacle) = self.obstacle(&summary) {
             return Err(Error::Conflict(obstacle.into()));
         }
+        if event.stays_with_its_endpoint() {
+            let deliveries = self.deliveries_of(&[(endpoint.app_id, message)]).await?;
+            if !deliveries.iter().any(|(_, to, _)| *to == endpoint.id) {
+                return Err(Error::Conflict("it is a test event for another endpoint".into()));
+            }
+        }
         if !self.withheld(&[(endpoint.app_id, message)]).await?.is_empty() {
             return Err(Error::Conflict("its source is withholding the event".into()));
         }
@@ -82,8 +88,9 @@ impl Tx {
         self.announce_change(&lanes).await
     }
 
-    /// Queues one message for one endpoint, whatever its filters.
-    pub async fn send_example(&self, endpoint: &Endpoint, event: Event) -> Result<Message> {
+    /// Queues a test event for one endpoint, whatever its filters.
+    pub async fn send_example(&self, endpoint: &Endpoint, mut event: Event) -> Result<Message> {
+        event.mark_as_test();
         let message = Message { id: self.new_id(), app_id: endpoint.app_id, event };
         self.store_messages(vec![(message.clone(), vec![(endpoint.id, endpoint.version)])]).await?;
         Ok(message)
@@ -126,13 +133,18 @@ impl Tx {
     }
 
     /// Makes these messages pending for an endpoint, and counts them. It passes over those that are
-    /// pending already, withheld or dismissed, or cannot be sent any more. The lane is seized.
+    /// pending already, withheld or dismissed, another endpoint's test events, or cannot be sent any
+    /// more. The lane is seized.
     pub(crate) async fn restart(
         &self,
         app: AppId,
         endpoint: EndpointId,
         messages: &[MessageId],
     ) -> Result<usize> {
+        // Read before the deliveries, so that an event that is released meanwhile is in one of the two.
+        let withheld =
+            self.withheld(&messages.iter().map(|&id| (app, id)).collect::<Vec<_>>()).await?;
+
         let batch = Batch::of(messages).with("endpoint_id", |_| endpoint).with("id", |id| id);
         let sql = format!(
             "SELECT d.message_id, {} FROM batch, deliveries d
@@ -141,9 +153,6 @@ impl Tx {
         );
         let known: HashMap<MessageId, Delivery> =
             self.each(&sql, batch).await?.into_iter().collect();
-
-        let withheld =
-            self.withheld(&messages.iter().map(|&id| (app, id)).collect::<Vec<_>>()).await?;
 
         let (mut new, mut revived, mut tallies) = (Vec::new(), Vec::new(), Tallies::default());
         for summary in self.hold_messages(app, messages).await? {
@@ -161,6 +170,7 @@ impl Tx {
                     tallies.count_delivery(endpoint, id, ending.status(), -1);
                     revived.push((app, endpoint, pending));
                 }
+                None if summary.message.event.stays_with_its_endpoint() => {}
                 None => new.push((app, endpoint, pending)),
             }
         }

@@ -23,6 +23,9 @@ pub struct MessageFilter {
     pub channel: Option<Channel>,
     pub tag: Option<Tag>,
     pub key: Option<Key>,
+    /// Types to pass over.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub except_types: Vec<EventTypeName>,
 }
 
 impl MessageFilter {
@@ -40,6 +43,7 @@ impl MessageFilter {
                 "strpos(?, ',' || m.event_type || ',') > 0",
                 self.event_types.as_deref().and_then(listed),
             )
+            .and_some("strpos(?, ',' || m.event_type || ',') = 0", listed(&self.except_types))
             .and_some("strpos(m.channels, ?) > 0", listed(self.channel.as_slice()))
             .and_some("strpos(m.tags, ?) > 0", listed(self.tag.as_slice()))
             .and_some("m.key = ?", self.key.as_ref())
@@ -48,6 +52,7 @@ impl MessageFilter {
     /// The same conditions, on an event that has been read.
     pub(crate) fn matches_content(&self, event: &Event) -> bool {
         self.event_types.as_ref().is_none_or(|types| types.contains(&event.event_type))
+            && !self.except_types.contains(&event.event_type)
             && self.channel.as_ref().is_none_or(|channel| event.channels.contains(channel))
             && self.tag.as_ref().is_none_or(|tag| event.tags.contains(tag))
             && (self.key.is_none() || self.key == event.key)
@@ -160,7 +165,7 @@ impl Tx {
     ) -> Result<Page<Message, MessageId>> {
         let query =
             Query::new(format!("SELECT {SUMMARY} FROM messages m")).and("m.app_id = ?", app);
-        let query = filter.in_time(filter.in_content(query), "m.id");
+        let query = filter.in_time(filter.in_content(self.visible_messages(query)), "m.id");
         let place = |(summary, ()): &(Summary, ())| summary.message.id;
         let page = self.page_of_messages(query, "m.id", with_payloads, request, place).await?;
         page.try_map(|(message, ())| Ok(message))

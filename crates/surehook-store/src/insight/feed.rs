@@ -36,7 +36,8 @@ impl Tx {
                     (SELECT m.event_type FROM messages m
                      WHERE m.app_id = a.app_id AND m.id = a.message_id)
              FROM batch, attempts a
-             WHERE a.endpoint_id == batch.endpoint_id AND a.place == batch.place"
+             WHERE a.endpoint_id == batch.endpoint_id AND a.place == batch.place AND {}",
+            self.sees_attempt()
         );
         let mut rows: Vec<(AttemptRecord, AppId, _)> = self.each(&sql, batch).await?;
         rows.sort_unstable_by_key(|(record, _, _)| record.place);

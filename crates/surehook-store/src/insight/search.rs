@@ -117,6 +117,7 @@ impl Tx {
         let mut by_id: HashMap<_, _> = summaries.map(|message| (message.id, message)).collect();
         let mut messages: Vec<_> = ids.iter().filter_map(|(_, id)| by_id.remove(id)).collect();
         messages.retain(|message| search.messages.matches_content(&message.event));
+        self.retain_visible(&mut messages).await?;
 
         // An application that is being deleted still has messages.
         let owners = self.owners(messages.iter().map(|message| message.app_id)).await?;

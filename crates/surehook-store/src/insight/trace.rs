@@ -72,7 +72,9 @@ impl Tx {
         let sql = format!(
             "SELECT {ATTEMPT} FROM attempts a
              WHERE a.app_id = $1 AND a.message_id = $2 AND coalesce(a.endpoint_id, a.endpoint_id) = $3
-             ORDER BY a.place DESC LIMIT 1"
+               AND {}
+             ORDER BY a.place DESC LIMIT 1",
+            self.sees_attempt()
         );
         let last_attempt: Option<AttemptRecord> =
             self.first(&sql, params![app_id, id, endpoint_id]).await?;

@@ -55,6 +55,9 @@ impl Tx {
                 return self.announce_change(&lanes).await;
             }
             Work::Recover(filter) => self.next_messages(task, Among::Failed, &filter).await?,
+            Work::ReplayMissing(period) if task.disabled_at.is_some() => {
+                self.catch_up(task, endpoint, &period).await?
+            }
             Work::ReplayMissing(filter) => self.missing(task, endpoint, &filter).await?,
             Work::BulkReplay { messages, status, status_class } => {
                 let ids = self.next_messages(task, Among::Deliveries, &messages).await?;
@@ -134,9 +137,7 @@ impl Tx {
         let ids: Vec<MessageId> =
             self.select(query, &format!("ORDER BY {column} LIMIT {STEP}")).await?;
 
-        task.reached = ids.last().copied().unwrap_or(task.reached);
-        task.examined += ids.len();
-        task.finished = ids.len() < STEP;
+        task.pass(&ids);
         Ok(ids)
     }
 

@@ -1,6 +1,7 @@
 //! Long jobs, done a small transaction at a time: users' tasks, and retention.
 
 mod bulk;
+mod catch_up;
 mod prune;
 mod retention;
 mod tasks;

@@ -153,6 +153,9 @@ impl Tx {
     /// Says whether there may be more.
     async fn prune_records(&self, retention: Retention) -> Result<bool> {
         const ACTIVITY_KEY: &str = "endpoint_id, step_seconds, at";
+        const HISTORY_IS_GONE: &str = "deleted_at < ? AND
+            (SELECT d.message_id FROM deliveries d
+             WHERE d.endpoint_id = deleted_web_endpoints.id LIMIT 1) IS NULL";
         let now = self.now();
         let mut more = false;
         for (table, key, condition, age) in [
@@ -171,6 +174,7 @@ impl Tx {
             ("activity", ACTIVITY_KEY, "step_seconds = 60 AND at < ? ORDER BY at", HOUR),
             ("activity", ACTIVITY_KEY, "step_seconds = 3600 AND at < ? ORDER BY at", 7 * DAY),
             ("tasks", "id", "finished AND updated_at < ?", retention.history.max(DAY)),
+            ("deleted_web_endpoints", "id", HISTORY_IS_GONE, retention.history),
             ("emails", "subject_id, kind", "noticed_at < ?", 3 * DAY),
             ("tokens", "id", "expires_at < ? AND NOT listed", Duration::ZERO),
             // These stay a while, so that the list shows why one has stopped working.

@@ -5,11 +5,12 @@ use serde::{Deserialize, Serialize};
 use surehook_core::id::{AppId, EndpointId, Id, MessageId, TaskId};
 use surehook_core::time::Timestamp;
 
+use super::STEP;
 use crate::sql::{FromRow, Json, Mode, Query, Row, params};
 use crate::{Error, Hint, MessageFilter, Page, PageRequest, Result, Store, Tx};
 
 const SELECT: &str = "SELECT id, app_id, endpoint_id, work, reached, examined, affected, finished,
-                             error, updated_at
+                             error, updated_at, disabled_at
                       FROM tasks";
 
 /// A task covers only messages from before it was started.
@@ -64,6 +65,17 @@ pub struct Task {
     /// Why it stopped early.
     pub error: Option<String>,
     pub updated_at: Timestamp,
+    /// Only in a replay that enabling its endpoint started: when that had been disabled.
+    pub disabled_at: Option<Timestamp>,
+}
+
+impl Task {
+    /// Moves over the messages of a step. A short step is the last.
+    pub(super) fn pass(&mut self, ids: &[MessageId]) {
+        self.reached = ids.last().copied().unwrap_or(self.reached);
+        self.examined += ids.len();
+        self.finished = ids.len() < STEP;
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -90,6 +102,7 @@ impl FromRow for Task {
             finished,
             error,
             updated_at,
+            disabled_at: row.take()?,
         })
     }
 }
@@ -101,12 +114,17 @@ impl Store {
             let sql = format!(
                 "{SELECT} WHERE NOT finished ORDER BY updated_at LIMIT 1 FOR UPDATE SKIP LOCKED"
             );
-            let Some(mut task) = tx.first::<Task>(&sql, &[]).await? else { return Ok(false) };
+            let Some(mut task) = tx.first::<Task>(&sql, &[]).await? else { return Ok(Step::Idle) };
+            if let Some(period) = task.open_period() {
+                return Ok(Step::ClosePeriod(task.id, period));
+            }
             tx.advance_task(&mut task).await.map_err(|error| Failed(Some(task.id), error))?;
-            Ok(true)
+            Ok(Step::Taken)
         };
         match self.database.transact(Mode::Write, step).await {
-            Ok(ran) => Ok(ran),
+            Ok(Step::Idle) => Ok(false),
+            Ok(Step::Taken) => Ok(true),
+            Ok(Step::ClosePeriod(id, period)) => self.close_period(id, period).await.map(|()| true),
             Err(Failed(Some(id), error)) if !error.is_passing() => {
                 let sql =
                     "UPDATE tasks SET finished = TRUE, error = $2, updated_at = $3 WHERE id = $1";
@@ -118,6 +136,13 @@ impl Store {
             Err(Failed(_, error)) => Err(error),
         }
     }
+}
+
+enum Step {
+    Idle,
+    Taken,
+    /// A catch-up's first, which is taken outside the transaction.
+    ClosePeriod(TaskId, MessageFilter),
 }
 
 /// An error, with the task whose step it stopped.
@@ -159,8 +184,8 @@ impl Tx {
     }
 
     pub async fn task(&self, id: TaskId) -> Result<Task> {
-        let task = self.first(&format!("{SELECT} WHERE id = $1"), params![id]).await?;
-        task.ok_or(Error::NotFound("task"))
+        let query = self.visible_tasks(Query::new(SELECT).and("id = ?", id));
+        self.select(query, "").await?.pop().ok_or(Error::NotFound("task"))
     }
 
     pub async fn list_tasks(
@@ -175,6 +200,6 @@ impl Tx {
             .and_some("(error IS NOT NULL) = ?", filter.failed)
             .and_some("app_id = ?", filter.app_id)
             .and_some("endpoint_id = ?", filter.endpoint_id);
-        self.page_by_id(query, "id", request, |task: &Task| task.id).await
+        self.page_by_id(self.visible_tasks(query), "id", request, |task: &Task| task.id).await
     }
 }

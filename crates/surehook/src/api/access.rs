@@ -8,7 +8,8 @@ use serde::Serialize;
 use surehook_core::endpoint::Destination;
 use surehook_core::id::AppId;
 use surehook_core::token::Capability::{self, *};
-use surehook_core::token::Scope;
+use surehook_core::token::{Portal, Scope};
+use surehook_core::visibility::Viewer;
 use surehook_store::Tx;
 
 use super::path::At;
@@ -69,7 +70,7 @@ const IN_APPLICATION: &[(&str, &str, Capability)] = &[
     ("POST", "/msg/{msg_id}/endpoint/{endpoint_id}/skip", ManageEndpoint),
 ];
 
-/// These name no application, so each handler leaves out what is not the caller's.
+/// These name no application.
 const ELSEWHERE: &[(&str, &str, Need)] = &[
     ("GET", "/metrics", Need::Metrics),
     ("GET", "/api/v1/auth/whoami", Need::Any),
@@ -111,27 +112,27 @@ impl Need {
 
 impl Api {
     /// Lets a request through that is not an admin's, or refuses it before its body is read.
+    /// That of a portal token goes on with its [`Viewer`].
     pub(super) async fn admit(&self, scope: &Scope, parts: &mut Parts) -> Result<()> {
         let method = if parts.method == Method::HEAD { &Method::GET } else { &parts.method };
         let route = parts.extensions.get().map_or("", MatchedPath::as_str);
         Need::of(method.as_str(), route).check(scope)?;
 
-        let Some(portal) = scope.portal().filter(|_| route.starts_with(APPLICATION)) else {
-            return Ok(());
-        };
-        let changes_endpoint = method != Method::GET && route.contains("{endpoint_id}");
-        let (own, at, scope) = (portal.app_id, parts.extract::<At>().await?, scope.clone());
-        let check = move |tx: Tx| async move {
-            check_application(&tx, &at, own).await?;
-            if changes_endpoint
-                && let Ok(name) = at.name("endpoint_id", "endpoint")
-                && let Some(endpoint) = tx.find_endpoint(own, &name).await?
-            {
-                check_target(&scope, &endpoint.settings.url)?;
-            }
-            Ok(())
-        };
-        self.store.read(check).await
+        let Some(portal) = scope.portal() else { return Ok(()) };
+        if route.starts_with(APPLICATION) {
+            let (own, at) = (portal.app_id, parts.extract::<At>().await?);
+            self.store
+                .read(move |tx| async move { check_application(&tx, &at, own).await })
+                .await?;
+        }
+        parts.extensions.insert(self.viewer(portal).await?);
+        Ok(())
+    }
+
+    async fn viewer(&self, portal: &Portal) -> Result<Viewer> {
+        let read = |tx: Tx| async move { Ok(tx.flagged_event_types().await?.into()) };
+        let flagged = self.flagged_types.get(&(), || self.store.read(read)).await?;
+        Ok(Viewer::customer(portal.clone(), &flagged))
     }
 }
 
@@ -146,9 +147,9 @@ async fn check_application(tx: &Tx, at: &At, own: AppId) -> Result<()> {
 }
 
 /// A link leads to one of the operator's own connections.
-pub fn check_target(scope: &Scope, url: &Destination) -> Result<()> {
+pub fn check_target(viewer: &Viewer, url: &Destination) -> Result<()> {
     match url {
-        Destination::Link(link) if !scope.is_admin() => {
+        Destination::Link(link) if !viewer.is_operator() => {
             let kind = link.kind;
             Err(ApiError::forbidden(format!(
                 "an endpoint with a {kind}:// URL needs an admin token"

@@ -14,7 +14,7 @@ use surehook_core::token::{Scope, Token};
 use surehook_store::{TokenHash, hash_token};
 
 use super::body::Shares;
-use super::{Api, ApiError, Result, State};
+use super::{Api, ApiError, Result, State, error};
 
 /// Starts every token that Surehook makes, so that secret scanners can find one.
 const TOKEN_PREFIX: &str = "surehook_";
@@ -61,13 +61,15 @@ pub fn generate_token() -> String {
 pub async fn require_token(api: State, request: Request, next: Next) -> Result<Response> {
     let (mut parts, body) = request.into_parts();
     let caller = api.identify(&parts.headers).await?;
-    if !caller.scope().is_admin() {
+    let is_admin = caller.scope().is_admin();
+    if !is_admin {
         Box::pin(api.admit(caller.scope(), &mut parts)).await?;
     }
     parts.extensions.insert(caller);
     let shares = Shares::default();
     parts.extensions.insert(shares.clone());
-    Ok(next.run(Request::from_parts(parts, body)).await)
+    let response = next.run(Request::from_parts(parts, body)).await;
+    Ok(if is_admin { error::with_cause(response) } else { response })
 }
 
 impl Api {

@@ -2,8 +2,8 @@
 
 use std::fmt::Display;
 
-use axum::Json;
 use axum::response::{IntoResponse, Response};
+use axum::{Extension, Json};
 use http::StatusCode;
 use http::header::{RETRY_AFTER, WWW_AUTHENTICATE};
 use serde::Serialize;
@@ -16,6 +16,24 @@ pub enum ApiError {
     Plain(StatusCode, ErrorOut),
     /// Where the value was (`body`, `query` or `path`), and what is wrong with it.
     Invalid(&'static str, Invalid),
+    /// The database is away. The answer leaves out the cause, unless [`with_cause`] adds it.
+    Unavailable(Cause),
+}
+
+/// It can name hosts, roles and files.
+#[derive(Clone, Debug)]
+pub struct Cause(String);
+
+/// Completes an answer for an admin.
+pub fn with_cause(response: Response) -> Response {
+    match response.extensions().get() {
+        Some(Cause(cause)) => unavailable(cause),
+        None => response,
+    }
+}
+
+fn unavailable(detail: &str) -> Response {
+    ApiError::new(StatusCode::SERVICE_UNAVAILABLE, "unavailable", detail).into_response()
 }
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
@@ -81,7 +99,7 @@ impl From<Error> for ApiError {
             Error::NotFound(_) => (StatusCode::NOT_FOUND, "not_found"),
             Error::Conflict(_) => (StatusCode::CONFLICT, "conflict"),
             Error::Overloaded => (StatusCode::SERVICE_UNAVAILABLE, "overloaded"),
-            Error::Unavailable(_) => (StatusCode::SERVICE_UNAVAILABLE, "unavailable"),
+            Error::Unavailable(_) => return Self::Unavailable(Cause(error.to_string())),
             Error::Unusable(_) | Error::Internal(_) => {
                 tracing::error!(%error, "a request failed");
                 let detail = "the server failed; its log says why";
@@ -102,6 +120,10 @@ impl IntoResponse for ApiError {
                 (status, [(WWW_AUTHENTICATE, "Bearer")], Json(error)).into_response()
             }
             Self::Plain(status, error) => (status, Json(error)).into_response(),
+            Self::Unavailable(cause) => {
+                tracing::debug!(cause = cause.0, "a request was refused");
+                (Extension(cause), unavailable("the database is unavailable")).into_response()
+            }
             Self::Invalid(place, Invalid { field, problem }) => {
                 let steps = field.split(['.', '[', ']']).filter(|step| !step.is_empty());
                 let loc = [place].into_iter().chain(steps).map(clip).collect();

@@ -15,6 +15,7 @@ mod query;
 mod routes;
 mod schemas;
 mod scrape;
+mod state;
 
 use std::sync::Arc;
 
@@ -31,9 +32,11 @@ use http::StatusCode;
 use http::header::CONTENT_TYPE;
 use ingest::Ingest;
 use schemas::Rules;
+use state::State;
 use surehook_core::message::JSON;
 use surehook_core::name::EventTypeName;
 use surehook_core::token::Token;
+use surehook_core::visibility::Flagged;
 use surehook_store::{Store, TokenHash};
 use utoipa_axum::router::OpenApiRouter;
 
@@ -42,7 +45,6 @@ use crate::dispatch::Policies;
 
 type Result<T, E = ApiError> = std::result::Result<T, E>;
 type Routes = OpenApiRouter<Arc<Api>>;
-type State = axum::extract::State<Arc<Api>>;
 
 pub struct Api {
     store: Store,
@@ -55,6 +57,7 @@ pub struct Api {
     ingest: Ingest,
     tokens: Cached<TokenHash, Option<Arc<Token>>>,
     event_types: Cached<EventTypeName, Arc<Rules>>,
+    flagged_types: Cached<(), Arc<[Flagged]>>,
 }
 
 impl Api {
@@ -78,7 +81,14 @@ impl Api {
             ingest: Ingest::new(max_inbound_bytes),
             tokens: Cached::default(),
             event_types: Cached::default(),
+            flagged_types: Cached::default(),
         }
+    }
+
+    /// Makes a change to an event type take effect at once on this node.
+    fn forget_event_types(&self) {
+        self.event_types.clear();
+        self.flagged_types.clear();
     }
 
     pub fn router(self: Arc<Self>) -> Router {

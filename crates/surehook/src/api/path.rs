@@ -89,7 +89,12 @@ impl At {
 
     pub async fn message(&self, tx: &Tx) -> Result<(AppId, MessageId), Error> {
         let app = self.app(tx).await?;
-        Ok((app, tx.message_id(app, &self.name("msg_id", "message")?).await?))
+        let id = tx.message_id(app, &self.name("msg_id", "message")?).await?;
+        if tx.sees_message(app, id).await? {
+            Ok((app, id))
+        } else {
+            Err(Error::NotFound("message"))
+        }
     }
 }
 

@@ -153,6 +153,7 @@ impl MessageQuery {
             channel: self.channel,
             tag: self.tag,
             key: self.key,
+            ..Default::default()
         })
     }
 }

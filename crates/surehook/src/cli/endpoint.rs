@@ -9,7 +9,7 @@ use super::message::ATTEMPT_COLUMNS;
 use super::output::Columns;
 use super::owner::Owner;
 use super::resource::{Fields, Manage};
-use super::session::{Name, Paging, Remote};
+use super::session::{Name, Paging, Remote, with_query};
 use super::task::Period;
 use super::values;
 
@@ -51,15 +51,22 @@ enum Action {
     },
     /// Stop sending to it. It goes on collecting deliveries
     Pause { id: Name },
-    /// End a pause, or probe it now
+    /// End a pause, enable it after a 410, or probe it now
     Resume { id: Name },
+    /// Enable it. If a 410 disabled it, it is sent what it missed
+    Enable {
+        id: Name,
+        /// Whether it is sent what it missed, whoever disabled it
+        #[arg(long, value_name = "BOOL", value_parser = BoolishValueParser::new())]
+        replay_missed: Option<bool>,
+    },
     /// Send again what failed for good
     Recover {
         id: Name,
         #[command(flatten)]
         period: Period,
     },
-    /// Send what it never got, as while it was disabled
+    /// Send what it never got, as before it was created
     ReplayMissing {
         id: Name,
         #[command(flatten)]
@@ -150,6 +157,11 @@ impl Endpoint {
             }
             Action::Pause { id } => session.act(Method::POST, &at(id, "pause"), "Paused.").await,
             Action::Resume { id } => session.act(Method::POST, &at(id, "resume"), "Resumed.").await,
+            Action::Enable { id, replay_missed } => {
+                let path = format!("{owner}/endpoint/{id}");
+                let path = with_query(&path, [("replay_missed", replay_missed)])?;
+                session.change(Method::PATCH, &path, json!({"disabled": false})).await
+            }
             Action::Recover { id, period } => period.run(&session, &at(id, "recover")).await,
             Action::ReplayMissing { id, period } => {
                 period.run(&session, &at(id, "replay-missing")).await

@@ -196,7 +196,7 @@ impl Courier {
             }
         }
         endpoint.credentials.basic_auth().inspect(|login| set(AUTHORIZATION, login));
-        for (name, value) in endpoint.credentials.headers.iter() {
+        for (name, value) in endpoint.credentials.headers().iter() {
             name.parse().map(|name| set(name, value)).ok();
         }
         headers

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { api, eventually, SERVER_URL, scenario } from "./harness.mjs";
+import { api, eventually, listen, publish, SERVER_URL, scenario } from "./harness.mjs";
 import { addAnEndpointThatFails, readWhyAndRecover } from "./outage.mjs";
 
 const link = async (limits = {}) => (await api("/auth/app-portal-access/acme", limits)).url;
@@ -39,6 +39,30 @@ await scenario(async (page, user) => {
   await openSigning();
   await user.press("Reveal secret");
   assert.match(await user.take(), /^whsec_/);
+
+  // A header stays behind when the URL moves to another host.
+  await user.answer("Set a header", { Name: "X-Api-Key", Value: "abc" }, "Set header");
+  await user.see("Hidden");
+  const moveTo = async (URL) => {
+    await user.tab("Settings");
+    await user.fill({ URL });
+    await user.save("Settings");
+  };
+  await moveTo((await listen(200)).url);
+  await user.see("These headers are not being sent: X-Api-Key");
+  await user.tab("Signing");
+  await user.see("Not sent until it is set again");
+  await moveTo(receiver.url);
+
+  // After a 410, enabling it sends what it missed.
+  receiver.status = 410;
+  const refused = await publish("acme");
+  await user.tab("Overview");
+  await user.see("This endpoint is disabled");
+  const missed = await publish("acme");
+  receiver.status = 200;
+  await user.answer("Enable", {}, "Enable endpoint");
+  await eventually(() => [refused, missed].every(({ id }) => receiver.taken().includes(id)));
 
   // A read-only link is offered nothing that changes or reveals anything.
   const buttons = () => page.getByRole("main").getByRole("button").allTextContents();

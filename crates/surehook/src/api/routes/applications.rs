@@ -101,12 +101,14 @@ async fn create_application(
     .await
 }
 
-/// Get an application.
+/// Get an application. A portal token gets neither its metadata nor its email.
 #[utoipa::path(get, path = "/app/{app_id}", tag = "Applications",
     responses((status = OK, body = ApplicationOut)))]
 async fn get_application(api: State, at: At) -> Result<Json<ApplicationOut>> {
     let name = at.app_ref()?;
-    Ok(Json(api.store.read(|tx| async move { tx.application(&name).await }).await?.into()))
+    let application = api.store.read(|tx| async move { tx.application(&name).await }).await?;
+    let settings = api.viewer.application(application.settings);
+    Ok(Json(Application { settings, ..application }.into()))
 }
 
 /// Replace an application's settings, or create one with the uid in the path.

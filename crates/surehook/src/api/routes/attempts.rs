@@ -4,6 +4,7 @@ use surehook_core::answer::Fault;
 use surehook_core::delivery::Status;
 use surehook_core::id::{AttemptId, EndpointId, Id, MessageId};
 use surehook_core::time::Timestamp;
+use surehook_core::visibility::Viewer;
 use surehook_store::{AttemptFilter, AttemptRecord, Ref, Tx};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
@@ -52,10 +53,10 @@ pub struct AttemptOut {
     msg: Option<MessageOut>,
 }
 
-impl From<AttemptRecord> for AttemptOut {
-    fn from(
-        AttemptRecord { message_id, endpoint_id, retry_at, attempt, .. }: AttemptRecord,
-    ) -> Self {
+impl AttemptOut {
+    pub fn new(record: AttemptRecord, viewer: &Viewer) -> Self {
+        let AttemptRecord { message_id, endpoint_id, retry_at, attempt, .. } = record;
+        let attempt = viewer.attempt(attempt);
         Self {
             id: attempt.id,
             msg_id: message_id,
@@ -131,7 +132,7 @@ async fn list(
         tx.list_attempts(app, &filter, with_msg && content, request).await
     });
     Ok(Json(List::of(page.await?, |(message, record)| {
-        let attempt = AttemptOut::from(record);
+        let attempt = AttemptOut::new(record, &api.viewer);
         let response = if content { attempt.response } else { String::new() };
         AttemptOut { response, msg: with_msg.then(|| MessageOut::new(message, content)), ..attempt }
     })))
@@ -172,7 +173,7 @@ async fn get_attempt(api: State, at: At) -> Result<Json<AttemptOut>> {
         let (app, message) = at.message(&tx).await?;
         tx.attempt(app, message, at.name("attempt_id", "attempt")?).await
     });
-    Ok(Json(record.await?.into()))
+    Ok(Json(AttemptOut::new(record.await?, &api.viewer)))
 }
 
 /// Erase what was kept of an attempt's reply.

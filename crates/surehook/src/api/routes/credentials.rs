@@ -7,15 +7,13 @@ use axum::Json;
 use http::StatusCode;
 use serde::{Deserialize, Serialize};
 use surehook_core::Invalid;
-use surehook_core::endpoint::{Endpoint, Headers};
+use surehook_core::endpoint::Endpoint;
 use surehook_core::signing::{Scheme, Secret};
 use surehook_core::time::{DAY, Seconds};
-use surehook_core::token::Capability;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use crate::api::answer::{Answer, Once};
-use crate::api::auth::Caller;
 use crate::api::body::Input;
 use crate::api::path::At;
 use crate::api::{Result, Routes, State};
@@ -53,7 +51,7 @@ pub fn set_headers(
     endpoint: &mut Endpoint,
     headers: &BTreeMap<String, String>,
 ) -> Result<(), Invalid> {
-    headers.iter().try_for_each(|(name, value)| endpoint.credentials.headers.set(name, value))
+    headers.iter().try_for_each(|(name, value)| endpoint.credentials.set_header(name, value))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -116,17 +114,17 @@ struct HeadersOut {
     sensitive: Vec<String>,
 }
 
-/// Get an endpoint's custom headers. To a token that may see no secret, all are sensitive.
+/// Get the custom headers that an endpoint is sent. To a token that may see no secret, all are sensitive.
 #[utoipa::path(get, path = "/endpoint/{endpoint_id}/headers", tag = "Endpoints",
     responses((status = OK, body = HeadersOut)))]
-async fn get_headers(api: State, caller: Caller, at: At) -> Result<Json<HeadersOut>> {
+async fn get_headers(api: State, at: At) -> Result<Json<HeadersOut>> {
     let endpoint = api.store.read(|tx| async move { at.endpoint(&tx).await }).await?;
     let mut out = HeadersOut::default();
-    for (name, value) in endpoint.credentials.headers.iter() {
-        if Headers::is_sensitive(name) || !caller.scope().can(Capability::ViewEndpointSecret) {
-            out.sensitive.push(name.to_owned());
-        } else {
+    for (name, value) in endpoint.credentials.headers().iter() {
+        if api.viewer.sees_header_value(name) {
             out.headers.insert(name.to_owned(), value.to_owned());
+        } else {
+            out.sensitive.push(name.to_owned());
         }
     }
     Ok(Json(out))
@@ -143,7 +141,7 @@ struct HeadersIn {
     responses((status = NO_CONTENT)))]
 async fn put_headers(api: State, at: At, Input(body): Input<HeadersIn>) -> Result<Answer> {
     let replace = move |endpoint: &mut Endpoint| {
-        endpoint.credentials.headers = Headers::default();
+        endpoint.credentials.clear_headers();
         set_headers(endpoint, &body.headers)
     };
     api.store.write(|tx| async move { at.edit_endpoint(&tx, replace).await }).await?;
@@ -164,15 +162,15 @@ struct HeadersPatchIn {
     request_body = HeadersPatchIn, responses((status = NO_CONTENT)))]
 async fn patch_headers(api: State, at: At, Input(body): Input<HeadersPatchIn>) -> Result<Answer> {
     let patch = move |endpoint: &mut Endpoint| {
-        let headers = &mut endpoint.credentials.headers;
+        let credentials = &mut endpoint.credentials;
         body.delete_headers
             .iter()
             .flatten()
             .chain(body.headers.keys())
-            .for_each(|it| headers.remove(it));
+            .for_each(|it| credentials.remove_header(it));
         let mut given =
             body.headers.iter().filter_map(|(name, value)| Some((name, value.as_ref()?)));
-        given.try_for_each(|(name, value)| headers.set(name, value))
+        given.try_for_each(|(name, value)| credentials.set_header(name, value))
     };
     api.store.write(|tx| async move { at.edit_endpoint(&tx, patch).await }).await?;
     Ok(Answer::DONE)

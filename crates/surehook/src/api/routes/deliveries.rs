@@ -75,7 +75,7 @@ async fn list_destinations(
         tx.list_message_deliveries(app, id, request).await
     });
     Ok(Json(List::of(page.await?, |(endpoint, delivery)| DestinationOut {
-        endpoint: endpoint.into(),
+        endpoint: EndpointOut::new(endpoint, &api.viewer),
         delivery: DeliveryOut::new(&delivery, None),
     })))
 }

@@ -9,6 +9,8 @@ use surehook_core::id::{AppId, EndpointId, Id};
 use surehook_core::lane::Health;
 use surehook_core::signing::{Scheme, Secret};
 use surehook_core::time::Timestamp;
+use surehook_core::token::Capability;
+use surehook_core::visibility::Viewer;
 use surehook_store::{Ref, Tx};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
@@ -21,7 +23,7 @@ use crate::api::body::Input;
 use crate::api::document::Document;
 use crate::api::path::{At, uid_to_create};
 use crate::api::query::{Flag, List, Order, PageQuery, Query};
-use crate::api::{Api, Result, Routes, State};
+use crate::api::{Api, ApiError, Result, Routes, State};
 
 pub fn routes() -> Routes {
     Routes::new().routes(routes!(list_endpoints, create_endpoint)).routes(routes!(
@@ -63,13 +65,40 @@ pub struct EndpointOut {
     id: EndpointId,
     #[serde(flatten)]
     settings: EndpointSettings,
+    /// Sensitive headers that were given for another origin than the URL's. They are not sent until
+    /// they are given again.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schema(required = false)]
+    withheld_headers: Vec<String>,
     created_at: Timestamp,
     updated_at: Timestamp,
 }
 
-impl From<Endpoint> for EndpointOut {
-    fn from(Endpoint { id, settings, updated_at, .. }: Endpoint) -> Self {
-        Self { id, settings, created_at: id.time(), updated_at }
+impl EndpointOut {
+    pub fn new(endpoint: Endpoint, viewer: &Viewer) -> Self {
+        let Endpoint { id, settings, credentials, updated_at, .. } = endpoint;
+        Self {
+            id,
+            settings: viewer.endpoint(settings),
+            withheld_headers: credentials.withheld_headers().map(String::from).collect(),
+            created_at: id.time(),
+            updated_at,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct ReplayQuery {
+    /// If this enables the endpoint, whether it is sent what it missed. By default it is if a 410
+    /// disabled it.
+    #[param(inline)]
+    replay_missed: Option<Flag>,
+}
+
+impl ReplayQuery {
+    pub fn wanted(self) -> Option<bool> {
+        self.replay_missed.map(|Flag(wanted)| wanted)
     }
 }
 
@@ -85,21 +114,17 @@ impl Api {
         checked.map_err(|refusal| Invalid::new("url", refusal))
     }
 
-    async fn create_endpoint(
-        &self,
-        tx: &Tx,
-        caller: &Caller,
-        app: AppId,
-        body: Document,
-    ) -> Result<Answer> {
-        let EndpointIn { settings, secret, signature_scheme, headers } = EndpointIn::read(body)?;
-        check_target(caller.scope(), &settings.url)?;
+    async fn create_endpoint(&self, tx: &Tx, app: AppId, body: Document) -> Result<Answer> {
+        let EndpointIn { mut settings, secret, signature_scheme, headers } =
+            EndpointIn::read(body)?;
+        check_target(tx.viewer(), &settings.url)?;
+        tx.viewer().subscribe(&mut settings.event_types, None)?;
         self.check_url(app, &settings)?;
         let secret = choose_secret(secret, signature_scheme, Scheme::Hmac)?;
         let mut endpoint = Endpoint::new(tx.new_id(), app, settings, secret)?;
         set_headers(&mut endpoint, &headers.unwrap_or_default())?;
         tx.create_endpoint(&mut endpoint).await?;
-        Ok(Answer::new(StatusCode::CREATED, EndpointOut::from(endpoint)))
+        Ok(Answer::new(StatusCode::CREATED, EndpointOut::new(endpoint, tx.viewer())))
     }
 
     async fn edit_endpoint(
@@ -107,18 +132,29 @@ impl Api {
         tx: &Tx,
         caller: &Caller,
         endpoint: &Endpoint,
-        edit: impl FnOnce(&EndpointSettings) -> Result<EndpointSettings, Invalid>,
+        query: ReplayQuery,
+        merge: impl FnOnce(&EndpointSettings) -> Result<EndpointSettings, Invalid>,
     ) -> Result<Answer> {
-        let edited = tx.update_endpoint(endpoint.app_id, endpoint.id, |endpoint| {
-            endpoint.configure(edit(&endpoint.settings)?, tx.now())
-        });
-        let edited = edited.await?;
+        let (viewer, replay) = (tx.viewer(), query.wanted());
+        if replay == Some(true) && !endpoint.gone && !caller.scope().can(Capability::CreateAttempts)
+        {
+            return Err(ApiError::forbidden("replay_missed needs the capability CreateAttempts"));
+        }
+        let edit = |endpoint: &mut Endpoint| {
+            let present = &endpoint.settings;
+            // Whoever may change an endpoint sees all of it but hidden event types.
+            let mut settings = merge(&viewer.endpoint(present.clone()))?;
+            viewer.subscribe(&mut settings.event_types, present.event_types.as_deref())?;
+            endpoint.configure(settings, tx.now())
+        };
+        let edited =
+            tx.update_endpoint_replaying(endpoint.app_id, endpoint.id, replay, edit).await?;
         let (url, before) = (&edited.settings.url, &endpoint.settings.url);
-        check_target(caller.scope(), url)?;
+        check_target(viewer, url)?;
         if url != before && (url.origin().is_none() || url.origin() != before.origin()) {
             self.check_url(edited.app_id, &edited.settings)?;
         }
-        Ok(Answer::new(StatusCode::OK, EndpointOut::from(edited)))
+        Ok(Answer::new(StatusCode::OK, EndpointOut::new(edited, viewer)))
     }
 }
 
@@ -159,7 +195,7 @@ async fn list_endpoints(
         }
         Ok(Json(List::of(page, |endpoint| ListedEndpointOut {
             health: healths.remove(&endpoint.id),
-            endpoint: endpoint.into(),
+            endpoint: EndpointOut::new(endpoint, tx.viewer()),
         })))
     };
     api.store.read(read).await
@@ -170,49 +206,49 @@ async fn list_endpoints(
     responses((status = CREATED, body = EndpointOut)))]
 async fn create_endpoint(
     api: State,
-    caller: Caller,
     at: At,
     once: Once,
     Input(body): Input<Document>,
 ) -> Result<Answer> {
     let store = api.store.clone();
-    once.write(&store, |tx| async move {
-        api.create_endpoint(&tx, &caller, at.app(&tx).await?, body).await
-    })
-    .await
+    once.write(&store, |tx| async move { api.create_endpoint(&tx, at.app(&tx).await?, body).await })
+        .await
 }
 
 /// Get an endpoint.
 #[utoipa::path(get, path = "/endpoint/{endpoint_id}", tag = "Endpoints",
     responses((status = OK, body = EndpointOut)))]
 async fn get_endpoint(api: State, at: At) -> Result<Json<EndpointOut>> {
-    Ok(Json(api.store.read(|tx| async move { at.endpoint(&tx).await }).await?.into()))
+    let endpoint = api.store.read(|tx| async move { at.endpoint(&tx).await }).await?;
+    Ok(Json(EndpointOut::new(endpoint, &api.viewer)))
 }
 
 /// Replace an endpoint's settings, or create one with the uid in the path.
 ///
 /// Surehook's own fields keep their values if they are left out.
-#[utoipa::path(put, path = "/endpoint/{endpoint_id}", tag = "Endpoints", request_body = EndpointSettings,
+#[utoipa::path(put, path = "/endpoint/{endpoint_id}", tag = "Endpoints", params(ReplayQuery),
+    request_body = EndpointSettings,
     responses((status = OK, body = EndpointOut), (status = CREATED, body = EndpointOut)))]
 async fn put_endpoint(
     api: State,
     caller: Caller,
     at: At,
+    Query(query): Query<ReplayQuery>,
     Input(body): Input<Document>,
 ) -> Result<Answer> {
     let (store, name) = (api.store.clone(), at.new_name::<Ref<EndpointId>>("endpoint_id")?);
-    let put = |tx: Tx| async move {
+    let put = move |tx: Tx| async move {
         let (app, body) = (at.app(&tx).await?, body.keeping_name(&name));
         match tx.find_endpoint(app, &name).await? {
             Some(endpoint) => {
                 // Svix's ingest endpoints have no filters.
                 let own: &[_] = if app.is_source() { &["channels", "eventTypes"] } else { &[] };
                 let replace = |present: &_| body.replace_keeping(present, own);
-                api.edit_endpoint(&tx, &caller, &endpoint, replace).await
+                api.edit_endpoint(&tx, &caller, &endpoint, query, replace).await
             }
             None => {
                 let uid = uid_to_create(name, "endpoint")?;
-                api.create_endpoint(&tx, &caller, app, body.named_by_path("uid", &uid)?).await
+                api.create_endpoint(&tx, app, body.named_by_path("uid", &uid)?).await
             }
         }
     };
@@ -220,18 +256,20 @@ async fn put_endpoint(
 }
 
 /// Change some of an endpoint's settings.
-#[utoipa::path(patch, path = "/endpoint/{endpoint_id}", tag = "Endpoints", request_body = EndpointSettings,
+#[utoipa::path(patch, path = "/endpoint/{endpoint_id}", tag = "Endpoints", params(ReplayQuery),
+    request_body = EndpointSettings,
     responses((status = OK, body = EndpointOut)))]
 async fn patch_endpoint(
     api: State,
     caller: Caller,
     at: At,
+    Query(query): Query<ReplayQuery>,
     Input(body): Input<Document>,
 ) -> Result<Answer> {
     let store = api.store.clone();
-    let patch = |tx: Tx| async move {
+    let patch = move |tx: Tx| async move {
         let endpoint = at.endpoint(&tx).await?;
-        api.edit_endpoint(&tx, &caller, &endpoint, |present| body.patch(present)).await
+        api.edit_endpoint(&tx, &caller, &endpoint, query, |present| body.patch(present)).await
     };
     store.write(patch).await
 }

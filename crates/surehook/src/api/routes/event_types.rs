@@ -10,7 +10,6 @@ use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
 use crate::api::answer::{Answer, Once};
-use crate::api::auth::Caller;
 use crate::api::body::Input;
 use crate::api::document::Document;
 use crate::api::path::At;
@@ -30,10 +29,6 @@ pub fn routes() -> Routes {
 
 fn name(at: &At) -> Result<EventTypeName, Error> {
     at.name("event_type_name", "event type")
-}
-
-fn is_visible(event_type: &EventType, caller: &Caller) -> bool {
-    caller.scope().sees(event_type.settings.feature_flags.as_deref())
 }
 
 /// The path names the event type, and the body may only agree.
@@ -68,7 +63,6 @@ struct ListQuery {
     responses((status = OK, body = List<EventType>)))]
 async fn list_event_types(
     api: State,
-    caller: Caller,
     Query(page): Query<PageQuery>,
     Query(ListQuery { include_archived, with_content }): Query<ListQuery>,
 ) -> Result<Json<List<EventType>>> {
@@ -76,9 +70,7 @@ async fn list_event_types(
     let page = api
         .store
         .read(move |tx| async move { tx.list_event_types(include_archived.0, request).await });
-    let mut page = page.await?;
-    page.items.retain(|it| is_visible(it, &caller));
-    Ok(Json(List::of(page, |mut event_type| {
+    Ok(Json(List::of(page.await?, |mut event_type| {
         event_type.settings.schemas.take_if(|_| !with_content.0);
         event_type
     })))
@@ -104,15 +96,15 @@ async fn create_event_type(
     let create = |tx: Tx| async move {
         Ok(Answer::saved(true, save(&tx, &new.name, new.settings, false).await?))
     };
-    once.write(&api.store, create).await.inspect(|_| api.event_types.clear())
+    once.write(&api.store, create).await.inspect(|_| api.forget_event_types())
 }
 
 /// Get an event type.
 #[utoipa::path(get, path = "/event-type/{*event_type_name}", tag = "Event types",
     responses((status = OK, body = EventType)))]
-async fn get_event_type(api: State, caller: Caller, at: At) -> Result<Json<EventType>> {
+async fn get_event_type(api: State, at: At) -> Result<Json<EventType>> {
     let found = api.store.read(|tx| async move { tx.find_event_type(&name(&at)?).await }).await?;
-    Ok(Json(found.filter(|it| is_visible(it, &caller)).ok_or(NOT_FOUND)?))
+    Ok(Json(found.ok_or(NOT_FOUND)?))
 }
 
 /// Replace or create an event type.
@@ -127,7 +119,7 @@ async fn put_event_type(api: State, at: At, Input(body): Input<Document>) -> Res
         let settings = without_name(body, &name)?.replace(&present.unwrap_or_default())?;
         Ok(Answer::saved(created, save(&tx, &name, settings, true).await?))
     };
-    api.store.write(put).await.inspect(|_| api.event_types.clear())
+    api.store.write(put).await.inspect(|_| api.forget_event_types())
 }
 
 /// Change some of an event type's fields.
@@ -143,7 +135,7 @@ async fn patch_event_type(
             tx.lock_event_type(&name(&at)?).await?.ok_or(NOT_FOUND)?;
         save(&tx, &name, without_name(body, &name)?.patch(&settings)?, true).await
     };
-    api.store.write(patch).await.inspect(|_| api.event_types.clear()).map(Json)
+    api.store.write(patch).await.inspect(|_| api.forget_event_types()).map(Json)
 }
 
 #[derive(Default, Deserialize, IntoParams)]
@@ -170,5 +162,5 @@ async fn delete_event_type(api: State, at: At, Query(query): Query<DeleteQuery>)
         }
         Ok(Answer::DONE)
     };
-    api.store.write(delete).await.inspect(|_| api.event_types.clear())
+    api.store.write(delete).await.inspect(|_| api.forget_event_types())
 }

@@ -4,9 +4,8 @@ use http::StatusCode;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use surehook_core::Invalid;
-use surehook_core::message::Event;
+use surehook_core::message::{Event, is_ping};
 use surehook_core::name::EventTypeName;
-use surehook_core::token::Scope;
 use surehook_store::Tx;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
@@ -18,8 +17,7 @@ use crate::api::body::Input;
 use crate::api::path::At;
 use crate::api::{ApiError, Result, Routes, State};
 
-/// Types that need no entry in the catalogue, and what they send.
-const PINGS: [&str; 2] = ["surehook.ping", "svix.ping"];
+/// What a ping sends.
 const PING: &str = r#"{"success":true}"#;
 
 pub fn routes() -> Routes {
@@ -38,7 +36,9 @@ struct ExampleIn {
     payload: Option<Box<RawValue>>,
 }
 
-/// Send a test message to one endpoint.
+/// Send a test message to one endpoint, with the header `webhook-test: true`.
+///
+/// It is never resent or replayed to another.
 #[utoipa::path(post, path = "/endpoint/{endpoint_id}/send-example", tag = "Endpoints",
     request_body = ExampleIn, responses((status = ACCEPTED, body = MessageOut)))]
 async fn send_example(
@@ -55,8 +55,8 @@ async fn send_example(
         let endpoint = at.endpoint(&tx).await?;
         let payload = match &body.payload {
             Some(payload) => payload.get().to_owned(),
-            None if PINGS.contains(&&*body.event_type) => PING.to_owned(),
-            None => example(&tx, caller.scope(), &body).await?,
+            None if is_ping(&body.event_type) => PING.to_owned(),
+            None => example(&tx, &body).await?,
         };
         let message =
             tx.send_example(&endpoint, Event::new(body.event_type, payload.into())).await?;
@@ -65,10 +65,9 @@ async fn send_example(
     .await
 }
 
-async fn example(tx: &Tx, scope: &Scope, wanted: &ExampleIn) -> Result<String> {
-    let settings = tx.find_event_type(&wanted.event_type).await?.map(|it| it.settings);
-    let settings =
-        settings.filter(|it| scope.sees(it.feature_flags.as_deref())).unwrap_or_default();
+async fn example(tx: &Tx, wanted: &ExampleIn) -> Result<String> {
+    let event_type = tx.find_event_type(&wanted.event_type).await?;
+    let settings = event_type.map(|it| it.settings).unwrap_or_default();
     let (newest, index) = (settings.versions().pop(), wanted.example_index.unwrap_or(0));
     let example = newest.and_then(|(_, schema)| schema.get("examples")?.get(index));
     let problem = "has no such example in its schema; give a payload, or send surehook.ping";

@@ -13,7 +13,6 @@ use utoipa_axum::routes;
 use super::attempts::AttemptOut;
 use super::messages::MessageOut;
 use super::names::{EndpointName, OwnerOut};
-use crate::api::auth::Caller;
 use crate::api::path::At;
 use crate::api::{Result, Routes, State};
 
@@ -60,7 +59,7 @@ struct StandingOut {
 /// Say where a message is at each endpoint, why, and what happens next.
 #[utoipa::path(get, path = "/msg/{msg_id}/explain", tag = "Insight",
     responses((status = OK, body = ExplanationOut)))]
-async fn explain_message(api: State, caller: Caller, at: At) -> Result<Json<ExplanationOut>> {
+async fn explain_message(api: State, at: At) -> Result<Json<ExplanationOut>> {
     let read = |tx: Tx| async move {
         let (app, id) = at.message(&tx).await?;
         tx.trace(app, id, MAX_DELIVERIES).await
@@ -68,14 +67,14 @@ async fn explain_message(api: State, caller: Caller, at: At) -> Result<Json<Expl
     let Trace { message, owner, withheld, tally, deliveries, done } = api.store.read(read).await?;
     let show = |traced: Traced| StandingOut {
         endpoint_id: traced.endpoint_id,
-        endpoint: traced.endpoint.map(Into::into),
+        endpoint: traced.endpoint.map(|it| EndpointName::new(it, &api.viewer)),
         status_text: traced.delivery.status(),
         stage: traced.standing.stage,
         explanation: traced.standing.explanation,
         attempts: traced.delivery.attempts,
-        last_attempt: traced.last_attempt.map(Into::into),
+        last_attempt: traced.last_attempt.map(|it| AttemptOut::new(it, &api.viewer)),
         next_attempt_at: traced.standing.next_attempt_at,
-        node: traced.node.filter(|_| caller.scope().is_admin()),
+        node: api.viewer.operators(traced.node),
         waiting_for: traced.head.map(|head| head.message_id),
         actions: traced.standing.remedies,
     };

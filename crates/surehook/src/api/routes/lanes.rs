@@ -2,6 +2,7 @@
 
 use axum::Json;
 use serde::{Deserialize, Serialize};
+use surehook_core::endpoint::Endpoint;
 use surehook_core::id::MessageId;
 use surehook_core::lane::Health;
 use surehook_core::name::Key;
@@ -10,6 +11,7 @@ use surehook_store::{Blocked, Statistics};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
+use super::endpoints::ReplayQuery;
 use crate::api::answer::{Answer, Once};
 use crate::api::path::At;
 use crate::api::query::{List, Order, PageQuery, Query, bad_query};
@@ -36,23 +38,33 @@ async fn get_health(api: State, at: At) -> Result<Json<Health>> {
 #[utoipa::path(post, path = "/endpoint/{endpoint_id}/pause", tag = "Endpoints",
     responses((status = NO_CONTENT)))]
 async fn pause(api: State, at: At, once: Once) -> Result<Answer> {
-    set_paused(api, at, once, true).await
-}
-
-/// End a pause. If the breaker is open, its probe goes now.
-#[utoipa::path(post, path = "/endpoint/{endpoint_id}/resume", tag = "Endpoints",
-    responses((status = NO_CONTENT)))]
-async fn resume(api: State, at: At, once: Once) -> Result<Answer> {
-    set_paused(api, at, once, false).await
-}
-
-async fn set_paused(api: State, at: At, once: Once, paused: bool) -> Result<Answer> {
-    once.write(&api.store, move |tx| async move {
-        at.edit_endpoint(&tx, |endpoint| {
-            endpoint.paused_at = paused.then(|| endpoint.paused_at.unwrap_or(tx.now()));
+    once.write(&api.store, |tx| async move {
+        let pause = |endpoint: &mut Endpoint| {
+            endpoint.paused_at.get_or_insert(tx.now());
             Ok(())
-        })
-        .await?;
+        };
+        at.edit_endpoint(&tx, pause).await?;
+        Ok(Answer::DONE)
+    })
+    .await
+}
+
+/// End a pause, and enable an endpoint that a 410 disabled. If the breaker is open, its probe goes now.
+#[utoipa::path(post, path = "/endpoint/{endpoint_id}/resume", tag = "Endpoints", params(ReplayQuery),
+    responses((status = NO_CONTENT)))]
+async fn resume(
+    api: State,
+    at: At,
+    once: Once,
+    Query(query): Query<ReplayQuery>,
+) -> Result<Answer> {
+    once.write(&api.store, move |tx| async move {
+        let Endpoint { app_id, id, .. } = at.endpoint(&tx).await?;
+        let resume = |endpoint: &mut Endpoint| {
+            endpoint.resume();
+            Ok(())
+        };
+        tx.update_endpoint_replaying(app_id, id, query.wanted(), resume).await?;
         Ok(Answer::DONE)
     })
     .await

@@ -211,7 +211,7 @@ async fn expunge_some(
 async fn expunge_all(api: State, at: At, once: Once) -> Result<Answer> {
     once.write(&api.store, |tx| async move {
         let task = tx.start_task(at.app(&tx).await?, None, Work::ExpungeAll).await?;
-        Ok(Answer::new(StatusCode::ACCEPTED, TaskOut::from(task)))
+        Ok(Answer::new(StatusCode::ACCEPTED, TaskOut::new(task, tx.viewer())))
     })
     .await
 }

@@ -5,6 +5,7 @@ use surehook_core::application::Application;
 use surehook_core::endpoint::Endpoint;
 use surehook_core::id::{AppId, EndpointId};
 use surehook_core::name::{Label, Uid};
+use surehook_core::visibility::Viewer;
 use utoipa::ToSchema;
 
 #[derive(Serialize, ToSchema)]
@@ -43,8 +44,9 @@ pub struct EndpointName {
     description: String,
 }
 
-impl From<Endpoint> for EndpointName {
-    fn from(Endpoint { id, settings, .. }: Endpoint) -> Self {
+impl EndpointName {
+    pub fn new(Endpoint { id, settings, .. }: Endpoint, viewer: &Viewer) -> Self {
+        let settings = viewer.endpoint(settings);
         Self { id, url: settings.url.shown().to_owned(), description: settings.description }
     }
 }

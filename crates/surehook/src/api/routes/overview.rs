@@ -56,7 +56,7 @@ async fn get_overview(api: State) -> Result<Json<OverviewOut>> {
             if let Some(Ailing { owner, endpoint, health }) = tx.ailing(id).await? {
                 attention.push(AttentionOut {
                     owner: owner.into(),
-                    endpoint: endpoint.into(),
+                    endpoint: EndpointName::new(endpoint, tx.viewer()),
                     health,
                 });
             }

@@ -59,7 +59,7 @@ async fn start(api: State, at: At, once: Once, work: Work) -> Result<Answer> {
             // Those next in line must not go out while the task waits for its first step.
             tx.advance_task(&mut task).await?;
         }
-        Ok(Answer::new(StatusCode::ACCEPTED, TaskOut::from(task)))
+        Ok(Answer::new(StatusCode::ACCEPTED, TaskOut::new(task, tx.viewer())))
     })
     .await
 }
@@ -72,6 +72,8 @@ async fn recover(api: State, at: At, once: Once, Input(body): Input<PeriodIn>) -
 }
 
 /// Send the messages of a period that match the endpoint's filters, and that it never got.
+///
+/// It passes over other endpoints' test events, and types that are hidden from the caller.
 #[utoipa::path(post, path = "/endpoint/{endpoint_id}/replay-missing", tag = "Recovery",
     request_body = PeriodIn, responses((status = ACCEPTED, body = TaskOut)))]
 async fn replay_missing(
@@ -80,7 +82,8 @@ async fn replay_missing(
     once: Once,
     Input(body): Input<PeriodIn>,
 ) -> Result<Answer> {
-    start(api, at, once, Work::ReplayMissing(body.filter()?)).await
+    let filter = MessageFilter { except_types: api.viewer.hidden_types().into(), ..body.filter()? };
+    start(api, at, once, Work::ReplayMissing(filter)).await
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -117,6 +120,7 @@ async fn bulk_replay(
             channel,
             tag,
             key,
+            ..Default::default()
         })?,
         status: status.map(|StatusNumber(status)| status as u16),
         status_class: status_code_class.map(|StatusClass(class)| class),
@@ -148,6 +152,7 @@ async fn cancel_all(
     Input(body): Input<CancelIn>,
 ) -> Result<Answer> {
     let CancelIn { since, until, event_types, channel, tag, key } = body;
-    let filter = checked(MessageFilter { since, until, event_types, channel, tag, key })?;
-    start(api, at, once, Work::Cancel(filter)).await
+    let filter =
+        MessageFilter { since, until, event_types, channel, tag, key, ..Default::default() };
+    start(api, at, once, Work::Cancel(checked(filter)?)).await
 }

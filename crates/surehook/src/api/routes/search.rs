@@ -118,7 +118,7 @@ async fn follow(api: State, owner: Option<At>, page: PageQuery) -> Result<Json<L
         tx.feed(app, after, request.limit).await
     };
     let show = |FeedItem { owner, event_type, record }| FeedItemOut {
-        attempt: record.into(),
+        attempt: AttemptOut::new(record, &api.viewer),
         owner: owner.into(),
         event_type,
     };

@@ -29,9 +29,8 @@ struct Up {
 /// Whether this node can take requests. It fails while the database is away.
 #[utoipa::path(get, path = "/health", tag = "Service", responses((status = OK, body = Up)))]
 async fn is_ready(api: State) -> Result<Json<Up>> {
-    // Anyone may ask, so the cause, which can name hosts and users, stays in the log.
     let reached: Result<(), Error> = api.store.read(async |_| Ok(())).await;
-    reached.map_err(|_| Error::Unavailable("the log says why".into()))?;
+    reached.map_err(|error| Error::Unavailable(error.to_string()))?;
     Ok(Json(Up { status: "ready" }))
 }
 

@@ -6,11 +6,11 @@ use serde::{Deserialize, Serialize};
 use surehook_core::id::{AppId, EndpointId, Id, TaskId};
 use surehook_core::name::Uid;
 use surehook_core::time::Timestamp;
+use surehook_core::visibility::Viewer;
 use surehook_store::{Error, Task, TaskFilter};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
-use crate::api::auth::Caller;
 use crate::api::path::At;
 use crate::api::query::{List, Order, PageQuery, Query};
 use crate::api::{Result, Routes, State};
@@ -59,8 +59,8 @@ struct Progress {
     error: Option<String>,
 }
 
-impl From<Task> for TaskOut {
-    fn from(task: Task) -> Self {
+impl TaskOut {
+    pub fn new(task: Task, viewer: &Viewer) -> Self {
         let Task { id, app_id, endpoint_id, examined, affected, error, updated_at, .. } = task;
         let status = match (task.finished, &error) {
             (false, _) => TaskStatus::Running,
@@ -68,6 +68,7 @@ impl From<Task> for TaskOut {
             (true, Some(_)) => TaskStatus::Failed,
         };
         let reached = (examined > 0).then(|| task.reached.time());
+        let error = error.map(|cause| viewer.cause(cause));
         let data = Progress { app_id, endpoint_id, examined, affected, reached, error };
         Self { id, task: task.work.kind(), status, data, updated_at }
     }
@@ -90,7 +91,6 @@ struct TaskQuery {
 
 async fn list(
     api: State,
-    caller: Caller,
     page: PageQuery,
     query: TaskQuery,
     svix_only: bool,
@@ -111,12 +111,12 @@ async fn list(
             kinds: kinds.as_deref(),
             finished: query.status.map(|it| it != TaskStatus::Running),
             failed: query.status.map(|it| it == TaskStatus::Failed),
-            app_id: caller.scope().portal().map(|portal| portal.app_id).or(query.app_id),
+            app_id: tx.viewer().operators(query.app_id),
             endpoint_id: query.endpoint_id,
         };
         tx.list_tasks(&filter, request).await
     });
-    Ok(Json(List::of(page.await?, TaskOut::from)))
+    Ok(Json(List::of(page.await?, |task| TaskOut::new(task, &api.viewer))))
 }
 
 /// List tasks.
@@ -124,20 +124,18 @@ async fn list(
     responses((status = OK, body = List<TaskOut>)))]
 async fn list_tasks(
     api: State,
-    caller: Caller,
     Query(page): Query<PageQuery>,
     Query(query): Query<TaskQuery>,
 ) -> Result<Json<List<TaskOut>>> {
-    list(api, caller, page, query, false).await
+    list(api, page, query, false).await
 }
 
 /// Get a task's progress.
 #[utoipa::path(get, path = "/task/{task_id}", tag = "Recovery", responses((status = OK, body = TaskOut)))]
-async fn get_task(api: State, caller: Caller, at: At) -> Result<Json<TaskOut>> {
+async fn get_task(api: State, at: At) -> Result<Json<TaskOut>> {
     let id = at.name("task_id", "task")?;
     let task = api.store.read(move |tx| async move { tx.task(id).await }).await?;
-    let is_own = caller.scope().portal().is_none_or(|portal| portal.app_id == task.app_id);
-    if is_own { Ok(Json(task.into())) } else { Err(Error::NotFound("task").into()) }
+    Ok(Json(TaskOut::new(task, &api.viewer)))
 }
 
 /// List the tasks of the kinds that Svix has.
@@ -145,17 +143,16 @@ async fn get_task(api: State, caller: Caller, at: At) -> Result<Json<TaskOut>> {
     responses((status = OK, body = List<TaskOut>)))]
 async fn list_background_tasks(
     api: State,
-    caller: Caller,
     Query(page): Query<PageQuery>,
     Query(query): Query<TaskQuery>,
 ) -> Result<Json<List<TaskOut>>> {
-    list(api, caller, page, query, true).await
+    list(api, page, query, true).await
 }
 
 /// Get the progress of a task of a kind that Svix has.
 #[utoipa::path(get, path = "/background-task/{task_id}", tag = "Recovery",
     responses((status = OK, body = TaskOut)))]
-async fn get_background_task(api: State, caller: Caller, at: At) -> Result<Json<TaskOut>> {
-    let task = get_task(api, caller, at).await?;
+async fn get_background_task(api: State, at: At) -> Result<Json<TaskOut>> {
+    let task = get_task(api, at).await?;
     if SVIX_KINDS.contains(&task.task) { Ok(task) } else { Err(Error::NotFound("task").into()) }
 }

@@ -65,6 +65,7 @@ declare namespace Api {
   interface Endpoint extends EndpointName {
     disabled: boolean;
     eventTypes: string[] | null;
+    withheldHeaders?: string[];
     createdAt: Time;
   }
 

@@ -106,7 +106,8 @@ async fn a_410_disables_the_endpoint_and_keeps_the_delivery(kind: Kind) {
     rig.receiver.heal();
     rig.app.send("PATCH", &endpoint, json!({"disabled": false})).await.expect(200);
     assert_eq!(rig.app.ended(&kept).await["reason"], "delivered");
-    assert_eq!(rig.receiver.received().len(), 2);
+    assert_eq!(rig.app.ended(&missed).await["reason"], "delivered");
+    assert_eq!(rig.receiver.received().len(), 3);
 }
 
 async fn retry_after_is_obeyed_in_both_forms_up_to_a_day(kind: Kind) {

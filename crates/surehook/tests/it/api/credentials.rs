@@ -4,10 +4,11 @@ use serde_json::{Value, json};
 use surehook_testkit::eventually;
 
 use super::rig::{Rig, refused, signature, text};
-use crate::support::{Kind, Received};
+use crate::support::{Kind, Received, Receiver};
 
 on_both_stores!(
     custom_headers_are_sent_and_sensitive_ones_are_never_read_back,
+    a_sensitive_header_goes_to_another_origin_only_if_it_is_given_again,
     a_rotated_secret_signs_beside_the_new_one_until_its_grace_ends,
 );
 
@@ -46,6 +47,43 @@ async fn custom_headers_are_sent_and_sensitive_ones_are_never_read_back(kind: Ki
     assert_eq!(rig.app.get(&path).await.expect(200), expected);
     rig.app.send("PUT", &path, json!({"headers": {}})).await.expect(204);
     assert_eq!(next_request(&rig).await.header("x-api-key"), "");
+}
+
+async fn a_sensitive_header_goes_to_another_origin_only_if_it_is_given_again(kind: Kind) {
+    let (rig, elsewhere) = (Rig::new(kind).await, Receiver::answering(200).await);
+    let headers = json!({"Authorization": "Bearer abc", "X-Api-Key": "k1", "X-Team": "blue"});
+    let (path, portal) =
+        (rig.endpoint(json!({"headers": headers})).await, rig.portal(json!({})).await);
+    let sent_to = async |receiver: &Receiver| {
+        let id = rig.app.publish(json!({})).await;
+        rig.app.ended(&id).await;
+        let request = receiver.received().into_iter().find(|it| it.id == id).unwrap();
+        ["authorization", "x-api-key", "x-team"].map(|name| request.header(name).to_owned())
+    };
+
+    for (caller, method) in [(&portal, "PATCH"), (&portal, "PUT"), (&rig.app, "PATCH")] {
+        let moved = caller.send(method, &path, json!({"url": elsewhere.url})).await.expect(200);
+        assert_eq!(moved["withheldHeaders"], json!(["Authorization", "X-Api-Key"]));
+        assert_eq!(sent_to(&elsewhere).await, ["", "", "blue"]);
+        caller.send("PUT", &path, moved).await.expect(200);
+        assert_eq!(sent_to(&elsewhere).await, ["", "", "blue"]);
+
+        let back = json!({"url": format!("{}/another-path", rig.receiver.url)});
+        assert_eq!(caller.send(method, &path, back).await.expect(200).get("withheldHeaders"), None);
+        assert_eq!(sent_to(&rig.receiver).await, ["Bearer abc", "k1", "blue"]);
+    }
+
+    portal.send("PATCH", &path, json!({"url": elsewhere.url})).await.expect(200);
+    let again = json!({"headers": {"authorization": "Bearer new", "x-api-key": null}});
+    portal.send("PATCH", &format!("{path}/headers"), again).await.expect(204);
+    assert_eq!(portal.get(&path).await.expect(200).get("withheldHeaders"), None);
+    assert_eq!(sent_to(&elsewhere).await, ["Bearer new", "", "blue"]);
+
+    // The URL's own login cannot be taken along either.
+    let login = rig.receiver.url.replace("//", "//ann:password@");
+    rig.app.send("PATCH", &path, json!({"url": login})).await.expect(200);
+    let masked = elsewhere.url.replace("//", "//***@");
+    refused(&portal.send("PATCH", &path, json!({"url": masked})).await, "body.url");
 }
 
 async fn a_rotated_secret_signs_beside_the_new_one_until_its_grace_ends(kind: Kind) {

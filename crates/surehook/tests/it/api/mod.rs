@@ -22,5 +22,7 @@ pub mod sdks;
 mod search;
 mod sessions;
 mod settings;
+mod test_events;
 mod tokens;
 mod tour;
+mod visibility;

@@ -6,7 +6,7 @@ use surehook_testkit::Client;
 use super::rig::{Rig, text};
 use crate::support::{App, Kind};
 
-fn operations(document: &Value) -> impl Iterator<Item = (&String, &String, &Value)> {
+pub fn operations(document: &Value) -> impl Iterator<Item = (&String, &String, &Value)> {
     document["paths"].as_object().unwrap().iter().flat_map(|(path, methods)| {
         methods.as_object().unwrap().iter().map(move |(method, it)| (path, method, it))
     })

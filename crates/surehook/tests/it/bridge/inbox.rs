@@ -84,6 +84,6 @@ async fn only_an_admin_sets_a_link_and_only_to_a_known_connection() {
         app.send("PATCH", &format!("/endpoint/{id}"), body).await
     };
     patch(&portal, &own, json!({"url": "mailbox://shop/a"})).await.expect(403);
-    patch(&portal, &linked, json!({"url": "http://127.0.0.1:2000/"})).await.expect(403);
+    patch(&portal, &linked, json!({"url": "http://127.0.0.1:2000/"})).await.expect(404);
     patch(&rig.app, &linked, json!({"url": "mailbox://other/a"})).await.expect(422);
 }

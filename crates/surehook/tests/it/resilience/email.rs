@@ -6,11 +6,13 @@ use tempfile::NamedTempFile;
 
 use super::python;
 use super::rig::{Rig, answered};
+use crate::support::wire::closed_port;
 use crate::support::{Authority, Kind, Respond, Storage, refusal};
 
 on_both_stores!(
     hundreds_of_failures_make_a_few_emails,
     the_endpoints_address_wins_and_users_text_stays_text,
+    a_customer_is_not_emailed_about_the_operators_endpoint,
     emails_outlive_a_crash_and_wait_in_order_for_the_mail_server,
     the_last_email_about_a_flapping_endpoint_is_true,
     a_refused_address_is_given_up_and_holds_up_no_other,
@@ -119,6 +121,22 @@ async fn the_endpoints_address_wins_and_users_text_stays_text(kind: Kind) {
         assert!(text.contains(fact), "{text}");
     }
     assert!(!text.contains("hunter2"), "{text}");
+}
+
+async fn a_customer_is_not_emailed_about_the_operators_endpoint(kind: Kind) {
+    let (port, closed) = (free_port(), closed_port("127.0.0.1:0"));
+    let mail = MailServer::start(port);
+    let smtp = format!("--smtp-url=smtp://127.0.0.1:{port}");
+    let away = format!("--mailbox=shop=postgres://{}/shop", closed.local_addr().unwrap());
+    let rig = mailing_with(kind, &[&smtp, &away], json!({})).await;
+    for email in [None, Some("ops@example.com")] {
+        let settings = json!({"retry": {"maxAttempts": 1}, "notifyEmail": email});
+        rig.app.endpoint("mailbox://shop/orders", settings).await;
+    }
+    rig.app.attempts(&rig.app.publish(json!({})).await, 3).await;
+
+    assert_eq!(mail.wait_for(1).await[0]["to"], json!(["ops@example.com"]));
+    assert_eq!(rig.rows(&["emails"]).await, [1]);
 }
 
 async fn emails_outlive_a_crash_and_wait_in_order_for_the_mail_server(kind: Kind) {

@@ -103,12 +103,12 @@ async fn a_410_disables_the_endpoint_and_keeps_its_deliveries(kind: Kind) {
     let health = rig.until_state("disabled").await;
     assert!(health["reason"].as_str().unwrap().contains("410"), "{health}");
     assert_eq!(rig.app.get(&rig.endpoint).await.expect(200)["disabled"], true);
-    rig.publish_many(2).await;
+    let missed = rig.publish_many(2).await;
     assert_eq!(rig.health().await["backlog"], 3);
 
     rig.receiver.heal();
     rig.configure(json!({"disabled": false})).await;
-    assert_eq!(sorted(ids(&rig.drained().await[1..])), sorted(kept));
+    assert_eq!(sorted(ids(&rig.drained().await[1..])), sorted([kept, missed].concat()));
     rig.configure(json!({"disabled": true})).await;
     assert_eq!(rig.health().await["reason"], "disabled by an API call");
 }

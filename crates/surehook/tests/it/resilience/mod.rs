@@ -3,6 +3,7 @@
 mod breaker;
 mod deletion;
 mod email;
+mod enabling;
 mod envelope;
 mod holds;
 mod isolation;

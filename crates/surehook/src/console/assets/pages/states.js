@@ -58,7 +58,7 @@ const STATES = {
     tone: "quiet",
     label: "Disabled",
     headline: "This endpoint is disabled",
-    meaning: "It gets no new messages. When you enable it, you can replay those that it missed.",
+    meaning: "It gets no new messages. When you enable it, it can be sent those that it missed.",
   },
 };
 

@@ -6,7 +6,7 @@ import { ask, button, dangerButton, tell } from "../../ui/actions.js";
 import { copyable } from "../../ui/code.js";
 import { h } from "../../ui/dom.js";
 import { choice, password, seconds } from "../../ui/fields.js";
-import { card } from "../../ui/layout.js";
+import { badge, card } from "../../ui/layout.js";
 import { table } from "../../ui/table.js";
 
 const SCHEMES = { "": "As it is now", hmac: "HMAC-SHA256", ed25519: "Ed25519" };
@@ -52,7 +52,7 @@ function rotate({ api }) {
 }
 
 /** @param {Subject} subject */
-async function headersCard({ api, may }) {
+async function headersCard({ api, endpoint, may }) {
   /** @type {{headers: Record<string, string>, sensitive: string[]}} */
   const { headers, sensitive } = await get(`${api}/headers`);
   /** @type {(name: string, value: string | null) => Promise<string>} */
@@ -78,10 +78,16 @@ async function headersCard({ api, may }) {
       submit: () => set(name, null),
     });
 
-  const names = [...Object.keys(headers), ...sensitive].sort();
+  const withheld = endpoint.withheldHeaders ?? [];
+  /** @param {string} name */
+  const shownValue = (name) => {
+    if (withheld.includes(name)) return badge("warn", "Not sent until it is set again");
+    return sensitive.includes(name) ? "Hidden" : h("code", headers[name]);
+  };
+  const names = [...Object.keys(headers), ...sensitive, ...withheld].sort();
   const list = table(names, (name) => name, {
     Name: (name) => h("code", name),
-    Value: (name) => (sensitive.includes(name) ? "Hidden" : h("code", headers[name])),
+    Value: shownValue,
     ".buttons": (name) => may("ManageEndpoint") && removeButton(name),
   });
   const actions = may("ManageEndpoint") && button("Set a header", add, { symbol: "plus" });

@@ -4,7 +4,7 @@ import { can, get, isOperator, path, post } from "../../api/client.js";
 import { ask, button } from "../../ui/actions.js";
 import { h } from "../../ui/dom.js";
 import { choice, json } from "../../ui/fields.js";
-import { heading } from "../../ui/layout.js";
+import { callout, heading } from "../../ui/layout.js";
 import { go } from "../../ui/router.js";
 import { catalogue } from "../event-types.js";
 import { tabsUnder } from "../places.js";
@@ -36,11 +36,9 @@ export const endpointPage = (tab) => async (owner, visit) => {
   const named = owner.api + path`/endpoint/${visit.params.endpoint}`;
   /** @type {[Api.Endpoint, Api.Health]} */
   const [endpoint, health] = await Promise.all([get(named), get(`${named}/health`)]);
-  // An endpoint that leads to a mailbox or a broker is the operator's alone.
-  const open = isOperator() || /^https?:/i.test(endpoint.url);
   const api = `${owner.api}/endpoint/${endpoint.id}`;
   /** @type {Subject} */
-  const subject = { owner, endpoint, health, api, may: (it) => open && can(it) };
+  const subject = { owner, endpoint, health, api, may: can };
 
   const running = !["paused", "disabled"].includes(health.state);
   const pause = () => post(`${api}/pause`).then(() => "Paused.");
@@ -54,9 +52,16 @@ export const endpointPage = (tab) => async (owner, visit) => {
   return [
     heading({ title: endpoint.url, trail: owner.trail, status, about, actions }),
     tabsUnder(`${owner.href}/endpoints/${endpoint.id}`, TABS, visit),
+    endpoint.withheldHeaders && withheldCallout(endpoint.withheldHeaders),
     await tab(subject, visit),
   ];
 };
+
+/** @param {string[]} names */
+function withheldCallout(names) {
+  const advice = "They were set for the URL's earlier host. Under Signing, set or remove each.";
+  return callout("warn", `These headers are not being sent: ${names.join(", ")}`, advice);
+}
 
 /** @param {Subject} subject */
 async function test({ owner, api }) {
@@ -69,7 +74,7 @@ async function test({ owner, api }) {
   const hint = "Optional. By default, the event type's example.";
   ask({
     title: "Send a test event",
-    about: "It goes to this endpoint alone, signed like any other.",
+    about: "It goes to this endpoint alone, signed like any other, with webhook-test: true.",
     fields: [
       { name: "eventType", label: "Event type", kind },
       ...(isOperator() ? [{ name: "payload", label: "Payload", kind: json(5), hint }] : []),

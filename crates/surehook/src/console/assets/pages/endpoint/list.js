@@ -35,6 +35,7 @@ export async function endpointList(owner, visit) {
 /** @param {string[] | null} eventTypes */
 function filter(eventTypes) {
   if (!eventTypes) return "All";
+  if (eventTypes.length === 0) return "Chosen by the sender";
   return eventTypes.length > 2 ? plural(eventTypes.length, "type") : chips(eventTypes);
 }
 

@@ -94,7 +94,7 @@ function cancelButton({ api }) {
   });
 }
 
-/** Once it is enabled, nothing says any more since when it was not. @param {Subject} subject */
+/** @param {Subject} subject */
 export function enable({ api, health: { since }, may }) {
   const offer = { name: "replay", label: "Replay what it missed meanwhile", kind: toggle };
   ask({
@@ -104,8 +104,8 @@ export function enable({ api, health: { since }, may }) {
     values: { replay: true },
     action: "Enable endpoint",
     async submit({ replay }) {
-      await patch(api, { disabled: false });
-      if (replay) await post(`${api}/replay-missing`, { since });
+      const query = may("CreateAttempts") ? `?replay_missed=${Boolean(replay)}` : "";
+      await patch(api + query, { disabled: false });
       return "Enabled.";
     },
   });

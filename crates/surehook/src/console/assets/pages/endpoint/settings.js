@@ -50,7 +50,11 @@ export async function basicFields({ kind }) {
 export async function settingsTab(subject, visit) {
   const { owner, endpoint, api, may } = subject;
   const fields = [...(await visit.once("fields", () => basicFields(owner))), ...FURTHER];
-  const save = may("ManageEndpoint") && ((/** @type {Values} */ it) => patch(api, it));
+  // A filter whose types are all hidden from the reader shows as empty, and must not become "all".
+  const emptyFilter = endpoint.eventTypes?.length === 0 ? [] : null;
+  /** @param {Values} values */
+  const send = (values) => patch(api, { ...values, eventTypes: values.eventTypes ?? emptyFilter });
+  const save = may("ManageEndpoint") && send;
   const loss = "Its pending deliveries are canceled.";
   const list = `${owner.href}/endpoints`;
   return [

@@ -1,0 +1,188 @@
+//! Sending an endpoint what it missed while it was disabled.
+//!
+//! The commit that enables the endpoint also starts a replay task, called a catch-up here. That
+//! walks two stretches of history, oldest first:
+//!
+//! | messages | rows walked | what is queued |
+//! |---|---|---|
+//! | from before it was disabled | its pending and failed deliveries | those that it kept, and those that failed meanwhile |
+//! | from then on | all | also those that it wants and has no delivery for |
+//!
+//! The lane reads nothing until the task ends. So no later event of a key overtakes one that was
+//! missed, and no delivery meets its old deadline.
+
+use std::collections::{HashMap, HashSet};
+use std::time::Duration;
+
+use surehook_core::delivery::Status;
+use surehook_core::endpoint::{Endpoint, EndpointSettings, Subscription};
+use surehook_core::id::{AppId, EndpointId, Id, MessageId, TaskId};
+use surehook_core::lane::{Look, Sight};
+use surehook_core::time::Timestamp;
+
+use super::{STEP, Task, Work};
+use crate::history::delivery;
+use crate::sql::{Batch, Json, Mode, Query, params};
+use crate::{Delivery, MessageFilter, Ref, Result, Store, Tx};
+
+/// How soon a lane looks again whether its catch-up has ended, should it miss the hint.
+const POLL: Duration = Duration::from_secs(1);
+
+pub(crate) struct CatchingUp(HashSet<EndpointId>);
+
+impl CatchingUp {
+    /// Empties what the waiting lanes have read. There is a sight for each look.
+    pub fn hold(&self, looks: &[Look], sights: &mut [Result<Sight>]) {
+        for (look, sight) in looks.iter().zip(sights) {
+            if let (true, Ok(sight)) = (self.0.contains(&look.lease.endpoint_id), sight) {
+                sight.deliveries.clear();
+                sight.next_at = Some(look.now + POLL);
+            }
+        }
+    }
+}
+
+impl Task {
+    /// The period of a catch-up that does not know its end yet.
+    pub(super) fn open_period(&self) -> Option<MessageFilter> {
+        match &self.work {
+            Work::ReplayMissing(period) if self.disabled_at.is_some() && period.until.is_none() => {
+                Some(period.clone())
+            }
+            _ => None,
+        }
+    }
+}
+
+impl Store {
+    /// Gives a catch-up its end. A publisher can find the endpoint disabled until the enabling has
+    /// committed, and can commit later still. So the end is a time after the first, and this waits
+    /// for the second. It must hold no lock meanwhile, or the publisher could be waiting for that.
+    pub(super) async fn close_period(&self, task: TaskId, period: MessageFilter) -> Result<()> {
+        let settle =
+            |tx: Tx| async move { tx.connection().settled(tx.now()).await.map(|_| tx.now()) };
+        let until = self.database.transact(Mode::Read, settle).await?;
+        let open = Work::ReplayMissing(period.clone());
+        let closed = Work::ReplayMissing(MessageFilter { until: Some(until), ..period });
+        let save = move |tx: Tx| async move {
+            let sql = "UPDATE tasks SET work = $3 WHERE id = $1 AND work = $2";
+            tx.execute(sql, params![task, Json(&open), Json(&closed)]).await
+        };
+        self.database.transact(Mode::Write, save).await
+    }
+}
+
+impl Tx {
+    /// `disabled` is the endpoint as it was before this transaction enabled it.
+    pub(crate) async fn start_catch_up(&self, disabled: &Endpoint) -> Result<()> {
+        let period = MessageFilter { since: disabled.missed_since(), ..Default::default() };
+        let work = Work::ReplayMissing(period);
+        let task = self.start_task(disabled.app_id, Some(disabled.id), work).await?;
+        let sql = "UPDATE tasks SET disabled_at = $2 WHERE id = $1";
+        self.execute(sql, params![task.id, disabled.disabled_at]).await
+    }
+
+    /// The endpoints whose lanes wait for a catch-up.
+    pub(crate) async fn catching_up(&self) -> Result<CatchingUp> {
+        let sql = "SELECT endpoint_id FROM tasks WHERE disabled_at IS NOT NULL AND NOT finished";
+        Ok(CatchingUp(self.all(sql, &[]).await?.into_iter().collect()))
+    }
+
+    /// The endpoints that a 410 has disabled, and that will be owed whatever they want meanwhile.
+    pub(crate) async fn gone_endpoints(
+        &self,
+        app: AppId,
+    ) -> Result<Vec<(EndpointId, Subscription)>> {
+        let sql = "SELECT id, settings FROM endpoints WHERE app_id = $1 AND gone";
+        let rows: Vec<(_, Json<EndpointSettings>)> = self.all(sql, params![app]).await?;
+        Ok(rows.into_iter().map(|(id, Json(settings))| (id, Subscription::of(&settings))).collect())
+    }
+
+    /// Takes a catch-up's next step, and gives the messages to restart. The lane is seized.
+    pub(super) async fn catch_up(
+        &self,
+        task: &mut Task,
+        endpoint: EndpointId,
+        period: &MessageFilter,
+    ) -> Result<Vec<MessageId>> {
+        let ids = self.next_to_catch_up(task, endpoint, period).await?;
+        let sql = format!(
+            "SELECT d.message_id, {}, d.ended_at FROM batch, deliveries d
+             WHERE d.endpoint_id == batch.endpoint_id AND d.message_id == batch.id",
+            delivery()
+        );
+        let batch = Batch::of(&ids).with("endpoint_id", |_| endpoint).with("id", |id| id);
+        let known: HashMap<MessageId, (Delivery, Option<Timestamp>)> =
+            self.each(&sql, batch).await?.into_iter().collect();
+
+        let (mut kept, mut failed, mut absent) = (Vec::new(), Vec::new(), Vec::new());
+        for id in ids {
+            match known.get(&id).map(|(delivery, ended_at)| (delivery.status(), *ended_at)) {
+                Some((Status::Pending, _)) => kept.push(id),
+                Some((Status::Fail, ended_at)) if ended_at >= task.disabled_at => failed.push(id),
+                Some(_) => {}
+                None => absent.push((task.app_id, id)),
+            }
+        }
+        self.renew(endpoint, &kept).await?;
+        Ok([failed, self.wanted_by(task.app_id, endpoint, &absent).await?].concat())
+    }
+
+    async fn next_to_catch_up(
+        &self,
+        task: &mut Task,
+        endpoint: EndpointId,
+        period: &MessageFilter,
+    ) -> Result<Vec<MessageId>> {
+        let [since, until] = [period.since, period.until]
+            .map(|time| MessageId::first_at(time.unwrap_or(task.id.time())));
+        let (reached, mut ids) = (task.reached, Vec::new());
+        let failed = Query::new("SELECT message_id FROM deliveries").and_sql("failed");
+        for older in [failed, Query::new("SELECT message_id FROM pending")] {
+            let older = older.and("endpoint_id = ?", endpoint).and("message_id > ?", reached);
+            let clauses = format!("ORDER BY message_id LIMIT {STEP}");
+            ids.extend(
+                self.select::<MessageId>(older.and("message_id < ?", since), &clauses).await?,
+            );
+        }
+        // SQLite seeks by one lower bound only.
+        let after = reached.max(MessageId::from_bits(since.bits().saturating_sub(1)));
+        let newer = Query::new("SELECT id FROM messages").and("app_id = ?", task.app_id);
+        let newer = newer.and("id > ?", after).and("id < ?", until);
+        ids.extend(self.select::<MessageId>(newer, &format!("ORDER BY id LIMIT {STEP}")).await?);
+
+        ids.sort_unstable();
+        ids.truncate(STEP);
+        task.pass(&ids);
+        Ok(ids)
+    }
+
+    /// Makes pending deliveries due, with a new deadline. Scheduled and parked ones stay as they are.
+    async fn renew(&self, endpoint: EndpointId, ids: &[MessageId]) -> Result<()> {
+        let batch = Batch::of(ids)
+            .with("endpoint_id", |_| endpoint)
+            .with("id", |id| id)
+            .with("now", |_| self.now());
+        let sql =
+            "UPDATE pending SET due_at = batch.now, started_at = batch.now, rejected_at = NULL
+                   FROM batch
+                   WHERE pending.endpoint_id == batch.endpoint_id AND pending.message_id == batch.id
+                     AND pending.due_at IS NOT NULL AND pending.started_at < batch.now";
+        self.execute_each(sql, batch).await
+    }
+
+    /// Those of these messages that the endpoint's filters let through.
+    async fn wanted_by(
+        &self,
+        app: AppId,
+        endpoint: EndpointId,
+        ids: &[(AppId, MessageId)],
+    ) -> Result<Vec<MessageId>> {
+        let subscription =
+            Subscription::of(&self.endpoint(app, &Ref::Id(endpoint)).await?.settings);
+        let messages = self.summaries(ids).await?.into_iter().map(|summary| summary.message);
+        let wanted =
+            messages.filter(|it| subscription.wants(&it.event.event_type, &it.event.channels));
+        Ok(wanted.map(|message| message.id).collect())
+    }
+}

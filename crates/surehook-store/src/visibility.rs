@@ -1,0 +1,115 @@
+//! The rules of [`surehook_core::visibility`], as conditions on queries. For the operator, each is
+//! simply true.
+
+use std::collections::HashSet;
+
+use serde::{Deserialize, Serialize};
+use surehook_core::id::{AppId, EndpointId, MessageId};
+use surehook_core::message::{Message, TEST_HEADER};
+use surehook_core::name::Label;
+use surehook_core::visibility::Flagged;
+
+use crate::history::listed;
+use crate::sql::{Json, Query, params};
+use crate::{Result, Tx};
+
+/// Whether the endpoint `seen` has an `http` or `https` URL. That is the first of its settings, and
+/// JSON functions would refuse some of the text in the others.
+const IS_WEB: &str = r#"lower(substr(seen.settings, 1, 12)) = '{"url":"http'"#;
+
+/// An event type's settings, without the schemas that make them large.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Flags {
+    feature_flags: Option<Vec<Label>>,
+}
+
+impl Tx {
+    pub async fn flagged_event_types(&self) -> Result<Vec<Flagged>> {
+        let sql = r#"SELECT name, settings FROM event_types
+                     WHERE strpos(settings, '"featureFlags":["') > 0"#;
+        let rows: Vec<(_, Json<Flags>)> = self.all(sql, &[]).await?;
+        let flagged = rows.into_iter().filter_map(|(name, Json(settings))| {
+            Some((name, settings.feature_flags.filter(|flags| !flags.is_empty())?))
+        });
+        Ok(flagged.collect())
+    }
+
+    /// Keeps an endpoint's history in its customer's view. It is about to be deleted.
+    pub(crate) async fn remember_visibility(&self, endpoint: EndpointId) -> Result<()> {
+        let sql = format!(
+            "INSERT INTO deleted_web_endpoints (id, deleted_at)
+             SELECT seen.id, CAST($2 AS bigint) FROM endpoints seen WHERE seen.id = $1 AND {IS_WEB}"
+        );
+        self.execute(&sql, params![endpoint, self.now()]).await
+    }
+
+    /// A condition on a column of endpoints' ids, which may be those of deleted ones.
+    pub(crate) fn sees_endpoint(&self, column: &str) -> String {
+        if self.viewer().is_operator() {
+            return "TRUE".into();
+        }
+        format!(
+            "coalesce((SELECT {IS_WEB} FROM endpoints seen WHERE seen.id = {column}),
+                      (SELECT TRUE FROM deleted_web_endpoints seen WHERE seen.id = {column}),
+                      FALSE)"
+        )
+    }
+
+    /// A condition on the attempt `a`. Its endpoint may have had another kind of URL at the time.
+    pub(crate) fn sees_attempt(&self) -> String {
+        if self.viewer().is_operator() {
+            return "TRUE".into();
+        }
+        format!("lower(substr(a.url, 1, 4)) = 'http' AND {}", self.sees_endpoint("a.endpoint_id"))
+    }
+
+    /// Confines a query on `tasks`.
+    pub(crate) fn visible_tasks(&self, query: Query) -> Query {
+        let Some(portal) = self.viewer().portal() else { return query };
+        let endpoint = self.sees_endpoint("tasks.endpoint_id");
+        query
+            .and("app_id = ?", portal.app_id)
+            .and_sql(&format!("(endpoint_id IS NULL OR {endpoint})"))
+    }
+
+    /// Confines a query on `event_types`.
+    pub(crate) fn visible_types(&self, query: Query) -> Query {
+        query.and_some("strpos(?, ',' || name || ',') = 0", listed(self.viewer().hidden_types()))
+    }
+
+    /// Confines a query on the message `m`, by the same rule as [`Self::retain_visible`].
+    pub(crate) fn visible_messages(&self, query: Query) -> Query {
+        if self.viewer().is_operator() {
+            return query;
+        }
+        let condition = format!(
+            r#"(strpos(?, ',' || m.event_type || ',') = 0
+                  AND strpos(coalesce(m.context, ''), '"{TEST_HEADER}":') = 0
+                OR (SELECT d.endpoint_id FROM deliveries d
+                    WHERE d.app_id = m.app_id AND d.message_id = m.id AND {} LIMIT 1) IS NOT NULL)"#,
+            self.sees_endpoint("d.endpoint_id")
+        );
+        query.and(&condition, listed(self.viewer().hidden_types()).unwrap_or_default())
+    }
+
+    /// Drops the messages that the viewer does not see.
+    pub(crate) async fn retain_visible(&self, messages: &mut Vec<Message>) -> Result<()> {
+        let in_doubt = |message: &Message| self.viewer().needs_delivery_to_see(&message.event);
+        let ids: Vec<_> =
+            messages.iter().filter(|it| in_doubt(it)).map(|it| (it.app_id, it.id)).collect();
+        let delivered: HashSet<_> =
+            self.deliveries_of(&ids).await?.into_iter().map(|(id, ..)| id).collect();
+        messages.retain(|message| !in_doubt(message) || delivered.contains(&message.id));
+        Ok(())
+    }
+
+    pub async fn sees_message(&self, app: AppId, id: MessageId) -> Result<bool> {
+        if self.viewer().is_operator() {
+            return Ok(true);
+        }
+        let query = Query::new("SELECT m.id FROM messages m").and("m.app_id = ?", app);
+        let query = self.visible_messages(query.and("m.id = ?", id));
+        Ok(!self.select::<MessageId>(query, "").await?.is_empty())
+    }
+}
