@@ -156,7 +156,17 @@ impl Endpoint {
                 session.list(&at(id, "blocked"), BLOCKED_COLUMNS, paging).await
             }
             Action::Pause { id } => session.act(Method::POST, &at(id, "pause"), "Paused.").await,
-            Action::Resume { id } => session.act(Method::POST, &at(id, "resume"), "Resumed.").await,
+            Action::Resume { id } => {
+                session.client.fetch(Method::POST, &at(id.clone(), "resume"), "{}").await?;
+                let health: Value = session.client.get(&at(id, "health")).await?;
+                session.output.tell(match health["state"].as_str() {
+                    Some("disabled") => {
+                        "It is not paused, but still disabled. Run endpoint enable."
+                    }
+                    _ => "Resumed.",
+                });
+                Ok(())
+            }
             Action::Enable { id, replay_missed } => {
                 let path = format!("{owner}/endpoint/{id}");
                 let path = with_query(&path, [("replay_missed", replay_missed)])?;

@@ -112,14 +112,19 @@ struct HeadersOut {
     headers: BTreeMap<String, String>,
     /// The names of those whose values are never read back.
     sensitive: Vec<String>,
+    /// The names of those that were given for another origin than the URL's, and are not sent.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schema(required = false)]
+    withheld: Vec<String>,
 }
 
-/// Get the custom headers that an endpoint is sent. To a token that may see no secret, all are sensitive.
+/// Get an endpoint's custom headers. To a token that may see no secret, all are sensitive.
 #[utoipa::path(get, path = "/endpoint/{endpoint_id}/headers", tag = "Endpoints",
     responses((status = OK, body = HeadersOut)))]
 async fn get_headers(api: State, at: At) -> Result<Json<HeadersOut>> {
     let endpoint = api.store.read(|tx| async move { at.endpoint(&tx).await }).await?;
-    let mut out = HeadersOut::default();
+    let withheld = endpoint.credentials.withheld_headers().map(String::from).collect();
+    let mut out = HeadersOut { withheld, ..Default::default() };
     for (name, value) in endpoint.credentials.headers().iter() {
         if api.viewer.sees_header_value(name) {
             out.headers.insert(name.to_owned(), value.to_owned());

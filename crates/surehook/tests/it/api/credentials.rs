@@ -74,6 +74,8 @@ async fn a_sensitive_header_goes_to_another_origin_only_if_it_is_given_again(kin
     }
 
     portal.send("PATCH", &path, json!({"url": elsewhere.url})).await.expect(200);
+    let listed = portal.get(&format!("{path}/headers")).await.expect(200);
+    assert_eq!(listed["withheld"], json!(["Authorization", "X-Api-Key"]));
     let again = json!({"headers": {"authorization": "Bearer new", "x-api-key": null}});
     portal.send("PATCH", &format!("{path}/headers"), again).await.expect(204);
     assert_eq!(portal.get(&path).await.expect(200).get("withheldHeaders"), None);

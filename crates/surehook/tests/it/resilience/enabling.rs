@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use surehook_testkit::eventually;
 
 use super::rig::{Rig, answered, body, ids, sorted};
-use crate::api::rig::text;
+use crate::api::rig::{assert_says, text};
 use crate::inbound::rig as inbound;
 use crate::operator::shell::surehook;
 use crate::support::{App, Kind, Receiver, Respond};
@@ -56,7 +56,7 @@ async fn every_way_of_enabling_sends_what_was_missed(kind: Kind) {
     let command = async |verb: &str, flags: &str| {
         let id = rig.endpoint.rsplit('/').next().unwrap();
         let line = format!("endpoint {verb} {id} --app={}{flags}", rig.app.id());
-        surehook(&rig.server.api, &line).await.ok();
+        surehook(&rig.server.api, &line).await
     };
 
     for way in ["PATCH", "PUT", "resume", "portal", "update", "enable"] {
@@ -76,8 +76,8 @@ async fn every_way_of_enabling_sends_what_was_missed(kind: Kind) {
                         .await
                         .expect(200);
                 }
-                "update" => command("update", " --disabled=false").await,
-                _ => command("enable", "").await,
+                "update" => drop(command("update", " --disabled=false").await.ok()),
+                _ => drop(command("enable", "").await.ok()),
             }
         };
         assert_eq!(sent_by(&rig, enable).await, sorted(owed), "{way}");
@@ -87,7 +87,10 @@ async fn every_way_of_enabling_sends_what_was_missed(kind: Kind) {
     let replaying = format!("{}?replay_missed=true", rig.endpoint);
     portal.send("PATCH", &replaying, json!({"disabled": false})).await.expect(403);
     let missed = rig.publish_many(1).await;
-    assert_eq!(sent_by(&rig, command("enable", " --replay-missed=true")).await, missed);
+    let resumed = command("resume", "").await;
+    assert_says(&(resumed.out + &resumed.err), "still disabled");
+    let enable = async { drop(command("enable", " --replay-missed=true").await.ok()) };
+    assert_eq!(sent_by(&rig, enable).await, missed);
 }
 
 async fn replay_missed_overrides_the_default_either_way(kind: Kind) {
