@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 use crate::answer::Fault;
 use crate::id::{AttemptId, MessageId};
 use crate::message::Message;
-use crate::name::Key;
+use crate::origin::ScopedKey;
 use crate::time::Timestamp;
 
 /// An unfinished delivery, without its payload.
@@ -17,7 +17,7 @@ pub struct Pending {
     pub message_id: MessageId,
     pub payload_bytes: u32,
     /// The message's key and sequence number.
-    pub place: Option<(Key, i64)>,
+    pub place: Option<(ScopedKey, i64)>,
     /// When the deadline began to run.
     pub started_at: Timestamp,
     pub expires_at: Option<Timestamp>,
@@ -35,7 +35,7 @@ impl Pending {
         Self {
             message_id: message.id,
             payload_bytes: event.payload_bytes().try_into().unwrap_or(u32::MAX),
-            place: event.key.clone().zip(event.sequence),
+            place: event.scoped_key().zip(event.sequence),
             started_at: event.deliver_at.map_or(now, |at| at.max(now)),
             expires_at: event.expires_at,
             attempts: 0,
@@ -45,7 +45,7 @@ impl Pending {
         }
     }
 
-    pub fn key(&self) -> Option<&Key> {
+    pub fn key(&self) -> Option<&ScopedKey> {
         self.place.as_ref().map(|(key, _)| key)
     }
 }

@@ -9,7 +9,7 @@ use serde_json::value::RawValue;
 use crate::Invalid;
 use crate::id::Id;
 use crate::message::{Context, Event, JSON, Message, is_json, media_type};
-use crate::name::Label;
+use crate::name::{EventOrigin, Label};
 use crate::time::Timestamp;
 
 pub const CONTENT_TYPE: &str = "application/cloudevents+json";
@@ -23,11 +23,14 @@ const OPENING: &[u8] = br#"{"specversion":"1.0","id":"#;
 pub struct Envelope {
     /// The same on every hop and in every repeat.
     pub id: String,
+    /// The event's origin. Its id, and its key's numbers, are unique only there.
     pub source: String,
     pub event_type: String,
     pub time: Option<Timestamp>,
     pub key: Option<String>,
     pub sequence: Option<i64>,
+    /// The origin of its key's numbers, if they began under another `source`.
+    pub sequence_source: Option<String>,
     /// In a request and in its reply, the request's id.
     pub correlation_id: Option<String>,
     /// In a request, the name of the route for its reply.
@@ -54,6 +57,8 @@ struct Wire<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     sequence: Option<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    sequencesource: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     correlationid: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     replyto: Option<String>,
@@ -79,6 +84,7 @@ impl Envelope {
             time: None,
             key: None,
             sequence: None,
+            sequence_source: None,
             correlation_id: None,
             reply_to: None,
             deadline: None,
@@ -87,9 +93,23 @@ impl Envelope {
         }
     }
 
-    /// The envelope that a message's payload already is, or else a new one around it.
+    pub fn origin(&self) -> Option<EventOrigin> {
+        EventOrigin::of_source(&self.source)
+    }
+
+    /// The origin that its key's numbers belong to.
+    pub fn sequence_origin(&self) -> Option<EventOrigin> {
+        EventOrigin::of_source(self.sequence_source.as_ref().unwrap_or(&self.source))
+    }
+
+    /// The envelope that a message's payload already is, or else a new one around it. It always
+    /// has an origin, so that it cannot be taken for an event of another application.
     pub fn of(message: &Message) -> Self {
-        Self::carried_by(&message.event).unwrap_or_else(|| Self::around(message))
+        match Self::carried_by(&message.event) {
+            Some(carried) if carried.origin().is_some() => carried,
+            Some(carried) => Self { source: source_of(None, message), ..carried },
+            None => Self::around(message),
+        }
     }
 
     /// The payload, if it is an envelope both by its content type and in fact.
@@ -105,11 +125,14 @@ impl Envelope {
         let id =
             event.event_id.as_deref().map_or_else(|| format!("{mark}{}", message.id), Into::into);
         let context = event.context.as_deref();
+        let source = source_of(event.origin(), message);
+        let sequence_source = event.scoped_key().map(|key| source_of(key.origin.as_ref(), message));
         Self {
             correlation_id: context.and_then(|it| it.correlation_id.clone()),
             reply_to: context.and_then(|it| it.reply_to.clone()),
             deadline: context.and_then(|it| it.deadline),
-            source: format!("/app/{}", message.app_id),
+            sequence_source: sequence_source.filter(|it| *it != source),
+            source,
             time: Some(message.id.time()),
             key: event.key.as_deref().map(Into::into),
             sequence: event.sequence,
@@ -120,7 +143,17 @@ impl Envelope {
 
     /// The event that it holds, for which [`Envelope::of`] gives the same id, place and data back.
     pub fn into_event(self) -> Result<Event, Invalid> {
+        let origin = self.origin();
+        let key_origin = self.key.as_ref().and(self.sequence_origin());
         let Self { correlation_id, reply_to, deadline, .. } = self;
+        let context = Context {
+            origin,
+            key_origin,
+            correlation_id,
+            reply_to,
+            deadline,
+            ..Context::default()
+        };
         let event_type = self.event_type.parse().map_err(|it| Invalid::new("type", it))?;
         let key = self.key.map(|key| key.parse()).transpose();
         Ok(Event {
@@ -128,7 +161,7 @@ impl Envelope {
             key: key.map_err(|it| Invalid::new("partitionkey", it))?,
             sequence: self.sequence,
             content_type: Some(self.content_type).filter(|it| it != JSON),
-            context: Context { correlation_id, reply_to, deadline, ..Context::default() }.boxed(),
+            context: context.boxed(),
             ..Event::new(event_type, self.data)
         })
     }
@@ -146,6 +179,7 @@ impl Envelope {
             partitionkey: self.key.clone(),
             // The sequence extension compares strings, so every number gets the same width.
             sequence: self.sequence.map(|number| format!("{number:020}").into()),
+            sequencesource: self.sequence_source.clone(),
             correlationid: self.correlation_id.clone(),
             replyto: self.reply_to.clone(),
             deadline: self.deadline.map(|time| time.to_string()),
@@ -189,6 +223,7 @@ impl Envelope {
             time: wire.time.and_then(|time| time.parse().ok()),
             key: wire.partitionkey,
             sequence: wire.sequence.as_ref().map(sequence).transpose()?,
+            sequence_source: wire.sequencesource,
             correlation_id: wire.correlationid,
             reply_to: wire.replyto,
             deadline: (wire.deadline.map(|time| time.parse()).transpose())
@@ -214,6 +249,11 @@ impl Envelope {
         }
         Ok(())
     }
+}
+
+/// What has no origin of its own comes from the message's application.
+fn source_of(origin: Option<&EventOrigin>, message: &Message) -> String {
+    origin.map_or_else(|| format!("/app/{}", message.app_id), EventOrigin::to_string)
 }
 
 /// The body for an endpoint that takes envelopes. A payload that already is one goes unchanged.
@@ -302,6 +342,7 @@ mod tests {
                 time: "2030-01-31T09:00:00.000001Z".parse().ok(),
                 key: Some("order \"7\"".into()),
                 sequence: Some(i64::MAX),
+                sequence_source: Some("/earlier".into()),
                 correlation_id: Some("request-1".into()),
                 reply_to: Some("shop".into()),
                 deadline: Some(Timestamp::MAX),

@@ -10,6 +10,7 @@ pub mod envelope;
 pub mod id;
 pub mod message;
 pub mod name;
+pub mod origin;
 pub mod signing;
 pub mod time;
 

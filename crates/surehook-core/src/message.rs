@@ -6,7 +6,8 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use crate::id::{AppId, MessageId};
-use crate::name::{Channel, EventId, EventTypeName, Key, Tag};
+use crate::name::{Channel, EventId, EventOrigin, EventTypeName, Key, Tag};
+use crate::origin::{ScopedId, ScopedKey};
 use crate::time::Timestamp;
 
 pub const JSON: &str = "application/json";
@@ -53,6 +54,13 @@ pub struct Context {
     pub headers: BTreeMap<String, String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub problem: Option<Problem>,
+    /// Where its event id is unique. Absent for the API.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub origin: Option<EventOrigin>,
+    /// Whose numbers its key has. It differs from `origin` for a key that is older than origins,
+    /// and where a source reads ids or numbers from places of its own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub key_origin: Option<EventOrigin>,
     /// These three are those of a mailbox's request or reply, and travel in the envelope.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub correlation_id: Option<String>,
@@ -138,6 +146,33 @@ impl Event {
 
     pub fn headers(&self) -> impl Iterator<Item = (&String, &String)> {
         self.context.iter().flat_map(|context| &context.headers)
+    }
+
+    pub fn origin(&self) -> Option<&EventOrigin> {
+        self.context.as_ref()?.origin.as_ref()
+    }
+
+    pub fn scoped_id(&self) -> Option<ScopedId> {
+        Some(ScopedId { name: self.event_id.clone()?, origin: self.origin().cloned() })
+    }
+
+    pub fn scoped_key(&self) -> Option<ScopedKey> {
+        let origin = || self.context.as_ref()?.key_origin.clone();
+        Some(ScopedKey { name: self.key.clone()?, origin: origin() })
+    }
+
+    pub fn set_origin(&mut self, origin: Option<EventOrigin>) {
+        self.context = Context { origin, ..*self.context.take().unwrap_or_default() }.boxed();
+    }
+
+    pub fn set_key_origin(&mut self, key_origin: Option<EventOrigin>) {
+        self.context = Context { key_origin, ..*self.context.take().unwrap_or_default() }.boxed();
+    }
+
+    /// Whether nothing shows that it is another event than an earlier one with its id.
+    pub fn may_repeat(&self, earlier: &Self) -> bool {
+        (&self.event_type, &self.key) == (&earlier.event_type, &earlier.key)
+            && (earlier.payload.is_none() || earlier.payload == self.payload)
     }
 
     pub fn problem(&self) -> Option<&Problem> {

@@ -104,10 +104,12 @@ names! {
     /// The user's own name for an application or an endpoint.
     Uid = (256, Alphabet::Plain("-_."));
     EventTypeName = (256, Alphabet::Plain("-_.:/"));
-    /// The publisher's id for an event. An application accepts each one once.
+    /// The publisher's id for an event. An application accepts each one once from each origin.
     EventId = (256, Alphabet::Printable);
     /// The object that an event is about. Order is kept within a key.
     Key = (256, Alphabet::Printable);
+    /// Where an event came from: a mailbox, or a CloudEvent's `source`.
+    EventOrigin = (256, Alphabet::Printable);
     Channel = (128, Alphabet::Plain("-_.:+"));
     Tag = (128, Alphabet::Plain(r"-_.:+/\#"));
     HeaderName = (128, Alphabet::Plain("-_."));

@@ -1,6 +1,8 @@
 use surehook_postgres::{describe, is_passing};
 use tokio_postgres::error::SqlState;
 
+use crate::install::VERSION;
+
 /// Why a call to the mailbox failed.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -13,6 +15,15 @@ pub enum Error {
     NotFound(String),
     #[error("the mailbox is not installed in this database: run `surehook mailbox install`")]
     NotInstalled,
+    /// The schema is an earlier release's. Nothing was changed, and its rows wait.
+    #[error(
+        "the mailbox is at version {installed}, and this program needs {VERSION}: \
+         run `surehook mailbox install`"
+    )]
+    Outdated { installed: i32 },
+    /// The mailbox belongs to another server database. The text has the command that moves it.
+    #[error("{0}")]
+    BoundElsewhere(String),
     /// Another worker claimed the row, or an operator finished it.
     #[error("the claim was overtaken")]
     Overtaken,
@@ -36,6 +47,12 @@ impl Error {
     /// Whether the same call may work later, with nobody changing anything.
     pub fn is_passing(&self) -> bool {
         matches!(self, Self::Unavailable(_)) || self.code().is_some_and(is_passing)
+    }
+
+    /// Whether the statement named something that an older schema, or none, lacks.
+    pub(crate) fn is_missing_object(&self) -> bool {
+        let missing = [SqlState::UNDEFINED_FUNCTION, SqlState::UNDEFINED_COLUMN];
+        matches!(self, Self::NotInstalled) || self.code().is_some_and(|code| missing.contains(code))
     }
 
     /// Whether the transaction lost a race with another, and can be run again at once.
@@ -62,6 +79,7 @@ impl From<tokio_postgres::Error> for Error {
                 Self::NotInstalled
             }
             Some(state) if state.code() == "SH001" => Self::Overtaken,
+            Some(state) if state.code() == "SH002" => Self::BoundElsewhere(cause),
             None if broken || error.is_closed() => Self::Unavailable(cause),
             _ => Self::Database(error),
         }

@@ -88,6 +88,8 @@ impl Timeout {
 pub struct Received {
     pub id: i64,
     pub source: String,
+    /// Where the event came from. Its id, and its key's numbers, are unique only there.
+    pub origin: Option<String>,
     pub event_id: String,
     pub event_type: String,
     pub body: Bytes,
@@ -108,12 +110,14 @@ pub struct Received {
 
 impl Received {
     pub(crate) const COLUMNS: &str = "id, source, event_id, event_type, body, content_type, key,
-        sequence, attempt, idempotency_key, kind, correlation_id, reply_to, deadline, received_at";
+        sequence, attempt, idempotency_key, kind, correlation_id, reply_to, deadline, received_at,
+        origin";
 
     pub(crate) fn read(row: &Row) -> Self {
         Self {
             id: row.get("id"),
             source: row.get("source"),
+            origin: row.get("origin"),
             event_id: row.get("event_id"),
             event_type: row.get("event_type"),
             body: row.get::<_, Vec<u8>>("body").into(),
@@ -170,10 +174,12 @@ pub(crate) fn unwrap(
 }
 
 impl Mailbox {
-    /// Commits an event to the inbox. Gives true if it is new, and false for a duplicate.
+    /// Commits an event to the inbox. Gives true if it is new, and false for a duplicate: an id that
+    /// has come from the envelope's `source` before.
     pub async fn receive(&self, source: &str, envelope: &Envelope) -> Result<bool, Error> {
-        let sql = "SELECT surehook.receive($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)";
-        let params: [&dyn Param; 10] = [
+        let sql = "SELECT surehook.receive($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)";
+        let (origin, sequence_origin) = (envelope.origin(), envelope.sequence_origin());
+        let params: [&dyn Param; 12] = [
             &source,
             &envelope.id,
             &envelope.event_type,
@@ -185,6 +191,8 @@ impl Mailbox {
             &envelope.correlation_id,
             &envelope.reply_to,
             &envelope.deadline.map(system_time),
+            &origin.as_deref(),
+            &sequence_origin.as_deref(),
         ];
         let is_new: bool = self.pool.call(sql, &params).await?[0].get(0);
         if is_new {

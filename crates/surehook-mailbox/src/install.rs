@@ -1,18 +1,22 @@
 //! Creating and upgrading schema `surehook`.
 
-use tokio_postgres::error::SqlState;
-
 use crate::pool::UPKEEP_LIMIT;
 use crate::{Error, Mailbox};
 
 /// Version n is reached by the nth of these. A release that changes only functions adds an empty one.
-const MIGRATIONS: [&str; 1] = [include_str!("sql/001_tables.sql")];
+const MIGRATIONS: [&str; 2] =
+    [include_str!("sql/001_tables.sql"), include_str!("sql/002_origins.sql")];
+
+/// The version that this crate installs and needs.
+pub(crate) const VERSION: i32 = MIGRATIONS.len() as i32;
 
 /// Every upgrade replaces all of these.
-const FUNCTIONS: [&str; 10] = [
+const FUNCTIONS: [&str; 12] = [
     include_str!("sql/arguments.sql"),
     include_str!("sql/publish.sql"),
     include_str!("sql/relay.sql"),
+    include_str!("sql/binding.sql"),
+    include_str!("sql/origins.sql"),
     include_str!("sql/order.sql"),
     include_str!("sql/receive.sql"),
     include_str!("sql/handle.sql"),
@@ -26,7 +30,7 @@ const FUNCTIONS: [&str; 10] = [
 pub fn install_sql() -> String {
     let step = |(sql, version)| format!("IF installed < {version} THEN\n\n{sql}\nEND IF;\n");
     include_str!("sql/install.sql")
-        .replace("{version}", &MIGRATIONS.len().to_string())
+        .replace("{version}", &VERSION.to_string())
         .replace("{migrations}", &MIGRATIONS.iter().zip(1..).map(step).collect::<String>())
         .replace("{functions}", &FUNCTIONS.join("\n"))
 }
@@ -35,17 +39,11 @@ impl Mailbox {
     /// Creates or upgrades schema `surehook`. It needs no superuser, and is harmless when it is
     /// repeated or when several instances run it at once.
     pub async fn install(&self) -> Result<(), Error> {
-        self.pool.call_within(UPKEEP_LIMIT, &install_sql(), &[]).await.map(drop)
+        self.pool.run(UPKEEP_LIMIT, &install_sql(), &[]).await.map(drop)
     }
 
     /// The version of the installed schema, or [`Error::NotInstalled`].
     pub async fn version(&self) -> Result<i32, Error> {
-        match self.pool.call("SELECT surehook.version()", &[]).await {
-            // An administrator has made the schema, and it is still empty.
-            Err(error) if error.code() == Some(&SqlState::UNDEFINED_FUNCTION) => {
-                Err(Error::NotInstalled)
-            }
-            rows => Ok(rows?[0].get(0)),
-        }
+        self.pool.installed_version().await
     }
 }

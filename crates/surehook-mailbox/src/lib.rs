@@ -33,6 +33,7 @@
 //! # Ok(()) }
 //! ```
 
+pub mod binding;
 #[cfg(feature = "http")]
 pub mod http;
 pub mod operate;

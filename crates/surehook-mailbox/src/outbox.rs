@@ -50,7 +50,8 @@ impl Event {
         Ok(Self::new(app, event_type, json(payload)?))
     }
 
-    /// Your own id, in place of a new UUID. Publishing it to the same app again does nothing.
+    /// Your own id, in place of a new UUID. Publishing it to the same app again does nothing, or is
+    /// an error if the event type or the key differs.
     pub fn id(self, id: impl Into<String>) -> Self {
         Self { id: Some(id.into()), ..self }
     }

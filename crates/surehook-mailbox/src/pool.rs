@@ -7,6 +7,7 @@ use surehook_postgres::{Connection, Connector, DURABLE, describe};
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio_postgres::Row;
 
+use crate::install::VERSION;
 use crate::param::typed;
 use crate::{Error, Param};
 
@@ -65,6 +66,30 @@ impl Pool {
     }
 
     pub async fn call_within(
+        &self,
+        limit: Duration,
+        sql: &str,
+        params: &[&dyn Param],
+    ) -> Result<Vec<Row>, Error> {
+        match self.run(limit, sql, params).await {
+            Err(error) if error.is_missing_object() => match self.installed_version().await? {
+                installed if installed < VERSION => Err(Error::Outdated { installed }),
+                _ => Err(error),
+            },
+            result => result,
+        }
+    }
+
+    pub async fn installed_version(&self) -> Result<i32, Error> {
+        match self.run(TIME_LIMIT, "SELECT surehook.version()", &[]).await {
+            // An administrator may have made the schema, and left it empty.
+            Err(error) if error.is_missing_object() => Err(Error::NotInstalled),
+            rows => Ok(rows?[0].get(0)),
+        }
+    }
+
+    /// Like [`Pool::call_within`], for a statement that needs no installed mailbox.
+    pub async fn run(
         &self,
         limit: Duration,
         sql: &str,

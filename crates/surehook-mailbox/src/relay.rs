@@ -14,6 +14,7 @@ use tokio::time::{Instant, sleep, timeout};
 use tokio_postgres::Row;
 
 use crate::error::storable;
+use crate::install::VERSION;
 use crate::param::instant;
 use crate::pause::{Backoff, Lookout};
 use crate::transport::panicked;
@@ -89,6 +90,7 @@ impl RelayMetrics {
 pub struct Relay<T> {
     mailbox: Mailbox,
     transport: T,
+    server: Option<String>,
     alert: Box<dyn Fn(Parked) -> BoxFuture<'static, ()> + Send + Sync>,
     metrics: RelayMetrics,
     batch_rows: i32,
@@ -108,6 +110,7 @@ impl Mailbox {
         Relay {
             mailbox: self.clone(),
             transport,
+            server: None,
             alert: Box::new(|_| async {}.boxed()),
             metrics: RelayMetrics::default(),
             batch_rows: 100,
@@ -125,6 +128,12 @@ impl<T: BatchTransport> Relay<T> {
         F: Future<Output = ()> + Send + 'static,
     {
         Self { alert: Box::new(move |parked| alert(parked).boxed()), ..self }
+    }
+
+    /// Relays for the Surehook server database that the mailbox is [bound](crate::binding) to.
+    /// Any other relay of a bound mailbox gets no rows.
+    pub fn for_server(self, server: impl Into<String>) -> Self {
+        Self { server: Some(server.into()), ..self }
     }
 
     pub fn metrics(&self) -> RelayMetrics {
@@ -175,9 +184,10 @@ impl<T: BatchTransport> Relay<T> {
 
     async fn take(&self) -> Result<Option<Batch>, Error> {
         let sql = "SELECT token::text, ids, more
-            FROM surehook._take($1, $2, make_interval(secs => $3), $4)";
-        let params: [&dyn Param; 4] =
-            [&self.batch_rows, &BATCH_BYTES, &self.lease.as_secs_f64(), &T::DELAYS];
+            FROM surehook._take($1, $2, make_interval(secs => $3), $4, $5, $6)";
+        let lease = self.lease.as_secs_f64();
+        let params: [&dyn Param; 6] =
+            [&self.batch_rows, &BATCH_BYTES, &lease, &T::DELAYS, &VERSION, &self.server];
         let row = self.mailbox.pool.call(sql, &params).await?.remove(0);
         if row.get("more") {
             self.mailbox.wake_relay();
@@ -199,11 +209,15 @@ impl<T: BatchTransport> Relay<T> {
 
     async fn send(&self, batch: &Batch) -> Result<Vec<(Outgoing, Outcome)>, Error> {
         // Payloads are read apart from taking, so that the other relays do not wait for them.
-        let sql = "SELECT o.* FROM unnest($1) WITH ORDINALITY taken (id, place),
-            LATERAL (SELECT * FROM surehook.outbox o WHERE o.id = taken.id LIMIT 1) o
+        let sql = "SELECT o.*, (SELECT id FROM surehook.identity) AS mailbox,
+                o.id < (SELECT first_row FROM surehook.identity) AS row_predates_origins,
+                (SELECT k.predates_origins FROM surehook.outbox_keys k
+                 WHERE k.app = o.app AND k.key = o.key) IS TRUE AS key_predates_origins
+            FROM unnest($1) WITH ORDINALITY taken (id, place),
+                LATERAL (SELECT * FROM surehook.outbox o WHERE o.id = taken.id LIMIT 1) o
             ORDER BY taken.place";
         let rows = self.mailbox.pool.call(sql, &[&batch.ids]).await?;
-        let rows: Vec<_> = rows.into_iter().map(outgoing).collect();
+        let rows: Vec<_> = rows.iter().map(|row| outgoing(row, self.server.is_some())).collect();
         let send = AssertUnwindSafe(async { self.transport.send_batch(&rows).await });
         let outcomes = match send.catch_unwind().await {
             Ok(outcomes) if outcomes.len() == rows.len() => Ok(outcomes),
@@ -275,7 +289,7 @@ fn spare_followers(rows: &[Outgoing], outcomes: &mut [Outcome]) {
     }
 }
 
-fn outgoing(row: Row) -> Outgoing {
+fn outgoing(row: &Row, to_server: bool) -> Outgoing {
     let (app, payload): (String, String) = (row.get("app"), row.get("payload"));
     let is_json = serde_json::from_str::<IgnoredAny>(&payload).is_ok();
     let (event_id, event_type): (&str, &str) = (row.get("event_id"), row.get("event_type"));
@@ -283,19 +297,28 @@ fn outgoing(row: Row) -> Outgoing {
     if !is_json {
         envelope.content_type = "text/plain; charset=utf-8".into();
     }
-    envelope.source = format!("/app/{app}");
-    envelope.time = instant(&row, "created_at");
+    // Version 1 of the mailbox had no id. A receiver may have filed one of its rows, or its keys'
+    // numbers, under the source that they were sent with then. A server never saw that source.
+    let old_source = format!("/app/{app}");
+    envelope.source = match row.get("row_predates_origins") && !to_server {
+        true => old_source.clone(),
+        false => format!("/mailbox/{}/app/{app}", row.get::<_, &str>("mailbox")),
+    };
+    envelope.sequence_source = Some(old_source)
+        .filter(|old_source| row.get("key_predates_origins") && *old_source != envelope.source);
+    envelope.time = instant(row, "created_at");
     envelope.key = row.get("key");
     envelope.sequence = row.get("sequence");
     envelope.correlation_id = row.get("correlation_id");
     envelope.reply_to = row.get("reply_to");
-    envelope.deadline = instant(&row, "deadline");
+    envelope.deadline = instant(row, "deadline");
     Outgoing {
         id: row.get("id"),
         app,
         channels: row.get::<_, Option<_>>("channels").unwrap_or_default(),
-        deliver_at: instant(&row, "deliver_at"),
+        deliver_at: instant(row, "deliver_at"),
         attempt: row.get::<_, i32>("attempts").saturating_add(1),
         envelope,
+        message_id: row.get("message_id"),
     }
 }

@@ -28,6 +28,8 @@ pub struct Outgoing {
     /// Counts from 1.
     pub attempt: i32,
     pub envelope: Envelope,
+    /// The id that a Surehook server gave it, if that server has since lost it in a restore.
+    pub message_id: Option<String>,
 }
 
 impl Outgoing {

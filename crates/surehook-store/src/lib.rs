@@ -11,6 +11,7 @@ mod error;
 mod history;
 mod idempotency;
 mod insight;
+mod mailbox;
 mod metrics;
 mod page;
 mod postgres;
@@ -27,7 +28,7 @@ mod upkeep;
 mod vault;
 mod visibility;
 
-pub use accept::{Publish, Receipt, Verdict};
+pub use accept::{Publish, Receipt, Relayed, Verdict};
 pub use catalog::{ApplicationFilter, Ref, TokenHash, hash_token};
 pub use clock::Clock;
 pub use dispatch::{Blocked, Email, Entry, Heartbeat, Hint, LEASE, Polled};

@@ -16,7 +16,7 @@ pub use amqp::{RawMessage, RawQueue};
 pub use client::{Client, Reply};
 pub use fuzz::fuzz;
 pub use pgbouncer::PgBouncer;
-pub use postgres::{Database, Postgres};
+pub use postgres::{Backup, Database, Postgres};
 pub use process::{Process, free_port};
 pub use rabbitmq::RabbitMq;
 pub use server::{MASTER_KEY, Server, TOKEN};

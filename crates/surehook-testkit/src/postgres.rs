@@ -179,6 +179,35 @@ impl Database {
     }
 }
 
+/// A file that `pg_dump` wrote.
+pub struct Backup(Home);
+
+impl Backup {
+    /// Backs up one schema.
+    pub fn of(database: &Url, schema: &str) -> Self {
+        let home = Home::new();
+        let mut dump = home.command("pg_dump");
+        dump.args(["--format=custom", "--file=backup", "--schema", schema, database.as_str()]);
+        let output = dump.output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        Self(home)
+    }
+
+    /// Puts the schema into a database in place of what it has, though that is in use.
+    pub fn restore(&self, database: &Url) {
+        let mut restore = self.0.command("pg_restore");
+        restore.args(["--clean", "--if-exists", "--single-transaction", "--dbname"]);
+        restore.args([database.as_str(), "backup"]);
+        loop {
+            let output = restore.output().unwrap();
+            let error = String::from_utf8_lossy(&output.stderr);
+            if !error.contains("deadlock detected") {
+                return assert!(output.status.success(), "{error}");
+            }
+        }
+    }
+}
+
 impl Drop for Database {
     fn drop(&mut self) {
         let sql = format!("DROP DATABASE {} WITH (FORCE)", &self.url.path()[1..]);

@@ -51,6 +51,7 @@ pub struct EndpointSettings {
     pub retry: RetryPolicy,
     #[serde(default)]
     pub breaker: BreakerPolicy,
+    /// By default `none`, and `fifo` for a `mailbox://` or `broker://` URL.
     #[serde(default)]
     pub ordering: Ordering,
     #[serde(default)]

@@ -7,7 +7,7 @@ use std::collections::{HashMap, HashSet, VecDeque};
 
 use crate::delivery::Pending;
 use crate::id::MessageId;
-use crate::name::Key;
+use crate::origin::ScopedKey;
 use crate::time::Timestamp;
 
 #[derive(Debug, Default)]
@@ -15,7 +15,7 @@ pub(super) struct Window {
     ready: VecDeque<Pending>,
     ready_ids: HashSet<MessageId>,
     /// Taken for sending or ending, and not yet recorded.
-    busy: HashMap<MessageId, Option<Key>>,
+    busy: HashMap<MessageId, Option<ScopedKey>>,
     reading: Option<Reading>,
     /// A fresh delivery up to this id may have been read, and even finished, already.
     highest_read: Option<MessageId>,
@@ -30,7 +30,7 @@ pub(super) struct Window {
 pub(super) struct Reading {
     pub limit: usize,
     /// Recorded since it began, so that it may show them and their keys as they were before.
-    recorded: HashMap<MessageId, Option<Key>>,
+    recorded: HashMap<MessageId, Option<ScopedKey>>,
     /// Something changed since it began, so that none of it can be trusted.
     pub void: bool,
 }
@@ -97,7 +97,7 @@ impl Window {
     }
 
     /// The keys that have been busy at any time during a read.
-    pub fn busy_keys(&self, reading: &Reading) -> HashSet<Key> {
+    pub fn busy_keys(&self, reading: &Reading) -> HashSet<ScopedKey> {
         self.busy.values().chain(reading.recorded.values()).flatten().cloned().collect()
     }
 

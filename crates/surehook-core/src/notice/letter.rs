@@ -47,7 +47,7 @@ impl Notice {
                 "Check its URL and secret. A rejected delivery is retried only for a while.",
             ),
             Self::Recovered(it) => trouble(it, "has recovered", "Its backlog is being sent."),
-            Self::Gap(Gap { subject, key, awaited, since }) => subject.letter(
+            Self::Gap(Gap { subject, key, awaited, since, .. }) => subject.letter(
                 "is waiting for a missing event",
                 &format!("Key: {key}\nMissing number: {awaited}\nSince: {since}{repeats}"),
                 "The key's later events wait. Have the provider send it again, or skip the gap.",

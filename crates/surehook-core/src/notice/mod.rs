@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::delivery::Ending;
 use crate::id::{AppId, AttemptId, EndpointId, Id, MessageId};
 use crate::message::{Event, Problem};
-use crate::name::{EventId, Key, Uid};
+use crate::name::{EventId, EventOrigin, Key, Uid};
 use crate::time::Timestamp;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -97,6 +97,9 @@ pub struct Gap {
     #[serde(flatten)]
     pub subject: SourceSubject,
     pub key: Key,
+    /// Whose numbers these are.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub origin: Option<EventOrigin>,
     /// The first number that is missing.
     pub awaited: i64,
     pub since: Timestamp,

@@ -9,6 +9,8 @@ use serde_json::value::RawValue;
 use url::form_urlencoded;
 use utoipa::ToSchema;
 
+use crate::name::EventOrigin;
+
 pub(super) const MAX_FORM_FIELDS: usize = 1_000;
 
 /// A JSON pointer, such as `/data/object/id`. In a form, `/name` is a field.
@@ -65,6 +67,18 @@ impl<'a> Document<'a> {
             Some(json) => Self::Json(json.into_bytes().into()),
             None => Self::Form(body),
         }
+    }
+
+    /// The origin of the event, if the body is a CloudEvent.
+    pub fn origin(&self) -> Option<EventOrigin> {
+        self.text(&Pointer::known("/specversion"))?;
+        EventOrigin::of_source(&self.text(&Pointer::known("/source"))?)
+    }
+
+    /// The origin of its key's numbers, if the body is a CloudEvent.
+    pub fn sequence_origin(&self) -> Option<EventOrigin> {
+        let source = self.text(&Pointer::known("/sequencesource"));
+        source.map_or_else(|| self.origin(), |source| EventOrigin::of_source(&source))
     }
 
     /// A string that is not empty, or a number as it was written.

@@ -141,6 +141,9 @@ impl SourceOrdering {
             None => return Err(lacks("is missing")),
         };
         event.key = Some(key);
+        // A number from any other place is the user's own, and may be shared by several origins.
+        let is_envelopes = event.sequence.is_some() && number_at == Pointer::known("/sequence");
+        event.set_key_origin(is_envelopes.then(|| body.sequence_origin()).flatten());
         Ok(())
     }
 }

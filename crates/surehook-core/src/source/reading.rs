@@ -10,7 +10,7 @@ use super::providers::{Place, Proof};
 use super::{Dedupe, Fingerprint, Inbound, QUERY_HEADER, Verifier, query, twilio};
 use crate::endpoint::Headers;
 use crate::message::{Context, Event, JSON, Problem, ProblemReason};
-use crate::name::{EventId, EventTypeName};
+use crate::name::{EventId, EventOrigin, EventTypeName};
 
 const UNKNOWN_TYPE: &str = "unknown";
 
@@ -87,7 +87,12 @@ impl Verified<'_> {
         if let Some(ordering) = &self.verifier.settings.ordering {
             problem = ordering.place(&mut event, &self.document).err().or(problem);
         }
-        let mut context = Context { problem, ..Context::traced(self.request.headers) };
+        let mut context = Context {
+            problem,
+            origin: fingerprint.is_none().then(|| self.origin()).flatten(),
+            key_origin: event.scoped_key().and_then(|key| key.origin),
+            ..Context::traced(self.request.headers)
+        };
         for name in self.forwarded_names() {
             context.headers.extend(self.header(name).map(|it| (name.to_ascii_lowercase(), it)));
         }
@@ -97,6 +102,12 @@ impl Verified<'_> {
         }
         event.context = context.boxed();
         Arrival { event, fingerprint }
+    }
+
+    /// An id from a place of the user's own choosing may be shared by several origins.
+    fn origin(&self) -> Option<EventOrigin> {
+        let pointer = self.verifier.settings.event_id.as_ref();
+        pointer.is_none_or(|it| *it == Pointer::known("/id")).then(|| self.document.origin())?
     }
 
     fn content_type(&self) -> Option<&str> {

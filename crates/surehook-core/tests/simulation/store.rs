@@ -10,7 +10,7 @@ use surehook_core::id::{Id, MessageId};
 use surehook_core::lane::{
     AlertKind, LaneState, Lease, Look, Record, Recorded, Release, Seen, Sight, Step, Wanted,
 };
-use surehook_core::name::Key;
+use surehook_core::origin::ScopedKey;
 use surehook_core::time::Timestamp;
 
 use crate::log::{Event, Log};
@@ -49,7 +49,7 @@ pub struct Store {
     finished: BTreeMap<usize, Pending>,
     /// The failed deliveries that block their `fifo` keys.
     pub blockers: BTreeSet<usize>,
-    highest_attempted: BTreeMap<Key, usize>,
+    highest_attempted: BTreeMap<ScopedKey, usize>,
 }
 
 pub fn number(id: MessageId) -> usize {
@@ -187,7 +187,7 @@ impl Store {
         }
     }
 
-    fn is_blocked(&self, key: &Key, message: usize) -> bool {
+    fn is_blocked(&self, key: &ScopedKey, message: usize) -> bool {
         self.blockers.range(..message).any(|blocker| self.finished[blocker].key() == Some(key))
     }
 
@@ -254,7 +254,7 @@ impl Store {
         self.log.push((now, Event::Ended { message, ending }));
     }
 
-    fn unpark(&mut self, key: &Key, now: Timestamp) -> Option<Timestamp> {
+    fn unpark(&mut self, key: &ScopedKey, now: Timestamp) -> Option<Timestamp> {
         let (&message, _) = self.pending.iter().find(|(_, row)| row.delivery.key() == Some(key))?;
         let blocked = self.is_blocked(key, message);
         let row = self.pending.get_mut(&message).filter(|row| row.due_at.is_none() && !blocked)?;

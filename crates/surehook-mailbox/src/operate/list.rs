@@ -88,6 +88,8 @@ pub struct OutboxRow {
 pub struct InboxRow {
     pub id: i64,
     pub source: String,
+    /// Where the event came from. Its id, and its key's numbers, are unique only there.
+    pub origin: Option<String>,
     pub event_id: String,
     pub event_type: String,
     pub kind: Kind,
@@ -110,6 +112,8 @@ pub struct InboxRow {
 pub struct Gap {
     pub source: String,
     pub key: String,
+    /// Whose numbers these are.
+    pub origin: Option<String>,
     /// The first missing number.
     pub awaited: i64,
     /// The lowest number that has come after it.
@@ -160,6 +164,7 @@ impl Mailbox {
             Ok(InboxRow {
                 id: row.get("id"),
                 source: row.get("source"),
+                origin: row.get("origin"),
                 event_id: row.get("event_id"),
                 event_type: row.get("event_type"),
                 kind: variant(row.get("kind"))?,
@@ -173,7 +178,7 @@ impl Mailbox {
                 finished_at: instant(row, "finished_at"),
             })
         };
-        let rows = self.list("source, kind FROM surehook.inbox", "source", filter).await?;
+        let rows = self.list("source, origin, kind FROM surehook.inbox", "source", filter).await?;
         rows.iter().map(read).collect()
     }
 
@@ -203,7 +208,9 @@ impl Mailbox {
     /// The oldest gaps, of one source or of all.
     pub async fn list_gaps(&self, source: Option<&str>, limit: u32) -> Result<Vec<Gap>, Error> {
         let sql = "
-            SELECT source, key, gap_since, greatest(last_sequence + 1, first) AS awaited,
+            SELECT source, split_part(key, chr(31), 1) AS key,
+                   nullif(split_part(key, chr(31), 2), '') AS origin,
+                   gap_since, greatest(last_sequence + 1, first) AS awaited,
                    surehook._lowest_waiting(source, key) AS next
             FROM surehook.inbox_objects JOIN surehook.inbox_sources USING (source)
             WHERE gap_since IS NOT NULL AND ($1 IS NULL OR source = $1)
@@ -212,6 +219,7 @@ impl Mailbox {
             Some(Gap {
                 source: row.get("source"),
                 key: row.get("key"),
+                origin: row.get("origin"),
                 awaited: row.get("awaited"),
                 // The gap may have closed, and its rows been handled, during this statement.
                 next: row.get::<_, Option<_>>("next")?,

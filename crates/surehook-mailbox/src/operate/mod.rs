@@ -15,6 +15,17 @@ use crate::{Error, Mailbox, Param};
 /// How many rows of each kind one transaction of a prune deletes.
 const PRUNE_BATCH: i32 = 5_000;
 
+/// Which of a key's gaps is to be skipped. What is left out may be anything.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct GapName {
+    /// Needed if the key has gaps from several origins. The empty text names the gap with none.
+    pub origin: Option<String>,
+    /// The first missing number.
+    pub from: Option<i64>,
+    /// The last missing number.
+    pub to: Option<i64>,
+}
+
 /// What a prune deleted.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -50,7 +61,27 @@ impl Mailbox {
 
     /// Stops waiting for the numbers that an object is missing. If they do come, they are skipped.
     pub async fn skip_gap(&self, source: &str, key: &str) -> Result<(), Error> {
-        self.intervene("SELECT surehook._skip_gap($1, $2)", &[&source, &key]).await
+        self.skip_named_gap(source, key, &GapName::default()).await
+    }
+
+    /// The same, but it is refused unless the gap is still the one that was named.
+    pub async fn skip_named_gap(
+        &self,
+        source: &str,
+        key: &str,
+        GapName { origin, from, to }: &GapName,
+    ) -> Result<(), Error> {
+        let sql = "SELECT surehook._skip_gap($1, $2, $3, $4, $5)";
+        self.intervene(sql, &[&source, &key, origin, from, to]).await
+    }
+
+    /// Makes this mailbox a new origin, and gives its id. Its ids and its keys' numbers, which start
+    /// at 1 again, then clash with none that it has sent. Parked rows are sent as new events.
+    ///
+    /// It is for a database that was copied, or restored from a backup. It is refused while rows are
+    /// on their way, since those may have been sent under the old origin.
+    pub async fn new_origin(&self) -> Result<String, Error> {
+        Ok(self.pool.call("SELECT surehook._new_origin()", &[]).await?[0].get(0))
     }
 
     /// Runs the handler of a handled or skipped inbox row again. Nothing else ever does.

@@ -10,6 +10,10 @@ use crate::{Error, Mailbox, Ordering};
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = MailboxStatus))]
 #[non_exhaustive]
 pub struct Status {
+    /// The mailbox's own id, which is in the origin of its events.
+    pub id: Option<String>,
+    /// The id of the server database that it belongs to.
+    pub server: Option<String>,
     pub outbox: Backlog,
     /// The sources that are configured or have unfinished rows, by name.
     pub sources: Vec<SourceStatus>,
@@ -71,7 +75,7 @@ impl Mailbox {
     /// Counts what is unfinished. Finished rows add nothing to its cost.
     pub async fn status(&self) -> Result<Status, Error> {
         let outbox = format!(
-            "SELECT {BACKLOG},
+            "SELECT {BACKLOG}, (SELECT id FROM surehook.identity), (SELECT server FROM surehook.binding),
                 (SELECT count(*) FROM surehook.outbox_requests
                  WHERE finished_at IS NULL AND deadline > now()) AS waiting,
                 (SELECT count(*) FROM surehook.outbox_requests
@@ -100,6 +104,8 @@ impl Mailbox {
         };
         let sources = self.pool.call(&sources, &[]).await?;
         Ok(Status {
+            id: outbox.get("id"),
+            server: outbox.get("server"),
             outbox: backlog(&outbox),
             sources: sources.iter().map(source).collect::<Result<_, Error>>()?,
             requests: Requests { waiting: outbox.get("waiting"), overdue: outbox.get("overdue") },

@@ -31,7 +31,7 @@ BEGIN
     now := clock_timestamp();
 
     FOR due IN
-        SELECT i.id, i.key FROM surehook.inbox i
+        SELECT i.id, coalesce(i.scoped_key, i.key) AS key FROM surehook.inbox i
         WHERE i.source = source AND i.due_at <= now
         ORDER BY i.due_at, i.id
     LOOP
@@ -76,8 +76,10 @@ BEGIN
                      CASE WHEN payload IS NULL THEN 'text/plain' ELSE 'application/json' END),
             taken.key, taken.sequence, taken.attempts,
             -- Made of what the sender said, so it also survives a restore and a redelivery.
-            left(encode(sha256(convert_to(source || chr(10) || taken.event_id, 'UTF8')), 'hex'), 32),
-            taken.kind, taken.correlation_id, taken.reply_to, taken.deadline, taken.created_at
+            left(encode(sha256(convert_to(
+                concat_ws(chr(10), source, taken.event_id, taken.origin), 'UTF8')), 'hex'), 32),
+            taken.kind, taken.correlation_id, taken.reply_to, taken.deadline, taken.created_at,
+            taken.origin
         )::surehook.claimed;
         RETURN;
     END LOOP;
@@ -85,18 +87,25 @@ END $$;
 
 -- Locks a row's object and then the row, and returns it without its body. With a token, it returns
 -- nothing unless that claim still stands, and does not wait for the claim that replaced it.
+-- The `key` that it returns is the object's name.
 CREATE OR REPLACE FUNCTION surehook._lock_row(id bigint, token uuid DEFAULT NULL)
 RETURNS TABLE (source text, key text, sequence bigint, state text, attempts integer)
 LANGUAGE plpgsql AS $$
 #variable_conflict use_variable
+DECLARE
+    plain_key text;
 BEGIN
-    SELECT i.source, i.key INTO source, key FROM surehook.inbox i
+    SELECT i.source, coalesce(i.scoped_key, i.key), i.key INTO source, key, plain_key FROM surehook.inbox i
     WHERE i.id = id AND (token IS NULL OR i.token = token);
     IF NOT FOUND THEN
         RETURN;
     END IF;
     PERFORM surehook._settings(source);
     IF key IS NOT NULL THEN
+        -- Each origin has its own order, but one handler at a time works on a key.
+        PERFORM FROM surehook.inbox_objects o
+        WHERE o.source = source AND o.key >= plain_key AND o.key < plain_key || ' '
+        ORDER BY o.key FOR UPDATE;
         PERFORM surehook._lock_object(source, key);
     END IF;
     RETURN QUERY

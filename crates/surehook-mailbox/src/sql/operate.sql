@@ -84,25 +84,51 @@ LANGUAGE plpgsql AS $$
 BEGIN
     RETURN (
         SELECT i.turn FROM surehook.inbox i
-        WHERE i.source = source AND i.key = key AND i.finished_at IS NULL
+        WHERE i.source = source AND coalesce(i.scoped_key, i.key) = key AND i.finished_at IS NULL
         ORDER BY i.turn LIMIT 1);
 END $$;
 
-CREATE OR REPLACE FUNCTION surehook._skip_gap(source text, key text) RETURNS void
+-- `origin` chooses among the gaps of one key, and '' names the gap that has none. With `lowest` or
+-- `highest`, it gives up the gap only if it still begins or ends there.
+CREATE OR REPLACE FUNCTION surehook._skip_gap(
+    source text, key text, origin text DEFAULT NULL, lowest bigint DEFAULT NULL, highest bigint DEFAULT NULL
+) RETURNS void
 LANGUAGE plpgsql AS $$
 #variable_conflict use_variable
 DECLARE
-    settings surehook.inbox_sources := surehook._settings(source);
+    settings surehook.inbox_sources := surehook._settings(surehook._printable('source', source));
+    subject text := format('key %s of source %s', surehook._printable('key', key), source);
+    objects text[];
+    awaited bigint;
+    next bigint;
 BEGIN
-    PERFORM surehook._lock_object(surehook._printable('source', source), surehook._printable('key', key));
-    -- The missing row may have just arrived.
-    PERFORM surehook._advance(settings, key);
-    PERFORM FROM surehook.inbox_objects o
-    WHERE o.source = source AND o.key = key AND (o.gap_since IS NOT NULL) IS TRUE;
-    IF NOT FOUND THEN
-        RAISE no_data_found USING MESSAGE = format('key %s of source %s has no gap', key, source);
+    objects := ARRAY(
+        SELECT o.key FROM surehook.inbox_objects o
+        WHERE o.source = source AND o.key >= key AND o.key < key || ' ' AND (o.gap_since IS NOT NULL) IS TRUE
+          AND (origin IS NULL OR split_part(o.key, chr(31), 2) = origin));
+    IF cardinality(objects) > 1 THEN
+        PERFORM surehook._refuse(subject, 'has gaps from several origins: name one');
+    ELSIF cardinality(objects) = 1 THEN
+        PERFORM surehook._lock_object(source, objects[1]);
+        -- The missing row may have just arrived.
+        PERFORM surehook._advance(settings, objects[1]);
     END IF;
-    PERFORM surehook._pass(settings, key, surehook._lowest_waiting(source, key) - 1);
+
+    SELECT greatest(o.last_sequence + 1, settings.first), surehook._lowest_waiting(source, o.key)
+    INTO awaited, next FROM surehook.inbox_objects o
+    WHERE o.source = source AND o.key = objects[1] AND (o.gap_since IS NOT NULL) IS TRUE;
+    IF NOT FOUND AND lowest IS NULL AND highest IS NULL THEN
+        RAISE no_data_found USING MESSAGE = subject || ' has no gap';
+    ELSIF NOT FOUND THEN
+        PERFORM surehook._refuse(subject, 'has no gap now, so nothing was skipped');
+    ELSIF lowest <> awaited OR highest <> next - 1 THEN
+        PERFORM surehook._refuse(subject, format(
+            'now lacks the numbers from %s to %s, so nothing was skipped', awaited, next - 1));
+    END IF;
+
+    UPDATE surehook.inbox_objects o SET skipped_gaps = o.skipped_gaps || int8range(awaited, next)
+    WHERE o.source = source AND o.key = objects[1];
+    PERFORM surehook._pass(settings, objects[1], next - 1);
 END $$;
 
 CREATE OR REPLACE FUNCTION surehook._reprocess(id bigint) RETURNS void

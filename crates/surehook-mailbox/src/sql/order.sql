@@ -1,4 +1,5 @@
--- Whose turn it is among the inbox rows of one object.
+-- Whose turn it is among the inbox rows of one object. Here `key` is the object's name: its rows'
+-- scoped key, or else their key.
 --
 -- Only an object's head is due. The others are blocked and in no index that `claim` reads, so they
 -- cost it nothing. Locks are taken in this order: the source's settings, the object, its rows.
@@ -107,7 +108,8 @@ BEGIN
     WHERE i.id = id AND (i.due_at IS NOT NULL) IS TRUE;
 END $$;
 
--- Chooses a locked object's head, makes it due, and returns its id. Skips rows that are outdated.
+-- Chooses a locked object's head, makes it due, and returns its id. Rows whose number the object has
+-- passed are skipped or parked.
 CREATE OR REPLACE FUNCTION surehook._advance(settings surehook.inbox_sources, key text)
 RETURNS bigint
 LANGUAGE plpgsql AS $$
@@ -116,6 +118,7 @@ DECLARE
     source text := settings.source;
     object surehook.inbox_objects;
     passed bigint;
+    late record;
     head bigint;
     turn bigint;
     gap boolean;
@@ -137,17 +140,34 @@ BEGIN
         WHEN 'latest' THEN object.last_sequence
     END;
     IF passed >= 0 THEN
-        UPDATE surehook.inbox i
-        SET state = 'skipped', finished_at = clock_timestamp(), due_at = NULL, token = NULL,
-            error = 'its object was already at number ' || passed
-        WHERE i.source = source AND i.key = key AND i.finished_at IS NULL
-          AND i.turn BETWEEN 0 AND passed;
+        FOR late IN
+            SELECT i.id, i.turn FROM surehook.inbox i
+            WHERE i.source = source AND coalesce(i.scoped_key, i.key) = key AND i.finished_at IS NULL
+              AND i.turn BETWEEN 0 AND passed
+        LOOP
+            IF settings.ordering = 'latest' OR late.turn < settings.first
+                OR late.turn <@ ANY (object.skipped_gaps)
+            THEN
+                UPDATE surehook.inbox i
+                SET state = 'skipped', finished_at = clock_timestamp(), due_at = NULL, token = NULL,
+                    error = 'its object was already at number ' || passed
+                WHERE i.id = late.id;
+            ELSE
+                -- Nobody gave this number up, so the row is a new event that must not be lost. It
+                -- goes before the numbers that follow it.
+                UPDATE surehook.inbox i
+                SET state = 'parked', turn = -1, due_at = NULL, token = NULL,
+                    error = format('its object was already at number %s, as when its sender is '
+                        'restored from a backup: retry the row to handle it, or skip it', passed)
+                WHERE i.id = late.id;
+            END IF;
+        END LOOP;
     END IF;
 
-    -- Arrivals do not wait for the lock, so an outdated one may have committed since that update.
-    -- It is due, and the next claim skips it.
+    -- Arrivals do not wait for the lock, so an outdated one may have committed since that loop.
+    -- It is due, and the next claim deals with it.
     SELECT i.id, i.turn INTO head, turn FROM surehook.inbox i
-    WHERE i.source = source AND i.key = key AND i.finished_at IS NULL
+    WHERE i.source = source AND coalesce(i.scoped_key, i.key) = key AND i.finished_at IS NULL
       AND (i.turn BETWEEN 0 AND passed) IS NOT TRUE
     ORDER BY i.turn, i.id LIMIT 1;
     gap := (settings.ordering = 'strict' AND turn >= 0 AND turn - 1 > passed) IS TRUE;
@@ -155,7 +175,7 @@ BEGIN
         head := NULL;
     ELSIF settings.ordering = 'latest' AND turn >= 0 THEN
         SELECT i.id INTO head FROM surehook.inbox i
-        WHERE i.source = source AND i.key = key AND i.finished_at IS NULL
+        WHERE i.source = source AND coalesce(i.scoped_key, i.key) = key AND i.finished_at IS NULL
         ORDER BY i.turn DESC, i.id DESC LIMIT 1;
     END IF;
 

@@ -12,6 +12,10 @@ LANGUAGE sql AS $$
             SELECT id FROM surehook.outbox WHERE finished_at < now() - older_than
             LIMIT batch FOR UPDATE SKIP LOCKED))
         RETURNING 1
+    ), receipts AS (
+        DELETE FROM surehook.outbox_receipts WHERE mark = ANY (ARRAY(
+            SELECT mark FROM surehook.outbox_receipts WHERE created_at < now() - older_than
+            ORDER BY mark LIMIT batch FOR UPDATE SKIP LOCKED))
     ), inbox AS (
         DELETE FROM surehook.inbox WHERE id = ANY (ARRAY(
             SELECT id FROM surehook.inbox WHERE finished_at < now() - older_than

@@ -44,6 +44,8 @@ CREATE OR REPLACE FUNCTION surehook.publish(
 ) RETURNS text
 LANGUAGE plpgsql AS $$
 #variable_conflict use_variable
+DECLARE
+    known surehook.outbox_ids;
 BEGIN
     IF channels IS NOT NULL THEN
         IF cardinality(channels) > 10 THEN
@@ -59,9 +61,18 @@ BEGIN
     IF event_id IS NOT NULL THEN
         -- Receivers would drop a repeat, and the number that it took would be a gap for them.
         INSERT INTO surehook.outbox_ids VALUES (
-            surehook._plain('app', app, '_.-'), surehook._printable('event_id', event_id), now())
-        ON CONFLICT DO NOTHING;
+            surehook._plain('app', app, '_.-'), surehook._printable('event_id', event_id), now(),
+            event_type, key)
+        ON CONFLICT ON CONSTRAINT outbox_ids_pkey DO NOTHING;
         IF NOT FOUND THEN
+            SELECT * INTO known FROM surehook.outbox_ids i WHERE i.app = app AND i.event_id = event_id;
+            IF known.event_type IS NOT NULL
+                AND (known.event_type, known.key) IS DISTINCT FROM (event_type, key)
+            THEN
+                PERFORM surehook._refuse('event_id', format(
+                    '%s belongs to another event, of type %s and with %s: give each event its own id',
+                    event_id, known.event_type, coalesce('key ' || known.key, 'no key')));
+            END IF;
             RETURN event_id;
         END IF;
     END IF;

@@ -1,6 +1,7 @@
 -- Writing to the inbox.
 
 -- Gives the id for a new row, or null for a duplicate. A racing duplicate waits here for the first.
+-- `event_id` is scoped by its origin.
 CREATE OR REPLACE FUNCTION surehook._first_sight(source text, event_id text) RETURNS bigint
 LANGUAGE plpgsql AS $$
 #variable_conflict use_variable
@@ -9,7 +10,7 @@ DECLARE
 BEGIN
     INSERT INTO surehook.inbox_ids AS seen (created_at, source, event_id)
     VALUES (now(), source, event_id)
-    ON CONFLICT DO NOTHING RETURNING seen.id INTO id;
+    ON CONFLICT ON CONSTRAINT inbox_ids_pkey DO NOTHING RETURNING seen.id INTO id;
     RETURN id;
 END $$;
 
@@ -18,6 +19,8 @@ END $$;
 CREATE OR REPLACE FUNCTION surehook._file(settings surehook.inbox_sources, new surehook.inbox)
 RETURNS void
 LANGUAGE plpgsql AS $$
+DECLARE
+    object text := coalesce(new.scoped_key, new.key);
 BEGIN
     new.source := settings.source;
     new.created_at := clock_timestamp();
@@ -30,16 +33,16 @@ BEGIN
         new.state := 'pending';
     ELSE
         new.state := CASE
-            WHEN surehook._try_lock_object(new.source, new.key) THEN 'blocked' ELSE 'pending' END;
+            WHEN surehook._try_lock_object(new.source, object) THEN 'blocked' ELSE 'pending' END;
     END IF;
     new.due_at := CASE new.state WHEN 'pending' THEN new.created_at END;
     INSERT INTO surehook.inbox SELECT new.*;
 
     IF new.state = 'blocked' THEN
         -- A head that is due is about to be claimed, and `claim` chooses afresh.
-        PERFORM surehook._advance(settings, new.key)
+        PERFORM surehook._advance(settings, object)
         FROM surehook.inbox_objects o
-        WHERE o.source = new.source AND o.key = new.key
+        WHERE o.source = new.source AND o.key = object
           AND (SELECT i.due_at <= new.created_at FROM surehook.inbox i WHERE i.id = o.head_id)
               IS NOT TRUE;
     END IF;
@@ -48,12 +51,14 @@ END $$;
 CREATE OR REPLACE FUNCTION surehook.receive(
     source text, event_id text, event_type text, payload anycompatible,
     key text DEFAULT NULL, sequence bigint DEFAULT NULL, content_type text DEFAULT NULL,
-    correlation_id text DEFAULT NULL, reply_to text DEFAULT NULL, deadline timestamptz DEFAULT NULL
+    correlation_id text DEFAULT NULL, reply_to text DEFAULT NULL, deadline timestamptz DEFAULT NULL,
+    origin text DEFAULT NULL, sequence_origin text DEFAULT NULL
 ) RETURNS boolean
 LANGUAGE plpgsql AS $$
 DECLARE
     settings surehook.inbox_sources := surehook._settings(surehook._printable('source', source));
     new surehook.inbox;
+    upgraded timestamptz;
 BEGIN
     new.source := source;
     new.event_id := surehook._printable('event_id', event_id);
@@ -71,6 +76,10 @@ BEGIN
         WHEN correlation_id IS NOT NULL THEN surehook._printable('correlation_id', correlation_id) END;
     new.reply_to := CASE WHEN reply_to IS NOT NULL THEN surehook._printable('reply_to', reply_to) END;
     new.deadline := CASE WHEN deadline IS NOT NULL THEN surehook._instant('deadline', deadline) END;
+    new.origin := CASE WHEN origin IS NOT NULL THEN surehook._printable('origin', origin) END;
+    sequence_origin := CASE
+        WHEN sequence_origin IS NULL THEN origin
+        ELSE surehook._printable('sequence_origin', sequence_origin) END;
     new.kind := CASE WHEN reply_to IS NULL THEN 'event' ELSE 'request' END;
 
     IF sequence < 0 THEN
@@ -82,9 +91,22 @@ BEGIN
             'is needed with a key, since source %s has ordering %s', source, settings.ordering));
     END IF;
 
-    new.id := surehook._first_sight(source, event_id);
+    IF sequence_origin IS NOT NULL THEN
+        upgraded := (SELECT i.upgraded_at FROM surehook.identity i WHERE i.single);
+    END IF;
+    IF upgraded IS NOT NULL AND origin IS NOT NULL AND surehook._seen_without_origin(new, upgraded) THEN
+        RETURN false;
+    END IF;
+    new.id := surehook._first_sight(source, surehook._scoped(event_id, origin));
     IF new.id IS NULL THEN
         RETURN false;
+    END IF;
+
+    -- Rows with no number are in the order of their arrival, whatever their origin.
+    IF sequence IS NOT NULL AND sequence_origin IS NOT NULL
+        AND NOT (upgraded IS NOT NULL AND surehook._continues(new, sequence_origin))
+    THEN
+        new.scoped_key := surehook._scoped(key, sequence_origin);
     END IF;
     IF correlation_id IS NOT NULL AND reply_to IS NULL THEN
         new := surehook._match_reply(new);

@@ -12,7 +12,12 @@ LANGUAGE sql AS $$
     SELECT make_interval(secs => least(2 ^ least(failures - 1, 30), cap_seconds) * (1 - random() / 2))
 $$;
 
--- A key's lowest unsent row.
+-- Whether `_take` has put a row aside until its deliver_at. Such a row holds up no other.
+CREATE OR REPLACE FUNCTION surehook._is_deferred(due_at timestamptz, deliver_at timestamptz)
+RETURNS boolean
+LANGUAGE sql AS 'SELECT (due_at = deliver_at AND deliver_at > clock_timestamp()) IS TRUE';
+
+-- A key's lowest row that is neither sent nor deferred.
 CREATE OR REPLACE FUNCTION surehook._outbox_head(app text, key text) RETURNS bigint
 LANGUAGE plpgsql AS $$
 #variable_conflict use_variable
@@ -20,6 +25,7 @@ BEGIN
     RETURN (
         SELECT o.id FROM surehook.outbox o
         WHERE o.app = app AND o.key = key AND o.finished_at IS NULL
+          AND NOT surehook._is_deferred(o.due_at, o.deliver_at)
         ORDER BY o.sequence LIMIT 1);
 END $$;
 
@@ -32,11 +38,12 @@ BEGIN
     WHERE o.id = head AND (o.state = 'blocked') IS TRUE;
 END $$;
 
--- Leases due rows. A key is taken only from its lowest unsent row, with those that follow it, so it
--- is with one relay at a time. `early` also takes rows whose deliver_at is still to come.
+-- Leases due rows. A key is taken only from its head, with the rows that follow it, so it is with
+-- one relay at a time. `early` also takes rows whose deliver_at is still to come.
 -- `more` says that rows were put aside, so that another look may find due ones behind them.
 CREATE OR REPLACE FUNCTION surehook._take(
     max_rows integer, max_bytes bigint, lease interval, early boolean,
+    relay_version integer DEFAULT 1, server text DEFAULT NULL,
     OUT token uuid, OUT ids bigint[], OUT more boolean
 )
 LANGUAGE plpgsql AS $$
@@ -47,7 +54,13 @@ DECLARE
     next record;
     bytes bigint := 0;
 BEGIN
+    -- Such a relay would send the rows without their origin.
+    IF relay_version < 2 THEN
+        RAISE 'this mailbox has been upgraded, and its rows wait for Surehook 0.2.0 or later: '
+            'upgrade this program';
+    END IF;
     PERFORM surehook._lock_outbox();
+    PERFORM surehook._check_server(server);
     now := clock_timestamp();
     token := gen_random_uuid();
     ids := '{}';
@@ -61,24 +74,28 @@ BEGIN
         EXIT WHEN cardinality(ids) >= max_rows OR bytes >= max_bytes;
         CONTINUE WHEN due.id = ANY (ids);
 
-        IF due.key IS NOT NULL AND due.id <> surehook._outbox_head(due.app, due.key) THEN
+        IF due.deliver_at > now AND NOT early THEN
+            UPDATE surehook.outbox o SET due_at = o.deliver_at, token = NULL WHERE o.id = due.id;
+            PERFORM surehook._unblock(due.app, due.key);
+            more := true;
+        ELSIF due.key IS NOT NULL AND due.id <> surehook._outbox_head(due.app, due.key) THEN
             UPDATE surehook.outbox o SET state = 'blocked', due_at = NULL, token = NULL
             WHERE o.id = due.id;
-            more := true;
-        ELSIF due.deliver_at > now AND NOT early THEN
-            UPDATE surehook.outbox o SET due_at = o.deliver_at, token = NULL WHERE o.id = due.id;
             more := true;
         ELSE
             ids := ids || due.id;
             bytes := bytes + due.bytes;
             CONTINUE WHEN due.key IS NULL;
             FOR next IN
-                SELECT o.id, o.deliver_at, octet_length(o.payload) AS bytes FROM surehook.outbox o
+                SELECT o.id, o.deliver_at, octet_length(o.payload) AS bytes,
+                       -- A head that was deferred may find later rows under way, or parked.
+                       o.state = 'parked' OR (o.token IS NOT NULL AND o.due_at > now) AS held
+                FROM surehook.outbox o
                 WHERE o.app = due.app AND o.key = due.key AND o.finished_at IS NULL
                   AND o.sequence > due.sequence
                 ORDER BY o.sequence LIMIT max_rows - cardinality(ids)
             LOOP
-                EXIT WHEN bytes >= max_bytes OR (next.deliver_at > now AND NOT early);
+                EXIT WHEN bytes >= max_bytes OR next.held OR (next.deliver_at > now AND NOT early);
                 ids := ids || next.id;
                 bytes := bytes + next.bytes;
             END LOOP;
@@ -89,6 +106,9 @@ BEGIN
     SET token = token, due_at = now + lease,
         state = CASE o.state WHEN 'blocked' THEN 'pending' ELSE o.state END
     WHERE o.id = ANY (ids);
+    IF FOUND THEN
+        PERFORM surehook._mailbox_id();
+    END IF;
 END $$;
 
 CREATE OR REPLACE FUNCTION surehook._renew(token uuid, ids bigint[], lease interval) RETURNS void
@@ -114,7 +134,8 @@ BEGIN
 
     FOR n IN 1 .. cardinality(ids) LOOP
         -- A success counts whoever reports it, and ends the lease. A failure counts only under the
-        -- lease, so it never overwrites a success.
+        -- lease, so it never overwrites a success. So does the success of a row that a server has
+        -- lost, since a late report may be of the send that was lost.
         UPDATE surehook.outbox o
         SET state = CASE WHEN states[n] = 'pending' AND o.key IS NOT NULL THEN 'blocked' ELSE states[n] END,
             token = NULL,
@@ -125,7 +146,8 @@ BEGIN
                 WHEN states[n] = 'pending' AND o.key IS NULL THEN now
             END,
             finished_at = CASE states[n] WHEN 'sent' THEN now END
-        WHERE o.id = ids[n] AND (o.token = token OR (states[n] = 'sent' AND o.state <> 'sent'));
+        WHERE o.id = ids[n]
+          AND (o.token = token OR (states[n] = 'sent' AND o.state <> 'sent' AND o.message_id IS NULL));
         IF FOUND AND states[n] = 'parked' THEN
             RETURN NEXT ids[n];
         END IF;

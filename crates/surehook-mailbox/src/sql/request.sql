@@ -131,7 +131,7 @@ BEGIN
     -- Rows with no number are in the order of their ids, and the timeout may have a newer one.
     IF request.state = 'timed_out' THEN
         UPDATE surehook.inbox_ids seen SET id = DEFAULT
-        WHERE seen.source = new.source AND seen.event_id = new.event_id
+        WHERE seen.source = new.source AND seen.event_id = surehook._scoped(new.event_id, new.origin)
         RETURNING seen.id INTO new.id;
     END IF;
 

@@ -22,13 +22,13 @@ async fn installing_again_keeps_every_row() {
 async fn an_upgrade_replaces_the_functions_and_an_older_program_leaves_them() {
     let service = Service::new().await;
     service.publish(event("a")).await;
-    let next = install_sql().replace("installed >= 1", "installed >= 2");
+    let next = install_sql().replace("installed >= 2", "installed >= 3");
     service.database.query("DROP FUNCTION surehook.lock").await;
 
-    service.database.query(&next.replace("'SELECT 1'", "'SELECT 2'")).await;
+    service.database.query(&next.replace("'SELECT 2'", "'SELECT 3'")).await;
     service.install().await.unwrap();
 
-    assert_eq!(service.version().await.unwrap(), 2);
+    assert_eq!(service.version().await.unwrap(), 3);
     service.database.query("SELECT surehook.lock('{a}')").await;
     assert_eq!(service.status().await.unwrap().outbox.pending, 1);
 }
@@ -48,7 +48,7 @@ async fn eight_instances_install_at_once_while_one_dies_midway() {
         drop(dying);
     });
 
-    assert_eq!(service.version().await.unwrap(), 1);
+    assert_eq!(service.version().await.unwrap(), 2);
 }
 
 #[tokio::test]

@@ -10,6 +10,7 @@ mod inbox;
 mod install;
 mod operate;
 mod order;
+mod origins;
 mod publish;
 mod rabbitmq;
 mod relay;

@@ -1,7 +1,7 @@
 use std::future::pending;
 use std::time::Duration;
 
-use surehook_mailbox::operate::State;
+use surehook_mailbox::operate::{GapName, State};
 use surehook_mailbox::{Error, Failure, Isolation, Ordering, SourceSettings};
 use surehook_testkit::eventually;
 
@@ -49,6 +49,23 @@ async fn strict_waits_for_a_gap_which_is_shown_and_can_be_skipped() {
     check(&service, &[(&[], &[6, 7]), (&[4], &[])]).await;
     assert_eq!(service.inbox(State::Skipped, 1).await[0].event_id, "k4");
     assert!(matches!(service.skip_gap("s", "k").await, Err(Error::NotFound(_))));
+}
+
+#[tokio::test]
+async fn a_skip_that_names_its_numbers_is_refused_once_the_gap_has_changed() {
+    let service = Service::ordered(Ordering::Strict).await;
+    let skip = async |from, to| {
+        let name = GapName { origin: None, from: Some(from), to: Some(to) };
+        service.skip_named_gap("s", "k", &name).await.map_err(|error| error.to_string())
+    };
+    check(&service, &[(&[1, 3, 6], &[1]), (&[2], &[2, 3])]).await;
+
+    assert!(skip(2, 2).await.unwrap_err().contains("now lacks the numbers from 4 to 5"));
+    assert!(skip(4, 4).await.is_err());
+    check(&service, &[(&[], &[])]).await;
+    skip(4, 5).await.unwrap();
+    check(&service, &[(&[], &[6])]).await;
+    assert!(skip(4, 5).await.unwrap_err().contains("has no gap now"));
 }
 
 #[tokio::test]

@@ -55,6 +55,26 @@ async fn a_repeated_event_id_makes_no_row_and_takes_no_number() {
 }
 
 #[tokio::test]
+async fn a_known_id_with_another_type_or_key_is_an_error() {
+    let service = Service::new().await;
+    let session = service.session().await;
+    let publish = |arguments| format!("SELECT surehook.publish('shop', {arguments})");
+    session.run(&publish("'invoice.created', '{}', '1001', 'k'")).await;
+
+    for other in [
+        "'invoice.paid', '{}', '1001', 'k'",
+        "'invoice.created', '{}', '1001', 'other'",
+        "'invoice.created', '{}', '1001'",
+    ] {
+        let cause =
+            "event_id 1001 belongs to another event, of type invoice.created and with key k";
+        session.refuses(&publish(other), cause).await;
+    }
+    session.run(&publish("'invoice.created', '[2]', '1001', 'k'")).await;
+    assert_eq!(service.column(NUMBERS).await, ["10011"]);
+}
+
+#[tokio::test]
 async fn a_payload_may_be_text_json_or_jsonb_and_arguments_have_names() {
     let service = Service::new().await;
     let session = service.session().await;
@@ -117,6 +137,7 @@ async fn a_bad_argument_is_refused_by_name() {
         ("receive('s', 'a', 't', NULL::bytea)", "payload must not be null"),
         ("receive('s', 'a', 't', '{}', 'k', -1)", "sequence must not be negative"),
         ("receive('s', 'a', 't', '{}', sequence => 1)", "sequence needs a key"),
+        ("receive('s', 'a', 't', '{}', origin => '')", "origin must be"),
         ("claim('s', '0')", "lease must be"),
         ("complete(1, NULL)", "id and token"),
         ("fail(1, gen_random_uuid(), 'e', '-1 second')", "retry_in must be"),

@@ -194,16 +194,16 @@ async fn a_row_waits_for_its_time_unless_the_other_side_can_delay_it() {
     }
     let service = Service::new().await;
     let (now, soon) = (SystemTime::now(), Duration::from_millis(700));
-    service.publish(event("tomorrow").deliver_at(now + Duration::from_hours(24))).await;
+    service.publish(event("tomorrow").key("k").deliver_at(now + Duration::from_hours(24))).await;
     service.publish(event("soon").key("k").deliver_at(now + soon)).await;
-    service.publish(event("behind").key("k")).await;
+    service.publish(event("now").key("k")).await;
     let (sent, stop) = (Log::default(), Notify::new());
 
     tokio::join!(service.relay(noting(&sent, |_| Ok(()))).run(stop.notified()), async {
         assert!(service.outbox(State::Sent, 2).await[0].finished_at >= Some((now + soon).into()));
         stop.notify_one();
     });
-    assert_eq!(ids(&sent.all()), ["soon", "behind"]);
+    assert_eq!(sent.all().len(), 2, "tomorrow's row holds up neither");
     assert_eq!(service.status().await.unwrap().outbox.lag_seconds, 0.0);
 
     service.publish(event("early").deliver_at(now + Duration::from_hours(24))).await;

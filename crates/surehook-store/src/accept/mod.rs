@@ -1,7 +1,10 @@
 //! Accepting messages: many publishers' in one transaction.
 
+mod before_origins;
 mod fan_out;
 mod identity;
+mod numbers;
+mod outbox;
 mod repeats;
 mod routes;
 mod writer;
@@ -9,6 +12,7 @@ mod writer;
 use std::collections::HashMap;
 
 use bytes::Bytes;
+pub use outbox::Relayed;
 pub(crate) use routes::{RouteCache, recipients};
 use serde::{Deserialize, Serialize};
 use surehook_core::Invalid;
@@ -34,8 +38,25 @@ pub struct Publish {
 /// A request as the writer takes it.
 pub(crate) struct Submission {
     pub publish: Publish,
-    /// That of a source's one event, if it has no id that can be trusted.
-    pub fingerprint: Option<Fingerprint>,
+    /// For each event in turn. Those past its end are [`Kind::Plain`].
+    pub kinds: Vec<Kind>,
+}
+
+/// What else is known of an event, by the way in which it came.
+#[derive(Clone, Default)]
+pub(crate) enum Kind {
+    #[default]
+    Plain,
+    /// A request to a source, which has no id that can be trusted.
+    Fingerprinted(Box<Fingerprint>),
+    /// An outbox row, with the id that it had before this database was restored.
+    Relayed { message_id: Option<MessageId> },
+}
+
+impl Kind {
+    fn fingerprint(&self) -> Option<&Fingerprint> {
+        if let Self::Fingerprinted(fingerprint) = self { Some(fingerprint) } else { None }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -75,9 +96,9 @@ pub enum Verdict {
 struct Candidate {
     message: Message,
     /// Which request and which of its events.
-    origin: (usize, usize),
+    position: (usize, usize),
     refusal: Option<Verdict>,
-    fingerprint: Option<Fingerprint>,
+    kind: Kind,
 }
 
 impl Tx {
@@ -118,7 +139,7 @@ impl Tx {
         self.settle_identities(&mut candidates).await?;
 
         let mut messages = Vec::new();
-        for Candidate { message, origin: (request, event), refusal, .. } in candidates {
+        for Candidate { message, position: (request, event), refusal, .. } in candidates {
             let accepted = Verdict::Accepted { id: message.id, sequence: message.event.sequence };
             messages.extend(refusal.is_none().then_some(message));
             verdicts[request][event] = refusal.unwrap_or(accepted);
@@ -167,8 +188,8 @@ fn candidates(
     submission.publish.events.iter().zip(hoped).enumerate().filter_map(move |(place, pair)| {
         let (Ok(event), &Verdict::Accepted { id, .. }) = pair else { return None };
         let message = Message { id, app_id, event: event.clone() };
-        let fingerprint = submission.fingerprint.clone();
-        Some(Candidate { message, origin: (index, place), refusal: None, fingerprint })
+        let kind = submission.kinds.get(place).cloned().unwrap_or_default();
+        Some(Candidate { message, position: (index, place), refusal: None, kind })
     })
 }
 

@@ -24,7 +24,7 @@ impl Tx {
         candidates: &mut [Candidate],
     ) -> Result<Likenesses> {
         let wanted: Vec<_> = (candidates.iter())
-            .filter_map(|it| Some((it.message.app_id, it.fingerprint.as_ref()?.content_id())))
+            .filter_map(|it| Some((it.message.app_id, it.kind.fingerprint()?.content_id())))
             .collect();
         let batch = Batch::of(&wanted).with("app_id", |(app, _)| app).with("id", |(_, id)| id);
         let sql = "SELECT e.app_id, e.event_id, e.message_id FROM batch, event_ids e
@@ -37,8 +37,8 @@ impl Tx {
             .collect();
 
         let mut likenesses = Likenesses::new();
-        for Candidate { message, fingerprint, .. } in candidates {
-            let Some(fingerprint) = fingerprint else { continue };
+        for Candidate { message, kind, .. } in candidates {
+            let Some(fingerprint) = kind.fingerprint() else { continue };
             let Some(&owner) = owners.get(&(message.app_id, fingerprint.content_id())) else {
                 continue;
             };
@@ -60,17 +60,17 @@ impl Tx {
     ) -> Result<()> {
         // A duplicate's traits count too: a retry has a signed time of its own, and can be replayed.
         let mut claims = BTreeMap::new();
-        for Candidate { message, refusal, fingerprint, .. } in candidates.iter() {
+        for Candidate { message, refusal, kind, .. } in candidates.iter() {
             let owner = duplicated(refusal).unwrap_or(message.id);
-            for hash in fingerprint.iter().flat_map(Fingerprint::traits) {
-                claims.entry((message.app_id, hash)).or_insert(owner);
+            for hash in kind.fingerprint().into_iter().flat_map(Fingerprint::traits) {
+                claims.entry((message.app_id, hash.into())).or_insert(owner);
             }
         }
         let owners = self.claim_ids(claims).await?;
 
         let mut unproven: Vec<(&Message, MessageId)> = Vec::new();
-        for Candidate { message, refusal, fingerprint, .. } in candidates {
-            let Some(fingerprint) = fingerprint else { continue };
+        for Candidate { message, refusal, kind, .. } in candidates {
+            let Some(fingerprint) = kind.fingerprint() else { continue };
             let by_content = likenesses.get(&message.id);
             if let Some(original) = duplicated(refusal) {
                 let is_by_content = matches!(by_content, Some((Likeness::Duplicate, _)));
@@ -82,7 +82,7 @@ impl Tx {
             let original = match by_content {
                 Some(&(Likeness::Doubtful, original)) => Some(original),
                 _ => (fingerprint.traits().into_iter())
-                    .filter_map(|hash| owners.get(&(message.app_id, hash)).copied())
+                    .filter_map(|hash| owners.get(&(message.app_id, hash.into())).copied())
                     .find(|&owner| owner != message.id),
             };
             if let Some(original) = original {

@@ -7,10 +7,10 @@ use std::time::Instant;
 
 use surehook_core::id::AppId;
 use surehook_core::message::Event;
-use surehook_core::source::{Arrival, Fingerprint};
+use surehook_core::source::Arrival;
 use tokio::sync::{Mutex, mpsc, oneshot};
 
-use super::{Publish, Receipt, Submission, Verdict};
+use super::{Kind, Publish, Receipt, Relayed, Submission, Verdict};
 use crate::metrics::METRICS;
 use crate::sql::Mode;
 use crate::store::{Database, PATIENCE};
@@ -49,20 +49,34 @@ fn answer(reply: oneshot::Sender<Result<Receipt>>, events: usize, result: Result
 impl Store {
     /// Returns once the accepted events are on disk.
     pub async fn publish(&self, request: Publish) -> Result<Receipt> {
-        match request.app {
+        self.submit_outbound(Submission { publish: request, kinds: Vec::new() }).await
+    }
+
+    /// The same for one application's outbox rows. A refused row's key takes none after it.
+    pub async fn relay(&self, app: Ref<AppId>, rows: Vec<Relayed>) -> Result<Receipt> {
+        let part = |Relayed { event, message_id }| (event, Kind::Relayed { message_id });
+        let (events, kinds) = rows.into_iter().map(part).unzip();
+        let publish = Publish { app, events, key: None, partial: true };
+        self.submit_outbound(Submission { publish, kinds }).await
+    }
+
+    async fn submit_outbound(&self, submission: Submission) -> Result<Receipt> {
+        match submission.publish.app {
             Ref::Id(id) if id.is_source() => Ok(Receipt::NoApplication),
-            _ => self.submit(Submission { publish: request, fingerprint: None }).await,
+            _ => self.submit(submission).await,
         }
     }
 
     /// Stores a source's verified events. Each verdict is `Accepted` or `Duplicate`.
     pub async fn receive(&self, source: AppId, events: Vec<Event>) -> Result<Vec<Verdict>> {
-        self.submit_inbound(source, events, None).await
+        self.submit_inbound(source, events, Vec::new()).await
     }
 
     /// The same for one request, which may have to be known by its fingerprint.
     pub async fn receive_request(&self, source: AppId, arrival: Arrival) -> Result<Verdict> {
-        let verdicts = self.submit_inbound(source, vec![arrival.event], arrival.fingerprint).await;
+        let kinds =
+            arrival.fingerprint.map(|it| Kind::Fingerprinted(it.into())).into_iter().collect();
+        let verdicts = self.submit_inbound(source, vec![arrival.event], kinds).await;
         verdicts?.pop().ok_or_else(|| Error::internal("an inbound event got no verdict"))
     }
 
@@ -70,11 +84,11 @@ impl Store {
         &self,
         source: AppId,
         events: Vec<Event>,
-        fingerprint: Option<Fingerprint>,
+        kinds: Vec<Kind>,
     ) -> Result<Vec<Verdict>> {
         let events = events.into_iter().map(Ok).collect();
         let publish = Publish { app: Ref::Id(source), events, key: None, partial: true };
-        match self.submit(Submission { publish, fingerprint }).await? {
+        match self.submit(Submission { publish, kinds }).await? {
             Receipt::Judged { verdicts, .. } => Ok(verdicts),
             Receipt::NoApplication => Err(Error::NotFound("source")),
         }

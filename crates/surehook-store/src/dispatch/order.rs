@@ -9,6 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use surehook_core::endpoint::Ordering;
 use surehook_core::id::{EndpointId, MessageId};
 use surehook_core::name::Key;
+use surehook_core::origin::ScopedKey;
 
 use crate::sql::{Batch, Query, params};
 use crate::{Page, PageRequest, Result, Tx};
@@ -66,9 +67,10 @@ impl Tx {
              FROM blocked_keys b"
         ));
         let query = query.and("b.endpoint_id = ?", endpoint);
-        let page = self.page(query, "b.message_id", request, |row: &(MessageId, _, _, _)| row.0);
+        let place = |row: &(MessageId, ScopedKey, _, _)| row.0;
+        let page = self.page(query, "b.message_id", request, place);
         page.await?.try_map(|(message_id, key, sequence, waiting)| {
-            Ok(Blocked { message_id, key, sequence, waiting })
+            Ok(Blocked { message_id, key: key.name, sequence, waiting })
         })
     }
 
@@ -79,7 +81,7 @@ impl Tx {
 
     pub(super) async fn block_keys(
         &self,
-        heads: &[(EndpointId, &(Key, i64), MessageId)],
+        heads: &[(EndpointId, &(ScopedKey, i64), MessageId)],
     ) -> Result<()> {
         let batch = Batch::of(heads)
             .with("endpoint_id", |(endpoint, _, _)| endpoint)
@@ -94,7 +96,7 @@ impl Tx {
         &self,
         endpoint: EndpointId,
         heads: &[MessageId],
-    ) -> Result<Vec<Key>> {
+    ) -> Result<Vec<ScopedKey>> {
         let batch = Batch::of(heads).with("endpoint_id", |_| endpoint).with("id", |id| id);
         let sql = "DELETE FROM blocked_keys USING batch
                    WHERE blocked_keys.endpoint_id == batch.endpoint_id
@@ -105,7 +107,7 @@ impl Tx {
 
     pub(crate) async fn note_latest(
         &self,
-        numbers: BTreeMap<(EndpointId, &Key), i64>,
+        numbers: BTreeMap<(EndpointId, &ScopedKey), i64>,
     ) -> Result<()> {
         let numbers: Vec<_> = numbers.into_iter().collect();
         let batch = Batch::of(&numbers)
@@ -120,7 +122,7 @@ impl Tx {
     pub(crate) async fn latest_number(
         &self,
         endpoint: EndpointId,
-        key: &Key,
+        key: &ScopedKey,
     ) -> Result<Option<i64>> {
         let sql = "SELECT sequence FROM latest_numbers WHERE endpoint_id = $1 AND key = $2";
         self.first(sql, params![endpoint, key]).await
@@ -130,7 +132,7 @@ impl Tx {
     /// starts now, as it had no chance before. Gives the endpoints that have new work.
     pub(crate) async fn promote(
         &self,
-        keys: BTreeSet<(EndpointId, Key)>,
+        keys: BTreeSet<(EndpointId, ScopedKey)>,
     ) -> Result<BTreeSet<EndpointId>> {
         let batch = Batch::of(&keys).with("endpoint_id", |(id, _)| id).with("key", |(_, key)| key);
         let sql = "SELECT batch.endpoint_id,

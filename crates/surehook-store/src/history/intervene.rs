@@ -6,7 +6,7 @@ use surehook_core::delivery::{Ending, Pending};
 use surehook_core::endpoint::{Endpoint, Ordering};
 use surehook_core::id::{AppId, EndpointId, MessageId};
 use surehook_core::message::{Event, Message};
-use surehook_core::name::Key;
+use surehook_core::origin::ScopedKey;
 
 use super::{Delivery, Ended, SUMMARY, Summary, Tallies, delivery};
 use crate::sql::{Batch, params};
@@ -107,7 +107,7 @@ impl Tx {
         let sql = "DELETE FROM pending USING batch
                    WHERE pending.endpoint_id == batch.endpoint_id AND pending.message_id == batch.id
                    RETURNING message_id, attempts, key";
-        let removed: Vec<(MessageId, u32, Option<Key>)> = self.each(sql, batch).await?;
+        let removed: Vec<(MessageId, u32, Option<ScopedKey>)> = self.each(sql, batch).await?;
 
         if !removed.is_empty() {
             // Should the hint be lost, this makes the lane's next sweep drop what it has in memory.
@@ -205,7 +205,8 @@ impl Tx {
 
     /// Whether the endpoint wants only the latest, and has been sent a higher number of this key.
     pub(crate) async fn is_overtaken(&self, endpoint: &Endpoint, event: &Event) -> Result<bool> {
-        let (Ordering::Latest, Some(key)) = (endpoint.settings.ordering, &event.key) else {
+        let (Ordering::Latest, Some(key)) = (endpoint.settings.ordering, &event.scoped_key())
+        else {
             return Ok(false);
         };
         Ok(self.latest_number(endpoint.id, key).await? > event.sequence)

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use surehook_core::id::{AppId, Id, MessageId};
 use surehook_core::message::{Event, Message};
 use surehook_core::name::{Channel, EventId, EventTypeName, Key, Tag};
+use surehook_core::origin::{ScopedId, after_every_scope};
 use surehook_core::time::Timestamp;
 
 use crate::sql::{Batch, FromRow, Json, Mode, Param, Query, Row, params};
@@ -12,6 +13,9 @@ use crate::{Error, Page, PageRequest, Result, Store, Tx};
 
 /// A page of messages ends early rather than hold more payload than this.
 const PAGE_BYTES: usize = 8 << 20;
+
+/// One event id finds the messages of this many origins in an application.
+const MAX_ORIGINS: usize = 100;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct MessageFilter {
@@ -121,7 +125,8 @@ impl Store {
 }
 
 impl Tx {
-    /// The id of the message that a caller names by its id or its event id.
+    /// The id of the message that a caller names by its id or its event id. Of several with that
+    /// event id, it is the one that was published through the API.
     pub async fn message_id(&self, app: AppId, name: &EventId) -> Result<MessageId> {
         let sql = "SELECT id FROM messages WHERE app_id = $1 AND id = $2";
         if let Ok(id) = name.parse::<MessageId>()
@@ -129,16 +134,40 @@ impl Tx {
         {
             return Ok(id);
         }
-        let sql = "SELECT m.id FROM event_ids e JOIN messages m ON m.app_id = e.app_id AND m.id = e.message_id
-                   WHERE e.app_id = $1 AND e.event_id = $2";
-        self.first(sql, params![app, name]).await?.ok_or(Error::NotFound("message"))
+        match &self.with_event_id(app, name).await?[..] {
+            [] => Err(Error::NotFound("message")),
+            [(_, id)] | [(ScopedId { origin: None, .. }, id), ..] => Ok(*id),
+            several => {
+                let ids: Vec<_> = several.iter().map(|(_, id)| id.to_string()).collect();
+                Err(Error::Conflict(format!(
+                    "messages from several origins have this event id; name one of {}",
+                    ids.join(", ")
+                )))
+            }
+        }
+    }
+
+    /// The messages that have this event id, in any origin. The one with no origin comes first.
+    pub(crate) async fn with_event_id(
+        &self,
+        app: AppId,
+        name: &str,
+    ) -> Result<Vec<(ScopedId, MessageId)>> {
+        let query = Query::new(
+            "SELECT e.event_id, m.id
+             FROM event_ids e JOIN messages m ON m.app_id = e.app_id AND m.id = e.message_id",
+        );
+        let query = (query.and("e.app_id = ?", app).and("e.event_id >= ?", name))
+            .and("e.event_id < ?", after_every_scope(name));
+        let clauses = format!("ORDER BY e.event_id LIMIT {MAX_ORIGINS}");
+        self.select(self.visible_messages(query), &clauses).await
     }
 
     pub async fn message(&self, app: AppId, id: MessageId) -> Result<Message> {
         self.messages(&[(app, id)]).await?.pop().ok_or(Error::NotFound("message"))
     }
 
-    async fn messages(&self, ids: &[(AppId, MessageId)]) -> Result<Vec<Message>> {
+    pub(crate) async fn messages(&self, ids: &[(AppId, MessageId)]) -> Result<Vec<Message>> {
         let batch = Batch::of(ids).with("app_id", |(app, _)| app).with("id", |(_, id)| id);
         let sql = format!(
             "SELECT {SUMMARY}, m.payload FROM batch, messages m

@@ -7,6 +7,7 @@ use surehook_core::delivery::Status;
 use surehook_core::id::{AppId, Id, MessageId};
 use surehook_core::message::Message;
 use surehook_core::name::Key;
+use surehook_core::origin::after_every_scope;
 use surehook_core::standing::Tally;
 
 use crate::span::{Index, Lead, Leads, Span, WINDOWS};
@@ -91,16 +92,31 @@ impl Tx {
 
     /// The messages that have a name as their id or as their event id.
     async fn named(&self, app: Option<AppId>, name: &Key) -> Result<Vec<(u128, AppId)>> {
+        let of_origin = |offset| {
+            format!(
+                "(SELECT e.message_id FROM event_ids e
+                  WHERE e.app_id = a.id AND e.event_id >= $1 AND e.event_id < $2
+                  ORDER BY e.event_id LIMIT 1 OFFSET {offset})"
+            )
+        };
         let sql = format!(
-            "SELECT * FROM (SELECT (SELECT e.message_id FROM event_ids e
-                                    WHERE e.app_id = a.id AND e.event_id = $1) AS id, a.id AS app_id
-                            FROM applications a WHERE {}) found
+            "SELECT id, app_id, second IS NOT NULL
+             FROM (SELECT {} AS id, a.id AS app_id, {} AS second FROM applications a WHERE {}) found
              WHERE id IS NOT NULL
-             UNION ALL SELECT id, app_id FROM messages WHERE id = $3",
-            app.map_or("TRUE", |_| "a.id = $2"),
+             UNION ALL SELECT id, app_id, FALSE FROM messages WHERE id = $4",
+            of_origin(0),
+            of_origin(1),
+            app.map_or("TRUE", |_| "a.id = $3"),
         );
-        let mut named: Vec<(u128, AppId)> =
-            self.all(&sql, params![name, app, name.parse::<MessageId>().ok()]).await?;
+        let params = params![name, after_every_scope(name), app, name.parse::<MessageId>().ok()];
+        let mut named = Vec::new();
+        for (id, owner, has_more) in self.all::<(u128, AppId, bool)>(&sql, params).await? {
+            named.push((id, owner));
+            if has_more {
+                let all = self.with_event_id(owner, name).await?;
+                named.extend(all.into_iter().map(|(_, id)| (id.bits(), owner)));
+            }
+        }
         named.retain(|&(_, owner)| app.is_none_or(|app| app == owner));
         Ok(named)
     }

@@ -111,7 +111,7 @@ impl Tx {
                 "SELECT message_id FROM {table} WHERE endpoint_id = $1 AND key = $2 AND sequence < $3
                  ORDER BY sequence LIMIT 1"
             );
-            let params = params![endpoint, message.event.key, message.event.sequence];
+            let params = params![endpoint, message.event.scoped_key(), message.event.sequence];
             if let Some(message_id) = self.first(&sql, params).await? {
                 return Ok(Some(Head { message_id, failed }));
             }

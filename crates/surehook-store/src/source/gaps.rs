@@ -2,8 +2,9 @@
 //! commit short; a review forwards what has become free, and tells the owner of a gap that lasts.
 
 use surehook_core::id::{AppId, MessageId};
-use surehook_core::name::Key;
+use surehook_core::name::{EventOrigin, Key};
 use surehook_core::notice::{self, Notice};
+use surehook_core::origin::{ScopedKey, after_every_scope};
 use surehook_core::source::{KeyState, Review, SourceOrdering};
 use surehook_core::time::Timestamp;
 
@@ -17,7 +18,7 @@ const EVENTS: usize = 64;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Gap {
-    pub key: Key,
+    pub key: ScopedKey,
     /// The first number that is missing.
     pub awaited: i64,
     /// The lowest number that has come after it.
@@ -47,8 +48,8 @@ impl Tx {
         &self,
         source: AppId,
         key: Option<Key>,
-        request: PageRequest<Key>,
-    ) -> Result<Page<Gap, Key>> {
+        request: PageRequest<ScopedKey>,
+    ) -> Result<Page<Gap, ScopedKey>> {
         let ordering = self.source_ordering(source).await?;
         let query = Query::new(
             "SELECT k.key, k.passed, k.gap_since,
@@ -57,9 +58,11 @@ impl Tx {
                     (SELECT count(*) FROM withheld w WHERE w.app_id = k.app_id AND w.key = k.key)
              FROM source_keys k",
         );
-        let query = query.and("k.app_id = ?", source).and_some("k.key = ?", key);
+        let query = (query.and("k.app_id = ?", source).and_some("k.key >= ?", key.as_ref()))
+            .and_some("k.key < ?", key.as_deref().map(after_every_scope));
         let query = query.and_sql("k.gap_since IS NOT NULL");
-        let page = self.page(query, "k.key", request, |row: &(Key, _, _, _, _)| row.0.clone());
+        let page =
+            self.page(query, "k.key", request, |row: &(ScopedKey, _, _, _, _)| row.0.clone());
         let Page { items, ends, done } = page.await?;
         let gap = |(key, passed, since, lowest, waiting)| {
             let (awaited, next) = bounds(ordering.as_ref(), passed, lowest)?;
@@ -68,12 +71,31 @@ impl Tx {
         Ok(Page { items: items.into_iter().filter_map(gap).collect(), ends, done })
     }
 
+    /// The gap that a caller means by a key. `origin` chooses among several, and is empty for the
+    /// one that has none.
+    pub async fn find_gap(
+        &self,
+        source: AppId,
+        key: Key,
+        origin: Option<&str>,
+    ) -> Result<ScopedKey> {
+        if let Some(origin) = origin {
+            return Ok(ScopedKey { name: key, origin: EventOrigin::of_source(origin) });
+        }
+        let request = PageRequest { limit: 2, descending: false, cursor: None };
+        let mut gaps = self.list_gaps(source, Some(key.clone()), request).await?.items;
+        if gaps.len() > 1 {
+            return Err(Error::Conflict("this key has gaps from several origins: name one".into()));
+        }
+        Ok(gaps.pop().map_or(key.into(), |gap| gap.key))
+    }
+
     /// Lets a key go on from the lowest number that waits. `from` and `to` are the first and the
     /// last number that the caller means to give up, and must be the gap's.
     pub async fn skip_gap(
         &self,
         source: AppId,
-        key: Key,
+        key: ScopedKey,
         from: Option<i64>,
         to: Option<i64>,
     ) -> Result<()> {
@@ -109,7 +131,7 @@ impl Tx {
         self.save_keys(&states).await
     }
 
-    async fn review_key(&self, source: AppId, key: &Key, state: &mut KeyState) -> Result<()> {
+    async fn review_key(&self, source: AppId, key: &ScopedKey, state: &mut KeyState) -> Result<()> {
         let numbering = self.numbering(source).await?;
         if let Some(numbering) = numbering.as_ref().filter(|it| it.changed_at.is_some()) {
             // No event can close a gap in numbers that the source no longer reads.
@@ -130,7 +152,8 @@ impl Tx {
         self.free(source, &ids[..freed]).await?;
 
         let Some((awaited, since)) = overdue else { return Ok(()) };
-        let gap = |subject| Notice::Gap(notice::Gap { subject, key: key.clone(), awaited, since });
+        let ScopedKey { name: key, origin } = key.clone();
+        let gap = |subject| Notice::Gap(notice::Gap { subject, key, origin, awaited, since });
         self.tell_of_source(source, gap).await
     }
 
@@ -143,7 +166,7 @@ impl Tx {
     }
 
     /// The lowest events behind a key's gap.
-    async fn waiting(&self, source: AppId, key: &Key) -> Result<Vec<(MessageId, i64)>> {
+    async fn waiting(&self, source: AppId, key: &ScopedKey) -> Result<Vec<(MessageId, i64)>> {
         let sql = "SELECT message_id, sequence FROM withheld WHERE app_id = $1 AND key = $2
                    ORDER BY sequence LIMIT $3";
         self.all(sql, params![source, key, EVENTS]).await

@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, HashMap};
 
 use surehook_core::id::{AppId, MessageId};
 use surehook_core::message::{Message, Problem, ProblemReason};
-use surehook_core::name::Key;
+use surehook_core::origin::ScopedKey;
 use surehook_core::source::{Admission, KeyState};
 
 use crate::sql::{Batch, FromRow, Row};
 use crate::{Hint, Result, Tx};
 
-pub(super) type KeyStates = BTreeMap<(AppId, Key), KeyState>;
+pub(super) type KeyStates = BTreeMap<(AppId, ScopedKey), KeyState>;
 
 impl FromRow for KeyState {
     fn from_row(row: &mut Row) -> Result<Self> {
@@ -50,7 +50,7 @@ impl Tx {
         let numberings = self.numberings(messages.iter().collect()).await?;
         let mut numbered = Vec::new();
         for Message { id, app_id, event } in messages {
-            let Some((key, sequence)) = event.key.clone().zip(event.sequence) else { continue };
+            let Some((key, sequence)) = event.scoped_key().zip(event.sequence) else { continue };
             if let Some(Some(numbering)) = numberings.get(app_id) {
                 numbered.push(((*app_id, key), sequence, *id, numbering));
             }
@@ -68,7 +68,7 @@ impl Tx {
     }
 
     /// `keys` are sorted, so that two nodes' transactions cannot deadlock.
-    pub(super) async fn lock_keys(&self, mut keys: Vec<&(AppId, Key)>) -> Result<KeyStates> {
+    pub(super) async fn lock_keys(&self, mut keys: Vec<&(AppId, ScopedKey)>) -> Result<KeyStates> {
         keys.dedup();
         let batch = Batch::of(keys).with("app_id", |(app, _)| app).with("key", |(_, key)| key);
         let clauses = "ON CONFLICT (app_id, key) DO UPDATE SET told = source_keys.told
@@ -100,7 +100,7 @@ impl Tx {
 
     /// Makes each lane cancel the event, also one whose filter passed over the later event.
     async fn supersede(&self, message: &Message, newest: i64) -> Result<()> {
-        let Some(key) = &message.event.key else { return Ok(()) };
+        let Some(key) = &message.event.scoped_key() else { return Ok(()) };
         let routes = self.current_routes(message.app_id).await?;
         self.note_latest(routes.iter().map(|route| ((route.endpoint_id, key), newest)).collect())
             .await

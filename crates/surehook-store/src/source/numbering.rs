@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use surehook_core::id::{AppId, Id, MessageId};
 use surehook_core::message::Message;
-use surehook_core::name::Key;
+use surehook_core::origin::ScopedKey;
 use surehook_core::source::{KeyState, SourceOrdering, SourceSettings};
 use surehook_core::time::Timestamp;
 
@@ -76,7 +76,7 @@ impl Tx {
             if event.key.is_some() && self.now() < changed_at + IN_FLIGHT {
                 numbering.ordering.place_again(event);
             }
-            if let Some((key, sequence)) = event.key.clone().zip(event.sequence) {
+            if let Some((key, sequence)) = event.scoped_key().zip(event.sequence) {
                 numbers.insert((*app_id, key, sequence, numbering.first_message()));
             }
         }
@@ -95,7 +95,7 @@ impl Tx {
     /// Brings a key's state up to date, before its event with this number is judged.
     pub(super) async fn refresh_key(
         &self,
-        (source, key): &(AppId, Key),
+        (source, key): &(AppId, ScopedKey),
         state: &mut KeyState,
         numbering: &Numbering,
         sequence: i64,
@@ -106,7 +106,7 @@ impl Tx {
         {
             let sql = "SELECT id FROM messages WHERE app_id = $1 AND key = $2 AND id < $3 LIMIT 1";
             let was_in_use = state.passed.is_some()
-                || self.first::<MessageId>(sql, params![source, key, first]).await?.is_some();
+                || self.first::<MessageId>(sql, params![source, key.name, first]).await?.is_some();
             state.renumber(changed_at, was_in_use.then_some(sequence));
             self.forget_latest_numbers(*source, key).await?;
         }
@@ -125,7 +125,7 @@ impl Tx {
     }
 
     /// Under `latest`, an endpoint would otherwise cancel all that is below an old number.
-    async fn forget_latest_numbers(&self, source: AppId, key: &Key) -> Result<()> {
+    async fn forget_latest_numbers(&self, source: AppId, key: &ScopedKey) -> Result<()> {
         let endpoints = self.endpoint_ids(source).await?;
         let batch = Batch::of(&endpoints).with("endpoint_id", |id| id).with("key", |_| key);
         let sql = "DELETE FROM latest_numbers USING batch

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use surehook_core::delivery::Pending;
 use surehook_core::id::{AppId, MessageId};
 use surehook_core::message::Message;
-use surehook_core::name::Key;
 use surehook_core::notice::{Notice, SourceSubject, Withheld};
+use surehook_core::origin::ScopedKey;
 
 use crate::accept::recipients;
 use crate::history::{SUMMARY, Summary};
@@ -21,7 +21,7 @@ impl Tx {
                 .with("message_id", |message| message.id)
         };
         let waiting = rows(&early)
-            .with("key", |message| &message.event.key)
+            .with("key", |message| message.event.scoped_key())
             .with("sequence", |message| message.event.sequence);
         self.insert("withheld", waiting).await?;
         let undecided =
@@ -100,7 +100,7 @@ impl Tx {
 
     async fn stop_withholding(&self, source: AppId, message: MessageId) -> Result<()> {
         let sql = "DELETE FROM withheld WHERE app_id = $1 AND message_id = $2 RETURNING key";
-        match self.first::<Option<Key>>(sql, params![source, message]).await? {
+        match self.first::<Option<ScopedKey>>(sql, params![source, message]).await? {
             Some(None) => Ok(()),
             Some(Some(_)) => {
                 Err(Error::Conflict("the event waits behind a gap; skip the gap".into()))

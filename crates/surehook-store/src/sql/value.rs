@@ -8,7 +8,8 @@ use surehook_core::delivery::Ending;
 use surehook_core::id::{
     AppId, AttemptId, EndpointId, Id, IncidentId, MessageId, NodeId, Position, TaskId, TokenId,
 };
-use surehook_core::name::{EventId, EventTypeName, Key, Label, Uid};
+use surehook_core::name::{EventId, EventOrigin, EventTypeName, Key, Label, Uid};
+use surehook_core::origin::{ScopedId, ScopedKey};
 use surehook_core::time::Timestamp;
 
 use crate::{Error, Result};
@@ -102,7 +103,8 @@ columns!(Int: u16, u32 => |it| i64::from(*it), |stored| stored.try_into().ok());
 columns!(Int: usize => |it| *it as i64, |stored| stored.try_into().ok());
 columns!(Int: Timestamp => |it| it.micros(), |stored| Some(Timestamp::from_micros(stored)));
 columns!(Text: String => |it| it.clone(), |stored| Some(stored));
-columns!(Text: Uid, EventTypeName, EventId, Key, Label => |it| it.to_string(), |stored| stored.parse().ok());
+columns!(Text: Uid, EventTypeName, EventId, Key, Label, EventOrigin, ScopedId, ScopedKey =>
+    |it| it.to_string(), |stored| stored.parse().ok());
 columns!(Text: Ending, Fault =>
     |it| serde_json::json!(it).as_str().unwrap_or_default().to_owned(),
     |stored| serde_json::from_value(stored.into()).ok());

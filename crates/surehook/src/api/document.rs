@@ -4,6 +4,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use surehook_core::Invalid;
+use surehook_core::endpoint::{Destination, EndpointSettings, Ordering};
 use surehook_store::Ref;
 
 use super::error;
@@ -71,6 +72,22 @@ impl Document {
     pub fn keeping_name<I>(mut self, name: &Ref<I>) -> Self {
         if let Ref::Uid(uid) = name {
             self.0.entry("uid").or_insert_with(|| uid.to_string().into());
+        }
+        self
+    }
+
+    /// Gives an endpoint that comes to lead to an inbox or an exchange the ordering `fifo`, unless
+    /// the body names one. A null ordering returns such an endpoint to `fifo`.
+    pub fn ordering_links(mut self, present: Option<&EndpointSettings>) -> Self {
+        let is_link = |url: &Destination| matches!(url, Destination::Link(_));
+        let was_link = present.is_some_and(|present| is_link(&present.url));
+        let url = self.0.get("url").and_then(|url| Destination::deserialize(url).ok());
+        let takes_default = match self.0.get("ordering") {
+            Some(given) => given.is_null(),
+            None => !was_link && present.is_none_or(|present| present.ordering == Ordering::None),
+        };
+        if takes_default && url.as_ref().map_or(was_link, is_link) {
+            self.0.insert("ordering".into(), "fifo".into());
         }
         self
     }

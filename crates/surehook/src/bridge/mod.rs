@@ -1,12 +1,14 @@
 //! The operator's own databases and brokers: outboxes and queues lead into the pipeline, and inboxes
 //! and exchanges lead out of it.
 
+mod binding;
 mod outbox;
 mod queues;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+pub use binding::{BoundMailbox, Unusable};
 use surehook_core::answer::Fault;
 use surehook_core::endpoint::{Link, LinkKind};
 use surehook_core::name::{Email, Uid};
@@ -22,7 +24,7 @@ use crate::metrics;
 
 /// What `--mailbox` and `--broker` name.
 pub struct Connections {
-    pub mailboxes: BTreeMap<Uid, Mailbox>,
+    pub mailboxes: BTreeMap<Uid, Arc<BoundMailbox>>,
     pub brokers: BTreeMap<Uid, Broker>,
 }
 
@@ -35,6 +37,18 @@ pub enum Handover {
 }
 
 impl Connections {
+    pub async fn new(
+        mailboxes: BTreeMap<Uid, Mailbox>,
+        brokers: BTreeMap<Uid, Broker>,
+        store: &Store,
+    ) -> surehook_store::Result<Self> {
+        let server = store.read(|tx| async move { tx.database_id().await }).await?;
+        let bind = |(name, mailbox)| {
+            (name, Arc::new(BoundMailbox::new(mailbox, store.clone(), server.clone())))
+        };
+        Ok(Self { mailboxes: mailboxes.into_iter().map(bind).collect(), brokers })
+    }
+
     pub fn check(&self, link: &Link) -> Result<(), String> {
         match link.kind {
             LinkKind::Mailbox => find(&self.mailboxes, link).map(drop),
@@ -56,6 +70,7 @@ impl Connections {
         match link.kind {
             LinkKind::Mailbox => {
                 let mailbox = find(&self.mailboxes, link).map_err(away)?;
+                let mailbox = mailbox.open().await.map_err(|error| away(error.to_string()))?;
                 match mailbox.receive(&link.name, envelope).await {
                     Ok(is_new) => Ok(if is_new { Handover::Taken } else { Handover::Duplicate }),
                     Err(Error::Invalid(cause)) => Ok(Handover::Refused(cause)),
@@ -94,7 +109,11 @@ impl Bridge {
     pub async fn run(self, stop: CancellationToken) {
         let (bridge, mut loops) = (Arc::new(self), JoinSet::new());
         for (name, mailbox) in bridge.connections.mailboxes.clone() {
-            let watch = metrics::watch_mailbox(name.clone(), mailbox.clone());
+            let watched = mailbox.clone();
+            let watch = metrics::watch_mailbox(name.clone(), move || {
+                let mailbox = watched.clone();
+                async move { mailbox.status().await.ok() }
+            });
             let watch = stop.clone().run_until_cancelled_owned(watch);
             loops.spawn(async { watch.await.unwrap_or_default() });
             loops.spawn(outbox::relay(bridge.clone(), name, mailbox, stop.clone()));

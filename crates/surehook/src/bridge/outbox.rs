@@ -3,54 +3,126 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::future::join_all;
 use surehook_core::Invalid;
+use surehook_core::id::MessageId;
 use surehook_core::message::Event;
 use surehook_core::name::Uid;
 use surehook_core::notice::{Notice, Parked};
-use surehook_mailbox::{BatchTransport, Mailbox, Outcome, Outgoing, SendError};
-use surehook_store::{Error, Publish, Receipt, Verdict};
+use surehook_mailbox::binding::Receipt as RowReceipt;
+use surehook_mailbox::{BatchTransport, Outcome, Outgoing, SendError};
+use surehook_store::{Error, Receipt, Relayed, Verdict};
+use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
 use super::Bridge;
+use super::binding::{BoundMailbox, HEARTBEAT, Unusable};
 
 const BATCH_ROWS: usize = 500;
 
+/// How soon a mailbox that cannot be used is tried again.
+const RETRY: Duration = Duration::from_secs(1);
+
+#[derive(Clone)]
 struct Pipeline {
     bridge: Arc<Bridge>,
-    mailbox: Uid,
+    name: Uid,
+    mailbox: Arc<BoundMailbox>,
 }
 
-pub async fn relay(bridge: Arc<Bridge>, name: Uid, mailbox: Mailbox, stop: CancellationToken) {
-    let relay = mailbox.relay(Pipeline { bridge, mailbox: name }).batch_rows(BATCH_ROWS);
-    relay.run(stop.cancelled()).await;
+/// A row's message, or why it has none.
+type Stored = Result<MessageId, Outcome>;
+
+/// Relays a mailbox's outbox whenever the mailbox belongs to this server's database.
+pub async fn relay(
+    bridge: Arc<Bridge>,
+    name: Uid,
+    mailbox: Arc<BoundMailbox>,
+    stop: CancellationToken,
+) {
+    let pipeline = Pipeline { bridge, name, mailbox };
+    while stop.run_until_cancelled(pipeline.until_usable()).await.is_some() {
+        let Ok(mailbox) = pipeline.mailbox.open().await else { continue };
+        let relay = mailbox.relay(pipeline.clone()).for_server(pipeline.mailbox.server());
+        let stop = stop.child_token();
+        tokio::join!(relay.batch_rows(BATCH_ROWS).run(stop.cancelled()), async {
+            stop.run_until_cancelled(pipeline.until_anothers()).await;
+            stop.cancel();
+        });
+    }
+}
+
+impl Pipeline {
+    async fn until_usable(&self) {
+        let mut logged = String::new();
+        while let Err(error) = self.mailbox.heartbeat(&self.name).await {
+            let error = error.to_string();
+            if error != logged {
+                tracing::error!(mailbox = %self.name, error, "cannot use a mailbox");
+                logged = error;
+            }
+            sleep(RETRY).await;
+        }
+    }
+
+    /// The relay waits an outage out by itself, and shows its cause on the rows.
+    async fn until_anothers(&self) {
+        loop {
+            sleep(HEARTBEAT).await;
+            if self.mailbox.heartbeat(&self.name).await.is_err_and(|error| error.is_anothers()) {
+                return;
+            }
+        }
+    }
 }
 
 impl BatchTransport for Pipeline {
     const DELAYS: bool = true;
 
     async fn send_batch(&self, rows: &[Outgoing]) -> Vec<Outcome> {
+        let sent = self.send_and_confirm(rows).await;
+        sent.unwrap_or_else(|error| vec![passing(&error); rows.len()])
+    }
+}
+
+fn passing(error: &dyn std::error::Error) -> Outcome {
+    Outcome::Failed(SendError::Passing(error.to_string()))
+}
+
+impl Pipeline {
+    async fn send_and_confirm(&self, rows: &[Outgoing]) -> Result<Vec<Outcome>, Unusable> {
+        let binding = self.mailbox.check().await?;
+        let stored = self.send_all(rows).await;
+        let receipt = |(row, stored): (&Outgoing, &Stored)| {
+            Some(RowReceipt { row_id: row.id, message_id: stored.as_ref().ok()?.to_string() })
+        };
+        let receipts: Vec<_> = rows.iter().zip(&stored).filter_map(receipt).collect();
+        if !receipts.is_empty() {
+            self.mailbox.confirm(binding, &receipts).await?;
+        }
+        Ok(stored.into_iter().map(|stored| stored.err().unwrap_or(Outcome::Sent)).collect())
+    }
+
+    async fn send_all(&self, rows: &[Outgoing]) -> Vec<Stored> {
         let mut by_app: BTreeMap<&str, Vec<(usize, &Outgoing)>> = BTreeMap::new();
         for (place, row) in rows.iter().enumerate() {
             by_app.entry(&row.app).or_default().push((place, row));
         }
         let send = async |(app, rows): (&str, Vec<(usize, &Outgoing)>)| {
             let (places, rows): (Vec<_>, Vec<_>) = rows.into_iter().unzip();
-            let outcomes = self.send(app, &rows).await.unwrap_or_else(|error| {
-                vec![Outcome::Failed(SendError::Passing(error.to_string())); rows.len()]
-            });
-            places.into_iter().zip(outcomes)
+            let stored = self.send(app, &rows).await;
+            let stored = stored.unwrap_or_else(|error| vec![Err(passing(&error)); rows.len()]);
+            places.into_iter().zip(stored)
         };
-        let outcomes = join_all(by_app.into_iter().map(send).collect::<Vec<_>>()).await;
-        outcomes.into_iter().flatten().collect::<BTreeMap<_, _>>().into_values().collect()
+        let stored = join_all(by_app.into_iter().map(send).collect::<Vec<_>>()).await;
+        stored.into_iter().flatten().collect::<BTreeMap<_, _>>().into_values().collect()
     }
-}
 
-impl Pipeline {
     /// Sends one application's rows in one commit.
-    async fn send(&self, app: &str, rows: &[&Outgoing]) -> Result<Vec<Outcome>, Error> {
-        let (mut offered, mut events, mut stopped) = (Vec::new(), Vec::new(), HashSet::new());
+    async fn send(&self, app: &str, rows: &[&Outgoing]) -> Result<Vec<Stored>, Error> {
+        let (mut offered, mut relayed, mut stopped) = (Vec::new(), Vec::new(), HashSet::new());
         for (place, row) in rows.iter().enumerate() {
             let key = row.envelope.key.as_ref();
             if key.is_some_and(|key| stopped.contains(key)) {
@@ -59,33 +131,32 @@ impl Pipeline {
             let event = self.check(row).await?;
             stopped.extend(key.filter(|_| event.is_err()));
             offered.push(place);
-            events.push(event);
+            let message_id = row.message_id.as_ref().and_then(|id| id.parse().ok());
+            relayed.push(Relayed { event, message_id });
         }
 
         let receipt = match app.parse() {
-            Ok(app) => {
-                self.bridge.store.publish(Publish { app, events, key: None, partial: true }).await?
-            }
+            Ok(app) => self.bridge.store.relay(app, relayed).await?,
             Err(_) => Receipt::NoApplication,
         };
-        let refusals = match receipt {
-            Receipt::Judged { verdicts, .. } => verdicts.into_iter().map(refusal).collect(),
+        let messages = match receipt {
+            Receipt::Judged { verdicts, .. } => verdicts.into_iter().map(message).collect(),
             Receipt::NoApplication => {
-                vec![Some(format!("the server has no application {app}")); offered.len()]
+                vec![Err(format!("the server has no application {app}")); offered.len()]
             }
         };
-        let (mut outcomes, mut notices) = (vec![Outcome::NotTried; rows.len()], Vec::new());
+        let (mut stored, mut notices) = (vec![Err(Outcome::NotTried); rows.len()], Vec::new());
         let mut parked = HashSet::new();
-        for (place, refusal) in offered.into_iter().zip(refusals) {
+        for (place, message) in offered.into_iter().zip(messages) {
             let row = rows[place];
-            let Some(cause) = refusal else {
-                outcomes[place] = Outcome::Sent;
-                continue;
-            };
-            // Only a key's first refusal parks a row. Those behind it wait.
-            if row.envelope.key.as_ref().is_none_or(|key| parked.insert(key)) {
-                notices.push(self.notice(row, &cause));
-                outcomes[place] = Outcome::Failed(SendError::Unknown(cause));
+            match message {
+                Ok(id) => stored[place] = Ok(id),
+                // Only a key's first refusal parks a row. Those behind it wait.
+                Err(_) if row.envelope.key.as_ref().is_some_and(|key| !parked.insert(key)) => {}
+                Err(cause) => {
+                    notices.push(self.notice(row, &cause));
+                    stored[place] = Err(Outcome::Failed(SendError::Unknown(cause)));
+                }
             }
         }
         // The notice comes first, so that a crash can repeat it and cannot lose it.
@@ -93,7 +164,7 @@ impl Pipeline {
             let (store, email) = (&self.bridge.store, self.bridge.notify_email.clone());
             store.write(|tx| async move { tx.tell(email.as_ref(), &notices).await }).await?;
         }
-        Ok(outcomes)
+        Ok(stored)
     }
 
     /// The outer error is the store's, and the inner one the row's.
@@ -106,7 +177,7 @@ impl Pipeline {
 
     fn notice(&self, row: &Outgoing, cause: &str) -> Notice {
         Notice::Parked(Parked {
-            mailbox: self.mailbox.clone(),
+            mailbox: self.name.clone(),
             row_id: row.id,
             app: row.app.clone(),
             event_id: row.envelope.id.clone(),
@@ -117,17 +188,23 @@ impl Pipeline {
 
 fn event(row: &Outgoing) -> Result<Event, Invalid> {
     let channels = row.channels.iter().map(|name| name.parse()).collect::<Result<_, String>>();
+    let mut event = row.envelope.clone().into_event()?;
+    // The key is older than origins, and this server has its numbers under none.
+    if row.envelope.sequence_source.is_some() {
+        event.set_key_origin(None);
+    }
     Ok(Event {
         channels: channels.map_err(|rule| Invalid::new("channels", rule))?,
         deliver_at: row.deliver_at,
-        ..row.envelope.clone().into_event()?
+        ..event
     })
 }
 
-fn refusal(verdict: Verdict) -> Option<String> {
+/// The row's message, or why it was refused.
+fn message(verdict: Verdict) -> Result<MessageId, String> {
     match verdict {
-        Verdict::Accepted { .. } | Verdict::Duplicate { .. } => None,
-        Verdict::Conflict { problem } => Some(problem),
-        Verdict::Invalid { field, problem } => Some(Invalid { field, problem }.to_string()),
+        Verdict::Accepted { id, .. } | Verdict::Duplicate { id } => Ok(id),
+        Verdict::Conflict { problem } => Err(problem),
+        Verdict::Invalid { field, problem } => Err(Invalid { field, problem }.to_string()),
     }
 }

@@ -8,7 +8,8 @@ use surehook_core::name::Uid;
 use surehook_mailbox::rabbitmq::Broker;
 use surehook_mailbox::{Error, Mailbox};
 
-use crate::bridge::Connections;
+/// The mailboxes and the brokers, each by its name.
+type Named = (BTreeMap<Uid, Mailbox>, BTreeMap<Uid, Broker>);
 
 #[derive(Args)]
 pub struct ConnectionFlags {
@@ -23,11 +24,11 @@ pub struct ConnectionFlags {
 
 impl ConnectionFlags {
     /// Connects to nothing yet, so one that is away does not stop the start.
-    pub fn open(&self) -> anyhow::Result<Connections> {
-        Ok(Connections {
-            mailboxes: by_name(&self.mailbox, Mailbox::new).context("--mailbox")?,
-            brokers: by_name(&self.broker, Broker::new).context("--broker")?,
-        })
+    pub fn open(&self) -> anyhow::Result<Named> {
+        Ok((
+            by_name(&self.mailbox, Mailbox::new).context("--mailbox")?,
+            by_name(&self.broker, Broker::new).context("--broker")?,
+        ))
     }
 }
 

@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use clap::{Args, Subcommand, ValueEnum};
 use serde::Serialize;
-use surehook_mailbox::operate::{Filter, State, Status};
+use surehook_mailbox::operate::{Filter, GapName, State, Status};
 use surehook_mailbox::{Error, install_sql};
 
 use super::output::{Columns, Output, note, say};
@@ -30,8 +30,14 @@ const ROW_COLUMNS: Columns = &[
     ("attempts", "attempts"),
     ("error", "error"),
 ];
-const GAP_COLUMNS: Columns =
-    &[("since", "since"), ("source", "source"), ("missing", "awaited"), ("key", "key")];
+const GAP_COLUMNS: Columns = &[
+    ("since", "since"),
+    ("source", "source"),
+    ("missing", "awaited"),
+    ("next", "next"),
+    ("key", "key"),
+    ("origin", "origin"),
+];
 const OVERDUE_COLUMNS: Columns =
     &[("deadline", "deadline"), ("id", "id"), ("app", "app"), ("type", "eventType")];
 
@@ -96,6 +102,16 @@ enum Action {
         #[arg(long, value_name = "TIME", value_parser = values::duration)]
         dedup_older_than: Option<Duration>,
     },
+    /// Move the mailbox to another server database
+    Bind {
+        /// That database's id, which the refused server shows in its log and its console
+        server: String,
+    },
+    /// Free the mailbox, for a relay of your own or the next server that uses it
+    Unbind,
+    /// After a restore or a copy, make the mailbox a new origin, whose ids and numbers clash with
+    /// none that it has sent. Parked outbox rows go as new events
+    NewOrigin,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -125,7 +141,19 @@ enum Skipped {
         ids: Vec<i64>,
     },
     /// The numbers that an object is missing
-    Gap { source: String, key: String },
+    Gap {
+        source: String,
+        key: String,
+        /// Whose numbers, if the key has gaps from several origins
+        #[arg(long)]
+        origin: Option<String>,
+        /// Refuse unless this is still the first missing number
+        #[arg(long, value_name = "NUMBER")]
+        from: Option<i64>,
+        /// Refuse unless this is still the last missing number
+        #[arg(long, value_name = "NUMBER")]
+        to: Option<i64>,
+    },
 }
 
 #[derive(Args)]
@@ -197,8 +225,8 @@ impl Action {
             Self::Skip(Skipped::Inbox { ids }) => {
                 each(ids, "is skipped", output, async |id| mailbox.skip_inbox(id).await).await?;
             }
-            Self::Skip(Skipped::Gap { source, key }) => {
-                mailbox.skip_gap(&source, &key).await?;
+            Self::Skip(Skipped::Gap { source, key, origin, from, to }) => {
+                mailbox.skip_named_gap(&source, &key, &GapName { origin, from, to }).await?;
                 output.tell("The gap is skipped.");
             }
             Self::Reprocess { ids } => {
@@ -206,6 +234,18 @@ impl Action {
             }
             Self::Prune { older_than, dedup_older_than } => {
                 output.item(&mailbox.prune(older_than, dedup_older_than).await?);
+            }
+            Self::Bind { server } => {
+                mailbox.bind(&server).await?;
+                output.tell("The mailbox now belongs to that server database.");
+            }
+            Self::Unbind => {
+                mailbox.unbind().await?;
+                output.tell("The mailbox is free. The next server that uses it binds it.");
+            }
+            Self::NewOrigin => {
+                let id = mailbox.new_origin().await?;
+                output.tell(format_args!("The mailbox is a new origin, with the id {id}."));
             }
         }
         Ok(())
@@ -240,6 +280,9 @@ fn show_status(status: &Status, output: Output) {
     output.table(STATUS_COLUMNS).print(&rows);
     let (waiting, overdue) = (status.requests.waiting, status.requests.overdue);
     say(format_args!("\nRequests with no reply: {waiting} waiting, {overdue} overdue."));
+    if let Some(server) = &status.server {
+        say(format_args!("It belongs to the server database {server}."));
+    }
 }
 
 async fn list(

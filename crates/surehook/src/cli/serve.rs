@@ -19,7 +19,7 @@ use super::connections::ConnectionFlags;
 use super::logs::Logs;
 use super::{DEFAULT_DATABASE, DEFAULT_URL, key_files, stop_signal, values};
 use crate::api::{Api, generate_token};
-use crate::bridge::Bridge;
+use crate::bridge::{Bridge, Connections};
 use crate::console::{self, Origin};
 use crate::dispatch::{Courier, Policies};
 use crate::egress::Egress;
@@ -145,12 +145,13 @@ impl Serve {
         let sockets = Sockets::claim()?;
         let egress = Egress::new(self.ca_file.as_deref(), &self.dns_server, sockets.idle)?;
         let mailer = self.mailer()?;
-        let connections = Arc::new(self.connections.open()?);
+        let (mailboxes, brokers) = self.connections.open()?;
         let (admin_token, token_source) = self.admin_token(&location)?;
         let keyring = self.keyring(&location)?;
 
         let (hint_sender, hints) = mpsc::unbounded_channel();
         let store = Store::open(&location, keyring, hint_sender).await?;
+        let connections = Arc::new(Connections::new(mailboxes, brokers, &store).await?);
         let stop = stop_signal()?;
         let listener = TcpListener::bind(self.listen)
             .await

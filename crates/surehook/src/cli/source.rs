@@ -16,6 +16,7 @@ const GAP_COLUMNS: Columns = &[
     ("since", "since"),
     ("awaited", "awaited"),
     ("next", "next"),
+    ("origin", "origin"),
     ("waiting", "waiting"),
     ("key", "key"),
 ];
@@ -64,6 +65,9 @@ enum Action {
     SkipGap {
         id: Name,
         key: String,
+        /// Whose numbers, if the key has gaps from several origins
+        #[arg(long)]
+        origin: Option<String>,
         /// The first number to give up [default: that of the key's present gap]
         #[arg(long, value_name = "NUMBER")]
         from: Option<i64>,
@@ -156,8 +160,8 @@ impl Source {
             Action::RotateUrl { id } => {
                 return session.change(Method::POST, &at(id, "token/rotate"), json!({})).await;
             }
-            Action::SkipGap { id, key, from, to } => {
-                return skip_gap(&session, &at(id, "gap"), &key, from, to).await;
+            Action::SkipGap { id, key, origin, from, to } => {
+                return skip_gap(&session, &at(id, "gap"), &key, origin, from, to).await;
             }
             Action::Withheld { id, paging } => {
                 return session.list(&at(id, "withheld"), WITHHELD_COLUMNS, paging).await;
@@ -193,6 +197,7 @@ impl Source {
 
 #[derive(Deserialize)]
 struct Gap {
+    origin: Option<String>,
     awaited: i64,
     next: i64,
 }
@@ -202,13 +207,18 @@ async fn skip_gap(
     session: &Session,
     gaps: &str,
     key: &str,
+    origin: Option<String>,
     from: Option<i64>,
     to: Option<i64>,
 ) -> anyhow::Result<()> {
     let page: Page<Gap> = session.client.get(&with_query(gaps, [("key", key)])?).await?;
-    let gap = page.data.first().ok_or_else(|| Exit::Conflict.because("this key has no gap"))?;
+    let is_named = |gap: &&Gap| {
+        origin.as_ref().is_none_or(|origin| gap.origin.as_deref().unwrap_or_default() == origin)
+    };
+    let gap = page.data.iter().find(is_named);
+    let gap = gap.ok_or_else(|| Exit::Conflict.because("this key has no gap"))?;
     let (from, to) = (from.unwrap_or(gap.awaited), to.unwrap_or(gap.next - 1));
-    let body = json!({"key": key, "from": from, "to": to});
+    let body = json!({"key": key, "origin": origin, "from": from, "to": to});
     session.client.fetch(Method::POST, &format!("{gaps}/skip"), body.to_string()).await?;
     session.output.tell(match from == to {
         true => format!("Skipped number {from}."),

@@ -4,7 +4,6 @@ use std::time::{Duration, Instant};
 
 use prometheus::{GaugeVec, register_gauge_vec};
 use surehook_core::name::Uid;
-use surehook_mailbox::Mailbox;
 use surehook_mailbox::operate::{Backlog, Status};
 use tokio::time::sleep;
 
@@ -20,11 +19,12 @@ pub(super) struct Mailboxes {
     parked: GaugeVec,
 }
 
-pub async fn watch_mailbox(name: Uid, mailbox: Mailbox) {
+/// `status` gives nothing for a mailbox that cannot be used.
+pub async fn watch_mailbox<F: Future<Output = Option<Status>>>(name: Uid, status: impl Fn() -> F) {
     METRICS.mailboxes.set(&name, None);
     loop {
         let began = Instant::now();
-        METRICS.mailboxes.set(&name, mailbox.status().await.ok());
+        METRICS.mailboxes.set(&name, status().await);
         sleep((20 * began.elapsed()).clamp(EVERY, 15 * EVERY)).await;
     }
 }
@@ -35,7 +35,7 @@ impl Mailboxes {
         Ok(Self {
             up: register_gauge_vec!(
                 "surehook_mailbox_up",
-                "Whether the mailbox's database answered when it was last asked.",
+                "Whether the mailbox could be used when it was last asked.",
                 &["mailbox"]
             )?,
             pending: by_box("surehook_mailbox_pending_rows", "Rows that are still to be handled.")?,

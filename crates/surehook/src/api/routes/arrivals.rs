@@ -5,10 +5,12 @@ use std::fmt;
 use std::str::FromStr;
 
 use axum::Json;
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use http::StatusCode;
 use serde::{Deserialize, Serialize};
 use surehook_core::id::{Id, IncidentId, MessageId};
-use surehook_core::name::{EventTypeName, Key};
+use surehook_core::name::{EventOrigin, EventTypeName, Key};
+use surehook_core::origin::ScopedKey;
 use surehook_core::source::Refusal;
 use surehook_core::time::Timestamp;
 use surehook_store::{Duplicate, Gap, Refused, Tx};
@@ -99,6 +101,8 @@ async fn release_duplicate(api: State, at: At, once: Once) -> Result<Answer> {
 #[derive(Serialize, ToSchema)]
 struct GapOut {
     key: Key,
+    /// Whose numbers these are.
+    origin: Option<EventOrigin>,
     /// The first number that is missing.
     awaited: i64,
     /// The lowest number that has come after it.
@@ -110,26 +114,28 @@ struct GapOut {
 
 /// A key as an iterator. A bare key could start with the mark of one that goes backward.
 #[derive(Clone)]
-struct AtKey(Key);
+struct AtKey(ScopedKey);
 
 impl FromStr for AtKey {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        text.strip_prefix("key_").unwrap_or_default().parse().map(Self)
+        let escaped = text.strip_prefix("key_").unwrap_or_default();
+        let bytes = BASE64_URL_SAFE_NO_PAD.decode(escaped).map_err(|error| error.to_string())?;
+        String::from_utf8_lossy(&bytes).parse().map(Self)
     }
 }
 
 impl fmt::Display for AtKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "key_{}", self.0)
+        write!(f, "key_{}", BASE64_URL_SAFE_NO_PAD.encode(self.0.to_string()))
     }
 }
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 struct GapQuery {
-    /// Only this key's gap.
+    /// Only this key's gaps.
     #[param(value_type = Option<String>)]
     key: Option<Key>,
 }
@@ -146,8 +152,9 @@ async fn list_gaps(
     let request = page.request(Order::Ascending)?.map(|AtKey(key)| key);
     let page =
         api.store.read(|tx| async move { tx.list_gaps(at.app(&tx).await?, key, request).await });
-    let show =
-        |Gap { key, awaited, next, waiting, since }| GapOut { key, awaited, next, waiting, since };
+    let show = |Gap { key: ScopedKey { name: key, origin }, awaited, next, waiting, since }| {
+        GapOut { key, origin, awaited, next, waiting, since }
+    };
     Ok(Json(List::of(page.await?.map_ends(AtKey), show)))
 }
 
@@ -155,6 +162,8 @@ async fn list_gaps(
 #[serde(deny_unknown_fields)]
 struct SkipGapIn {
     key: Key,
+    /// Needed if the key has gaps from several origins. The empty text names the gap with none.
+    origin: Option<String>,
     /// The first number to give up: the gap's `awaited`.
     from: Option<i64>,
     /// The last number to give up: the one before the gap's `next`.
@@ -168,7 +177,9 @@ struct SkipGapIn {
     responses((status = NO_CONTENT)))]
 async fn skip_gap(api: State, at: At, once: Once, Input(body): Input<SkipGapIn>) -> Result<Answer> {
     once.write(&api.store, move |tx| async move {
-        tx.skip_gap(at.app(&tx).await?, body.key, body.from, body.to).await?;
+        let source = at.app(&tx).await?;
+        let key = tx.find_gap(source, body.key, body.origin.as_deref()).await?;
+        tx.skip_gap(source, key, body.from, body.to).await?;
         Ok(Answer::DONE)
     })
     .await

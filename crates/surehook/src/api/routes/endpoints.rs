@@ -54,7 +54,7 @@ impl EndpointIn {
             secret: body.take("secret")?,
             signature_scheme: body.take("signatureScheme")?,
             headers: body.take("headers")?,
-            settings: body.create()?,
+            settings: body.ordering_links(None).create()?,
         })
     }
 }
@@ -243,7 +243,8 @@ async fn put_endpoint(
             Some(endpoint) => {
                 // Svix's ingest endpoints have no filters.
                 let own: &[_] = if app.is_source() { &["channels", "eventTypes"] } else { &[] };
-                let replace = |present: &_| body.replace_keeping(present, own);
+                let replace =
+                    |present: &_| body.ordering_links(Some(present)).replace_keeping(present, own);
                 api.edit_endpoint(&tx, &caller, &endpoint, query, replace).await
             }
             None => {
@@ -269,7 +270,8 @@ async fn patch_endpoint(
     let store = api.store.clone();
     let patch = move |tx: Tx| async move {
         let endpoint = at.endpoint(&tx).await?;
-        api.edit_endpoint(&tx, &caller, &endpoint, query, |present| body.patch(present)).await
+        let patch = |present: &_| body.ordering_links(Some(present)).patch(present);
+        api.edit_endpoint(&tx, &caller, &endpoint, query, patch).await
     };
     store.write(patch).await
 }

@@ -5,7 +5,7 @@ use futures_util::future::join_all;
 use http::StatusCode;
 use serde::{Deserialize, Serialize};
 use surehook_core::name::{Label, Uid};
-use surehook_mailbox::operate::{self, Filter, Gap, InboxRow, OutboxRow, Overdue, Status};
+use surehook_mailbox::operate::{self, Filter, Gap, GapName, InboxRow, OutboxRow, Overdue, Status};
 use surehook_mailbox::{Error, Mailbox};
 use surehook_store::{Cursor, Error::NotFound};
 use tokio::time::timeout;
@@ -17,6 +17,7 @@ use crate::api::body::Input;
 use crate::api::path::At;
 use crate::api::query::{List, Order, PageQuery, Query, bad_query};
 use crate::api::{Api, ApiError, Result, Routes, State};
+use crate::bridge::{BoundMailbox, Unusable};
 use crate::metrics::PATIENCE;
 
 /// Gaps and overdue requests have no pages.
@@ -26,6 +27,8 @@ pub fn routes() -> Routes {
     Routes::new()
         .routes(routes!(list_mailboxes))
         .routes(routes!(get_mailbox))
+        .routes(routes!(bind_mailbox))
+        .routes(routes!(make_new_origin))
         .routes(routes!(list_outbox))
         .routes(routes!(retry_outbox_row))
         .routes(routes!(skip_outbox_row))
@@ -39,9 +42,24 @@ pub fn routes() -> Routes {
 }
 
 impl Api {
-    fn mailbox(&self, at: &At) -> Result<&Mailbox> {
+    fn named_mailbox(&self, at: &At) -> Result<&BoundMailbox> {
         let name: Uid = at.name("mailbox", "mailbox")?;
         Ok(self.connections.mailboxes.get(&name).ok_or(NotFound("mailbox"))?)
+    }
+
+    /// Refuses a mailbox that belongs to another server database.
+    async fn mailbox(&self, at: &At) -> Result<&Mailbox> {
+        Ok(self.named_mailbox(at)?.open().await?)
+    }
+}
+
+impl From<Unusable> for ApiError {
+    fn from(error: Unusable) -> Self {
+        match error {
+            Unusable::Mailbox(error) => error.into(),
+            Unusable::Store(error) => error.into(),
+            Unusable::Behind { .. } => Self::conflict(error),
+        }
     }
 }
 
@@ -49,26 +67,31 @@ impl From<Error> for ApiError {
     fn from(error: Error) -> Self {
         match error {
             Error::NotFound(detail) => Self::new(StatusCode::NOT_FOUND, "not_found", detail),
-            Error::Invalid(detail) => Self::conflict(detail),
+            Error::Invalid(detail) | Error::BoundElsewhere(detail) => Self::conflict(detail),
             other => Self::new(StatusCode::SERVICE_UNAVAILABLE, "unavailable", other),
         }
     }
 }
 
 #[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
 struct MailboxOut {
     name: Uid,
     status: Option<Status>,
     /// Why there is no status.
     error: Option<String>,
+    /// It belongs to another server database, so this server does not use it.
+    bound_elsewhere: bool,
 }
 
 impl MailboxOut {
-    async fn read(name: &Uid, mailbox: &Mailbox) -> Self {
+    async fn read(name: &Uid, mailbox: &BoundMailbox) -> Self {
         let late = || Error::Unavailable(format!("no answer in {PATIENCE:?}"));
-        let status = timeout(PATIENCE, mailbox.status()).await.unwrap_or_else(|_| Err(late()));
+        let status =
+            timeout(PATIENCE, mailbox.status()).await.unwrap_or_else(|_| Err(late().into()));
         let error = status.as_ref().err().map(ToString::to_string);
-        Self { name: name.clone(), status: status.ok(), error }
+        let bound_elsewhere = status.as_ref().is_err_and(Unusable::is_bound_elsewhere);
+        Self { name: name.clone(), status: status.ok(), error, bound_elsewhere }
     }
 }
 
@@ -85,7 +108,24 @@ async fn list_mailboxes(api: State) -> Json<List<MailboxOut>> {
 /// Get a mailbox's unfinished work.
 #[utoipa::path(get, path = "/mailbox/{mailbox}", tag = "Mailboxes", responses((status = OK, body = MailboxOut)))]
 async fn get_mailbox(api: State, at: At) -> Result<Json<MailboxOut>> {
-    Ok(Json(MailboxOut::read(&at.name("mailbox", "mailbox")?, api.mailbox(&at)?).await))
+    Ok(Json(MailboxOut::read(&at.name("mailbox", "mailbox")?, api.named_mailbox(&at)?).await))
+}
+
+/// Move a mailbox to this server's database. The one that had it is then refused.
+#[utoipa::path(post, path = "/mailbox/{mailbox}/bind", tag = "Mailboxes", responses((status = NO_CONTENT)))]
+async fn bind_mailbox(api: State, at: At) -> Result<Answer> {
+    api.named_mailbox(&at)?.bind().await?;
+    Ok(Answer::DONE)
+}
+
+/// Make a mailbox that was restored or copied a new origin.
+///
+/// Its ids and numbers then clash with none that it has sent, and its parked outbox rows go as new
+/// events. The answer is 409 while rows are on their way.
+#[utoipa::path(post, path = "/mailbox/{mailbox}/new-origin", tag = "Mailboxes", responses((status = NO_CONTENT)))]
+async fn make_new_origin(api: State, at: At) -> Result<Answer> {
+    api.mailbox(&at).await?.new_origin().await?;
+    Ok(Answer::DONE)
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -127,7 +167,7 @@ async fn list_outbox(
     Query(query): Query<RowQuery>,
 ) -> Result<Json<List<OutboxRow>>> {
     let filter = query.filter(page)?;
-    let rows = api.mailbox(&at)?.list_outbox(&filter).await?;
+    let rows = api.mailbox(&at).await?.list_outbox(&filter).await?;
     Ok(Json(List::forward(rows, filter.limit as usize - 1, |row| row.id)))
 }
 
@@ -141,7 +181,7 @@ async fn list_inbox(
     Query(query): Query<RowQuery>,
 ) -> Result<Json<List<InboxRow>>> {
     let filter = query.filter(page)?;
-    let rows = api.mailbox(&at)?.list_inbox(&filter).await?;
+    let rows = api.mailbox(&at).await?.list_inbox(&filter).await?;
     Ok(Json(List::forward(rows, filter.limit as usize - 1, |row| row.id)))
 }
 
@@ -151,7 +191,7 @@ macro_rules! interventions {
         $(#[$doc])*
         #[utoipa::path(post, path = $path, tag = "Mailboxes", responses((status = NO_CONTENT)))]
         async fn $route(api: State, at: At) -> Result<Answer> {
-            api.mailbox(&at)?.$method(at.name("row_id", "row")?).await?;
+            api.mailbox(&at).await?.$method(at.name("row_id", "row")?).await?;
             Ok(Answer::DONE)
         }
     )*};
@@ -173,7 +213,7 @@ interventions! {
 /// The 250 oldest gaps in the inbox.
 #[utoipa::path(get, path = "/mailbox/{mailbox}/gap", tag = "Mailboxes", responses((status = OK, body = List<Gap>)))]
 async fn list_inbox_gaps(api: State, at: At) -> Result<Json<List<Gap>>> {
-    Ok(Json(List::whole(api.mailbox(&at)?.list_gaps(None, LISTED).await?)))
+    Ok(Json(List::whole(api.mailbox(&at).await?.list_gaps(None, LISTED).await?)))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -181,18 +221,27 @@ async fn list_inbox_gaps(api: State, at: At) -> Result<Json<List<Gap>>> {
 struct SkipInboxGapIn {
     source: Label,
     key: Label,
+    /// Needed if the key has gaps from several origins. The empty text names the gap with none.
+    origin: Option<String>,
+    /// The first number to give up: the gap's `awaited`.
+    from: Option<i64>,
+    /// The last number to give up: the one before the gap's `next`.
+    to: Option<i64>,
 }
 
 /// Stop waiting for the numbers that an object is missing.
+///
+/// With `from` or `to`, the answer is 409 if the gap is no longer that one.
 #[utoipa::path(post, path = "/mailbox/{mailbox}/gap/skip", tag = "Mailboxes", request_body = SkipInboxGapIn,
     responses((status = NO_CONTENT)))]
 async fn skip_inbox_gap(api: State, at: At, Input(gap): Input<SkipInboxGapIn>) -> Result<Answer> {
-    api.mailbox(&at)?.skip_gap(&gap.source, &gap.key).await?;
+    let SkipInboxGapIn { source, key, origin, from, to } = gap;
+    api.mailbox(&at).await?.skip_named_gap(&source, &key, &GapName { origin, from, to }).await?;
     Ok(Answer::DONE)
 }
 
 /// The 250 requests that most recently passed their deadline with no reply.
 #[utoipa::path(get, path = "/mailbox/{mailbox}/overdue", tag = "Mailboxes", responses((status = OK, body = List<Overdue>)))]
 async fn list_overdue_requests(api: State, at: At) -> Result<Json<List<Overdue>>> {
-    Ok(Json(List::whole(api.mailbox(&at)?.list_overdue(LISTED).await?)))
+    Ok(Json(List::whole(api.mailbox(&at).await?.list_overdue(LISTED).await?)))
 }

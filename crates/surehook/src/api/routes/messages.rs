@@ -12,7 +12,7 @@ use serde_json::value::{RawValue, to_raw_value};
 use surehook_core::Invalid;
 use surehook_core::id::{Id, MessageId};
 use surehook_core::message::{Event, Message, Problem};
-use surehook_core::name::{Channel, EventId, EventTypeName, Key, Tag};
+use surehook_core::name::{Channel, EventId, EventOrigin, EventTypeName, Key, Tag};
 use surehook_core::time::Timestamp;
 use surehook_store::{Error, Tx, Work};
 use utoipa::ToSchema;
@@ -40,6 +40,9 @@ pub fn routes() -> Routes {
 pub struct MessageOut {
     id: MessageId,
     event_id: Option<EventId>,
+    /// The mailbox or the CloudEvents source that it came from. Its `eventId` is unique only there.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    origin: Option<EventOrigin>,
     event_type: EventTypeName,
     /// A JSON object's exact bytes. `{}` without content, and `{"raw": "…"}` for any other body.
     #[schema(value_type = Object)]
@@ -86,6 +89,7 @@ impl MessageOut {
         Self {
             id,
             event_id,
+            origin: context.origin,
             event_type,
             payload: payload.expect("a value is plain data"),
             channels: (!channels.is_empty()).then_some(channels),

@@ -134,6 +134,7 @@ declare namespace Api {
   interface Message {
     id: string;
     eventId: string | null;
+    origin?: string;
     eventType: string;
     channels: string[] | null;
     tags: string[] | null;
@@ -239,6 +240,7 @@ declare namespace Api {
     /** In an inbox. */
     source?: string;
     key: string;
+    origin: string | null;
     awaited: Sequence;
     /** In a source. */
     waiting?: number;
@@ -255,6 +257,8 @@ declare namespace Api {
   }
 
   interface MailboxStatus {
+    id: string | null;
+    server: string | null;
     outbox: MailboxBacklog;
     sources: (MailboxBacklog & { source: string; ordering: string; gaps: number })[];
     requests: { waiting: number; overdue: number };
@@ -264,9 +268,12 @@ declare namespace Api {
     name: string;
     status: MailboxStatus | null;
     error: string | null;
+    boundElsewhere: boolean;
   }
 
   interface MailboxRow {
+    /** In an inbox. */
+    origin?: string | null;
     id: number;
     app?: string;
     source?: string;

@@ -40,7 +40,8 @@ async fn an_event_goes_through_an_exchange_and_a_queue_into_an_inbox_once(kind: 
     rig.shop.query("SELECT surehook.publish('shop', 'order.paid', '[1, 2]', 'e1', 'k')").await;
     assert_eq!(rows(&rig.shop, INBOX, 1).await, [["e1", "order.paid", "k", "1", "[1, 2]"]]);
 
-    let repeat = Envelope::new("e1", "order.paid", "[]".into());
+    let mut repeat = Envelope::new("e1", "order.paid", "[]".into());
+    repeat.source = text(&source.get("/msg/e1").await.expect(200)["origin"]);
     broker.publish(&name, "order.paid", &repeat).await.unwrap();
     source.until("", |it| it["duplicates"] == 1).await;
     let [message] = source.list("/msg").await.try_into().unwrap();

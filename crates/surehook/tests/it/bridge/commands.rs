@@ -10,7 +10,7 @@ use crate::api::rig::{assert_has, assert_says};
 use crate::operator::shell::{Ran, run};
 use crate::support::{BINARY, Kind, Storage};
 
-async fn mailbox(database: &Database, line: &str) -> Ran {
+pub async fn mailbox(database: &Database, line: &str) -> Ran {
     let mut command = Command::new(BINARY);
     command
         .arg("mailbox")
@@ -54,7 +54,8 @@ async fn an_operator_finds_retries_skips_reprocesses_and_prunes() {
     assert_eq!(fail().await, id);
     mailbox(&database, &format!("skip inbox {id}")).await.ok();
     assert_has(&mailbox(&database, "list gaps --json").await.item(), json!({"awaited": 2}));
-    mailbox(&database, "skip gap in k").await.ok();
+    mailbox(&database, "skip gap in k --from 2 --to 3").await.fails(2, "from 2 to 2");
+    mailbox(&database, "skip gap in k --from 2 --to 2").await.ok();
     mailbox(&database, &format!("reprocess {id}")).await.ok();
     assert_eq!(fail().await, id);
 

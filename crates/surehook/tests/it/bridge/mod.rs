@@ -5,4 +5,7 @@ pub mod rig;
 mod brokers;
 mod commands;
 mod inbox;
+mod origins;
 mod outbox;
+mod restores;
+mod upgrade;

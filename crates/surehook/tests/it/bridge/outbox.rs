@@ -3,7 +3,7 @@ use std::collections::HashMap;
 use serde_json::{Value, json};
 use surehook_testkit::eventually;
 
-use super::rig::{Rig, application, flag, rows};
+use super::rig::{Rig, UNSENT, application, flag, rows};
 use crate::api::rig::{assert_has, assert_says, column, text};
 use crate::operator::metrics::scrape;
 use crate::support::{App, Kind, Receiver};
@@ -13,8 +13,6 @@ on_both_stores!(
     a_row_that_is_relayed_again_makes_no_second_message,
     a_refused_row_is_parked_with_a_notice_and_holds_only_its_key,
 );
-
-const UNSENT: &str = "SELECT id FROM surehook.outbox WHERE state <> 'sent'";
 
 async fn only_committed_rows_arrive_byte_for_byte(kind: Kind) {
     let (rig, receiver) = (Rig::new(kind, &[]).await, Receiver::answering(200).await);

@@ -6,6 +6,8 @@ use surehook_testkit::{Database, Server, eventually};
 
 use crate::support::{App, Kind, Storage};
 
+pub const UNSENT: &str = "SELECT id FROM surehook.outbox WHERE state <> 'sent'";
+
 pub struct Rig {
     pub app: App,
     pub server: Server,
@@ -44,4 +46,17 @@ pub async fn application(server: &Server, uid: &str) -> App {
 /// Waits until a query has this many rows.
 pub async fn rows(database: &Database, sql: &str, count: usize) -> Vec<Vec<String>> {
     eventually(sql, async || Some(database.query(sql).await).filter(|it| it.len() == count)).await
+}
+
+/// Handles this many rows of an inbox's source, and gives these columns of each.
+pub async fn handle(database: &Database, source: &str, columns: &str, count: usize) -> Vec<String> {
+    let sql = format!(
+        "SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+         SELECT concat_ws(' ', {columns}), surehook.complete(id, token) FROM surehook.claim('{source}')"
+    );
+    let mut handled = Vec::new();
+    while handled.len() < count {
+        handled.push(rows(database, &sql, 1).await.remove(0).remove(0));
+    }
+    handled
 }

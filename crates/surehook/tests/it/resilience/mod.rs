@@ -11,7 +11,7 @@ mod limits;
 mod notices;
 mod numbering;
 mod order;
-mod python;
+pub mod python;
 mod recovery;
 mod retention;
 mod rig;

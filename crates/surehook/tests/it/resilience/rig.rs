@@ -6,7 +6,6 @@ use serde_json::{Value, json};
 use surehook_core::time::Timestamp;
 use surehook_testkit::{Server, eventually};
 
-use super::python;
 use crate::support::{App, Kind, Received, Receiver, Respond, Storage};
 
 pub const LONG_AGO: &str = "2020-01-01T00:00:00Z";
@@ -56,17 +55,7 @@ impl Rig {
 
     /// Runs a statement on the server's own tables.
     pub async fn sql(&self, statement: &str) -> Vec<Vec<String>> {
-        match &self.storage {
-            Storage::Postgres(database) => {
-                let settings = "SET search_path = surehook_server;
-                                SET TRANSACTION ISOLATION LEVEL READ COMMITTED";
-                database.query(&format!("{settings}; {statement}")).await
-            }
-            Storage::Sqlite(_) => {
-                let arguments = [&self.storage.location(), statement];
-                serde_json::from_value(python::run("query_sqlite.py", &arguments).await).unwrap()
-            }
-        }
+        self.storage.sql(statement).await
     }
 
     /// The number of rows in each of these tables, which may have a `WHERE` after its name.

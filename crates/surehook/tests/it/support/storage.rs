@@ -3,6 +3,8 @@ use std::process::Command;
 use surehook_testkit::{Database, Server};
 use tempfile::TempDir;
 
+use crate::resilience::python;
+
 pub const BINARY: &str = env!("CARGO_BIN_EXE_surehook");
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -30,6 +32,21 @@ impl Storage {
         match self {
             Self::Sqlite(folder) => folder.path().join("surehook.db").display().to_string(),
             Self::Postgres(database) => database.url.to_string(),
+        }
+    }
+
+    /// Runs a statement on the server's own tables.
+    pub async fn sql(&self, statement: &str) -> Vec<Vec<String>> {
+        match self {
+            Self::Postgres(database) => {
+                let settings = "SET search_path = surehook_server;
+                                SET TRANSACTION ISOLATION LEVEL READ COMMITTED";
+                database.query(&format!("{settings}; {statement}")).await
+            }
+            Self::Sqlite(_) => {
+                let arguments = [&self.location(), statement];
+                serde_json::from_value(python::run("query_sqlite.py", &arguments).await).unwrap()
+            }
         }
     }
 

@@ -6,18 +6,23 @@ import { count, relative } from "../ui/format.js";
 import { card, twoLines } from "../ui/layout.js";
 import { table } from "../ui/table.js";
 
-/** @typedef {{from: bigint, to: bigint}} Missing The first and the last number that a gap lacks. */
+/** @typedef {{origin: string, from: bigint, to: bigint}} Missing The numbers that a gap lacks. */
 
 /** @type {(gap: Api.Gap) => Missing} */
-const missing = ({ awaited, next }) => ({ from: BigInt(awaited), to: BigInt(next) - 1n });
+const missing = ({ origin, awaited, next }) => ({
+  origin: origin ?? "",
+  from: BigInt(awaited),
+  to: BigInt(next) - 1n,
+});
 
 /** @type {(missing: Missing) => string} */
 const numbers = ({ from, to }) => (from === to ? `number ${from}` : `numbers ${from} to ${to}`);
 
 /** @type {(gaps: Api.Gap[], skip: (gap: Api.Gap, missing: Missing) => Promise<unknown>) => Child} */
 export function gapsCard(gaps, skip) {
-  const list = table(gaps, ({ source, key }) => `${source} ${key}`, {
-    Key: ({ source, key }) => twoLines(h("code", key), source),
+  const list = table(gaps, ({ source, key, origin }) => `${source} ${key} ${origin}`, {
+    Key: ({ source, key, origin }) =>
+      twoLines(h("code", key), [source, origin].filter(Boolean).join(", from ")),
     "Waits for.number": (gap) => numbers(missing(gap)),
     "Behind it.number": ({ waiting, next }) => (waiting ? count(waiting) : `from number ${next}`),
     "Since.number": ({ since }) => relative(since),

@@ -5,7 +5,17 @@ import { button, dangerButton } from "../ui/actions.js";
 import { copyable } from "../ui/code.js";
 import { h } from "../ui/dom.js";
 import { count, due, duration, plural, relative, sentence } from "../ui/format.js";
-import { badge, callout, card, empty, figures, heading, steps, twoLines } from "../ui/layout.js";
+import {
+  badge,
+  callout,
+  card,
+  empty,
+  facts,
+  figures,
+  heading,
+  steps,
+  twoLines,
+} from "../ui/layout.js";
 import { table } from "../ui/table.js";
 import { gapsCard } from "./gaps.js";
 
@@ -31,8 +41,8 @@ function totals({ outbox, sources, requests }) {
 }
 
 /** @param {Api.Mailbox} mailbox */
-function state({ status }) {
-  if (!status) return badge("bad", "Unavailable");
+function state({ status, boundElsewhere }) {
+  if (!status) return badge("bad", boundElsewhere ? "Another server's" : "Unavailable");
   const { parked, gaps, overdue } = totals(status);
   if (parked > 0) return badge("bad", "Has parked rows");
   return gaps + overdue > 0 ? badge("warn", "Waiting") : badge("good", "Flowing");
@@ -74,6 +84,7 @@ async function mailboxPage({ params }) {
   const mailbox = await get(api);
   const trail = [{ label: "Mailboxes", href: "#/mailboxes" }];
   const top = heading({ title: mailbox.name, trail, status: state(mailbox) });
+  if (mailbox.boundElsewhere) return [top, boundElsewhere(api, mailbox)];
   if (!mailbox.status) {
     return [top, callout("bad", "It cannot be read", sentence(mailbox.error ?? ""))];
   }
@@ -100,10 +111,42 @@ async function mailboxPage({ params }) {
     ),
     card({ title: "Parked rows", about }, parked.length > 0 ? rowsTable(api, parked) : none),
     retrying.length > 0 && card({ title: "Rows being retried" }, rowsTable(api, retrying)),
-    gapsCard(gaps.data, ({ source, key }) => post(`${api}/gap/skip`, { source, key })),
+    gapsCard(gaps.data, ({ source, key }, missing) =>
+      post(`${api}/gap/skip`, { source, key, ...missing }),
+    ),
     overdueCard(overdue.data),
     backlogsCard(mailbox.status),
+    originCard(api, mailbox.status),
   ];
+}
+
+/** @type {(api: string, mailbox: Api.Mailbox) => Child} */
+function boundElsewhere(api, { name, error }) {
+  const move = dangerButton("Move it here", {
+    title: `Take ${name} from the other server?`,
+    about: "This server then gets every row of its outbox, and the other is refused.",
+    action: "Move mailbox",
+    submit: () => post(`${api}/bind`).then(() => "It belongs to this server now."),
+  });
+  return callout("bad", "It belongs to another server", sentence(error ?? ""), move);
+}
+
+/** @type {(api: string, status: Api.MailboxStatus) => Child} */
+function originCard(api, { id, server }) {
+  const renew = dangerButton("New origin", {
+    title: "Make this mailbox a new origin?",
+    about:
+      "Its parked outbox rows are sent as new events, and its keys' numbers start at 1 again. " +
+      "An id that it has forgotten, and publishes again, is then no repeat.",
+    action: "Make a new origin",
+    submit: () => post(`${api}/new-origin`).then(() => "It is a new origin."),
+  });
+  const about = "A database that was copied, or restored and reuses its ids, needs a new one.";
+  const ids = facts({
+    Mailbox: id && h("code", id),
+    "Server database": server && h("code", server),
+  });
+  return card({ title: "Origin", about, actions: renew }, ids);
 }
 
 /** @type {(api: string, state: string) => Promise<Api.MailboxRow[]>} */
@@ -117,7 +160,8 @@ function rowsTable(api, rows) {
   /** @param {Api.MailboxRow} row */
   const place = ({ source, id }) => `${source ? "inbox" : "outbox"}/${id}`;
   return table(rows, place, {
-    Event: ({ eventType, eventId }) => twoLines(eventType, h("code", eventId)),
+    Event: ({ eventType, eventId, origin }) =>
+      twoLines(eventType, [h("code", eventId), origin && ` from ${origin}`]),
     Where: ({ app, source, key }) =>
       twoLines(source ? `Inbox, from ${source}` : `Outbox, to ${app}`, key && h("code", key)),
     Error: ({ error }) => error,

@@ -135,6 +135,7 @@ function details({ eventId, key, sequence, channels, tags, deliverAt, expiresAt,
   return facts({
     Accepted: moment(message.timestamp),
     "Event id": eventId && h("code", eventId),
+    Origin: message.origin && h("code", message.origin),
     Key: key && h("code", key),
     Sequence: sequence !== null && String(sequence),
     Channels: channels && chips(channels),

@@ -1,0 +1,99 @@
+-- Origins, and the binding to one server database. No table is rewritten.
+
+-- A busy database holds these locks in every order. Waiting for less than PostgreSQL's deadlock
+-- timeout, and trying again, keeps this install from ending one of the user's transactions.
+DECLARE
+    usual text := current_setting('lock_timeout');
+BEGIN
+    FOR try IN 1 .. 40 LOOP
+        BEGIN
+            PERFORM set_config('lock_timeout', '150ms', true);
+            LOCK TABLE surehook.inbox_objects, surehook.inbox, surehook.outbox_ids,
+                surehook.outbox_keys, surehook.outbox;
+            EXIT;
+        EXCEPTION WHEN lock_not_available THEN
+            PERFORM pg_sleep(0.1);
+        END;
+    END LOOP;
+    PERFORM set_config('lock_timeout', usual, true);
+END;
+
+-- One row.
+CREATE TABLE surehook.identity (
+    single      boolean PRIMARY KEY DEFAULT true CHECK (single),
+    -- It names this mailbox in the origin of each of its events.
+    id          text NOT NULL DEFAULT left(md5(gen_random_uuid()::text), 16),
+    -- When a mailbox of version 1, which kept no origins, was upgraded.
+    upgraded_at timestamptz,
+    -- Outbox rows below this one may have been sent without the id.
+    first_row   bigint NOT NULL DEFAULT 0
+);
+
+IF installed = 0 THEN
+    INSERT INTO surehook.identity DEFAULT VALUES;
+ELSE
+    INSERT INTO surehook.identity (upgraded_at, first_row)
+    VALUES (clock_timestamp(), nextval(pg_get_serial_sequence('surehook.outbox', 'id')));
+END IF;
+
+-- One row, or none while no server has used this mailbox. See binding.sql.
+CREATE TABLE surehook.binding (
+    single  boolean PRIMARY KEY DEFAULT true CHECK (single),
+    server  text NOT NULL,
+    mark    bigint NOT NULL DEFAULT 0,
+    seen_at timestamptz
+) WITH (fillfactor = 10);
+
+-- The rows that the server stored in one batch, and the id that it gave each.
+CREATE TABLE surehook.outbox_receipts (
+    mark        bigint PRIMARY KEY,
+    created_at  timestamptz NOT NULL,
+    row_ids     bigint[] NOT NULL,
+    message_ids text[] NOT NULL
+);
+
+-- Whoever may use the outbox may use the new tables in the same way.
+DECLARE
+    held record;
+BEGIN
+    FOR held IN
+        SELECT a.privilege_type, CASE a.grantee WHEN 0 THEN 'PUBLIC' ELSE a.grantee::regrole::text END AS role
+        FROM pg_catalog.pg_class c, aclexplode(c.relacl) a
+        WHERE c.oid = 'surehook.outbox'::regclass
+    LOOP
+        EXECUTE format(
+            'GRANT %s ON surehook.identity, surehook.binding, surehook.outbox_receipts TO %s',
+            held.privilege_type, held.role);
+    END LOOP;
+END;
+
+-- Set when the row is sent again to a server that has lost it, so that it keeps its message id.
+ALTER TABLE surehook.outbox ADD COLUMN message_id text;
+
+-- Rows that wait for their time were holding up their keys. The relay now looks at them again.
+UPDATE surehook.outbox SET due_at = created_at
+WHERE finished_at IS NULL AND key IS NOT NULL AND due_at = deliver_at;
+
+-- What the id was first published with. Null in the records of version 1.
+ALTER TABLE surehook.outbox_ids ADD COLUMN event_type text, ADD COLUMN key text;
+
+-- Receivers know the numbers of such a key under the name that it had in version 1.
+ALTER TABLE surehook.outbox_keys ADD COLUMN predates_origins boolean NOT NULL DEFAULT true;
+ALTER TABLE surehook.outbox_keys ALTER COLUMN predates_origins SET DEFAULT false;
+
+-- A row's object is coalesce(scoped_key, key). See origins.sql.
+ALTER TABLE surehook.inbox ADD COLUMN origin text COLLATE "C", ADD COLUMN scoped_key text COLLATE "C";
+DROP INDEX surehook.inbox_by_object;
+CREATE INDEX inbox_by_object ON surehook.inbox (source, coalesce(scoped_key, key), turn, id)
+    WHERE finished_at IS NULL AND coalesce(scoped_key, key) IS NOT NULL;
+
+ALTER TABLE surehook.inbox_objects
+    -- The origin that continues the numbers which came without one.
+    ADD COLUMN continued_by text,
+    -- The numbers that an operator has stopped waiting for.
+    ADD COLUMN skipped_gaps int8range[];
+
+ALTER TYPE surehook.claimed ADD ATTRIBUTE origin text;
+
+-- These take other arguments now.
+DROP FUNCTION IF EXISTS surehook.receive, surehook._take, surehook._skip_gap;

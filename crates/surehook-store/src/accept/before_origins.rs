@@ -1,0 +1,90 @@
+//! Ids and keys that version 0.1.0 stored, with no origin. Each may be of any origin.
+
+use std::collections::HashMap;
+
+use surehook_core::id::{AppId, MessageId};
+use surehook_core::message::Message;
+use surehook_core::name::{EventId, EventOrigin, Key};
+use surehook_core::origin::ScopedKey;
+
+use super::Candidate;
+use crate::sql::{Batch, params};
+use crate::{Result, Tx};
+
+impl Tx {
+    /// Such an id stops an event from any origin, unless its message shows that it was another
+    /// event. A repeat gives up its origin, so that claiming its id refuses it.
+    pub(super) async fn find_repeats_without_origin(
+        &self,
+        candidates: &mut [Candidate],
+    ) -> Result<()> {
+        let with_origin = |it: &Candidate| {
+            let Message { app_id, event, .. } = &it.message;
+            event.origin().and(Some((*app_id, event.event_id.clone()?)))
+        };
+        let wanted: Vec<_> = candidates.iter().filter_map(with_origin).collect();
+        let batch = Batch::of(&wanted).with("app_id", |(app, _)| app).with("id", |(_, id)| id);
+        let sql = "SELECT e.app_id, e.event_id, e.message_id FROM batch, event_ids e
+                   WHERE e.app_id == batch.app_id AND e.event_id == batch.id AND NOT e.origin_known";
+        let owners: HashMap<(AppId, EventId), MessageId> =
+            self.each(sql, batch).await?.into_iter().collect();
+        let ids: Vec<_> = owners.iter().map(|(&(app, _), &id)| (app, id)).collect();
+        let stored = self.events_by_id(&ids).await?;
+
+        for candidate in candidates {
+            let Some(owner) = with_origin(candidate).and_then(|id| owners.get(&id)) else {
+                continue;
+            };
+            let event = &mut candidate.message.event;
+            if stored.get(owner).is_none_or(|earlier| event.may_repeat(earlier)) {
+                event.set_origin(None);
+            }
+        }
+        Ok(())
+    }
+
+    /// The first origin that goes on with the numbers of a source's key takes that key over, with
+    /// its gaps and its waiting events. A mailbox needs no such guess: it marks its old keys.
+    pub(super) async fn continue_keys_without_origin(
+        &self,
+        candidates: &mut [Candidate],
+    ) -> Result<()> {
+        let scoped = |it: &Candidate| {
+            let Message { app_id, event, .. } = &it.message;
+            let key = event.scoped_key().filter(|key| key.origin.is_some())?;
+            (app_id.is_source() && it.refusal.is_none()).then_some((*app_id, key, event.sequence?))
+        };
+        let wanted: Vec<_> = candidates.iter().filter_map(scoped).collect();
+        let batch =
+            Batch::of(&wanted).with("app_id", |(app, ..)| app).with("key", |(_, key, _)| &key.name);
+        let sql = "SELECT c.app_id, c.key, c.continued_by FROM batch, key_counters c
+                   WHERE c.app_id == batch.app_id AND c.key == batch.key AND NOT c.origin_known";
+        let mut continued: HashMap<(AppId, Key), Option<EventOrigin>> =
+            self.each(sql, batch).await?.into_iter().collect();
+
+        for candidate in candidates {
+            let Some((app, key, sequence)) = scoped(candidate) else { continue };
+            let Some(continued_by) = continued.get_mut(&(app, key.name.clone())) else { continue };
+            if continued_by.is_none() && self.goes_on(app, &key, sequence).await? {
+                let sql = "UPDATE key_counters SET continued_by = coalesce(continued_by, $3)
+                           WHERE app_id = $1 AND key = $2 RETURNING continued_by";
+                *continued_by = self.first(sql, params![app, key.name, key.origin]).await?;
+            }
+            if *continued_by == key.origin {
+                candidate.message.event.set_key_origin(None);
+            }
+        }
+        Ok(())
+    }
+
+    /// An origin that starts again from 1 is another sender, unless the key still lacks that number.
+    async fn goes_on(&self, app: AppId, key: &ScopedKey, sequence: i64) -> Result<bool> {
+        let sql = "SELECT EXISTS (SELECT 1 FROM key_counters WHERE app_id = $1 AND key = $2),
+                          EXISTS (SELECT 1 FROM key_numbers WHERE app_id = $1 AND key = $3),
+                          EXISTS (SELECT 1 FROM key_numbers
+                                  WHERE app_id = $1 AND key = $3 AND sequence = $4)";
+        let (has_own_key, has_numbers, is_taken): (bool, bool, bool) =
+            self.first(sql, params![app, key, key.name, sequence]).await?.unwrap_or_default();
+        Ok(!has_own_key && (sequence > 1 || (has_numbers && !is_taken)))
+    }
+}

@@ -1,0 +1,139 @@
+//! An event's number within its key. Each origin's keys are its own.
+//!
+//! Rows are taken in sorted order, so that two nodes' transactions cannot deadlock.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use surehook_core::id::{AppId, MessageId};
+use surehook_core::origin::ScopedKey;
+
+use super::{Candidate, Kind, Verdict};
+use crate::sql::Batch;
+use crate::{Result, Tx};
+
+type Keyed<'a> = ((AppId, ScopedKey), &'a mut Candidate);
+type Counters = HashMap<(AppId, ScopedKey), Counter>;
+
+struct Counter {
+    by_publisher: bool,
+    highest: i64,
+    /// The highest number as it is stored.
+    saved: i64,
+}
+
+impl Counter {
+    /// Gives out this number, or the next free one if the key is already past it.
+    fn at_least(&mut self, sequence: i64) -> i64 {
+        self.highest = self.highest.saturating_add(1).max(sequence);
+        self.highest
+    }
+}
+
+impl Tx {
+    pub(super) async fn number(&self, candidates: &mut [Candidate]) -> Result<()> {
+        let mut keyed: Vec<_> = (candidates.iter_mut())
+            .filter(|candidate| candidate.refusal.is_none())
+            .filter_map(|c| Some(((c.message.app_id, c.message.event.scoped_key()?), c)))
+            .collect();
+        let mut counters = self.lock_counters(&keyed).await?;
+        self.count_given_numbers(&keyed, &mut counters).await?;
+
+        let conflict = |problem: &str| Some(Verdict::Conflict { problem: problem.to_owned() });
+        let mut given = Vec::new();
+        for (key, Candidate { message, refusal, kind, .. }) in &mut keyed {
+            let Some(counter) = counters.get_mut(key) else { continue };
+            let (is_source, event) = (message.app_id.is_source(), &mut message.event);
+            // A source's settings decide who numbers its keys, and they can change.
+            let by_publisher =
+                if is_source { event.sequence.is_some() } else { counter.by_publisher };
+            match (event.sequence, by_publisher) {
+                // An outbox sends a key's rows in order, so a number that is not new means that its
+                // counter went back with a restore. The key goes on from where it was.
+                (Some(sequence), _) if matches!(kind, Kind::Relayed { .. }) => {
+                    event.sequence = Some(counter.at_least(sequence));
+                }
+                (Some(sequence), true) => {
+                    if is_source {
+                        counter.highest = counter.highest.max(sequence);
+                    }
+                    given.push((key.clone(), sequence, message.id));
+                }
+                (None, false) => event.sequence = Some(counter.at_least(1)),
+                (Some(_), false) => {
+                    *refusal = conflict("Surehook numbers this key; give no sequence")
+                }
+                (None, true) => {
+                    *refusal = conflict("its publisher numbers this key; give a sequence")
+                }
+            }
+        }
+
+        let batch = Batch::of(&given)
+            .with("app_id", |((app, _), _, _)| app)
+            .with("key", |((_, key), _, _)| key)
+            .with("sequence", |(_, sequence, _)| sequence)
+            .with("message_id", |(_, _, id)| id);
+        let clauses = "ON CONFLICT DO NOTHING RETURNING batch.message_id";
+        let mut repeated: HashSet<_> = given.iter().map(|(_, _, id)| *id).collect();
+        for id in self.insert_with::<MessageId>("key_numbers", batch, clauses).await? {
+            repeated.remove(&id);
+        }
+        for (_, candidate) in keyed.iter_mut().filter(|(_, c)| repeated.contains(&c.message.id)) {
+            candidate.refusal = conflict("another event of this key has this sequence number");
+        }
+
+        let raised: Vec<_> = counters.iter().filter(|(_, it)| it.highest != it.saved).collect();
+        let batch = Batch::of(&raised)
+            .with("app_id", |((app, _), _)| app)
+            .with("key", |((_, key), _)| key)
+            .with("highest", |(_, counter)| counter.highest);
+        let sql = "UPDATE key_counters SET highest = batch.highest FROM batch
+                   WHERE key_counters.app_id == batch.app_id AND key_counters.key == batch.key";
+        self.execute_each(sql, batch).await
+    }
+
+    /// A key's first event decides who numbers it. The lock makes numbers follow commit order.
+    async fn lock_counters(&self, keyed: &[Keyed<'_>]) -> Result<Counters> {
+        let mut keys = BTreeMap::new();
+        for (key, candidate) in keyed {
+            keys.entry(key).or_insert(candidate.message.event.sequence.is_some());
+        }
+        let keys: Vec<_> = keys.into_iter().collect();
+        let batch = Batch::of(&keys)
+            .with("app_id", |((app, _), _)| app)
+            .with("key", |((_, key), _)| key)
+            .with("by_publisher", |(_, by_publisher)| by_publisher)
+            .with("highest", |_| 0_i64)
+            .with("origin_known", |_| true);
+        let clauses = "ON CONFLICT (app_id, key) DO UPDATE SET highest = key_counters.highest
+                       RETURNING app_id, key, by_publisher, highest";
+        let rows = self.insert_with("key_counters", batch, clauses).await?;
+        let counter =
+            |(key, by_publisher, highest)| (key, Counter { by_publisher, highest, saved: highest });
+        Ok(rows.into_iter().map(counter).collect())
+    }
+
+    /// An outbox's key that is older than origins had its numbers listed, and not counted.
+    async fn count_given_numbers(
+        &self,
+        keyed: &[Keyed<'_>],
+        counters: &mut Counters,
+    ) -> Result<()> {
+        let uncounted: HashSet<_> = (keyed.iter())
+            .filter(|(_, candidate)| matches!(candidate.kind, Kind::Relayed { .. }))
+            .map(|(key, _)| key)
+            .filter(|key| key.1.origin.is_none())
+            .filter(|key| counters.get(key).is_some_and(|counter| counter.highest == 0))
+            .collect();
+        let batch = Batch::of(uncounted).with("app_id", |(app, _)| app).with("key", |(_, key)| key);
+        let sql = "SELECT batch.app_id, batch.key,
+                          (SELECT n.sequence FROM key_numbers n
+                           WHERE n.app_id = batch.app_id AND n.key = batch.key
+                           ORDER BY n.sequence DESC LIMIT 1)
+                   FROM batch";
+        for (key, highest) in self.each::<((AppId, ScopedKey), Option<i64>)>(sql, batch).await? {
+            counters.entry(key).and_modify(|counter| counter.highest = highest.unwrap_or(0));
+        }
+        Ok(())
+    }
+}

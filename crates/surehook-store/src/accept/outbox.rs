@@ -1,0 +1,76 @@
+//! What is particular to rows from an outbox, where either database may have been restored.
+
+use std::collections::HashSet;
+
+use surehook_core::Invalid;
+use surehook_core::id::MessageId;
+use surehook_core::message::Event;
+
+use super::{Candidate, Kind, Verdict};
+use crate::sql::Batch;
+use crate::{Result, Tx};
+
+/// An outbox row. Those of one key must be given in order.
+#[derive(Clone, Debug)]
+pub struct Relayed {
+    pub event: Result<Event, Invalid>,
+    /// The id that it had before this database was restored. Its receivers may know that id.
+    pub message_id: Option<MessageId>,
+}
+
+impl Tx {
+    /// A mailbox gives no id twice, unless it has forgotten the first: it was restored or copied, or
+    /// its records were pruned. A row that differs from the message with its id is then refused,
+    /// for a person to judge, and so are the later rows of its key.
+    pub(super) async fn refuse_reused_ids(&self, candidates: &mut [Candidate]) -> Result<()> {
+        let repeated = |it: &Candidate| match (&it.kind, &it.refusal) {
+            (Kind::Relayed { .. }, Some(Verdict::Duplicate { id })) => {
+                Some((it.message.app_id, *id))
+            }
+            _ => None,
+        };
+        let owners: Vec<_> = candidates.iter().filter_map(repeated).collect();
+        if owners.is_empty() {
+            return Ok(());
+        }
+        let mut earlier = self.events_by_id(&owners).await?;
+        earlier.extend(candidates.iter().map(|it| (it.message.id, it.message.event.clone())));
+
+        let mut stopped = HashSet::new();
+        for candidate in candidates {
+            let event = &candidate.message.event;
+            let line = event.key.clone().map(|key| (candidate.position.0, key));
+            if let Some((_, owner)) = repeated(candidate)
+                && earlier.get(&owner).is_some_and(|earlier| !event.may_repeat(earlier))
+            {
+                let problem = format!(
+                    "its event id belongs to message {owner}, which differs from it, as when the \
+                     sender's database is a restored backup or a copy. If it is the same event, skip \
+                     the row. If it is a new one, run `surehook mailbox new-origin`"
+                );
+                candidate.refusal = Some(Verdict::Conflict { problem });
+                stopped.extend(line);
+            } else if candidate.refusal.is_none() && line.is_some_and(|it| stopped.contains(&it)) {
+                let problem = "an earlier event of its key was refused".into();
+                candidate.refusal = Some(Verdict::Conflict { problem });
+            }
+        }
+        Ok(())
+    }
+
+    /// A row that comes again after a restore gets the id under which it may have been delivered.
+    /// It has claimed its event id under a new one, which showed that it is not here already.
+    pub(super) async fn restore_message_ids(&self, candidates: &mut [Candidate]) -> Result<()> {
+        let mut changes = Vec::new();
+        for Candidate { message, refusal, kind, .. } in candidates {
+            if let (None, Kind::Relayed { message_id: Some(former) }) = (refusal, kind) {
+                changes.push((std::mem::replace(&mut message.id, *former), *former));
+            }
+        }
+        let batch =
+            Batch::of(&changes).with("id", |(id, _)| id).with("former", |(_, former)| former);
+        let sql = "UPDATE event_ids SET message_id = batch.former FROM batch
+                   WHERE event_ids.message_id == batch.id";
+        self.execute_each(sql, batch).await
+    }
+}
