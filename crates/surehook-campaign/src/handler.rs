@@ -8,15 +8,16 @@ use surehook_mailbox::{Failure, Mailbox, Param, Received, Tx};
 use tokio::task::JoinSet;
 
 use crate::check::Effect;
-use crate::publisher::EVENT_TYPE;
+use crate::publisher::{EVENT_TYPE, at_sender};
 use crate::route::ROUTES;
 use crate::world::Database;
 
 /// Nothing but `place` is unique, so a repeat would be a second row.
 pub const TABLES: &str = "
     CREATE TABLE shipments (
-        place bigint GENERATED ALWAYS AS IDENTITY, route text, number bigint, id text, body bytea);
-    CREATE INDEX ON shipments (route, number)";
+        place bigint GENERATED ALWAYS AS IDENTITY,
+        route text, sender bigint, number bigint, id text, body bytea);
+    CREATE INDEX ON shipments (route, sender, number)";
 
 /// One order in so many fails at its first attempt, after its row is written.
 const FAILING_ONE_IN: i64 = 200;
@@ -31,9 +32,11 @@ pub async fn run(database: &str) {
 }
 
 async fn ship(tx: Tx, row: Received, order: Value) -> Result<(), Failure> {
-    let number = order["number"].as_i64().unwrap_or_default();
-    let sql = "INSERT INTO shipments (route, number, id, body) VALUES ($1, $2, $3, $4)";
-    let params: [&dyn Param; 4] = [&row.source, &number, &row.event_id, &&row.body[..]];
+    let [sender, number] =
+        ["sender", "number"].map(|name| order[name].as_i64().unwrap_or_default());
+    let id = at_sender(&row.event_id, sender);
+    let sql = "INSERT INTO shipments (route, sender, number, id, body) VALUES ($1, $2, $3, $4, $5)";
+    let params: [&dyn Param; 5] = [&row.source, &sender, &number, &id, &&row.body[..]];
     tx.execute(sql, &params).await?;
     if row.attempt == 1 && number % FAILING_ONE_IN == 0 {
         return Err(Failure::retry("the warehouse is busy"));
@@ -41,10 +44,10 @@ async fn ship(tx: Tx, row: Received, order: Value) -> Result<(), Failure> {
     Ok(())
 }
 
-/// The highest number that a route has shipped, if the database answers.
-pub async fn furthest(receiver: &Mailbox, route: &str) -> Option<i64> {
-    let sql = "SELECT max(number) FROM shipments WHERE route = $1";
-    receiver.transaction(async |tx| tx.query_one(sql, &[&route]).await).await.ok()?.get(0)
+/// The highest number that a route has shipped for a sender, if the database answers.
+pub async fn furthest(receiver: &Mailbox, route: &str, sender: i64) -> Option<i64> {
+    let sql = "SELECT max(number) FROM shipments WHERE route = $1 AND sender = $2";
+    receiver.transaction(async |tx| tx.query_one(sql, &[&route, &sender]).await).await.ok()?.get(0)
 }
 
 pub async fn effects(receiver: &Database) -> Vec<Effect> {

@@ -3,12 +3,16 @@
 
 use serde_json::Value;
 
+use crate::publisher;
 use crate::route::ROUTES;
 use crate::world::{Database, World};
 
 /// Each stage that still has work, and how much.
 pub async fn unfinished(world: &World) -> Vec<String> {
-    let mut stages = rows(&world.sender, "outbox", "app").await;
+    let mut stages = Vec::new();
+    for sender in &world.senders {
+        stages.extend(unsent(sender).await);
+    }
     for path in ROUTES.into_iter().flat_map(|route| route.paths()) {
         let health = get(world, &format!("{path}/endpoint/out/health")).await;
         if health["backlog"] != 0 {
@@ -17,6 +21,10 @@ pub async fn unfinished(world: &World) -> Vec<String> {
     }
     stages.extend(rows(&world.receiver, "inbox", "source").await);
     stages
+}
+
+pub async fn unsent(sender: &Database) -> Vec<String> {
+    rows(sender, "outbox", "app").await
 }
 
 async fn rows(database: &Database, table: &str, route: &str) -> Vec<String> {
@@ -42,30 +50,41 @@ pub async fn reclaims(world: &World) -> u64 {
     world.receiver.texts(sql).await[0].parse().unwrap()
 }
 
-/// What each stage knows of an event.
+/// What each stage knows of an event, and of the other sender's with the same event id.
 pub async fn trace(world: &World, id: &str) -> Vec<String> {
+    let id = publisher::published_as(id);
     let row = |table| {
         format!(
             "SELECT '{table}: ' || (to_jsonb(r) - 'payload' - 'body')::text
              FROM surehook.{table} r WHERE event_id = '{id}'"
         )
     };
-    let mut lines = world.sender.texts(&row("outbox")).await;
+    let mut lines = Vec::new();
+    for sender in &world.senders {
+        lines.extend(sender.texts(&row("outbox")).await);
+    }
     let route = ROUTES.into_iter().filter(|route| id.starts_with(route.name));
     for path in route.flat_map(|route| route.paths()) {
-        let attempts = get(world, &format!("{path}/attempt/msg/{id}")).await;
-        let describe = |it: &Value| {
-            format!("{} {} {}", it["timestamp"], it["responseStatusCode"], it["response"])
-        };
-        lines.push(match attempts["data"].as_array() {
-            Some(all) => {
-                format!("{path}: [{}]", Vec::from_iter(all.iter().map(describe)).join(", "))
-            }
-            None => format!("{path}: {attempts}"),
-        });
+        let found = get(world, &format!("{path}/msg/{id}")).await;
+        // An id that both senders have used gets an error, which names their messages.
+        let text = format!("{} {}", found["id"], found["detail"]);
+        let words = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+        for message in words.filter(|word| word.starts_with("msg_")) {
+            lines.push(format!("{path}: {message} {}", attempts(world, &path, message).await));
+        }
     }
     lines.extend(world.receiver.texts(&row("inbox")).await);
     lines
+}
+
+async fn attempts(world: &World, path: &str, message: &str) -> String {
+    let attempts = get(world, &format!("{path}/attempt/msg/{message}")).await;
+    let describe =
+        |it: &Value| format!("{} {} {}", it["timestamp"], it["responseStatusCode"], it["response"]);
+    match attempts["data"].as_array() {
+        Some(all) => format!("[{}]", Vec::from_iter(all.iter().map(describe)).join(", ")),
+        None => attempts.to_string(),
+    }
 }
 
 /// Null if the node does not answer.

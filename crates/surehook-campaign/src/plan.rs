@@ -8,6 +8,12 @@ use fastrand::Rng;
 
 pub const HANDLERS: usize = 2;
 
+/// They publish to the same applications, with the same ids and keys.
+pub const SENDERS: usize = 2;
+
+/// The sender that is restored from a backup. The other has the faults of a PostgreSQL.
+pub const RESTORED_SENDER: usize = 1;
+
 /// Longer than a node's lease, a relay's and a handler's.
 const PAST_EVERY_LEASE: Duration = Duration::from_secs(12);
 
@@ -19,7 +25,7 @@ pub enum Store {
     Postgres,
 }
 
-/// Whose PostgreSQL.
+/// Whose PostgreSQL. Of the two senders, it is the first's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Side {
     Sender,
@@ -53,6 +59,8 @@ pub enum Kind {
     CrashRabbitMq,
     CutRabbitMq,
     Receiver(Trick),
+    /// The second sender's mailbox goes back to a backup, and numbers its keys from there again.
+    RestoreSender,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -71,7 +79,7 @@ impl Store {
     pub fn kinds(self) -> Vec<Kind> {
         use Kind::*;
         let mut kinds = vec![KillNode, StopNode, FreezeNode, KillHandler, FreezeHandler];
-        kinds.extend([CrashRabbitMq, CutRabbitMq, CrashPgBouncer(Side::Sender)]);
+        kinds.extend([CrashRabbitMq, CutRabbitMq, CrashPgBouncer(Side::Sender), RestoreSender]);
         kinds.extend([Trick::Hang, Trick::Lie, Trick::DropAnswer].map(Receiver));
         let on_postgres = |side| [CrashPostgres(side), FillPostgresDisk(side), CutPostgres(side)];
         kinds.extend([Side::Sender, Side::Receiver].into_iter().flat_map(on_postgres));
@@ -149,6 +157,7 @@ impl fmt::Display for Kind {
             Self::Receiver(Trick::Hang) => write!(f, "receiver hangs"),
             Self::Receiver(Trick::Lie) => write!(f, "receiver lies"),
             Self::Receiver(Trick::DropAnswer) => write!(f, "receiver drops answers"),
+            Self::RestoreSender => write!(f, "sender restored from a backup"),
         }
     }
 }

@@ -7,10 +7,12 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use surehook_mailbox::{Error, Event, Mailbox};
+use tokio::sync::{RwLock, RwLockWriteGuard};
 use tokio::task::JoinSet;
 use tokio::time::sleep;
 
 use crate::check::{Answer, Sent};
+use crate::plan::SENDERS;
 use crate::route::{ROUTES, Route};
 use crate::world::World;
 use crate::{Campaign, handler};
@@ -20,8 +22,8 @@ pub const EVENT_TYPE: &str = "order.placed";
 
 const PAUSE: Duration = Duration::from_millis(50);
 
-/// One publisher for each route. Each has keys of its own and one transaction at a time, so it
-/// knows their order without asking Surehook.
+/// One publisher for each sender and route. Each has one transaction at a time, so it knows its
+/// keys' order without asking Surehook. The senders use the same ids and keys.
 pub struct Publishers {
     tally: Arc<Tally>,
     tasks: JoinSet<Vec<Sent>>,
@@ -30,8 +32,26 @@ pub struct Publishers {
 #[derive(Default)]
 struct Tally {
     allowed: AtomicUsize,
-    committed: AtomicUsize,
+    committed: [AtomicUsize; SENDERS],
+    /// A publisher shares its sender's lock during each transaction.
+    running: [RwLock<()>; SENDERS],
     stopped: AtomicBool,
+}
+
+impl Tally {
+    fn committed(&self) -> usize {
+        self.committed.iter().map(|count| count.load(Relaxed)).sum()
+    }
+}
+
+/// The checker's name for one sender's event id or key.
+pub fn at_sender(name: &str, sender: impl std::fmt::Display) -> String {
+    format!("{name}@{sender}")
+}
+
+/// The id or the key that Surehook is given, from the checker's name for it.
+pub fn published_as(name: &str) -> &str {
+    name.split_once('@').map_or(name, |(shared, _)| shared)
 }
 
 struct Publisher {
@@ -39,7 +59,8 @@ struct Publisher {
     random: Rng,
     /// How far it may run ahead of the handlers. This keeps every stage busy to the end.
     lead: i64,
-    sender: Mailbox,
+    sender: usize,
+    outbox: Mailbox,
     receiver: Mailbox,
     tally: Arc<Tally>,
     sent: Vec<Sent>,
@@ -48,16 +69,19 @@ struct Publisher {
 impl Publishers {
     pub fn start(campaign: &Campaign, world: &World) -> Self {
         let (tally, mut random) = (Arc::<Tally>::default(), Rng::with_seed(campaign.seed));
-        let publishers = ROUTES.map(|route| Publisher {
+        let places = (0..SENDERS).flat_map(|sender| ROUTES.map(|route| (sender, route)));
+        let publishers = places.map(|(sender, route)| Publisher {
             route,
+            sender,
             random: random.fork(),
-            lead: (campaign.events / (campaign.faults + 1)).clamp(100, 1_000) as i64,
-            sender: Mailbox::new(&world.sender.url).unwrap(),
+            lead: ((campaign.events / (campaign.faults + 1)).clamp(100, 1_000) / SENDERS) as i64,
+            outbox: Mailbox::new(&world.senders[sender].url).unwrap(),
             receiver: world.receiver.direct.clone(),
             tally: tally.clone(),
             sent: Vec::new(),
         });
-        Self { tally, tasks: publishers.into_iter().map(Publisher::run).collect() }
+        let tasks = publishers.map(Publisher::run).collect();
+        Self { tally, tasks }
     }
 
     /// Lets them go on until this many events are acknowledged.
@@ -66,7 +90,16 @@ impl Publishers {
     }
 
     pub fn committed(&self) -> usize {
-        self.tally.committed.load(Relaxed)
+        self.tally.committed()
+    }
+
+    pub fn committed_by(&self, sender: usize) -> usize {
+        self.tally.committed[sender].load(Relaxed)
+    }
+
+    /// Waits for a sender's transactions to end. It starts none while the guard lives.
+    pub async fn pause(&self, sender: usize) -> RwLockWriteGuard<'_, ()> {
+        self.tally.running[sender].write().await
     }
 
     pub async fn stop(self) -> Vec<Sent> {
@@ -82,9 +115,10 @@ impl Publisher {
         while !self.tally.stopped.load(Relaxed) {
             if last_committed - shipped > self.lead {
                 sleep(PAUSE).await;
-                shipped =
-                    handler::furthest(&self.receiver, self.route.name).await.unwrap_or(shipped);
-            } else if self.tally.committed.load(Relaxed) >= self.tally.allowed.load(Relaxed) {
+                let furthest =
+                    handler::furthest(&self.receiver, self.route.name, self.sender as i64);
+                shipped = furthest.await.unwrap_or(shipped);
+            } else if self.tally.committed() >= self.tally.allowed.load(Relaxed) {
                 sleep(PAUSE).await;
             } else {
                 match self.place_orders().await {
@@ -104,11 +138,13 @@ impl Publisher {
         let gives_up = self.random.u8(..30) == 0;
 
         let (app, ids): (_, Vec<_>) = (self.route.name, orders.iter().map(|it| &*it.id).collect());
-        let result = self.sender.transaction(async |tx| {
+        let _running = self.tally.running[self.sender].read().await;
+        let result = self.outbox.transaction(async |tx| {
             tx.execute("INSERT INTO orders SELECT unnest($1)", &[&ids]).await?;
             for Sent { id, key, body, .. } in &orders {
-                let event = Event::new(app, EVENT_TYPE, body).id(id);
-                tx.publish(&key.iter().fold(event, Event::key)).await?;
+                let event = Event::new(app, EVENT_TYPE, body).id(published_as(id));
+                let key = key.as_deref().map(published_as);
+                tx.publish(&key.into_iter().fold(event, Event::key)).await?;
             }
             if gives_up { Err(Error::Invalid("the customer left".into())) } else { Ok(()) }
         });
@@ -118,7 +154,7 @@ impl Publisher {
             Err(_) => Answer::Unknown,
         };
         if answer == Answer::Committed {
-            self.tally.committed.fetch_add(orders.len(), Relaxed);
+            self.tally.committed[self.sender].fetch_add(orders.len(), Relaxed);
         }
         self.sent.extend(orders.into_iter().map(|order| Sent { answer, ..order }));
         answer
@@ -128,11 +164,14 @@ impl Publisher {
         // Few keys at a time, so that each has many events on the way at once.
         let (route, customer) = (self.route.name, self.random.i64(0..self.lead / 8));
         let (price, note) = (self.random.u64(..), "é".repeat(self.random.usize(..100)));
+        let (sender, key) = (self.sender, format!("{route}-customer-{customer}"));
         Sent {
-            id: format!("{route}-{number}"),
-            key: self.route.has_keys().then(|| format!("{route}-customer-{customer}")),
+            id: at_sender(&format!("{route}-{number}"), sender),
+            key: self.route.has_keys().then(|| at_sender(&key, sender)),
             // Any parser that wrote this again would change its bytes.
-            body: format!(r#"{{"price": {price}.0,"number":{number},"note":"\u00E9{note}"}}"#),
+            body: format!(
+                r#"{{"price": {price}.0,"sender":{sender},"number":{number},"note":"\u00E9{note}"}}"#
+            ),
             answer: Answer::Unknown,
         }
     }

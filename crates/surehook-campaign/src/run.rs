@@ -1,6 +1,6 @@
 //! One campaign, from starting the processes to the verdict.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::fmt::Display;
 use std::fs::{self, File};
 use std::io::Write;
@@ -11,7 +11,7 @@ use tokio::task::JoinSet;
 use tokio::time::sleep;
 
 use crate::check::Evidence;
-use crate::plan::{self, Kind};
+use crate::plan::{self, Kind, RESTORED_SENDER};
 use crate::publisher::Publishers;
 use crate::route::{ROUTES, TIMEOUT_SECONDS};
 use crate::world::World;
@@ -21,6 +21,9 @@ use crate::{Campaign, Report, handler, look};
 const STALL_LIMIT: Duration = Duration::from_secs(120);
 
 const VIOLATIONS_TRACED: usize = 5;
+
+/// A restored sender forgets at least this many events that it had published and sent.
+const FORGOTTEN: usize = 50;
 
 struct Run<'a> {
     world: &'a World,
@@ -48,7 +51,10 @@ impl Campaign {
         let publishers = Publishers::start(&self, &world);
         run.harm(&self, &publishers).await;
         let sent = publishers.stop().await;
-        let orders = world.sender.texts("SELECT id FROM orders").await.into_iter().collect();
+        let mut orders = HashSet::new();
+        for sender in &world.senders {
+            orders.extend(sender.texts("SELECT id FROM orders").await);
+        }
         let mut evidence = Evidence { sent, orders, effects: Vec::new() };
         run.drain(evidence.committed().count()).await;
         evidence.effects = handler::effects(&world.receiver).await;
@@ -80,20 +86,45 @@ impl Run<'_> {
         let mark = |step: usize| campaign.events * step / (campaign.faults + 1);
         let mut plan = plan::faults(campaign.seed, campaign.store, campaign.faults).into_iter();
         let mut lasting = JoinSet::new();
+        // A restore publishes events of its own, which must not leave the next faults without load.
+        let mut ahead = 0;
         for step in 1..=campaign.faults + 1 {
-            publishers.allow(mark(step + 1).min(campaign.events));
-            let missing = async || mark(step).saturating_sub(publishers.committed());
+            publishers.allow(mark(step + 1).min(campaign.events) + ahead);
+            let missing = async || (mark(step) + ahead).saturating_sub(publishers.committed());
             if !self.count_down("events to publish", missing).await {
                 break;
             }
             let Some(fault) = plan.next() else { break };
-            self.world.strike(fault, &mut lasting).await;
+            match fault.kind {
+                Kind::RestoreSender => {
+                    self.restore_sender(publishers).await;
+                    ahead = publishers.committed() - mark(step);
+                }
+                _ => self.world.strike(fault, &mut lasting).await,
+            }
             *self.faults.entry(fault.kind).or_default() += 1;
             let (kind, events) = (fault.kind, publishers.committed());
             self.note(format!("{events} events: {kind} (#{}, {:?})", fault.victim, fault.lasts));
         }
         lasting.join_all().await;
         self.note("the faults are over");
+    }
+
+    /// The backup is made under load, so it has unsent rows, which are then sent a second time.
+    /// What the sender publishes after it is sent before the restore, as a restore would lose it.
+    async fn restore_sender(&mut self, publishers: &Publishers) {
+        let sender = &self.world.senders[RESTORED_SENDER];
+        let backup = sender.back_up_mailbox().await;
+        let goal = publishers.committed_by(RESTORED_SENDER) + FORGOTTEN;
+        let missing = async || {
+            publishers.allow(publishers.committed() + FORGOTTEN);
+            goal.saturating_sub(publishers.committed_by(RESTORED_SENDER))
+        };
+        self.count_down("events after the backup", missing).await;
+
+        let _paused = publishers.pause(RESTORED_SENDER).await;
+        self.count_down("rows to be sent", async || look::unsent(sender).await.len()).await;
+        sender.restore(&backup).await;
     }
 
     /// Waits for the effects, and then for every stage to be empty, since a repeat comes late.

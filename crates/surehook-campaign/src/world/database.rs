@@ -3,12 +3,11 @@
 use std::sync::Arc;
 
 use surehook_mailbox::Mailbox;
-use surehook_testkit::{PgBouncer, Postgres};
+use surehook_testkit::{Backup, PgBouncer, Postgres};
 use tokio::sync::Mutex;
 use tokio::task::block_in_place;
 
 use super::wire::Wire;
-use crate::plan::Side;
 
 /// With these defaults a crash loses the latest commits, unless Surehook asks for durable ones.
 const FORGETFUL: [&str; 2] = ["synchronous_commit=off", "wal_writer_delay=10s"];
@@ -25,10 +24,10 @@ pub struct Database {
 }
 
 impl Database {
-    pub async fn start(side: Side) -> Self {
+    pub async fn start(pooled: bool) -> Self {
         let postgres = block_in_place(|| Postgres::start(&FORGETFUL));
         let url = postgres.url();
-        let pooler = (side != Side::Receiver).then(|| block_in_place(|| PgBouncer::start(&url)));
+        let pooler = pooled.then(|| block_in_place(|| PgBouncer::start(&url)));
         let nearest = pooler.as_ref().map_or(url.clone(), |pooler| pooler.url(&url));
         let wire = Wire::to(nearest, "COMMIT\0").await;
         Self {
@@ -44,6 +43,16 @@ impl Database {
     pub async fn install(&self, tables: &str) {
         self.direct.install().await.unwrap();
         self.direct.transaction(async |tx| tx.batch_execute(tables).await).await.unwrap();
+    }
+
+    pub async fn back_up_mailbox(&self) -> Backup {
+        let url = self.postgres.lock().await.url();
+        block_in_place(|| Backup::of(&url, "surehook"))
+    }
+
+    pub async fn restore(&self, backup: &Backup) {
+        let url = self.postgres.lock().await.url();
+        block_in_place(|| backup.restore(&url));
     }
 
     /// Gives the first column, which must be text.

@@ -15,7 +15,7 @@ use tokio::runtime::Handle;
 use tokio::sync::Mutex;
 use tokio::task::{JoinSet, spawn_blocking};
 
-use crate::plan::{Fault, HANDLERS, Kind, Side, Store};
+use crate::plan::{Fault, HANDLERS, Kind, SENDERS, Side, Store};
 use crate::{Campaign, handler, publisher, route};
 pub use database::Database;
 use gateway::Gateway;
@@ -30,7 +30,7 @@ pub struct World {
     handlers: Vec<Victim<Service>>,
     pub apis: Vec<Client>,
     pub gateway: Gateway,
-    pub sender: Database,
+    pub senders: [Database; SENDERS],
     pub receiver: Database,
     server: Option<Database>,
     pub broker_url: String,
@@ -42,13 +42,15 @@ impl World {
     /// Logs and the SQLite file go into `folder`.
     pub async fn start(campaign: &Campaign, folder: &Path) -> Self {
         let broker = spawn_blocking(RabbitMq::start);
-        let sender = Database::start(Side::Sender).await;
-        let receiver = Database::start(Side::Receiver).await;
-        sender.install(publisher::TABLES).await;
+        let senders = [Database::start(true).await, Database::start(false).await];
+        let receiver = Database::start(false).await;
+        for sender in &senders {
+            sender.install(publisher::TABLES).await;
+        }
         receiver.install(handler::TABLES).await;
         let server = match campaign.store {
             Store::Sqlite => None,
-            Store::Postgres => Some(Database::start(Side::Server).await),
+            Store::Postgres => Some(Database::start(true).await),
         };
         let broker = broker.await.unwrap();
         let broker_wire = Wire::to(broker.url().parse().unwrap(), publisher::EVENT_TYPE).await;
@@ -63,7 +65,9 @@ impl World {
             let api = Client::new(([127, 0, 0, 1], free_port()).into());
             let mut serve = Server::command(campaign.server_binary(), store);
             serve.arg(format!("--listen={}", api.address));
-            serve.arg(format!("--mailbox=sender={}", sender.url));
+            for (number, sender) in senders.iter().enumerate() {
+                serve.arg(format!("--mailbox=sender-{number}={}", sender.url));
+            }
             serve.arg(format!("--mailbox=receiver={}", receiver.url));
             serve.arg(format!("--broker=rabbit={}", broker_wire.url));
             nodes.push(service(&serve, format!("node-{number}")));
@@ -81,7 +85,7 @@ impl World {
             broker: Arc::new(broker.into()),
             nodes,
             apis,
-            sender,
+            senders,
             receiver,
             server,
         }
@@ -138,6 +142,7 @@ impl World {
             }
             Kind::CutRabbitMq => harm(&self.broker_wire, lasting, move |it| it.cut(lasts)).await,
             Kind::Receiver(trick) => self.gateway.play(trick),
+            Kind::RestoreSender => unreachable!("the run does it, since the publishers take part"),
         }
     }
 
@@ -150,7 +155,7 @@ impl World {
 
     fn database(&self, side: Side) -> &Database {
         match side {
-            Side::Sender => &self.sender,
+            Side::Sender => &self.senders[0],
             Side::Server => self.server.as_ref().expect("the plan knows the store"),
             Side::Receiver => &self.receiver,
         }
