@@ -14,6 +14,7 @@ use surehook_core::visibility;
 
 use super::{Entry, Move};
 use crate::accept::recipients;
+use crate::history::ATTEMPT_ENDPOINT;
 use crate::sql::Batch;
 use crate::{Result, Tx};
 
@@ -120,7 +121,7 @@ impl Tx {
             format!(
                 "(SELECT a.{column} FROM attempts a
                   WHERE a.app_id = m.app_id AND a.message_id = m.id
-                    AND a.endpoint_id = batch.endpoint_id
+                    AND {ATTEMPT_ENDPOINT} = batch.endpoint_id
                   ORDER BY a.place DESC LIMIT 1)"
             )
         };

@@ -19,6 +19,10 @@ pub(crate) const ATTEMPT: &str =
     "a.place, a.message_id, a.endpoint_id, a.retry_at, a.id, a.url, a.duration_ms,
     a.status_code, a.fault, a.response, a.manual";
 
+/// The endpoint of the attempt `a`, for a query that also names its message. The expression rules
+/// out the endpoint's index, which holds its whole history, and leaves the message's.
+pub(crate) const ATTEMPT_ENDPOINT: &str = "coalesce(a.endpoint_id, a.endpoint_id)";
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct AttemptRecord {
     pub place: Position,
@@ -82,9 +86,7 @@ impl Tx {
         request: PageRequest<Position>,
     ) -> Result<Page<(Message, AttemptRecord), Position>> {
         let MessageFilter { since, until, .. } = filter.messages;
-        // A message has few attempts, so its index is the one to walk. An expression rules out the other.
-        let endpoint =
-            filter.message.map_or("a.endpoint_id", |_| "coalesce(a.endpoint_id, a.endpoint_id)");
+        let endpoint = filter.message.map_or("a.endpoint_id", |_| ATTEMPT_ENDPOINT);
         let query = Query::new(format!(
             "SELECT {SUMMARY}, {ATTEMPT} FROM attempts a CROSS JOIN messages m"
         ))

@@ -7,7 +7,7 @@ use surehook_core::id::{AppId, EndpointId, MessageId, NodeId};
 use surehook_core::message::Message;
 use surehook_core::standing::{Facts, Head, Standing, Tally};
 
-use crate::history::{ATTEMPT, Summary};
+use crate::history::{ATTEMPT, ATTEMPT_ENDPOINT, Summary};
 use crate::sql::params;
 use crate::{AttemptRecord, Delivery, Error, Ref, Result, Tx};
 
@@ -68,10 +68,9 @@ impl Tx {
             Some(endpoint) => self.find_health(endpoint).await?,
             None => None,
         };
-        // The expression rules out the endpoint's index, which is far the longer.
         let sql = format!(
             "SELECT {ATTEMPT} FROM attempts a
-             WHERE a.app_id = $1 AND a.message_id = $2 AND coalesce(a.endpoint_id, a.endpoint_id) = $3
+             WHERE a.app_id = $1 AND a.message_id = $2 AND {ATTEMPT_ENDPOINT} = $3
                AND {}
              ORDER BY a.place DESC LIMIT 1",
             self.sees_attempt()

@@ -7,7 +7,7 @@ use surehook_core::endpoint::Subscription;
 use surehook_core::id::{EndpointId, Id, MessageId};
 
 use super::{STEP, Task, Work};
-use crate::history::{Summary, delivery};
+use crate::history::{ATTEMPT_ENDPOINT, Summary, delivery};
 use crate::sql::{Batch, Query};
 use crate::{Delivery, Error, MessageFilter, Ref, Result, Tx};
 
@@ -163,7 +163,7 @@ impl Tx {
             "SELECT d.message_id, {},
                     (SELECT a.status_code FROM attempts a
                      WHERE a.app_id = d.app_id AND a.message_id = d.message_id
-                       AND a.endpoint_id = d.endpoint_id
+                       AND {ATTEMPT_ENDPOINT} = d.endpoint_id
                      ORDER BY a.place DESC LIMIT 1)
              FROM batch, deliveries d
              WHERE d.endpoint_id == batch.endpoint_id AND d.message_id == batch.id",
