@@ -118,10 +118,17 @@ pub async fn connect(address: SocketAddr) -> Sender {
 
 /// Sends a request, and reads its answer to the end.
 pub async fn exchange(sender: &mut Sender, request: Request<Full<Bytes>>) -> response::Parts {
-    sender.ready().await.unwrap();
-    let (head, body) = sender.send_request(request).await.unwrap().into_parts();
-    body.collect().await.unwrap();
-    head
+    try_exchange(sender, request).await.unwrap()
+}
+
+/// For a connection that the server may close.
+pub async fn try_exchange(
+    sender: &mut Sender,
+    request: Request<Full<Bytes>>,
+) -> hyper::Result<response::Parts> {
+    sender.ready().await?;
+    let (head, body) = sender.send_request(request).await?.into_parts();
+    body.collect().await.map(|_| head)
 }
 
 async fn publish(sender: &mut Sender, load: Load, door: &str) {

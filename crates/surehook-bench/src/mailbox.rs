@@ -188,7 +188,7 @@ async fn mailbox(postgres: &Postgres) -> Database {
     database
 }
 
-async fn connect(database: &Database) -> Arc<Client> {
+pub async fn connect(database: &Database) -> Arc<Client> {
     let (client, driver) = tokio_postgres::connect(database.url.as_str(), NoTls).await.unwrap();
     tokio::spawn(driver);
     client.into()

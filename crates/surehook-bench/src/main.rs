@@ -6,6 +6,7 @@ mod latency;
 mod load;
 mod mailbox;
 mod memory;
+mod neighbours;
 mod overload;
 mod pages;
 mod payload;
@@ -22,6 +23,7 @@ use std::time::Duration;
 
 use clap::{Args, Parser, ValueEnum};
 use load::Load;
+use neighbours::Input;
 use relay::RelayFlags;
 use subject::Setup;
 
@@ -41,6 +43,14 @@ struct Options {
     /// Only these loads, in the throughput part
     #[arg(long, value_delimiter = ',')]
     load: Vec<Load>,
+
+    /// Only these inputs, in the neighbours part
+    #[arg(long, value_delimiter = ',')]
+    input: Vec<Input>,
+
+    /// What the neighbours part multiplies each input's size by, in turn
+    #[arg(long, value_delimiter = ',', default_value = "1,10")]
+    size: Vec<usize>,
 
     /// Draw the throughput part into this SVG file
     #[arg(long, value_name = "FILE")]
@@ -82,6 +92,7 @@ enum Part {
     Scale,
     Overload,
     Isolation,
+    Neighbours,
     Memory,
     Pages,
     Mailbox,
@@ -123,6 +134,11 @@ async fn main() {
     }
     if wanted(Part::Isolation) {
         isolation::run(&single_nodes).await;
+    }
+    if wanted(Part::Neighbours) {
+        let inputs =
+            if options.input.is_empty() { Input::value_variants() } else { &options.input };
+        neighbours::run(&single_nodes, inputs, &options.size).await;
     }
     if wanted(Part::Memory) {
         memory::run(&single_nodes).await;

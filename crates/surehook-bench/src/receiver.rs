@@ -1,7 +1,6 @@
-//! The receivers: one that verifies every signature, and one that never answers.
+//! The receivers: one that verifies every signature, and those that answer badly, late or never.
 
 use std::collections::HashSet;
-use std::convert::Infallible;
 use std::net::SocketAddr;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant, SystemTime};
@@ -59,6 +58,31 @@ impl Receiver {
         })
     }
 
+    pub fn failing() -> Self {
+        Self::answering(500, Duration::ZERO)
+    }
+
+    pub fn gone() -> Self {
+        Self::answering(410, Duration::ZERO)
+    }
+
+    pub fn slow(wait: Duration) -> Self {
+        Self::answering(200, wait)
+    }
+
+    /// It counts a request when it answers it.
+    fn answering(status: u16, wait: Duration) -> Self {
+        Self::start(move |stream, arrivals| async move {
+            let service = service_fn(|request: Request<Incoming>| async {
+                request.into_body().collect().await.ok();
+                tokio::time::sleep(wait).await;
+                arrivals.lock().unwrap().requests += 1;
+                Response::builder().status(status).body(String::new())
+            });
+            http1::Builder::new().serve_connection(TokioIo::new(stream), service).await.ok();
+        })
+    }
+
     fn start<F: Future<Output = ()> + Send + 'static>(
         serve: impl Fn(TcpStream, Arc<Mutex<Arrivals>>) -> F + Send + 'static,
     ) -> Self {
@@ -75,6 +99,15 @@ impl Receiver {
         Self { address, arrivals, _task: task }
     }
 
+    pub fn url(&self) -> String {
+        format!("http://{}/", self.address)
+    }
+
+    /// In milliseconds, since the last call.
+    pub fn latencies(&self) -> Vec<f64> {
+        std::mem::take(&mut self.arrivals.lock().unwrap().latencies)
+    }
+
     pub fn requests(&self) -> usize {
         self.arrivals.lock().unwrap().requests
     }
@@ -83,7 +116,7 @@ impl Receiver {
     /// Gives the latencies since the last call.
     pub async fn expect(&self, messages: usize) -> Vec<f64> {
         self.expect_copies(messages, 1).await;
-        std::mem::take(&mut self.arrivals.lock().unwrap().latencies)
+        self.latencies()
     }
 
     /// Waits likewise until each has come to all its endpoints. Gives the time of the last arrival.
@@ -128,9 +161,10 @@ async fn receive(
     request: Request<Incoming>,
     secret: Arc<Secret>,
     arrivals: Arc<Mutex<Arrivals>>,
-) -> Result<Response<String>, Infallible> {
+) -> hyper::Result<Response<String>> {
     let (head, body) = request.into_parts();
-    let body = body.collect().await.unwrap().to_bytes();
+    // The server may have been stopped in the middle of a request.
+    let body = body.collect().await?.to_bytes();
     let header = |name| head.headers[name].to_str().unwrap();
     let signed = Signed {
         message_id: header("webhook-id"),

@@ -53,22 +53,44 @@ impl Subject {
         Self::for_load(setup, receiver, Load::Single).await
     }
 
-    pub async fn for_load(setup: Setup, receiver: SocketAddr, load: Load) -> Self {
+    /// One node with these flags, and no application.
+    pub async fn empty(setup: Setup, flags: &[String]) -> Self {
+        let mut subject = Self::unstarted(Load::Single);
+        subject.add_database(setup).await;
+        subject.add_node(subject.serve().args(flags)).await;
+        subject
+    }
+
+    /// Stops its one node, and starts another with these flags.
+    pub async fn restart(&mut self, flags: &[String]) {
+        let mut node = self.nodes.remove(0);
+        node.process.signal("TERM");
+        node.process.wait().await;
+        self.add_node(self.serve().args(flags)).await;
+    }
+
+    fn unstarted(load: Load) -> Self {
         let doors = (0..APPLICATIONS).map(|app| load::door(load, app)).collect();
-        let folder = tempfile::tempdir().unwrap();
-        let mut subject = Self { nodes: Vec::new(), load, doors, postgres: None, folder };
-        let this = std::env::current_exe().unwrap();
+        Self {
+            nodes: Vec::new(),
+            load,
+            doors,
+            postgres: None,
+            folder: tempfile::tempdir().unwrap(),
+        }
+    }
+
+    pub async fn for_load(setup: Setup, receiver: SocketAddr, load: Load) -> Self {
+        let mut subject = Self::unstarted(load);
         if setup == Setup::Relay {
-            let mut command = Command::new(this);
+            let mut command = Command::new(std::env::current_exe().unwrap());
             command.arg(format!("--relay-to={receiver}"));
             subject.add_node(command.arg(format!("--relay-endpoints={}", load.endpoints()))).await;
             return subject;
         }
-        let database = subject.add_database(setup).await;
+        subject.add_database(setup).await;
         for _ in 0..if matches!(setup, Setup::Cluster | Setup::PooledCluster) { 3 } else { 1 } {
-            subject
-                .add_node(&mut Server::command(this.with_file_name("surehook"), &database))
-                .await;
+            subject.add_node(&mut subject.serve()).await;
         }
 
         let url = format!("{}://{receiver}/", if load == Load::Https { "https" } else { "http" });
@@ -85,18 +107,29 @@ impl Subject {
         subject
     }
 
-    /// Gives the value for `--database`.
-    async fn add_database(&mut self, setup: Setup) -> String {
+    async fn add_database(&mut self, setup: Setup) {
         if setup == Setup::Sqlite {
-            return self.folder.path().join("surehook.db").display().to_string();
+            return;
         }
         let server = Postgres::start(&[]);
         let database = Database::on(&server.url()).await;
         let pooled = matches!(setup, Setup::Pgbouncer | Setup::PooledCluster);
         let pooler = pooled.then(|| PgBouncer::start(&database.url));
-        let url = pooler.as_ref().map_or(database.url.clone(), |it| it.url(&database.url));
         self.postgres = Some((database, pooler, server));
-        url.into()
+    }
+
+    /// Absent for SQLite.
+    pub fn database(&self) -> Option<&Database> {
+        self.postgres.as_ref().map(|(database, ..)| database)
+    }
+
+    fn serve(&self) -> Command {
+        let location = match &self.postgres {
+            None => self.folder.path().join("surehook.db").display().to_string(),
+            Some((database, None, _)) => database.url.to_string(),
+            Some((database, Some(pooler), _)) => pooler.url(&database.url).to_string(),
+        };
+        Server::command(std::env::current_exe().unwrap().with_file_name("surehook"), &location)
     }
 
     async fn add_node(&mut self, command: &mut Command) {
@@ -123,7 +156,7 @@ impl Subject {
 
     /// The size of the database without its log. It stops the nodes, so that SQLite empties that.
     pub async fn stored_bytes(mut self) -> f64 {
-        if let Some((database, ..)) = &self.postgres {
+        if let Some(database) = self.database() {
             let size = database.query("SELECT pg_database_size(current_database())").await;
             return size[0][0].parse().unwrap();
         }
