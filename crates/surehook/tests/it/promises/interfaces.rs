@@ -1,11 +1,12 @@
 //! A program that was written against a release keeps working.
 
+use std::collections::HashSet;
 use std::process::Command;
 
 use serde_json::Value;
 use surehook_testkit::Database;
 
-use super::{Release, missing, terms};
+use super::{Release, terms};
 use crate::support::{BINARY, Kind, Storage};
 
 /// One line for each thing that a caller may rely on, so that an addition removes none.
@@ -48,8 +49,10 @@ fn assert_keeps(name: &str, mut lines: Vec<String>) {
     if let Some(release) = Release::to_record() {
         release.write(name, &present);
     }
+    let present: HashSet<_> = present.lines().collect();
     for release in Release::all() {
-        release.assert_none("These are gone", missing(&release.read(name), &present));
+        let old = release.read(name);
+        release.assert_none("These are gone", old.lines().filter(|line| !present.contains(line)));
     }
 }
 

@@ -2,11 +2,14 @@
 
 use serde_json::{Value, json};
 use surehook_mailbox::install_sql;
-use surehook_testkit::Database;
+use surehook_testkit::{Database, eventually};
 
 use super::Release;
 use super::past::{OPENED_AT, Past, RECORDED_AT};
+use crate::support::dns::Dns;
 use crate::support::{App, Kind, Receiver, Storage};
+
+on_both_stores!(what_a_release_had_passed_between_a_server_and_a_mailbox_is_still_a_repeat);
 
 const WORK: &str = r#"
     SELECT surehook.publish('acme', 'order.paid', '{"n": 1.0}'::text, 'first', 'order-1', '{eu}');
@@ -102,10 +105,40 @@ async fn a_stored_mailbox_opens_whole_and_pending_work_is_done() {
 
     for release in Release::all() {
         let past = Past::at(OPENED_AT, Kind::Postgres).await;
-        past.restore(&release.read("mailbox.sql")).await;
+        past.run(&release.read("mailbox.sql")).await;
         past.database().query(&install_sql()).await;
-        release.assert_same_schema(&past.schema().await, &new.schema().await);
+        release.assert_same_schema(&past.catalogue().await, &new.catalogue().await);
         check_inbox(past.database()).await;
         check_outbox(past.database()).await;
     }
+}
+
+/// The recorded server has the event `first`, which the recorded outbox has yet to mark as sent. The
+/// recorded inbox has handled the event `one`.
+async fn what_a_release_had_passed_between_a_server_and_a_mailbox_is_still_a_repeat(kind: Kind) {
+    // Only 0.1.0 recorded no origins, so that these count as the same events on both sides.
+    let release = Release::named("0.1.0");
+    let (shop, stored) =
+        (Past::at(OPENED_AT, Kind::Postgres).await, Past::at(OPENED_AT, kind).await);
+    shop.run(&release.read("mailbox.sql")).await;
+    shop.run(&install_sql()).await;
+    stored.run(&release.read(&format!("{kind:?}.sql").to_lowercase())).await;
+    // The stored endpoints' host has no address here.
+    let (mailbox, dns) = (shop.database(), Dns::start().await);
+    let connection = format!("--mailbox=shop={}", mailbox.url);
+    let server = stored.serve(&[&connection, "--dns-server", &dns.address]).await;
+
+    let state = "SELECT state FROM surehook.outbox WHERE event_id = 'first'";
+    let is_sent = async || (mailbox.query(state).await == [["sent"]]).then_some(());
+    eventually("the row to be relayed again", is_sent).await;
+    let acme = App { api: server.api.clone(), path: "/app/acme".into() };
+    assert_eq!(acme.list("/msg").await.iter().filter(|it| it["eventId"] == "first").count(), 1);
+
+    let bank = App::create(&server.api).await;
+    bank.endpoint("mailbox://shop/bank", json!({})).await;
+    let again =
+        bank.publish(json!({"eventType": "moved", "eventId": "one", "key": "account"})).await;
+    assert_eq!(bank.ended(&again).await["reason"], "delivered");
+    let states = "SELECT state FROM surehook.inbox WHERE event_id = 'one'";
+    assert_eq!(mailbox.query(states).await, [["handled"]]);
 }

@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use surehook_testkit::{Database, Postgres, Server};
 use tempfile::TempDir;
 
+use super::catalogue::Catalogue;
 use crate::cluster::nodes::libfaketime;
 use crate::support::{BINARY, Kind, run};
 
@@ -62,24 +63,26 @@ impl Past {
         Server::start(Server::command(BINARY, &location).envs(self.clock.clone()).args(flags)).await
     }
 
-    pub async fn restore(&self, dump: &str) {
+    /// Runs a script, such as a dump.
+    pub async fn run(&self, script: &str) {
         match &self.place {
-            Place::Sqlite(path, _) => drop(sqlite(path, &["restore", dump]).await),
-            Place::Postgres(database, _) => drop(database.query(dump).await),
+            Place::Sqlite(path, _) => drop(sqlite(path, &["run", script]).await),
+            Place::Postgres(database, _) => drop(database.query(script).await),
+        }
+    }
+
+    pub async fn catalogue(&self) -> Catalogue {
+        match &self.place {
+            Place::Sqlite(path, _) => Catalogue::from_rows(
+                serde_json::from_str(&sqlite(path, &["describe"]).await).unwrap(),
+            ),
+            Place::Postgres(database, _) => Catalogue::of_postgres(database).await,
         }
     }
 
     pub async fn dump(&self) -> String {
-        self.export("dump", "--inserts").await
-    }
-
-    pub async fn schema(&self) -> String {
-        self.export("schema", "--schema-only").await
-    }
-
-    async fn export(&self, sqlite_verb: &str, postgres_flag: &str) -> String {
         let (database, postgres) = match &self.place {
-            Place::Sqlite(path, _) => return sqlite(path, &[sqlite_verb]).await,
+            Place::Sqlite(path, _) => return sqlite(path, &["dump"]).await,
             Place::Postgres(database, postgres) => (database, postgres),
         };
         // What is left runs on any version of PostgreSQL, and without psql.
@@ -87,7 +90,7 @@ impl Past {
             let is_noise = ["--", "\\", "SET "].iter().any(|start| line.starts_with(start));
             !line.is_empty() && (!is_noise || line.contains("check_function_bodies"))
         };
-        let dump = postgres.dump(database, &["--no-owner", postgres_flag]);
+        let dump = postgres.dump(database, &["--no-owner", "--inserts"]);
         dump.lines().filter(is_needed).collect::<Vec<_>>().join("\n")
     }
 }

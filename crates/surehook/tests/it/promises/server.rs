@@ -10,7 +10,10 @@ use crate::api::rig::{assert_says, signature, text};
 use crate::support::dns::Dns;
 use crate::support::{App, Kind, Received, Receiver, Respond};
 
-on_both_stores!(stored_data_opens_whole_and_pending_work_is_done);
+on_both_stores!(
+    stored_data_opens_whole_and_pending_work_is_done,
+    what_0_1_0_parked_behind_a_scheduled_delivery_goes_on,
+);
 
 const OLD_SECRET: &str = "whsec_b2xkLW9sZC1vbGQtb2xkLW9sZA==";
 const SECRET: &str = "whsec_bmV3LW5ldy1uZXctbmV3LW5ldw==";
@@ -247,12 +250,34 @@ async fn stored_data_opens_whole_and_pending_work_is_done(kind: Kind) {
 
     for release in Release::all() {
         let past = Past::at(OPENED_AT, kind).await;
-        past.restore(&release.read(&format!("{name}.sql"))).await;
+        past.run(&release.read(&format!("{name}.sql"))).await;
         // Held requests leave everything as it was stored, until it has been read.
         let stage = Stage::new(&past, |_| Respond::Hold).await;
-        release.assert_same_schema(&past.schema().await, &new.schema().await);
+        release.assert_same_schema(&past.catalogue().await, &new.catalogue().await);
         let answers = serde_json::from_str(&release.read(&format!("{name}.json"))).unwrap();
         check_answers(&release, &stage, &answers).await;
         check_pending_work(&stage, &answers["first"]).await;
     }
+}
+
+async fn what_0_1_0_parked_behind_a_scheduled_delivery_goes_on(kind: Kind) {
+    let past = Past::at(OPENED_AT, kind).await;
+    past.run(&Release::named("0.1.0").read(&format!("{kind:?}.sql").to_lowercase())).await;
+    // The rows of the paused `fifo` endpoint, as they would be had its first been due in a month.
+    let pending = if kind == Kind::Sqlite { "pending" } else { "surehook_server.pending" };
+    let later = "2080-02-01T12:00:00Z".parse::<jiff::Timestamp>().unwrap().as_microsecond();
+    past.run(&format!(
+        "UPDATE {pending} SET due_at = {later}, started_at = {later}
+         WHERE key = 'order-1' AND sequence = 1 AND attempts = 0;
+         UPDATE {pending} SET due_at = NULL WHERE key = 'order-1' AND sequence = 2"
+    ))
+    .await;
+
+    let stage = Stage::new(&past, |_| Respond::Status(200)).await;
+    let app = stage.app();
+    assert!(app.post("/endpoint/paused/resume", json!({})).await.status < 300);
+
+    assert_eq!(stage.arrivals("/paused", 1).await[0].body, r#"{"n":2}"#);
+    app.post("/msg/first/endpoint/paused/resend", json!({})).await.expect(202);
+    assert_eq!(stage.arrivals("/paused", 2).await[1].body, PAYLOAD);
 }

@@ -1,22 +1,33 @@
-"""Dumps, restores or describes a SQLite file."""
+"""Dumps or describes a SQLite file, or runs a script on it."""
 
+import json
+import re
 import sqlite3
 import sys
 
-SCHEMA = """
-    SELECT m.name, c.name, c.type, c."notnull", c.dflt_value, c.pk
-    FROM sqlite_master m, pragma_table_info(m.name) c WHERE m.type = 'table'
+# Only a table's statement has its checks and collations, so that is compared too.
+CATALOGUE = """
+    SELECT type || ' ' || name, coalesce(sql, 'of a constraint') FROM sqlite_master
     UNION ALL
-    SELECT name, replace(sql, char(10), ' '), '', '', '', ''
-    FROM sqlite_master WHERE type <> 'table'
+    SELECT 'column ' || m.name || '.' || c.name,
+           json_array(c.cid, c.type, c."notnull", c.dflt_value, c.pk, c.hidden)
+    FROM sqlite_master m, pragma_table_xinfo(m.name) c WHERE m.type = 'table'
 """
+
+
+def without_layout(definition: str) -> str:
+    """Drops comments and alignment, and keeps the lines."""
+    lines = (" ".join(line.split()) for line in re.sub("--.*", "", definition).splitlines())
+    return "\n".join(line for line in lines if line)
+
 
 path, verb, *rest = sys.argv[1:]
 database = sqlite3.connect(path)
-if verb == "restore":
+if verb == "run":
     database.executescript(rest[0])
 elif verb == "dump":
     print(*database.iterdump(), sep="\n")
 else:
-    print(*database.execute(SCHEMA), sep="\n")
+    rows = database.execute(CATALOGUE)
+    print(json.dumps([[name, without_layout(definition)] for name, definition in rows]))
 database.close()
