@@ -61,8 +61,14 @@ impl Tx {
             Work::ReplayMissing(filter) => self.missing(task, endpoint, &filter).await?,
             Work::BulkReplay { messages, status, status_class } => {
                 let ids = self.next_messages(task, Among::Deliveries, &messages).await?;
-                let wanted = self.matching(task, &ids, &messages).await?;
-                let wanted: Vec<_> = wanted.iter().map(|summary| summary.message.id).collect();
+                let to = self.endpoint(app, &Ref::Id(endpoint)).await?;
+                let mut wanted = Vec::new();
+                for Summary { message, .. } in self.matching(task, &ids, &messages).await? {
+                    // An overtaken snapshot would only be canceled, and so lose its real ending.
+                    if !self.is_overtaken(&to, &message.event).await? {
+                        wanted.push(message.id);
+                    }
+                }
                 let outcomes = self.outcomes(endpoint, &wanted).await?.into_iter();
                 let matches = |(_, (delivery, code)): &(_, (Delivery, Option<u16>))| {
                     status.is_none_or(|status| status == delivery.status() as u16)

@@ -18,6 +18,7 @@ on_both_stores!(
     changing_to_latest_sends_only_the_last_parked_delivery,
     fifo_keeps_its_order_through_failures_and_a_crash,
     latest_sends_only_the_highest_number,
+    a_bulk_replay_under_latest_leaves_an_older_snapshot_delivered,
     latest_waits_for_the_request_in_flight_and_drops_its_retry,
 );
 
@@ -175,6 +176,21 @@ async fn latest_sends_only_the_highest_number(kind: Kind) {
     assert_eq!(numbers_received(&rig).await, [9]);
     assert_eq!(rig.ask("resend", &messages[1]).await, 202);
     assert_eq!(numbers_received(&rig).await, [9, 9]);
+}
+
+async fn a_bulk_replay_under_latest_leaves_an_older_snapshot_delivered(kind: Kind) {
+    let rig = Rig::new(kind, json!({"ordering": "latest"})).await;
+    let older = rig.app.publish_all(numbered(&[1])).await.remove(0);
+    rig.drained().await;
+    rig.app.publish_all(numbered(&[2])).await;
+    rig.drained().await;
+
+    let replay = format!("{}/bulk-replay", rig.endpoint);
+    rig.app.post(&replay, json!({"since": LONG_AGO})).await.expect(202);
+
+    rig.receiver.wait_for(3).await;
+    assert_eq!(numbers_received(&rig).await, [1, 2, 2]);
+    assert_eq!(rig.ending(&older).await, "delivered");
 }
 
 async fn latest_waits_for_the_request_in_flight_and_drops_its_retry(kind: Kind) {
