@@ -103,12 +103,31 @@ impl Store {
         let database = Database { driver, shared };
         database.transact(Mode::Exclusive, |tx| async move { tx.migrate().await }).await?;
         let turns = Arc::new(Semaphore::new(REQUEST_TRANSACTIONS));
-        Ok(Self {
-            writer: Writer::start(database.with_own_connections(), &thread),
-            database,
-            turns,
-            viewer: Viewer::Operator,
-        })
+        let writer = Writer::start(database.with_own_connections(), &thread);
+        let store = Self { writer, database, turns, viewer: Viewer::Operator };
+        // A crash may have interrupted this. If it cannot be done now, a later checkpoint does it.
+        if let Err(error) = store.finish_erasing().await {
+            tracing::warn!(%error, "the first checkpoint must wait");
+        }
+        Ok(store)
+    }
+
+    /// Returns once a SQLite database's files hold no trace of what has been erased so far.
+    /// PostgreSQL offers no way to ask for that.
+    pub async fn finish_erasing(&self) -> Result<()> {
+        match &self.database.driver {
+            Driver::Sqlite(sqlite) => sqlite.finish_erasing().await,
+            Driver::Postgres(_) => Ok(()),
+        }
+    }
+
+    /// For the end of the process. A SQLite file then takes no more writes, and is whole without
+    /// its log.
+    pub async fn close(&self) -> Result<()> {
+        match &self.database.driver {
+            Driver::Sqlite(sqlite) => sqlite.close().await,
+            Driver::Postgres(_) => Ok(()),
+        }
     }
 
     /// The same store, where [`Self::read`] and [`Self::write`] find only what a viewer may see.

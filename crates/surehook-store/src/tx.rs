@@ -17,6 +17,7 @@ pub struct Tx(Arc<Open>, Viewer);
 struct Open {
     connection: Arc<dyn Connection>,
     now: Timestamp,
+    id_time: Timestamp,
     shared: Arc<Shared>,
     /// The random part of this transaction's first id, with room to count up.
     first_id: u128,
@@ -32,8 +33,9 @@ impl Tx {
     ) -> Self {
         let first_id = rand::random::<u128>() >> 54;
         let (ids_made, hints) = Default::default();
+        let id_time = connection.id_time(now);
         Self(
-            Arc::new(Open { connection, now, shared, first_id, ids_made, hints }),
+            Arc::new(Open { connection, now, id_time, shared, first_id, ids_made, hints }),
             Viewer::Operator,
         )
     }
@@ -55,7 +57,12 @@ impl Tx {
     /// A new id. Those of one transaction rise, and share its time.
     pub fn new_id<I: Id>(&self) -> I {
         let count = self.0.ids_made.fetch_add(1, Ordering::Relaxed);
-        I::new(self.0.now, self.0.first_id + u128::from(count))
+        I::new(self.0.id_time, self.0.first_id + u128::from(count))
+    }
+
+    /// The time in this transaction's ids. It is ahead of [`Self::now`] after the clock is set back.
+    pub(crate) fn id_time(&self) -> Timestamp {
+        self.0.id_time
     }
 
     /// The least that a version or an epoch becomes when this transaction raises it.

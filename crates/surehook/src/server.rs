@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use anyhow::anyhow;
 use axum::Router;
 use surehook_store::{Hint, Retention, Store};
 use tokio::net::TcpListener;
@@ -88,14 +89,19 @@ impl Server {
             membership.run(stop.clone()).await;
             store.save_activity().await.ok();
         };
-        tokio::select! {
+        let result = tokio::select! {
             _ = async { tokio::join!(serving, bridge.run(stop.clone()), sending) } => Ok(()),
             () = async { stop.cancelled().await; tokio::time::sleep(DRAIN_LIMIT).await } => {
                 tracing::warn!("stopping with attempts unrecorded; they will be made again");
                 Ok(())
             }
             // Better to be restarted than to go on accepting what nothing will send.
-            Some(ended) = duties.join_next() => anyhow::bail!("a background duty ended: {ended:?}"),
+            Some(ended) = duties.join_next() => Err(anyhow!("a background duty ended: {ended:?}")),
+        };
+        duties.shutdown().await;
+        if let Err(error) = store.close().await {
+            tracing::warn!(%error, "the last commits stay in the -wal file; keep it with the database");
         }
+        result
     }
 }

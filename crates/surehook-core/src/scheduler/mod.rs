@@ -183,6 +183,8 @@ impl Scheduler {
                 self.turn(id, now);
             }
         }
+        // The clock may have been set back.
+        self.next_round_at = self.next_round_at.min(now + SLOT_ROUND);
         if !self.starved.is_empty() && now >= self.next_round_at {
             self.next_round_at = now + SLOT_ROUND;
             self.offer_slots(now);

@@ -104,6 +104,13 @@ impl Tx {
         let due = self.reschedule(&unfinished).await?;
         let mut tallies = Tallies::default();
         self.insert_attempts(&moves, &mut tallies).await?;
+        let late: BTreeSet<_> = (unfinished.iter())
+            .filter(|it| {
+                it.attempt.is_some() && !due.contains_key(&(it.endpoint_id, it.message_id))
+            })
+            .map(|it| (it.app_id, it.message_id))
+            .collect();
+        self.erase_late_replies(&Vec::from_iter(late)).await?;
         let endings: Vec<_> = ended.iter().map(|(it, ending)| it.ended(*ending, &lanes)).collect();
         self.mark_ended(&endings, &mut tallies).await?;
         self.save_tallies(tallies).await?;

@@ -119,6 +119,7 @@ impl Tx {
             "UPDATE attempts SET response = '' WHERE app_id = $1 AND message_id = $2 AND id = $3
                    RETURNING id";
         let erased: Option<AttemptId> = self.first(sql, params![app, message, id]).await?;
+        self.connection().note_erasure();
         erased.map(drop).ok_or(Error::NotFound("attempt"))
     }
 

@@ -115,7 +115,7 @@ impl Tx {
         &self,
         new: &[(AppId, EndpointId, Pending)],
     ) -> Result<()> {
-        let late = || new.iter().filter(|(_, _, it)| it.message_id.time() < self.now());
+        let late = || new.iter().filter(|(_, _, it)| it.message_id.time() != self.id_time());
         let lanes = self.seize_lanes(late().map(|(_, id, _)| *id).collect::<Vec<_>>()).await?;
         let mut tallies = Tallies::default();
         for (_, endpoint, Pending { message_id, .. }) in late() {

@@ -1,6 +1,6 @@
-//! What a user can do to deliveries: resend, cancel and skip them, and erase their payloads.
+//! What a user can do to deliveries: resend, cancel and skip them.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
 use surehook_core::delivery::{Ending, Pending};
 use surehook_core::endpoint::{Endpoint, Ordering};
@@ -63,28 +63,6 @@ impl Tx {
             return Err(Error::Conflict("the message is not pending and blocks no key".into()));
         }
         self.promote(keys.into_iter().map(|key| (endpoint, key)).collect()).await?;
-        self.announce_change(&lanes).await
-    }
-
-    /// Erases payloads, and cancels the deliveries that still needed them.
-    pub async fn expunge(&self, app: AppId, messages: &[MessageId]) -> Result<()> {
-        let messages = &self.gather_for_erasure(app, messages).await?;
-        let ids: Vec<_> = messages.iter().map(|&id| (app, id)).collect();
-        let mut pending: BTreeMap<EndpointId, Vec<MessageId>> = BTreeMap::new();
-        for (message, endpoint, delivery) in self.deliveries_of(&ids).await? {
-            if delivery.ending.is_none() {
-                pending.entry(endpoint).or_default().push(message);
-            }
-        }
-        let lanes = self.seize_lanes(pending.keys().copied().collect::<Vec<_>>()).await?;
-        for (endpoint, messages) in pending {
-            self.end_pending(endpoint, &messages, Ending::Expunged).await?;
-        }
-        self.erase_queries(app, messages).await?;
-        let batch = Batch::of(messages).with("app_id", |_| app).with("id", |id| id);
-        let sql = "UPDATE messages SET payload = NULL, erase_at = NULL FROM batch
-                   WHERE messages.app_id == batch.app_id AND messages.id == batch.id";
-        self.execute_each(sql, batch).await?;
         self.announce_change(&lanes).await
     }
 

@@ -3,6 +3,7 @@
 mod attempts;
 mod backlog;
 mod deliveries;
+mod erasure;
 mod intervene;
 mod messages;
 mod tallies;

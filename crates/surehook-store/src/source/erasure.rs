@@ -10,8 +10,8 @@ use crate::sql::{Batch, Json};
 use crate::{Result, Tx};
 
 impl Tx {
-    /// These messages, and the requests that are withheld for having their bodies. None of them
-    /// waits for a person any longer, since there will be nothing to release.
+    /// These messages, and the requests that are withheld or dismissed for having their bodies. None
+    /// of them waits for a person any longer, since there will be nothing to release.
     pub(crate) async fn gather_for_erasure(
         &self,
         app: AppId,
@@ -26,6 +26,11 @@ impl Tx {
                      AND withheld.original_id IS NOT NULL
                    RETURNING message_id";
         let mut all: BTreeSet<MessageId> = self.each(sql, batch()).await?.into_iter().collect();
+        let sql = "DELETE FROM dismissed_copies USING batch
+                   WHERE dismissed_copies.app_id == batch.app_id
+                     AND dismissed_copies.original_id == batch.id
+                   RETURNING message_id";
+        all.extend(self.each::<MessageId>(sql, batch()).await?);
         all.extend(messages);
         // One that waits behind a gap stays, so that its number still passes.
         let sql = "DELETE FROM withheld USING batch

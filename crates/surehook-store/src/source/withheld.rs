@@ -83,6 +83,11 @@ impl Tx {
 
     /// Decides against forwarding an event. It stays in the history.
     pub async fn dismiss_withheld(&self, source: AppId, message: MessageId) -> Result<()> {
+        let sql = "INSERT INTO dismissed_copies (app_id, message_id, original_id)
+                   SELECT app_id, message_id, original_id FROM withheld
+                   WHERE app_id = $1 AND message_id = $2 AND original_id IS NOT NULL
+                   ON CONFLICT DO NOTHING";
+        self.execute(sql, params![source, message]).await?;
         self.stop_withholding(source, message).await?;
         let summary = self.summaries(&[(source, message)]).await?.pop();
         self.set_dismissed(&summary.ok_or(Error::NotFound("message"))?.message, true).await
@@ -94,6 +99,10 @@ impl Tx {
         match &mut context.problem {
             Some(problem) if problem.dismissed != dismissed => problem.dismissed = dismissed,
             _ => return Ok(()),
+        }
+        if !dismissed {
+            let sql = "DELETE FROM dismissed_copies WHERE app_id = $1 AND message_id = $2";
+            self.execute(sql, params![message.app_id, message.id]).await?;
         }
         self.save_contexts(message.app_id, &[(message.id, context)]).await
     }

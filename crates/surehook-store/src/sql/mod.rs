@@ -62,6 +62,14 @@ pub(crate) trait Connection: Send + Sync {
     /// no row that commits late. `began` is when this transaction did. Gives none if ids
     /// always commit in order.
     fn settled(&self, began: Timestamp) -> Reply<'_, Option<Timestamp>>;
+
+    /// The time that this transaction's ids begin with, given the time at which it began.
+    fn id_time(&self, now: Timestamp) -> Timestamp {
+        now
+    }
+
+    /// Notes that this transaction removes content, of which the files are to keep no trace.
+    fn note_erasure(&self) {}
 }
 
 /// Replaces each `{prefix}name` in a statement.

@@ -19,9 +19,13 @@ pub fn backup(database: &Path, copy: &Path) -> Result<()> {
     let file = file::create_private(&partial).map_err(unwritable)?;
     file.set_len(0).map_err(unwritable)?;
     let vacuum = |source: SqliteConnection| {
-        Ok(source.lock().execute("VACUUM INTO ?1", [partial.to_string_lossy()])?)
+        source.lock().execute("VACUUM INTO ?1", [partial.to_string_lossy()])?;
+        // Copying leaves old copies of rows too, so a server that opens this file scrubs all of it.
+        SqliteConnection::open(&partial, "PRAGMA user_version = 0").map(drop)
     };
-    if let Err(error) = SqliteConnection::open(database, "").and_then(vacuum) {
+    if let Err(error) =
+        SqliteConnection::open(database, "PRAGMA secure_delete = ON").and_then(vacuum)
+    {
         // It may be what filled the disk.
         fs::remove_file(&partial).ok();
         return Err(error);

@@ -1,54 +1,78 @@
 //! Moves the write-ahead log into the database file, off the writer's path.
+//!
+//! Usually the log is then reused. After an erasure it is emptied, as it still has the old pages.
 
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use tokio::sync::Notify;
+use tokio::sync::{Mutex, Notify};
 use tokio::task::{JoinHandle, spawn_blocking};
+use tokio::time::sleep;
 
-use super::{SqliteConnection, Writer};
+use super::scrub::Scrubber;
+use super::{READER, SqliteConnection, Writer};
 use crate::{Error, Result};
 
 /// A longer log lets more writes of one page become one. This is 64 MiB.
 const LOG_PAGES: i64 = 16_384;
 const CHECK_EVERY: Duration = Duration::from_millis(50);
 
+/// A log that grows afresh is slower to write than one that is reused. So erasures that nobody waits
+/// for empty it only this often.
+const EMPTY_EVERY: Duration = Duration::from_secs(10);
+
+/// How long emptying the log waits for the reads that still need it.
+const READS_LIMIT: Duration = Duration::from_secs(3);
+
+/// `PRAGMA user_version` of a file whose free space holds nothing that was deleted.
+const SCRUBBED: i64 = 1;
+
 pub(super) struct Checkpointer {
-    signal: Arc<Signal>,
+    shared: Arc<Shared>,
     task: JoinHandle<()>,
 }
 
-#[derive(Default)]
-struct Signal {
+struct Shared {
     written: Notify,
     /// A write failed, perhaps for lack of room, which reusing the log may give.
     urgent: AtomicBool,
+    log: Arc<Mutex<Log>>,
+    writer: Writer,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Goal {
+    ReuseIfLong,
+    Reuse,
+    Empty,
 }
 
 impl Checkpointer {
     pub fn start(path: &Path, writer: Writer) -> Result<Self> {
-        let pragmas = "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA busy_timeout = 20;";
-        let connection = Arc::new(SqliteConnection::open(path, pragmas)?);
-        let signal = Arc::new(Signal::default());
-        let watched = signal.clone();
-        let task = tokio::spawn(async move {
-            loop {
-                watched.written.notified().await;
-                tokio::time::sleep(CHECK_EVERY).await;
-                let urgent = watched.urgent.swap(false, Ordering::Relaxed);
-                if let Err(error) = checkpoint(&connection, &writer, urgent).await {
-                    tracing::warn!(%error, "a checkpoint failed");
-                }
-            }
-        });
-        Ok(Self { signal, task })
+        let log = Arc::new(Mutex::new(Log::open(path, writer.clone())?));
+        let (written, urgent) = Default::default();
+        let shared = Arc::new(Shared { written, urgent, log, writer });
+        Ok(Self { shared: shared.clone(), task: tokio::spawn(shared.run()) })
     }
 
     pub fn notice_write(&self, failed: bool) {
-        self.signal.urgent.fetch_or(failed, Ordering::Relaxed);
-        self.signal.written.notify_one();
+        self.shared.urgent.fetch_or(failed, Ordering::Relaxed);
+        self.shared.written.notify_one();
+    }
+
+    /// Moves all that is committed into the file, and leaves no old page or row behind. Gives false
+    /// if a long read, such as a backup, still needs the log.
+    pub async fn empty_log(&self) -> Result<bool> {
+        let began = Instant::now();
+        while !self.shared.checkpoint(Goal::Empty).await? {
+            if began.elapsed() > READS_LIMIT {
+                return Ok(false);
+            }
+            sleep(CHECK_EVERY).await;
+        }
+        Ok(true)
     }
 }
 
@@ -58,31 +82,139 @@ impl Drop for Checkpointer {
     }
 }
 
-async fn checkpoint(
-    connection: &Arc<SqliteConnection>,
-    writer: &Writer,
-    urgent: bool,
-) -> Result<()> {
-    let beside_the_writer = connection.clone();
-    let catch_up = move || -> Result<bool> {
-        let (logged, _) = run(&beside_the_writer, "NOOP")?;
-        if logged < LOG_PAGES && !urgent {
-            return Ok(false);
+impl Shared {
+    async fn run(self: Arc<Self>) {
+        let mut emptied_at = Instant::now();
+        loop {
+            self.written.notified().await;
+            sleep(CHECK_EVERY).await;
+            let goal = if self.urgent.swap(false, Ordering::Relaxed) {
+                Goal::Reuse
+            } else if self.writer.has_erased() && emptied_at.elapsed() > EMPTY_EVERY {
+                emptied_at = Instant::now();
+                Goal::Empty
+            } else {
+                Goal::ReuseIfLong
+            };
+            if let Err(error) = self.checkpoint(goal).await {
+                tracing::warn!(%error, "a checkpoint failed");
+            }
         }
-        run(&beside_the_writer, "PASSIVE")?;
-        run(&beside_the_writer, "PASSIVE").map(|(_, moved)| moved >= logged)
-    };
-    // The log starts over only once all of it is moved, so the writer waits for the last few pages,
-    // unless a long read, such as a backup, would make that wait useless.
-    if spawn_blocking(catch_up).await.map_err(Error::internal)?? {
-        let connection = connection.clone();
-        writer.run(|_, _| async move { run(&connection, "RESTART").map(drop) }).await?;
     }
-    Ok(())
+
+    /// Says whether the whole log was moved.
+    async fn checkpoint(&self, goal: Goal) -> Result<bool> {
+        let mut log = self.log.clone().lock_owned().await;
+        let catch_up = move || log.catch_up(goal).map(|caught_up| caught_up.then_some(log));
+        // The log starts over only once all of it is moved, so the writer waits for the last few
+        // pages, unless a long read, such as a backup, would make that wait useless.
+        match spawn_blocking(catch_up).await.map_err(Error::internal)?? {
+            Some(mut log) => self.writer.between_writes(move |it| log.finish(it, goal)).await,
+            None => Ok(false),
+        }
+    }
 }
 
-/// Gives the pages that are in the log, and how many of them have been moved.
-fn run(connection: &SqliteConnection, mode: &str) -> Result<(i64, i64)> {
-    let pragma = format!("PRAGMA wal_checkpoint({mode})");
-    Ok(connection.lock().query_row(&pragma, [], |row| Ok((row.get(1)?, row.get(2)?)))?)
+struct Log {
+    connection: SqliteConnection,
+    reader: SqliteConnection,
+    scrubber: Scrubber,
+    /// It comes last, since its file must stay open for as long as the connections do.
+    writer: Writer,
+}
+
+impl Log {
+    fn open(path: &Path, writer: Writer) -> Result<Self> {
+        let pragmas = "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA busy_timeout = 20;";
+        let connection = SqliteConnection::open(path, pragmas)?;
+        let scrubber = Scrubber::new(path, connection.number("PRAGMA page_size")? as usize);
+        Ok(Self { connection, reader: SqliteConnection::open(path, READER)?, scrubber, writer })
+    }
+
+    /// Moves most of the log while the writer goes on, and says whether to finish now.
+    fn catch_up(&mut self, goal: Goal) -> Result<bool> {
+        let logged = self.checkpoint("NOOP")?.logged;
+        if goal == Goal::ReuseIfLong && logged < LOG_PAGES {
+            return Ok(false);
+        }
+        self.move_pages()?;
+        Ok(self.move_pages()?.moved >= logged)
+    }
+
+    fn move_pages(&mut self) -> Result<Progress> {
+        // A checkpoint stops at the oldest open read. This one keeps it from moving frames that the
+        // scrubber has not seen, which the writer could then overwrite.
+        self.reader.execute("BEGIN")?;
+        let progress = (self.reader.number("SELECT count(*) FROM sqlite_schema"))
+            .and_then(|_| self.show_scrubber())
+            .and_then(|()| self.checkpoint("PASSIVE"));
+        self.reader.roll_back().and(progress)
+    }
+
+    /// Runs while the writer waits. Says whether the whole log was moved.
+    fn finish(&mut self, writer: &SqliteConnection, goal: Goal) -> Result<bool> {
+        self.show_scrubber()?;
+        if self.checkpoint(if goal == Goal::Empty { "TRUNCATE" } else { "RESTART" })?.busy {
+            return Ok(false);
+        }
+        let is_first = goal == Goal::Empty && writer.number("PRAGMA user_version")? < SCRUBBED;
+
+        // The write lock keeps out other programs too.
+        writer.execute("BEGIN IMMEDIATE")?;
+        let scrubbed = self.scrub(writer, is_first);
+        if !writer.roll_back().and(scrubbed)? {
+            return Ok(false);
+        }
+        if is_first {
+            writer.execute(&format!("PRAGMA user_version = {SCRUBBED}"))?;
+            return self.finish(writer, goal);
+        }
+        if goal == Goal::Empty {
+            writer.set_erased(false);
+        }
+        Ok(true)
+    }
+
+    /// `whole_file` is for one that was written without `secure_delete`, or without the scrubber.
+    fn scrub(&mut self, writer: &SqliteConnection, whole_file: bool) -> Result<bool> {
+        let Progress { logged, moved, .. } = self.checkpoint("NOOP")?;
+        if moved < logged {
+            return Ok(false);
+        }
+        let file = self.writer.file();
+        if whole_file {
+            self.scrubber.scrub_all(file).map_err(cannot_scrub)?;
+        }
+        if self.scrubber.scrub(file).map_err(cannot_scrub)? || whole_file {
+            // Or it would write the leftovers back, from the pages in its cache.
+            writer.execute("PRAGMA shrink_memory")?;
+        }
+        Ok(true)
+    }
+
+    fn show_scrubber(&mut self) -> Result<()> {
+        // The salt is read first, so that an old count of frames is never taken for the new log's.
+        let Some(salt) = self.scrubber.salt().map_err(cannot_scrub)? else { return Ok(()) };
+        let frames = self.checkpoint("NOOP")?.logged.try_into().unwrap_or(0);
+        self.scrubber.read_log(salt, frames).map_err(cannot_scrub)
+    }
+
+    fn checkpoint(&self, mode: &str) -> Result<Progress> {
+        let pragma = format!("PRAGMA wal_checkpoint({mode})");
+        Ok(self.connection.lock().query_row(&pragma, [], |row| {
+            Ok(Progress { busy: row.get(0)?, logged: row.get(1)?, moved: row.get(2)? })
+        })?)
+    }
+}
+
+struct Progress {
+    /// A reader kept the checkpoint from doing all that its mode asks for.
+    busy: bool,
+    /// The pages that are in the log, and how many of them have been moved.
+    logged: i64,
+    moved: i64,
+}
+
+fn cannot_scrub(error: std::io::Error) -> Error {
+    Error::Unavailable(format!("cannot clear the file's free space: {error}"))
 }

@@ -2,6 +2,7 @@
 
 use std::future::ready;
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, AtomicI64, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use bytes::Bytes;
@@ -13,7 +14,13 @@ use super::dialect;
 use crate::sql::{Batch, Connection, ForEach, Kind, Reply, Row, Value};
 use crate::{Error, Result};
 
-pub(super) struct SqliteConnection(Mutex<rusqlite::Connection>);
+pub(super) struct SqliteConnection {
+    connection: Mutex<rusqlite::Connection>,
+    /// The writer's next ids begin with this time, in microseconds.
+    id_time: AtomicI64,
+    /// It has erased something since the log was last emptied.
+    erased: AtomicBool,
+}
 
 impl SqliteConnection {
     pub fn open(path: &Path, pragmas: &str) -> Result<Self> {
@@ -23,16 +30,37 @@ impl SqliteConnection {
         // Otherwise a statement whose plan could depend on a value is prepared anew for each one.
         connection.set_db_config(rusqlite::config::DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
         connection.execute_batch(pragmas)?;
-        Ok(Self(Mutex::new(connection)))
+        Ok(Self { connection: Mutex::new(connection), id_time: 0.into(), erased: false.into() })
     }
 
     pub fn lock(&self) -> MutexGuard<'_, rusqlite::Connection> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.connection.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn execute(&self, sql: &str) -> Result<()> {
         self.lock().prepare_cached(sql)?.execute([])?;
         Ok(())
+    }
+
+    /// Runs a query that gives one number.
+    pub fn number(&self, sql: &str) -> Result<i64> {
+        Ok(self.lock().query_row(sql, [], |row| row.get(0))?)
+    }
+
+    pub fn total_changes(&self) -> u64 {
+        self.lock().total_changes()
+    }
+
+    pub fn set_id_time(&self, time: Timestamp) {
+        self.id_time.store(time.micros(), Ordering::Relaxed);
+    }
+
+    pub fn has_erased(&self) -> bool {
+        self.erased.load(Ordering::SeqCst)
+    }
+
+    pub fn set_erased(&self, erased: bool) {
+        self.erased.store(erased, Ordering::SeqCst);
     }
 
     /// Ends a transaction, unless a failure has ended it already.
@@ -117,6 +145,14 @@ impl Connection for SqliteConnection {
     /// With one writer, ids commit in order.
     fn settled(&self, _: Timestamp) -> Reply<'_, Option<Timestamp>> {
         Box::pin(ready(Ok(None)))
+    }
+
+    fn id_time(&self, now: Timestamp) -> Timestamp {
+        now.max(Timestamp::from_micros(self.id_time.load(Ordering::Relaxed)))
+    }
+
+    fn note_erasure(&self) {
+        self.set_erased(true);
     }
 }
 

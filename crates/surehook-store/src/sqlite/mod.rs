@@ -2,9 +2,11 @@
 
 mod backup;
 mod checkpoint;
+mod clock;
 mod connection;
 mod dialect;
 mod file;
+mod scrub;
 mod writer;
 
 use std::fs::File;
@@ -15,7 +17,6 @@ use std::time::SystemTime;
 pub use backup::backup;
 use checkpoint::Checkpointer;
 use connection::SqliteConnection;
-use surehook_core::time::Timestamp;
 use tokio::runtime::Handle;
 use writer::Writer;
 
@@ -55,8 +56,7 @@ impl Sqlite {
     /// Runs the work, and commits unless it fails.
     pub async fn transact(self: &Arc<Self>, mode: Mode, work: Work) -> Result<()> {
         if mode != Mode::Read {
-            let write = |connection, now| run(connection, "BEGIN IMMEDIATE", work, now);
-            let result = self.writer.run(write).await;
+            let result = self.writer.write(work).await;
             self.checkpointer.notice_write(result.is_err());
             return result;
         }
@@ -67,24 +67,35 @@ impl Sqlite {
                 Some(reader) => reader,
                 None => Arc::new(SqliteConnection::open(&this.path, READER)?),
             };
-            let now = SystemTime::now().into();
-            let result = Handle::current().block_on(run(reader.clone(), "BEGIN", work, now));
+            let result = Handle::current().block_on(read_on(reader.clone(), work));
             this.readers.lock().expect("the pool is never poisoned").push(reader);
             result
         };
         tokio::task::spawn_blocking(read).await.map_err(Error::internal)?
     }
+
+    /// Returns once the files hold no trace of what has been erased.
+    pub async fn finish_erasing(&self) -> Result<()> {
+        if !self.writer.has_erased() || self.checkpointer.empty_log().await? {
+            return Ok(());
+        }
+        Err(Error::Unavailable(
+            "a long read, such as a backup, keeps what was erased in the log; try again".into(),
+        ))
+    }
+
+    /// Ends all writing, and leaves everything in the database file itself.
+    pub async fn close(&self) -> Result<()> {
+        self.writer.close().await;
+        if self.checkpointer.empty_log().await? {
+            return Ok(());
+        }
+        Err(Error::Unavailable("another program, such as a backup, is reading it".into()))
+    }
 }
 
-async fn run(
-    connection: Arc<SqliteConnection>,
-    begin: &str,
-    work: Work,
-    now: Timestamp,
-) -> Result<()> {
-    // Work that panicked has left its transaction open.
-    connection.roll_back()?;
-    connection.execute(begin)?;
-    let result = work(connection.clone(), now).await.and_then(|()| connection.execute("COMMIT"));
+async fn read_on(connection: Arc<SqliteConnection>, work: Work) -> Result<()> {
+    connection.execute("BEGIN")?;
+    let result = work(connection.clone(), SystemTime::now().into()).await;
     connection.roll_back().and(result)
 }

@@ -1,15 +1,16 @@
 //! The one writing connection.
 
+use std::fs::File;
 use std::path::Path;
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
 
-use surehook_core::time::Timestamp;
 use tokio::sync::Mutex;
 
 use super::SqliteConnection;
-use crate::Result;
+use super::clock::WriterClock;
+use crate::sql::Work;
 use crate::thread::WriterThread;
+use crate::{Error, Result};
 
 const PRAGMAS: &str = "
     PRAGMA journal_mode = WAL;
@@ -19,7 +20,7 @@ const PRAGMAS: &str = "
     PRAGMA journal_size_limit = 134217728;
     PRAGMA cache_size = -8192;
     PRAGMA temp_store = MEMORY;
-    PRAGMA secure_delete = FAST;
+    PRAGMA secure_delete = ON;
 ";
 
 /// Those who use it bound how many wait for it.
@@ -27,28 +28,78 @@ const PRAGMAS: &str = "
 pub(super) struct Writer {
     thread: WriterThread,
     connection: Arc<SqliteConnection>,
-    /// The time of the latest turn.
-    turn: Arc<Mutex<Timestamp>>,
+    turn: Arc<Mutex<Turn>>,
+    /// The database file. Closing any handle on it drops all of this process's locks on it,
+    /// SQLite's too, so this one is closed after the connection.
+    file: Arc<File>,
+}
+
+struct Turn {
+    clock: WriterClock,
+    closed: bool,
 }
 
 impl Writer {
     pub fn open(path: &Path, thread: WriterThread) -> Result<Self> {
+        let file = File::options().read(true).write(true).open(path);
+        let file =
+            file.map_err(|it| Error::Unusable(format!("cannot open {}: {it}", path.display())));
+        let file = Arc::new(file?);
         let connection = Arc::new(SqliteConnection::open(path, PRAGMAS)?);
-        Ok(Self { thread, connection, turn: Arc::new(Timestamp::MIN.into()) })
+        // A crash may have come between an erasure and its checkpoint.
+        connection.set_erased(true);
+        let turn = Turn { clock: WriterClock::resume(&connection)?, closed: false };
+        Ok(Self { thread, connection, turn: Arc::new(turn.into()), file })
     }
 
-    /// Runs a job in its turn, with the connection and the time.
-    pub async fn run<F: Future<Output = Result<()>> + Send>(
-        &self,
-        job: impl FnOnce(Arc<SqliteConnection>, Timestamp) -> F + Send + 'static,
-    ) -> Result<()> {
+    pub fn file(&self) -> &File {
+        &self.file
+    }
+
+    /// Whether something was erased since the log was last emptied.
+    pub fn has_erased(&self) -> bool {
+        self.connection.has_erased()
+    }
+
+    /// Runs the work in its turn, and commits unless it fails.
+    pub async fn write(&self, work: Work) -> Result<()> {
         let (connection, turn) = (self.connection.clone(), self.turn.clone());
         let in_turn = async move {
-            let mut now = turn.lock().await;
-            // Ids are made from this time, and must rise even if the clock steps back.
-            *now = Timestamp::from(SystemTime::now()).max(*now + Duration::from_micros(1));
-            job(connection, *now).await
+            let Turn { clock, closed } = &mut *turn.lock().await;
+            if *closed {
+                return Err(Error::Unavailable("the server is stopping".into()));
+            }
+            // Work that panicked has left its transaction open.
+            connection.roll_back()?;
+            let now = clock.tick(&connection)?;
+            connection.execute("BEGIN IMMEDIATE")?;
+            let changes = connection.total_changes();
+            let result = work(connection.clone(), now).await.and_then(|()| {
+                if connection.total_changes() != changes {
+                    clock.save_now_and_then(&connection)?;
+                }
+                connection.execute("COMMIT")
+            });
+            connection.roll_back().and(result)
         };
         self.thread.run(in_turn).await?
+    }
+
+    /// Runs a job in its turn, with no transaction open.
+    pub async fn between_writes<T: Send + 'static>(
+        &self,
+        job: impl FnOnce(&SqliteConnection) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let (connection, turn) = (self.connection.clone(), self.turn.clone());
+        let in_turn = async move {
+            let _turn = turn.lock().await;
+            connection.roll_back().and_then(|()| job(&connection))
+        };
+        self.thread.run(in_turn).await?
+    }
+
+    /// Waits for the writes that are in line, and refuses any later one.
+    pub async fn close(&self) {
+        self.turn.lock().await.closed = true;
     }
 }

@@ -62,6 +62,8 @@ impl Store {
         let settle =
             |tx: Tx| async move { tx.connection().settled(tx.now()).await.map(|_| tx.now()) };
         let until = self.database.transact(Mode::Read, settle).await?;
+        // Ids run ahead of a clock that has been set back.
+        let until = until.max(task.time());
         let open = Work::ReplayMissing(period.clone());
         let closed = Work::ReplayMissing(MessageFilter { until: Some(until), ..period });
         let save = move |tx: Tx| async move {

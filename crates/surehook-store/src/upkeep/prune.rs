@@ -23,6 +23,10 @@ impl Tx {
         let sql = format!("{} LIMIT {PRUNE_STEP} FOR UPDATE SKIP LOCKED", query.sql);
         let rows = self.connection().query(&sql, &query.params).await?;
         let more = rows.len() == PRUNE_STEP;
+        if table == "incidents" && !rows.is_empty() {
+            // A kept duplicate has a payload.
+            self.connection().note_erasure();
+        }
 
         let columns: Vec<_> = key.split(", ").collect();
         let joins: Vec<_> =
@@ -33,11 +37,15 @@ impl Tx {
     }
 
     /// Deletes messages with their deliveries and attempts.
-    pub(super) async fn delete_messages(&self, ids: &[(AppId, MessageId)]) -> Result<()> {
+    pub(crate) async fn delete_messages(&self, ids: &[(AppId, MessageId)]) -> Result<()> {
+        if !ids.is_empty() {
+            self.connection().note_erasure();
+        }
         let batch = || Batch::of(ids).with("app_id", |(app, _)| app).with("id", |(_, id)| id);
-        for (table, column) in
-            [("attempts", "message_id"), ("deliveries", "message_id"), ("messages", "id")]
-        {
+        let inbound = ids.iter().any(|(app, _)| app.is_source());
+        let tables = [("attempts", "message_id"), ("deliveries", "message_id"), ("messages", "id")];
+        let of_sources = inbound.then_some(("dismissed_copies", "message_id"));
+        for (table, column) in tables.into_iter().chain(of_sources) {
             let sql = format!(
                 "DELETE FROM {table} USING batch
                  WHERE {table}.app_id == batch.app_id AND {table}.{column} == batch.id"

@@ -58,6 +58,7 @@ impl Store {
             let result: Result<_> = self.database.transact(Mode::Write, round).await;
             (walks, erasing, pruning) = result?;
         }
+        self.finish_erasing().await?;
         Ok(walks.iter().map(|walk| walk.spared).sum())
     }
 }
@@ -109,14 +110,15 @@ impl Tx {
                    FOR UPDATE SKIP LOCKED";
         let due: Vec<(AppId, MessageId)> = self.all(sql, params![self.now(), STEP]).await?;
         let needed = self.still_needed(&due, Timestamp::MAX).await?;
-        let batch = Batch::of(&due)
-            .with("app_id", |(app, _)| app)
+        let (kept, unneeded): (Vec<_>, Vec<_>) =
+            due.iter().partition(|(_, id)| needed.contains(id));
+        self.erase_unneeded(&unneeded).await?;
+        let batch = Batch::of(&kept)
+            .with("app_id", |(app, _): &(AppId, MessageId)| app)
             .with("id", |(_, id)| id)
-            .with("later", |(_, id)| needed.contains(id).then(|| self.now() + HOUR));
-        let sql = "UPDATE messages
-                   SET erase_at = batch.later,
-                       payload = CASE WHEN batch.later IS NOT NULL THEN payload END
-                   FROM batch WHERE messages.app_id == batch.app_id AND messages.id == batch.id";
+            .with("later", |_| self.now() + HOUR);
+        let sql = "UPDATE messages SET erase_at = batch.later FROM batch
+                   WHERE messages.app_id == batch.app_id AND messages.id == batch.id";
         self.execute_each(sql, batch).await?;
         Ok(due.len() == STEP)
     }

@@ -38,6 +38,10 @@ pub enum Work {
 }
 
 impl Work {
+    fn erases(&self) -> bool {
+        matches!(self, Self::ExpungeAll | Self::PurgeApplication)
+    }
+
     pub fn kind(&self) -> &'static str {
         match self {
             Self::Recover(_) => "endpoint.recover",
@@ -119,12 +123,21 @@ impl Store {
                 return Ok(Step::ClosePeriod(task.id, period));
             }
             tx.advance_task(&mut task).await.map_err(|error| Failed(Some(task.id), error))?;
+            if task.finished && task.work.erases() && !tx.is_clustered() {
+                tx.set_finished(task.id, false).await?;
+                return Ok(Step::ClearFiles(task.id));
+            }
             Ok(Step::Taken)
         };
         match self.database.transact(Mode::Write, step).await {
             Ok(Step::Idle) => Ok(false),
             Ok(Step::Taken) => Ok(true),
             Ok(Step::ClosePeriod(id, period)) => self.close_period(id, period).await.map(|()| true),
+            Ok(Step::ClearFiles(id)) => {
+                self.finish_erasing().await?;
+                let finish = move |tx: Tx| async move { tx.set_finished(id, true).await };
+                self.database.transact(Mode::Write, finish).await.map(|()| true)
+            }
             Err(Failed(Some(id), error)) if !error.is_passing() => {
                 let sql =
                     "UPDATE tasks SET finished = TRUE, error = $2, updated_at = $3 WHERE id = $1";
@@ -143,6 +156,8 @@ enum Step {
     Taken,
     /// A catch-up's first, which is taken outside the transaction.
     ClosePeriod(TaskId, MessageFilter),
+    /// An erasing task's last on SQLite, which must follow the commit. It is finished only then.
+    ClearFiles(TaskId),
 }
 
 /// An error, with the task whose step it stopped.
@@ -181,6 +196,10 @@ impl Tx {
         let Task { id, reached, examined, affected, finished, updated_at, .. } = task;
         self.execute(sql, params![*id, *reached, *examined, *affected, *finished, *updated_at])
             .await
+    }
+
+    async fn set_finished(&self, id: TaskId, finished: bool) -> Result<()> {
+        self.execute("UPDATE tasks SET finished = $2 WHERE id = $1", params![id, finished]).await
     }
 
     pub async fn task(&self, id: TaskId) -> Result<Task> {

@@ -5,7 +5,7 @@ use axum::response::{IntoResponse, Response};
 use http::header::CONTENT_TYPE;
 use http::request::Parts;
 use http::{HeaderValue, StatusCode};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use surehook_core::Invalid;
 use surehook_core::message::JSON;
 use surehook_store::{Error, IdempotencyKey, Store, Tx};
@@ -31,6 +31,11 @@ impl Answer {
     /// 201 if something was created, and 200 if it was there.
     pub fn saved(created: bool, body: impl Serialize) -> Self {
         Self::new(if created { StatusCode::CREATED } else { StatusCode::OK }, body)
+    }
+
+    /// Its body, if that has this shape.
+    pub fn body<'a, T: Deserialize<'a>>(&'a self) -> Option<T> {
+        serde_json::from_slice(&self.json).ok()
     }
 
     fn encode(&self) -> Vec<u8> {

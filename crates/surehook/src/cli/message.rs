@@ -76,7 +76,7 @@ enum Action {
     Cancel(Delivery),
     /// Let its key go on without it
     Skip(Delivery),
-    /// Erase its payload for good, and cancel its pending deliveries
+    /// Erase its payload and the replies to it for good, and cancel its pending deliveries
     Erase { message: Name },
 }
 

@@ -164,7 +164,10 @@ impl Dispatcher {
     fn take_event(&mut self, event: Event) {
         let (scheduler, now) = (&mut self.scheduler, self.clock.now());
         match event {
-            Event::Renewed(until) => scheduler.renewed(until, now),
+            Event::Renewed(until) => {
+                scheduler.renewed(until, now);
+                self.recent.trim();
+            }
             Event::Acquired(lease, state) => scheduler.acquired(lease, *state, now),
             Event::Lost(lease) => scheduler.lost(lease),
             Event::Shed(count) => scheduler.shed(count, now),

@@ -2,11 +2,15 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use surehook_core::id::MessageId;
 use surehook_core::message::Message;
 
 const MAX_BYTES: usize = 8 << 20;
+
+/// Another node may erase a payload at any time, so none is kept here for long.
+const MAX_AGE: Duration = Duration::from_secs(5);
 
 /// About what a message takes beside its payload.
 const OVERHEAD_BYTES: usize = 512;
@@ -14,7 +18,7 @@ const OVERHEAD_BYTES: usize = 512;
 #[derive(Default)]
 pub struct Recent {
     by_id: HashMap<MessageId, Arc<Message>>,
-    oldest_first: VecDeque<(MessageId, usize)>,
+    oldest_first: VecDeque<(MessageId, usize, Instant)>,
     bytes: usize,
 }
 
@@ -22,12 +26,18 @@ impl Recent {
     pub fn keep(&mut self, message: Arc<Message>) {
         let (id, bytes) = (message.id, message.event.payload_bytes() + OVERHEAD_BYTES);
         if self.by_id.insert(id, message).is_none() {
-            self.oldest_first.push_back((id, bytes));
+            self.oldest_first.push_back((id, bytes, Instant::now()));
             self.bytes += bytes;
         }
-        while self.bytes > MAX_BYTES
-            && let Some((id, bytes)) = self.oldest_first.pop_front()
+        self.trim();
+    }
+
+    /// Drops the oldest messages, until the rest are young enough and fit.
+    pub fn trim(&mut self) {
+        while let Some(&(id, bytes, since)) = self.oldest_first.front()
+            && (self.bytes > MAX_BYTES || since.elapsed() > MAX_AGE)
         {
+            self.oldest_first.pop_front();
             self.by_id.remove(&id);
             self.bytes -= bytes;
         }

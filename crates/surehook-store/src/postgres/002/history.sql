@@ -20,3 +20,22 @@ WHERE due_at IS NULL AND (endpoint_id, key, sequence) IN (
 UPDATE lanes SET due_at = (extract(epoch FROM now()) * 1000000)::bigint
 WHERE node_id IS NULL
   AND endpoint_id IN (SELECT endpoint_id FROM pending WHERE scheduled_key IS NOT NULL);
+
+-- ANALYZE keeps samples of each column in pg_statistic, where they would outlive an erasure. Setting a
+-- column to the type that it has rewrites nothing, and drops the samples that are there.
+ALTER TABLE messages
+    ALTER payload TYPE bytea, ALTER payload SET STATISTICS 0,
+    ALTER context TYPE text, ALTER context SET STATISTICS 0;
+ALTER TABLE incidents
+    ALTER payload TYPE bytea, ALTER payload SET STATISTICS 0,
+    ALTER context TYPE text, ALTER context SET STATISTICS 0;
+ALTER TABLE attempts ALTER response TYPE text, ALTER response SET STATISTICS 0;
+
+-- Requests that were withheld for having an earlier message's body, and then dismissed. They are erased with it.
+CREATE TABLE dismissed_copies (
+    app_id      uuid NOT NULL,
+    message_id  uuid NOT NULL,
+    original_id uuid NOT NULL,
+    PRIMARY KEY (app_id, message_id)
+);
+CREATE INDEX dismissed_copies_by_original ON dismissed_copies (app_id, original_id);

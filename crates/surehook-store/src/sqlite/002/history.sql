@@ -20,3 +20,11 @@ WHERE due_at IS NULL AND (endpoint_id, key, sequence) IN (
 UPDATE lanes SET due_at = unixepoch() * 1000000
 WHERE node_id IS NULL
   AND endpoint_id IN (SELECT endpoint_id FROM pending WHERE scheduled_key IS NOT NULL);
+
+CREATE TABLE dismissed_copies (
+    app_id      BLOB NOT NULL,
+    message_id  BLOB NOT NULL,
+    original_id BLOB NOT NULL,
+    PRIMARY KEY (app_id, message_id)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX dismissed_copies_by_original ON dismissed_copies (app_id, original_id);

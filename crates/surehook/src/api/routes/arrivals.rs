@@ -6,7 +6,6 @@ use std::str::FromStr;
 
 use axum::Json;
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
-use http::StatusCode;
 use serde::{Deserialize, Serialize};
 use surehook_core::id::{Id, IncidentId, MessageId};
 use surehook_core::name::{EventOrigin, EventTypeName, Key};
@@ -17,7 +16,7 @@ use surehook_store::{Duplicate, Gap, Refused, Tx};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
-use super::messages::MessageOut;
+use super::messages::{MessageOut, make_message};
 use crate::api::answer::{Answer, Once};
 use crate::api::body::Input;
 use crate::api::path::At;
@@ -90,10 +89,9 @@ async fn list_duplicates(
 #[utoipa::path(post, path = "/duplicate/{duplicate_id}/release", tag = "Sources",
     responses((status = ACCEPTED, body = MessageOut)))]
 async fn release_duplicate(api: State, at: At, once: Once) -> Result<Answer> {
-    once.write(&api.store, |tx| async move {
+    make_message(&api, once, false, |tx| async move {
         let (source, id) = (at.app(&tx).await?, at.name("duplicate_id", "duplicate")?);
-        let message = tx.release_duplicate(source, id).await?;
-        Ok(Answer::new(StatusCode::ACCEPTED, MessageOut::new(message, false)))
+        Ok(tx.release_duplicate(source, id).await?)
     })
     .await
 }

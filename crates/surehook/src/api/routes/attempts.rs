@@ -185,5 +185,6 @@ async fn expunge_response(api: State, at: At) -> Result<Answer> {
         tx.erase_response(app, message, at.name("attempt_id", "attempt")?).await?;
         Ok(Answer::DONE)
     };
-    api.store.write(erase).await
+    let answer = api.store.write(erase).await;
+    super::messages::finish_erasing(&api, answer).await
 }

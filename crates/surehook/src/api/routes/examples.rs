@@ -1,6 +1,5 @@
 //! Test messages, for one endpoint.
 
-use http::StatusCode;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use surehook_core::Invalid;
@@ -10,7 +9,7 @@ use surehook_store::Tx;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use super::messages::MessageOut;
+use super::messages::{MessageOut, make_message};
 use crate::api::answer::{Answer, Once};
 use crate::api::auth::Caller;
 use crate::api::body::Input;
@@ -51,16 +50,14 @@ async fn send_example(
     if body.payload.is_some() && !caller.scope().is_admin() {
         return Err(ApiError::forbidden("choosing the payload needs an admin token"));
     }
-    once.write(&api.store, move |tx| async move {
+    make_message(&api, once, true, move |tx| async move {
         let endpoint = at.endpoint(&tx).await?;
         let payload = match &body.payload {
             Some(payload) => payload.get().to_owned(),
             None if is_ping(&body.event_type) => PING.to_owned(),
             None => example(&tx, &body).await?,
         };
-        let message =
-            tx.send_example(&endpoint, Event::new(body.event_type, payload.into())).await?;
-        Ok(Answer::new(StatusCode::ACCEPTED, MessageOut::new(message, true)))
+        Ok(tx.send_example(&endpoint, Event::new(body.event_type, payload.into())).await?)
     })
     .await
 }

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use serde_json::value::{RawValue, to_raw_value};
 use surehook_core::Invalid;
-use surehook_core::id::{Id, MessageId};
+use surehook_core::id::{AppId, Id, MessageId};
 use surehook_core::message::{Event, Message, Problem};
 use surehook_core::name::{Channel, EventId, EventOrigin, EventTypeName, Key, Tag};
 use surehook_core::time::Timestamp;
@@ -106,6 +106,44 @@ impl MessageOut {
     }
 }
 
+/// What an idempotency key keeps of a message that its request made.
+#[derive(Serialize, Deserialize)]
+struct Made {
+    made: (AppId, MessageId),
+    /// The message without its payload or headers, for a repeat that comes after its deletion.
+    bare: serde_json::Value,
+}
+
+/// Makes a message once, and answers with it as it is now. So the answer that is kept for the key
+/// holds nothing that erasing the message would leave behind.
+pub async fn make_message<F>(
+    api: &State,
+    once: Once,
+    with_content: bool,
+    make: impl FnOnce(Tx) -> F + Send + 'static,
+) -> Result<Answer>
+where
+    F: Future<Output = Result<Message>> + Send + 'static,
+{
+    let show =
+        move |message| Answer::new(StatusCode::ACCEPTED, MessageOut::new(message, with_content));
+    if once.0.is_none() {
+        return api.store.write(make).await.map(show);
+    }
+    let kept = once.write(&api.store, |tx| async move {
+        let mut message = make(tx).await?;
+        message.event.context = None;
+        let made = (message.app_id, message.id);
+        let bare = json!(MessageOut::new(message, false));
+        Ok(Answer::new(StatusCode::ACCEPTED, Made { made, bare }))
+    });
+    let kept = kept.await?;
+    // Version 0.1.0 kept the answer itself.
+    let Some(Made { made, bare }) = kept.body() else { return Ok(kept) };
+    let stored = api.store.messages(vec![made]).await?.pop();
+    Ok(stored.map_or_else(|| Answer::new(StatusCode::ACCEPTED, bare), show))
+}
+
 async fn read_message(api: State, at: At) -> Result<Message, Error> {
     let read = |tx: Tx| async move {
         let (app, id) = at.message(&tx).await?;
@@ -158,6 +196,8 @@ async fn get_raw_payload(api: State, at: At) -> Result<impl IntoResponse> {
 }
 
 /// Erase a message's payload, and cancel its pending deliveries.
+///
+/// The receivers' replies to it go too, and so do the duplicates of it that a source kept.
 #[utoipa::path(delete, path = "/msg/{msg_id}/content", tag = "Messages", responses((status = NO_CONTENT)))]
 async fn expunge(api: State, at: At) -> Result<Answer> {
     let expunge = |tx: Tx| async move {
@@ -165,7 +205,15 @@ async fn expunge(api: State, at: At) -> Result<Answer> {
         tx.expunge(app, &[id]).await?;
         Ok(Answer::DONE)
     };
-    api.store.write(expunge).await
+    let answer = api.store.write(expunge).await;
+    finish_erasing(&api, answer).await
+}
+
+/// Gives an erasure's answer once the database's files have been cleared too.
+pub async fn finish_erasing(api: &State, answer: Result<Answer>) -> Result<Answer> {
+    let answer = answer?;
+    api.store.finish_erasing().await?;
+    Ok(answer)
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -193,7 +241,7 @@ async fn expunge_some(
 ) -> Result<Answer> {
     let names = body.ids.unwrap_or_default();
     Invalid::unless_at_most("ids", names.len(), 250, "entries")?;
-    once.write(&api.store, |tx| async move {
+    let erasing = once.write(&api.store, |tx| async move {
         let (app, mut found, mut results) = (at.app(&tx).await?, Vec::new(), BTreeMap::new());
         for name in names {
             let id = match tx.message_id(app, &name).await {
@@ -205,8 +253,8 @@ async fn expunge_some(
         }
         tx.expunge(app, &found).await?;
         Ok(Answer::new(StatusCode::OK, ExpungeOut { results }))
-    })
-    .await
+    });
+    finish_erasing(&api, erasing.await).await
 }
 
 /// Erase all of an application's payloads.

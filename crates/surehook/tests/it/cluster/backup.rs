@@ -1,4 +1,4 @@
-//! `surehook backup`.
+//! `surehook backup`, and copies of a stopped server's file.
 
 use std::cell::RefCell;
 use std::os::unix::fs::PermissionsExt;
@@ -55,6 +55,27 @@ async fn a_copy_made_under_load_restores_with_the_master_key() {
     app.post(&format!("/endpoint/{endpoint}/resume"), json!({})).await;
     let requests = receiver.wait_for(kept).await;
     assert!(ids.borrow().iter().take(kept).all(|id| requests.iter().any(|it| it.id == *id)));
+}
+
+#[tokio::test]
+async fn after_a_stop_a_copy_of_the_database_file_alone_is_whole() {
+    let (file, folder) = (Storage::new(Kind::Sqlite).await, tempfile::tempdir().unwrap());
+    let receiver = Receiver::answering(200).await;
+    for stop in 0..5 {
+        let mut server = file.serve(&[]).await;
+        let app = App::create(&server.api).await;
+        app.endpoint(&receiver.url, json!({})).await;
+        let ids = backlog(&app, 200).await;
+
+        server.process.signal("TERM");
+        assert!(server.process.wait().await.success());
+
+        let copy = folder.path().join(format!("{stop}.db"));
+        std::fs::copy(file.location(), &copy).unwrap();
+        let restored = Server::start(&mut serve(copy.to_str().unwrap())).await;
+        let listed = app.through(&restored.api).list("/msg?limit=250&order=ascending").await;
+        assert_eq!(listed.iter().map(|it| it["id"].as_str().unwrap()).collect::<Vec<_>>(), ids);
+    }
 }
 
 #[tokio::test]

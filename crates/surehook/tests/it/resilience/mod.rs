@@ -1,10 +1,12 @@
 //! One bad endpoint hurts nobody: limits, the breaker, order, notices, recovery and retention.
 
 mod breaker;
+mod clock;
 mod deletion;
 mod email;
 mod enabling;
 mod envelope;
+mod erasure;
 mod holds;
 mod isolation;
 mod limits;

@@ -153,7 +153,7 @@ export const headerChips = (headers) => chips(Object.entries(headers).map((it) =
 function eraseButton(owner, id) {
   return dangerButton("Erase payload", {
     title: "Erase this payload?",
-    about: "Its pending deliveries are canceled, and it can never be resent.",
+    about: "The replies to it go too. Pending deliveries are canceled, and it can never be resent.",
     action: "Erase payload",
     async submit() {
       await remove(`${owner.api}/msg/${id}/content`);

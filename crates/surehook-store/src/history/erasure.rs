@@ -1,0 +1,90 @@
+//! Erasing a payload, with every copy of it.
+//!
+//! A receiver's reply may quote the payload, and a source may have kept the request's duplicates.
+//! Notices and the answers to idempotent requests never hold a payload, so they need no erasing.
+
+use std::collections::BTreeMap;
+
+use surehook_core::delivery::Ending;
+use surehook_core::id::{AppId, EndpointId, MessageId};
+
+use crate::sql::Batch;
+use crate::{Result, Tx};
+
+fn batch(messages: &[(AppId, MessageId)]) -> Batch {
+    Batch::of(messages).with("app_id", |(app, _)| app).with("id", |(_, id)| id).into()
+}
+
+impl Tx {
+    /// Erases payloads, and cancels the deliveries that still needed them. Once it has committed,
+    /// [`Store::finish_erasing`](crate::Store::finish_erasing) clears the database's files.
+    pub async fn expunge(&self, app: AppId, messages: &[MessageId]) -> Result<()> {
+        let messages = self.gather_for_erasure(app, messages).await?;
+        let ids: Vec<_> = messages.iter().map(|&id| (app, id)).collect();
+        // Lanes are locked before messages.
+        self.cancel_as_expunged(&ids).await?;
+        self.erase_queries(app, &messages).await?;
+        self.blank_payloads(&ids).await?;
+        if self.is_clustered() {
+            // A resend may have committed in between.
+            self.cancel_as_expunged(&ids).await?;
+        }
+        self.erase_copies(&ids).await
+    }
+
+    /// Erases payloads that no delivery needs. The caller has locked their messages.
+    pub(crate) async fn erase_unneeded(&self, messages: &[(AppId, MessageId)]) -> Result<()> {
+        self.blank_payloads(messages).await?;
+        self.erase_copies(messages).await
+    }
+
+    /// For messages whose attempts were just saved, though their deliveries had ended during the
+    /// request. If a message was erased or deleted meanwhile, its reply must not outlive it.
+    pub(crate) async fn erase_late_replies(&self, messages: &[(AppId, MessageId)]) -> Result<()> {
+        for &(app, id) in messages {
+            match self.hold_messages(app, &[id]).await?.pop() {
+                Some(summary) if summary.payload_bytes.is_some() => {}
+                Some(_) => self.erase_copies(&[(app, id)]).await?,
+                None => self.delete_messages(&[(app, id)]).await?,
+            }
+        }
+        Ok(())
+    }
+
+    async fn cancel_as_expunged(&self, messages: &[(AppId, MessageId)]) -> Result<()> {
+        let mut pending: BTreeMap<EndpointId, Vec<MessageId>> = BTreeMap::new();
+        for (message, endpoint, delivery) in self.deliveries_of(messages).await? {
+            if delivery.ending.is_none() {
+                pending.entry(endpoint).or_default().push(message);
+            }
+        }
+        let lanes = self.seize_lanes(pending.keys().copied().collect::<Vec<_>>()).await?;
+        for (endpoint, messages) in pending {
+            self.end_pending(endpoint, &messages, Ending::Expunged).await?;
+        }
+        self.announce_change(&lanes).await
+    }
+
+    async fn blank_payloads(&self, messages: &[(AppId, MessageId)]) -> Result<()> {
+        let sql = "UPDATE messages SET payload = NULL, erase_at = NULL FROM batch
+                   WHERE messages.app_id == batch.app_id AND messages.id == batch.id";
+        self.execute_each(sql, batch(messages)).await
+    }
+
+    async fn erase_copies(&self, messages: &[(AppId, MessageId)]) -> Result<()> {
+        if messages.is_empty() {
+            return Ok(());
+        }
+        self.connection().note_erasure();
+        let sql = "UPDATE attempts SET response = '' FROM batch
+                   WHERE attempts.app_id == batch.app_id AND attempts.message_id == batch.id
+                     AND attempts.response <> ''";
+        self.execute_each(sql, batch(messages)).await?;
+
+        let inbound: Vec<_> = messages.iter().copied().filter(|(app, _)| app.is_source()).collect();
+        let sql = "DELETE FROM incidents USING batch
+                   WHERE incidents.app_id == batch.app_id AND incidents.original_id == batch.id
+                     AND incidents.original_id IS NOT NULL";
+        self.execute_each(sql, batch(&inbound)).await
+    }
+}
