@@ -200,6 +200,15 @@ pub fn summary(deliveries: &Tally, withheld: bool, problem: Option<&Problem>) ->
     })
 }
 
+/// The summary of a message that has yet to be given all its deliveries.
+pub fn summary_so_far(deliveries: &Tally) -> String {
+    let queueing = "Stored, and still being queued for its application's endpoints.";
+    if *deliveries == Tally::default() {
+        return queueing.into();
+    }
+    format!("{queueing} {}", summary(deliveries, false, None))
+}
+
 /// A message's deliveries, by status.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, ToSchema)]
 pub struct Tally {

@@ -15,6 +15,7 @@ use crate::postgres::Postgres;
 use crate::sql::{Mode, Reply, Work};
 use crate::sqlite::Sqlite;
 use crate::thread::WriterThread;
+use crate::upkeep::Background;
 use crate::{Clock, Error, Hint, Keyring, Result, Tx};
 
 /// Transactions that requests may have open at once. Each background duty has one more.
@@ -71,6 +72,7 @@ pub(crate) struct Shared {
     pub clock: Clock,
     pub keyring: Keyring,
     pub routes: RouteCache,
+    pub background: Background,
     pub activity: Unsaved,
     /// This process, once it has joined.
     pub node: Mutex<Option<NodeId>>,
@@ -96,6 +98,7 @@ impl Store {
             clock,
             keyring,
             routes: RouteCache::default(),
+            background: Background::default(),
             activity: Unsaved::default(),
             node: Mutex::default(),
             hints,

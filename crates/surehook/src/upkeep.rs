@@ -29,8 +29,30 @@ pub async fn keep_figures(store: Store) {
     }
 }
 
-/// Also reviews the keys of `strict` sources.
+/// Runs deferred fan-outs, which are deliveries in waiting, beside the other work and not behind it.
 pub async fn run_tasks(store: Store, started: Arc<Notify>) {
+    let (for_fan_outs, for_tasks) = (Notify::new(), Notify::new());
+    let wake_both = async {
+        loop {
+            started.notified().await;
+            for_fan_outs.notify_one();
+            for_tasks.notify_one();
+        }
+    };
+    tokio::join!(wake_both, fan_out(&store, &for_fan_outs), work(&store, &for_tasks));
+}
+
+async fn fan_out(store: &Store, started: &Notify) {
+    loop {
+        let step = store.run_fan_out_step().await;
+        if step.inspect_err(|error| tracing::warn!(%error, "a fan-out must wait")) != Ok(true) {
+            timeout(TASK_POLL, started.notified()).await.ok();
+        }
+    }
+}
+
+/// Runs tasks and chores, and reviews the keys of `strict` sources.
+async fn work(store: &Store, started: &Notify) {
     loop {
         let steps = [store.run_task_step().await, store.review_keys().await];
         steps

@@ -1,6 +1,6 @@
 //! Storing messages, with a delivery for each endpoint that wants them.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use surehook_core::delivery::Pending;
@@ -8,16 +8,45 @@ use surehook_core::id::{AppId, EndpointId};
 use surehook_core::lane::Lease;
 use surehook_core::message::Message;
 
-use super::recipients;
+use super::routes::{Route, recipients};
 use crate::history::listed;
 use crate::sql::{Batch, Json};
-use crate::{Hint, Result, Tx};
+use crate::{Error, Hint, Result, Tx};
 
-/// Deliveries a statement. A large fan-out is written in parts, to bound its memory.
-const PART: usize = 10_000;
+/// The most deliveries that a commit writes for the messages that it accepts. The fan-outs that do
+/// not fit are [deferred](super::deferred).
+pub(super) const MAX_DELIVERIES: usize = 4_000;
+
+/// Asking this many cached routes about a message takes about as long as writing one delivery.
+const ROUTES_PER_DELIVERY: usize = 500;
+
+/// The routes that a commit reads for the cache. After that, it reads only applications with few.
+const MAX_ROUTES_READ: usize = 2_000;
+const FEW_ROUTES: usize = 16;
 
 /// A message, and each endpoint that gets it with the version of it that was seen.
 pub(crate) type Addressed = (Message, Vec<(EndpointId, i64)>);
+
+/// What one message of each application cost, in deliveries.
+pub(crate) type Widths = HashMap<AppId, usize>;
+
+/// Each message's recipients, if finding and writing them fits in `room`, which is then reduced.
+fn address(
+    routes: &[Route],
+    messages: &[Message],
+    room: &mut usize,
+) -> Option<Vec<Vec<(EndpointId, i64)>>> {
+    let mut left = room.checked_sub(routes.len() * messages.len() / ROUTES_PER_DELIVERY)?;
+    *room = left;
+    let mut all = Vec::new();
+    for message in messages {
+        let endpoints = recipients(routes, &message.event);
+        left = left.checked_sub(endpoints.len())?;
+        all.push(endpoints);
+    }
+    *room = left;
+    Some(all)
+}
 
 impl Tx {
     /// `versions` has the routing version of each message's application.
@@ -25,25 +54,47 @@ impl Tx {
         &self,
         messages: Vec<Message>,
         versions: &HashMap<AppId, i64>,
-    ) -> Result<()> {
-        let (mut part, mut deliveries) = (Vec::new(), 0);
+    ) -> Result<Widths> {
+        // Asked after the keys were locked, so it finds what another node deferred just before.
+        let keyed = messages.iter().filter(|it| it.event.key.is_some()).map(|it| it.app_id);
+        let queues = self.last_places(&Vec::from_iter(BTreeSet::from_iter(keyed))).await?;
+
+        let mut by_app: BTreeMap<AppId, Vec<Message>> = BTreeMap::new();
         for message in messages {
-            let routes = self.routes(message.app_id, versions[&message.app_id]).await?;
-            let endpoints = recipients(&routes, &message.event);
-            deliveries += endpoints.len();
-            part.push((message, endpoints));
-            if deliveries >= PART {
-                self.store_messages(std::mem::take(&mut part)).await?;
-                deliveries = 0;
-            }
+            by_app.entry(message.app_id).or_default().push(message);
         }
-        self.store_messages(part).await
+        let (mut shares, mut readable) = (Vec::new(), MAX_ROUTES_READ);
+        for (app, messages) in by_app {
+            let (routes, read) = self.routes(app, versions[&app], readable.max(FEW_ROUTES)).await?;
+            readable = readable.saturating_sub(read);
+            shares.push((app, routes, messages));
+        }
+        // The smallest first, so that no application is deferred for the sake of a larger one.
+        shares.sort_by_key(|(_, routes, messages)| {
+            routes.as_ref().map(|it| it.len() * messages.len())
+        });
+
+        let (mut addressed, mut widths, mut room) = (Vec::new(), Widths::new(), MAX_DELIVERIES);
+        for (app, routes, messages) in shares {
+            let (last, room_before) = (queues.get(&app).copied(), room);
+            let usable = routes.as_ref().filter(|_| last.is_none());
+            if let Some(to) = usable.and_then(|routes| address(routes, &messages, &mut room)) {
+                widths.insert(app, (room_before - room).div_ceil(messages.len()));
+                addressed.extend(messages.into_iter().zip(to));
+                continue;
+            }
+            widths.insert(app, routes.map_or(MAX_DELIVERIES, |routes| routes.len()));
+            self.defer(messages.iter().collect(), versions[&app], false, last).await?;
+            addressed.extend(messages.into_iter().map(|message| (message, Vec::new())));
+        }
+        self.store_messages(addressed).await.map(|()| widths)
     }
 
     /// Stores one message outside the shared commit, for every endpoint that wants it.
     pub(crate) async fn store_message(&self, message: Message) -> Result<()> {
-        let endpoints = recipients(&self.current_routes(message.app_id).await?, &message.event);
-        self.store_messages(vec![(message, endpoints)]).await
+        let app = message.app_id;
+        let version = self.routing_version(app).await?.ok_or(Error::NotFound("application"))?;
+        self.fan_out(vec![message], &[(app, version)].into()).await.map(drop)
     }
 
     pub(crate) async fn store_messages(&self, addressed: Vec<Addressed>) -> Result<()> {

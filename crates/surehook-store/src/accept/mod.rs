@@ -1,10 +1,12 @@
 //! Accepting messages: many publishers' in one transaction.
 
 mod before_origins;
+mod deferred;
 mod fan_out;
 mod identity;
 mod numbers;
 mod outbox;
+mod queue;
 mod repeats;
 mod routes;
 mod writer;
@@ -12,6 +14,8 @@ mod writer;
 use std::collections::HashMap;
 
 use bytes::Bytes;
+pub(crate) use deferred::STEP_DELIVERIES;
+use fan_out::Widths;
 pub use outbox::Relayed;
 pub(crate) use routes::{RouteCache, recipients};
 use serde::{Deserialize, Serialize};
@@ -102,7 +106,10 @@ struct Candidate {
 }
 
 impl Tx {
-    pub(crate) async fn accept(&self, submissions: &[Submission]) -> Result<Vec<Receipt>> {
+    pub(crate) async fn accept(
+        &self,
+        submissions: &[Submission],
+    ) -> Result<(Vec<Receipt>, Widths)> {
         let requests: Vec<_> = submissions.iter().map(|it| &it.publish).collect();
         // Nearly every request gets what it hoped for, so its key is written once, with that answer.
         let hoped: Vec<_> = requests.iter().map(|request| self.hope(request)).collect();
@@ -146,7 +153,7 @@ impl Tx {
         }
         let inbound = messages.extract_if(.., |message| message.app_id.is_source()).collect();
         messages.extend(self.admit(inbound).await?);
-        self.fan_out(messages, &apps.values().copied().collect()).await?;
+        let widths = self.fan_out(messages, &apps.values().copied().collect()).await?;
 
         let mut corrections = Vec::new();
         for (index, request) in requests.iter().enumerate() {
@@ -164,7 +171,7 @@ impl Tx {
             Some(app) => Receipt::Judged { app, verdicts, repeated: !is_first(index) },
             None => Receipt::NoApplication,
         };
-        Ok(verdicts.into_iter().enumerate().map(receipt).collect())
+        Ok((verdicts.into_iter().enumerate().map(receipt).collect(), widths))
     }
 
     /// The verdicts if every valid event is accepted as it is.

@@ -8,15 +8,24 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, Mutex};
 
 use surehook_core::endpoint::{EndpointSettings, Subscription};
-use surehook_core::id::{AppId, EndpointId};
+use surehook_core::id::{AppId, EndpointId, Id};
 use surehook_core::message::Event;
 use surehook_core::name::Uid;
 
-use crate::sql::{Batch, Json, params};
-use crate::{Ref, Result, Tx};
+use crate::sql::{Batch, Json, Mode, params};
+use crate::{Ref, Result, Store, Tx};
 
 /// Applications and endpoints together. The cache starts over when it would hold more.
-const MAX_CACHED: usize = 50_000;
+const MAX_CACHED: usize = 100_000;
+
+/// An application with more endpoints than this is not cached, and all its fan-outs are deferred.
+const MAX_ROUTES: usize = 25_000;
+
+/// Routes a statement.
+const PAGE: usize = 1_000;
+
+/// Absent if they are too many to read now, or to keep.
+pub(super) type Routes = Option<Arc<[Route]>>;
 
 pub(crate) struct Route {
     pub endpoint_id: EndpointId,
@@ -36,12 +45,12 @@ pub(crate) struct RouteCache(Mutex<Cached>);
 
 #[derive(Default)]
 struct Cached {
-    by_app: HashMap<AppId, (i64, Arc<[Route]>)>,
+    by_app: HashMap<AppId, (i64, Routes)>,
     added: usize,
 }
 
 impl RouteCache {
-    fn get(&self, app: AppId, version: i64) -> Option<Arc<[Route]>> {
+    fn get(&self, app: AppId, version: i64) -> Option<Routes> {
         let cached = self.0.lock().expect("never poisoned");
         cached
             .by_app
@@ -50,13 +59,28 @@ impl RouteCache {
             .map(|(_, routes)| routes.clone())
     }
 
-    fn put(&self, app: AppId, version: i64, routes: Arc<[Route]>) {
+    fn put(&self, app: AppId, version: i64, routes: Routes) {
         let mut cached = self.0.lock().expect("never poisoned");
         if cached.added > MAX_CACHED {
             *cached = Cached::default();
         }
-        cached.added += 1 + routes.len();
+        cached.added += 1 + routes.as_ref().map_or(0, |routes| routes.len());
         cached.by_app.insert(app, (version, routes));
+    }
+}
+
+impl Store {
+    /// Caches the routes of an application that has too many for an accepting transaction to read.
+    /// If few of its endpoints want each message, its next ones then need not be deferred.
+    pub(super) async fn warm_routes(&self, app: AppId) -> Result<()> {
+        let warm = move |tx: Tx| async move {
+            let Some(version) = tx.routing_version(app).await? else { return Ok(()) };
+            if let (None, 1..) = tx.routes(app, version, MAX_ROUTES).await? {
+                tx.shared().routes.put(app, version, None);
+            }
+            Ok(())
+        };
+        self.database.transact(Mode::Read, warm).await
     }
 }
 
@@ -84,18 +108,53 @@ impl Tx {
         Ok(by_id.chain(by_uid.into_iter().map(|(uid, app)| (Ref::Uid(uid), app))).collect())
     }
 
-    /// The routes of a routing version that was read before, or newer ones.
-    pub(super) async fn routes(&self, app: AppId, version: i64) -> Result<Arc<[Route]>> {
+    pub(super) async fn routing_version(&self, app: AppId) -> Result<Option<i64>> {
+        self.first("SELECT routing_version FROM applications WHERE id = $1", params![app]).await
+    }
+
+    /// The routes of a routing version that was read before, or newer ones, unless that takes
+    /// reading more than `limit` endpoints. Also gives how many it read.
+    pub(super) async fn routes(
+        &self,
+        app: AppId,
+        version: i64,
+        limit: usize,
+    ) -> Result<(Routes, usize)> {
         if let Some(routes) = self.shared().routes.get(app, version) {
-            return Ok(routes);
+            return Ok((routes, 0));
         }
-        let routes = self.current_routes(app).await?;
+        let (routes, read) = self.read_routes(app, limit).await?;
         // Newer routes must not be kept under this version, which a restore could bring back.
-        let sql = "SELECT routing_version FROM applications WHERE id = $1";
-        if self.first(sql, params![app]).await? == Some(version) {
+        if routes.is_some() && self.routing_version(app).await? == Some(version) {
             self.shared().routes.put(app, version, routes.clone());
         }
-        Ok(routes)
+        Ok((routes, read))
+    }
+
+    async fn read_routes(&self, app: AppId, limit: usize) -> Result<(Routes, usize)> {
+        let sql = "SELECT id, version, CASE WHEN disabled_at IS NULL THEN settings END
+                   FROM endpoints WHERE app_id = $1 AND id > $2 ORDER BY id LIMIT $3";
+        let (mut routes, mut read, mut after) = (Vec::new(), 0, EndpointId::from_bits(0));
+        while read <= limit {
+            let wanted = PAGE.min((limit - read).saturating_add(1));
+            let rows: Vec<(_, _, Option<Json<EndpointSettings>>)> =
+                self.all(sql, params![app, after, wanted]).await?;
+            let is_last = rows.len() < wanted;
+            read += rows.len();
+            for (endpoint_id, version, settings) in rows {
+                after = endpoint_id;
+                let Some(Json(settings)) = settings else { continue };
+                routes.push(Route {
+                    endpoint_id,
+                    version,
+                    subscription: Subscription::of(&settings),
+                });
+            }
+            if is_last {
+                return Ok((Some(routes.into()), read));
+            }
+        }
+        Ok((None, read))
     }
 
     /// What each of an application's enabled endpoints wants.
@@ -104,14 +163,6 @@ impl Tx {
     }
 
     pub(crate) async fn current_routes(&self, app: AppId) -> Result<Arc<[Route]>> {
-        let sql =
-            "SELECT id, version, settings FROM endpoints WHERE app_id = $1 AND disabled_at IS NULL";
-        let rows: Vec<(_, _, Json<EndpointSettings>)> = self.all(sql, params![app]).await?;
-        let route = |(endpoint_id, version, Json(settings))| Route {
-            endpoint_id,
-            version,
-            subscription: Subscription::of(&settings),
-        };
-        Ok(rows.into_iter().map(route).collect())
+        Ok(self.read_routes(app, usize::MAX).await?.0.unwrap_or_default())
     }
 }

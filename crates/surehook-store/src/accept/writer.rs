@@ -1,6 +1,9 @@
 //! The shared commit: whatever publishes are waiting go into one transaction, the moment the
 //! previous one has ended and never on a timer.
+//!
+//! When more wait than a commit takes, applications get equal shares, by what their requests cost.
 
+use std::collections::HashMap;
 use std::mem::take;
 use std::sync::{Arc, LazyLock};
 use std::time::Instant;
@@ -10,6 +13,8 @@ use surehook_core::message::Event;
 use surehook_core::source::Arrival;
 use tokio::sync::{Mutex, mpsc, oneshot};
 
+use super::fan_out::{MAX_DELIVERIES, Widths};
+use super::queue::FairQueue;
 use super::{Kind, Publish, Receipt, Relayed, Submission, Verdict};
 use crate::metrics::METRICS;
 use crate::sql::Mode;
@@ -24,6 +29,13 @@ const BATCH_BYTES: usize = 4 << 20;
 
 /// What an event counts for beside its payload, so that a batch has a thousand or so at most.
 const EVENT_BYTES: usize = 4 << 10;
+
+/// What a delivery counts for, if that comes to more. The last request of a batch may pass the
+/// batch's size, so this leaves half of the commit's deliveries for it.
+const DELIVERY_BYTES: usize = BATCH_BYTES / (MAX_DELIVERIES / 2);
+
+/// The applications whose widths are remembered. The list starts over when it would hold more.
+const MAX_WIDTHS: usize = 10_000;
 
 #[derive(Clone)]
 pub(crate) struct Writer(mpsc::Sender<Waiting>);
@@ -58,6 +70,21 @@ impl Store {
         let (events, kinds) = rows.into_iter().map(part).unzip();
         let publish = Publish { app, events, key: None, partial: true };
         self.submit_outbound(Submission { publish, kinds }).await
+    }
+
+    /// Fails if the writer is stuck, so that a publish would now wait longer than it may.
+    pub async fn check_writer(&self) -> Result<()> {
+        let app = Ref::Id(AppId::SYSTEM);
+        let publish = Publish { app, events: Vec::new(), key: None, partial: false };
+        let probe = self.submit(Submission { publish, kinds: Vec::new() });
+        match tokio::time::timeout(PATIENCE, probe).await {
+            Err(_) | Ok(Err(Error::Overloaded)) => Err(Error::Unavailable(format!(
+                "no write has got through for {} seconds",
+                PATIENCE.as_secs()
+            ))),
+            // A commit that fails, as on a full disk, is not stuck.
+            Ok(_) => Ok(()),
+        }
     }
 
     async fn submit_outbound(&self, submission: Submission) -> Result<Receipt> {
@@ -107,9 +134,10 @@ impl Store {
 impl Writer {
     pub fn start(database: Database, thread: &WriterThread) -> Self {
         LazyLock::force(&METRICS);
-        let (sender, queue) = mpsc::channel(MAX_WAITING);
-        let batch =
-            Arc::new(Mutex::new(Batch { queue, requests: Vec::new(), replies: Vec::new() }));
+        let (sender, arrivals) = mpsc::channel(MAX_WAITING);
+        let (widths, requests, replies) = Default::default();
+        let batch = Batch { arrivals, queue: FairQueue::new(), widths, requests, replies };
+        let batch = Arc::new(Mutex::new(batch));
         thread.spawn(async move {
             while batch.lock().await.wait().await {
                 // As a task of its own, a commit that panics fails only its own requests.
@@ -120,40 +148,72 @@ impl Writer {
     }
 }
 
-/// What has been taken from the queue for the next commit.
+/// The requests that wait, and those that have been taken for the next commit.
 struct Batch {
-    queue: mpsc::Receiver<Waiting>,
+    arrivals: mpsc::Receiver<Waiting>,
+    queue: FairQueue<Ref<AppId>, Waiting>,
+    /// The deliveries that each application's last messages cost, where that was more than one.
+    widths: HashMap<Ref<AppId>, usize>,
     requests: Vec<Submission>,
     replies: Vec<oneshot::Sender<Result<Receipt>>>,
 }
 
 impl Batch {
-    /// Says whether a request came, or none ever will.
+    /// Says whether a request waits, or none ever will.
     async fn wait(&mut self) -> bool {
         (self.requests, self.replies) = Default::default();
-        self.queue.recv().await.map(|first| self.take(first)).is_some()
+        self.queue.len() > 0 || self.arrivals.recv().await.map(|it| self.enqueue(it)).is_some()
     }
 
-    fn fill(&mut self) {
-        let size = |Submission { publish: request, .. }: &Submission| {
-            let bytes: usize = request.events.iter().flatten().map(Event::payload_bytes).sum();
-            bytes + request.events.len() * EVENT_BYTES
-        };
-        let mut bytes: usize = self.requests.iter().map(size).sum();
-        while bytes < BATCH_BYTES
-            && let Ok(waiting) = self.queue.try_recv()
+    fn enqueue(&mut self, waiting: Waiting) {
+        let Publish { app, events, .. } = &waiting.request.publish;
+        let payloads: usize = events.iter().flatten().map(Event::payload_bytes).sum();
+        let deliveries = events.len() * self.widths.get(app).unwrap_or(&0);
+        let rows =
+            (events.len() * EVENT_BYTES).max(deliveries.min(MAX_DELIVERIES) * DELIVERY_BYTES);
+        self.queue.push(app.clone(), payloads + rows.max(EVENT_BYTES), waiting);
+        if self.queue.len() > MAX_WAITING
+            && let Some(excess) = self.queue.shed()
         {
-            bytes += size(&waiting.request);
-            self.take(waiting);
+            excess.refuse();
         }
     }
 
-    fn take(&mut self, waiting: Waiting) {
-        if waiting.since.elapsed() > PATIENCE {
-            waiting.refuse();
-        } else {
+    /// Takes the requests whose turn it is, unless this commit has taken its own already.
+    fn fill(&mut self) {
+        if !self.requests.is_empty() {
+            return;
+        }
+        for _ in 0..self.arrivals.len() {
+            let Ok(waiting) = self.arrivals.try_recv() else { break };
+            self.enqueue(waiting);
+        }
+        let mut bytes = 0;
+        while bytes < BATCH_BYTES
+            && let Some((cost, waiting)) = self.queue.pop()
+        {
+            if waiting.since.elapsed() > PATIENCE {
+                waiting.refuse();
+                continue;
+            }
+            bytes += cost;
             self.requests.push(waiting.request);
             self.replies.push(waiting.reply);
+        }
+    }
+
+    /// Notes what the requests' messages cost, to size the next commits by.
+    fn learn(&mut self, receipts: &[Receipt], widths: &Widths) {
+        if self.widths.len() > MAX_WIDTHS {
+            self.widths.clear();
+        }
+        for (request, receipt) in self.requests.iter().zip(receipts) {
+            let Receipt::Judged { app, .. } = receipt else { continue };
+            match widths.get(app) {
+                Some(&width @ 2..) => self.widths.insert(request.publish.app.clone(), width),
+                Some(_) => self.widths.remove(&request.publish.app),
+                None => None,
+            };
         }
     }
 }
@@ -164,21 +224,25 @@ async fn commit(database: Database, batch: Arc<Mutex<Batch>>) {
     let accept = |tx: Tx| async move {
         let mut batch = shared.lock().await;
         batch.fill();
-        Ok((tx.accept(&batch.requests).await?, tx.take_hints()))
+        let (receipts, widths) = tx.accept(&batch.requests).await?;
+        batch.learn(&receipts, &widths);
+        Ok((receipts, tx.take_hints()))
     };
     let began = Instant::now();
-    let receipts = database.transact(Mode::Write, accept).await;
+    let receipts: Result<_> = database.transact(Mode::Write, accept).await;
 
     let mut batch = batch.lock().await;
-    if receipts.as_ref().is_err_and(Error::is_passing) {
-        // Those that wait would fare no better.
+    if receipts.is_err() {
+        // If the transaction could not even begin, those that wait would fare no better.
         batch.fill();
     }
     let (requests, replies) = (take(&mut batch.requests), take(&mut batch.replies));
     let sizes: Vec<_> = requests.iter().map(|request| request.publish.events.len()).collect();
     let (results, hints) = match receipts {
         Ok((receipts, hints)) => {
-            METRICS.accepts.observe(sizes.iter().sum(), began);
+            if let events @ 1.. = sizes.iter().sum::<usize>() {
+                METRICS.accepts.observe(events, began);
+            }
             (receipts.into_iter().map(Ok).collect(), hints)
         }
         Err(error) if error.is_passing() || requests.len() == 1 => {
@@ -197,7 +261,7 @@ async fn commit(database: Database, batch: Arc<Mutex<Batch>>) {
 async fn commit_each_alone(database: &Database, requests: Vec<Submission>) -> Vec<Result<Receipt>> {
     let mut results = Vec::new();
     for request in requests {
-        let alone = |tx: Tx| async move { Ok(tx.accept(&[request]).await?.remove(0)) };
+        let alone = |tx: Tx| async move { Ok(tx.accept(&[request]).await?.0.remove(0)) };
         results.push(database.transact(Mode::Write, alone).await);
     }
     results

@@ -6,6 +6,7 @@ use surehook_core::id::{AppId, EndpointId};
 
 use super::{Ref, check_uid};
 use crate::sql::{Batch, FromRow, Json, Query, Row, params};
+use crate::upkeep::Chore;
 use crate::{Error, Page, PageRequest, Result, Tx, Work};
 
 const UID_TAKEN: &str = "an application with this uid exists already";
@@ -106,7 +107,7 @@ impl Tx {
         id: AppId,
         edit: impl FnOnce(&ApplicationSettings) -> Result<ApplicationSettings, Invalid>,
     ) -> Result<Application> {
-        let lanes = self.seize_lanes(self.endpoint_ids(id).await?).await?;
+        self.seize_first_lanes(id).await?;
         let query = applications().named("a", &Ref::Id(id));
         let before: Option<Application> = self.select(query, "FOR UPDATE").await?.pop();
         let before = before.ok_or(Error::NotFound("application"))?.settings;
@@ -116,10 +117,7 @@ impl Tx {
         self.save_application(id, &settings).await.map_err(|error| error.or_conflict(UID_TAKEN))?;
 
         if settings.throttle_rate != before.throttle_rate {
-            let sql = "UPDATE endpoints SET version = greatest(version + 1, $2) WHERE app_id = $1";
-            self.execute(sql, params![id, self.version_floor()]).await?;
-            self.raise_routing_version(id).await?;
-            self.announce_change(&lanes).await?;
+            self.start_chore(id, Chore::RefreshEndpoints).await?;
         }
         Ok(Application { id, settings, updated_at: self.now() })
     }
@@ -133,14 +131,12 @@ impl Tx {
         self.execute(sql, params![id, settings.uid, Json(settings), self.now()]).await
     }
 
-    /// Stops its deliveries at once. Its history is deleted in the background.
+    /// An endpoint without an application counts as deleted, so a lane that the first step does not
+    /// reach stops at its next read. The rows are deleted in the background.
     pub async fn delete_application(&self, id: AppId) -> Result<()> {
-        self.seize_lanes(self.endpoint_ids(id).await?).await?;
+        self.seize_first_lanes(id).await?;
         self.execute("DELETE FROM applications WHERE id = $1", params![id]).await?;
-        // Read again: an endpoint can be created until the application's row is locked.
-        for endpoint in self.endpoint_ids(id).await? {
-            self.delete_endpoint(id, endpoint).await?;
-        }
+        self.start_chore(id, Chore::DeleteEndpoints).await?;
         self.start_task(id, None, Work::PurgeApplication).await.map(drop)
     }
 

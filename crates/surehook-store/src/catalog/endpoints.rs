@@ -11,6 +11,10 @@ use crate::{Error, Page, PageRequest, Result, Tx, Work};
 
 const UID_TAKEN: &str = "an endpoint with this uid exists already";
 
+/// A condition on the endpoint `e`. Those of a deleted application stay until a chore reaches them.
+pub(crate) const HAS_APPLICATION: &str =
+    "(SELECT a.id FROM applications a WHERE a.id = e.app_id) IS NOT NULL";
+
 /// An endpoint as it is stored, with its credentials sealed.
 struct Stored {
     id: EndpointId,
@@ -33,6 +37,7 @@ fn endpoints() -> Query {
                 (SELECT a.settings FROM applications a WHERE a.id = e.app_id)
          FROM endpoints e",
     )
+    .and_sql(HAS_APPLICATION)
 }
 
 impl FromRow for Stored {
@@ -99,6 +104,7 @@ impl Tx {
                    VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)";
         let saved = self.execute(sql, &self.columns(endpoint).await?).await;
         saved.map_err(|error| error.or_conflict(UID_TAKEN))?;
+        self.keep_former_route(endpoint.id, false).await?;
         let sql = "INSERT INTO lanes (endpoint_id, app_id, epoch, state) VALUES ($1, $2, 0, '{}')";
         self.execute(sql, params![endpoint.id, endpoint.app_id]).await
     }
@@ -129,7 +135,7 @@ impl Tx {
         self.save_endpoint(&mut endpoint).await?;
 
         if endpoint.settings.ordering != before.settings.ordering {
-            self.forget_order(id).await?;
+            self.forget_order(app, id).await?;
         }
         if endpoint.settings.disabled && !before.settings.disabled {
             self.tell_disabled_by_hand(id).await?;
@@ -146,7 +152,9 @@ impl Tx {
     pub(crate) async fn save_endpoint(&self, endpoint: &mut Endpoint) -> Result<()> {
         endpoint.version = (endpoint.version + 1).max(self.version_floor());
         endpoint.updated_at = self.now();
-        self.raise_routing_version(endpoint.app_id).await?;
+        if self.raise_routing_version(endpoint.app_id).await? {
+            self.keep_former_route(endpoint.id, true).await?;
+        }
         self.bind_to_source(endpoint).await?;
         let sql = "UPDATE endpoints
                    SET uid = $3, version = $4, settings = $5, credentials = $6, paused_at = $7,

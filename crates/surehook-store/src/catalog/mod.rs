@@ -8,6 +8,7 @@ mod tokens;
 use std::str::FromStr;
 
 pub use applications::ApplicationFilter;
+pub(crate) use endpoints::HAS_APPLICATION;
 use surehook_core::Invalid;
 use surehook_core::id::Id;
 use surehook_core::name::Uid;

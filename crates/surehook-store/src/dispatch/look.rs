@@ -13,6 +13,7 @@ use surehook_core::time::Timestamp;
 use tokio::try_join;
 
 use super::order;
+use crate::catalog::HAS_APPLICATION;
 use crate::sql::{Batch, FromRow, Json, Mode, Row, params};
 use crate::{Error, Result, Store, Tx};
 
@@ -94,10 +95,11 @@ impl Tx {
         let Some(Json(state)) = state else { return Ok(None) };
         let sql =
             "SELECT message_id FROM pending WHERE endpoint_id = $1 ORDER BY message_id LIMIT 1";
-        let oldest = self.first(sql, params![endpoint.id]).await?;
+        let oldest: Option<MessageId> = self.first(sql, params![endpoint.id]).await?;
+        let owed = self.owed(endpoint.id).await?;
         let backlog = Backlog {
-            count: self.backlog(endpoint.id).await?,
-            oldest_at: oldest.map(MessageId::time),
+            count: self.backlog(endpoint.id).await? + owed.len() as i64,
+            oldest_at: owed.into_iter().chain(oldest).min().map(MessageId::time),
             first_due_at: self.first_pending(endpoint.id, "due_at", Timestamp::MIN).await?,
             blocked_keys: self.count_blocked_keys(endpoint.id).await?,
         };
@@ -108,8 +110,11 @@ impl Tx {
         &self,
         ids: Vec<EndpointId>,
     ) -> Result<HashMap<EndpointId, i64>> {
-        let sql = "SELECT e.id, e.version FROM batch, endpoints e WHERE e.id == batch.id";
-        Ok(self.each(sql, Batch::of(&ids).with("id", |id| id)).await?.into_iter().collect())
+        let sql = format!(
+            "SELECT e.id, e.version FROM batch, endpoints e
+             WHERE e.id == batch.id AND {HAS_APPLICATION}"
+        );
+        Ok(self.each(&sql, Batch::of(&ids).with("id", |id| id)).await?.into_iter().collect())
     }
 
     /// Adds to `fallen_due` the scheduled deliveries that must join their keys before any can go.

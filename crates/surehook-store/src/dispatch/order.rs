@@ -160,13 +160,4 @@ impl Tx {
         self.execute_each(sql, batch).await?;
         Ok(heads.into_iter().map(|(endpoint, _)| endpoint).collect())
     }
-
-    /// For an endpoint whose ordering has changed: nothing stays parked or blocked.
-    pub(crate) async fn forget_order(&self, endpoint: EndpointId) -> Result<()> {
-        self.execute("DELETE FROM blocked_keys WHERE endpoint_id = $1", params![endpoint]).await?;
-        let sql = "UPDATE pending
-                   SET due_at = $2, started_at = CASE attempts WHEN 0 THEN $2 ELSE started_at END
-                   WHERE endpoint_id = $1 AND due_at IS NULL";
-        self.execute(sql, params![endpoint, self.now()]).await
-    }
 }

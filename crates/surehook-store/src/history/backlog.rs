@@ -83,7 +83,7 @@ impl Store {
         let (piled_up, until) = self.database.transact(Mode::Read, find).await?;
         for endpoint in piled_up {
             let step = move |tx: Tx| async move { tx.move_mark(endpoint, until).await };
-            while self.database.transact(Mode::Write, step).await? {}
+            while self.background_step(step).await? {}
         }
         Ok(())
     }

@@ -3,12 +3,11 @@
 //! A receiver's reply may quote the payload, and a source may have kept the request's duplicates.
 //! Notices and the answers to idempotent requests never hold a payload, so they need no erasing.
 
-use std::collections::BTreeMap;
-
 use surehook_core::delivery::Ending;
-use surehook_core::id::{AppId, EndpointId, MessageId};
+use surehook_core::id::{AppId, Id, MessageId, Position};
 
 use crate::sql::Batch;
+use crate::upkeep::Chore;
 use crate::{Result, Tx};
 
 fn batch(messages: &[(AppId, MessageId)]) -> Batch {
@@ -17,25 +16,39 @@ fn batch(messages: &[(AppId, MessageId)]) -> Batch {
 
 impl Tx {
     /// Erases payloads, and cancels the deliveries that still needed them. Once it has committed,
-    /// [`Store::finish_erasing`](crate::Store::finish_erasing) clears the database's files.
+    /// [`Store::wait_for_chores`](crate::Store::wait_for_chores) sees to what did not fit in it, and
+    /// then [`Store::finish_erasing`](crate::Store::finish_erasing) clears the database's files.
     pub async fn expunge(&self, app: AppId, messages: &[MessageId]) -> Result<()> {
         let messages = self.gather_for_erasure(app, messages).await?;
         let ids: Vec<_> = messages.iter().map(|&id| (app, id)).collect();
+        let (now, later) = ids.split_at(self.fitting(&ids).await?);
         // Lanes are locked before messages.
-        self.cancel_as_expunged(&ids).await?;
+        self.cancel_as_expunged(now).await?;
         self.erase_queries(app, &messages).await?;
-        self.blank_payloads(&ids).await?;
+        self.blank_payloads(now).await?;
         if self.is_clustered() {
             // A resend may have committed in between.
-            self.cancel_as_expunged(&ids).await?;
+            self.cancel_as_expunged(now).await?;
         }
-        self.erase_copies(&ids).await
+        self.erase_replies_to(now, Position::from_bits(0)).await?;
+        self.erase_in_steps(app, later).await
+    }
+
+    /// Erases payloads, and leaves their deliveries and replies to chores.
+    pub(crate) async fn erase_in_steps(
+        &self,
+        app: AppId,
+        messages: &[(AppId, MessageId)],
+    ) -> Result<()> {
+        self.blank_payloads(messages).await?;
+        let chores: Vec<_> = messages.iter().map(|&(_, id)| Chore::Erase(id)).collect();
+        self.queue_chores(app, &chores).await
     }
 
     /// Erases payloads that no delivery needs. The caller has locked their messages.
     pub(crate) async fn erase_unneeded(&self, messages: &[(AppId, MessageId)]) -> Result<()> {
         self.blank_payloads(messages).await?;
-        self.erase_copies(messages).await
+        self.erase_replies_to(messages, Position::from_bits(0)).await
     }
 
     /// For messages whose attempts were just saved, though their deliveries had ended during the
@@ -44,7 +57,9 @@ impl Tx {
         for &(app, id) in messages {
             match self.hold_messages(app, &[id]).await?.pop() {
                 Some(summary) if summary.payload_bytes.is_some() => {}
-                Some(_) => self.erase_copies(&[(app, id)]).await?,
+                Some(_) => {
+                    self.erase_replies_to(&[(app, id)], Position::first_at(self.id_time())).await?
+                }
                 None => self.delete_messages(&[(app, id)]).await?,
             }
         }
@@ -52,33 +67,22 @@ impl Tx {
     }
 
     async fn cancel_as_expunged(&self, messages: &[(AppId, MessageId)]) -> Result<()> {
-        let mut pending: BTreeMap<EndpointId, Vec<MessageId>> = BTreeMap::new();
-        for (message, endpoint, delivery) in self.deliveries_of(messages).await? {
-            if delivery.ending.is_none() {
-                pending.entry(endpoint).or_default().push(message);
-            }
-        }
-        let lanes = self.seize_lanes(pending.keys().copied().collect::<Vec<_>>()).await?;
-        for (endpoint, messages) in pending {
-            self.end_pending(endpoint, &messages, Ending::Expunged).await?;
-        }
-        self.announce_change(&lanes).await
+        let deliveries = self.deliveries_of(messages).await?.into_iter();
+        let pending: Vec<_> = deliveries
+            .filter(|(.., delivery)| delivery.ending.is_none())
+            .map(|(message, endpoint, _)| (endpoint, message))
+            .collect();
+        self.cancel_pending(&pending, Ending::Expunged).await
     }
 
+    /// Also deletes the duplicates of them that a source kept.
     async fn blank_payloads(&self, messages: &[(AppId, MessageId)]) -> Result<()> {
-        let sql = "UPDATE messages SET payload = NULL, erase_at = NULL FROM batch
-                   WHERE messages.app_id == batch.app_id AND messages.id == batch.id";
-        self.execute_each(sql, batch(messages)).await
-    }
-
-    async fn erase_copies(&self, messages: &[(AppId, MessageId)]) -> Result<()> {
         if messages.is_empty() {
             return Ok(());
         }
         self.connection().note_erasure();
-        let sql = "UPDATE attempts SET response = '' FROM batch
-                   WHERE attempts.app_id == batch.app_id AND attempts.message_id == batch.id
-                     AND attempts.response <> ''";
+        let sql = "UPDATE messages SET payload = NULL, erase_at = NULL FROM batch
+                   WHERE messages.app_id == batch.app_id AND messages.id == batch.id";
         self.execute_each(sql, batch(messages)).await?;
 
         let inbound: Vec<_> = messages.iter().copied().filter(|(app, _)| app.is_source()).collect();
@@ -86,5 +90,25 @@ impl Tx {
                    WHERE incidents.app_id == batch.app_id AND incidents.original_id == batch.id
                      AND incidents.original_id IS NOT NULL";
         self.execute_each(sql, batch(&inbound)).await
+    }
+
+    /// Erases the replies of the attempts that were recorded from the place `first` on.
+    async fn erase_replies_to(
+        &self,
+        messages: &[(AppId, MessageId)],
+        first: Position,
+    ) -> Result<()> {
+        if messages.is_empty() {
+            return Ok(());
+        }
+        self.connection().note_erasure();
+        let batch = Batch::of(messages)
+            .with("app_id", |(app, _)| app)
+            .with("id", |(_, id)| id)
+            .with("lowest", |_| first);
+        let sql = "UPDATE attempts SET response = '' FROM batch
+                   WHERE attempts.app_id == batch.app_id AND attempts.message_id == batch.id
+                     AND attempts.place >= batch.lowest AND attempts.response <> ''";
+        self.execute_each(sql, batch).await
     }
 }

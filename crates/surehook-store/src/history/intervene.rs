@@ -48,6 +48,9 @@ impl Tx {
 
     pub async fn cancel(&self, endpoint: EndpointId, message: MessageId) -> Result<()> {
         let lanes = self.seize_lanes([endpoint]).await?;
+        if let Some(lane) = lanes.get(&endpoint) {
+            self.fan_out_early(lane.app_id, endpoint, &[message]).await?;
+        }
         if self.end_pending(endpoint, &[message], Ending::Canceled).await? == 0 {
             return Err(Error::Conflict("the message is not pending for this endpoint".into()));
         }
@@ -58,6 +61,9 @@ impl Tx {
     /// pending is canceled.
     pub async fn skip(&self, endpoint: EndpointId, message: MessageId) -> Result<()> {
         let lanes = self.seize_lanes([endpoint]).await?;
+        if let Some(lane) = lanes.get(&endpoint) {
+            self.fan_out_early(lane.app_id, endpoint, &[message]).await?;
+        }
         let keys = self.unblock(endpoint, &[message]).await?;
         if keys.is_empty() && self.end_pending(endpoint, &[message], Ending::Skipped).await? == 0 {
             return Err(Error::Conflict("the message is not pending and blocks no key".into()));
@@ -81,31 +87,55 @@ impl Tx {
         messages: &[MessageId],
         ending: Ending,
     ) -> Result<usize> {
-        let batch = Batch::of(messages).with("endpoint_id", |_| endpoint_id).with("id", |id| id);
+        let deliveries: Vec<_> = messages.iter().map(|&id| (endpoint_id, id)).collect();
+        self.end_deliveries(&deliveries, ending).await
+    }
+
+    /// Ends those of these deliveries that are pending, on any lanes, and tells their holders.
+    pub(crate) async fn cancel_pending(
+        &self,
+        deliveries: &[(EndpointId, MessageId)],
+        ending: Ending,
+    ) -> Result<()> {
+        let batch =
+            Batch::of(deliveries).with("endpoint_id", |(to, _)| to).with("id", |(_, id)| id);
+        let sql = "SELECT p.endpoint_id, p.message_id FROM batch, pending p
+                   WHERE p.endpoint_id == batch.endpoint_id AND p.message_id == batch.id";
+        let pending: Vec<(EndpointId, MessageId)> = self.each(sql, batch).await?;
+        let lanes = self.seize_lanes(pending.iter().map(|&(to, _)| to).collect::<Vec<_>>()).await?;
+        self.end_deliveries(&pending, ending).await?;
+        self.announce_change(&lanes).await
+    }
+
+    async fn end_deliveries(
+        &self,
+        deliveries: &[(EndpointId, MessageId)],
+        ending: Ending,
+    ) -> Result<usize> {
+        let batch =
+            Batch::of(deliveries).with("endpoint_id", |(to, _)| to).with("id", |(_, id)| id);
         let sql = "DELETE FROM pending USING batch
                    WHERE pending.endpoint_id == batch.endpoint_id AND pending.message_id == batch.id
-                   RETURNING message_id, attempts, key";
-        let removed: Vec<(MessageId, u32, Option<ScopedKey>)> = self.each(sql, batch).await?;
+                   RETURNING pending.endpoint_id, message_id, attempts, key";
+        let removed: Vec<(EndpointId, MessageId, u32, Option<ScopedKey>)> =
+            self.each(sql, batch).await?;
 
-        if !removed.is_empty() {
-            // Should the hint be lost, this makes the lane's next sweep drop what it has in memory.
-            let sql = "UPDATE endpoints SET version = greatest(version + 1, $2) WHERE id = $1";
-            self.execute(sql, params![endpoint_id, self.version_floor()]).await?;
-        }
+        let lanes = self.seize_lanes(removed.iter().map(|it| it.0).collect::<Vec<_>>()).await?;
+        // Should the hint be lost, this makes a lane's next sweep drop what it has in memory.
+        self.raise_versions(&lanes.keys().copied().collect::<Vec<_>>()).await?;
 
-        let mark = self.seize_lanes([endpoint_id]).await?.get(&endpoint_id).map(|it| it.counted_to);
-        let end = |&(message_id, attempts, _): &(MessageId, _, _)| Ended {
+        let end = |&(endpoint_id, message_id, attempts, _): &(EndpointId, MessageId, _, _)| Ended {
             endpoint_id,
             message_id,
             ending,
             attempts,
-            counted: Some(message_id) <= mark,
+            counted: lanes.get(&endpoint_id).is_some_and(|lane| message_id <= lane.counted_to),
         };
         let (ended, mut tallies) =
             (removed.iter().map(end).collect::<Vec<_>>(), Tallies::default());
         self.mark_ended(&ended, &mut tallies).await?;
         self.save_tallies(tallies).await?;
-        let keys = removed.into_iter().filter_map(|(_, _, key)| Some((endpoint_id, key?)));
+        let keys = removed.into_iter().filter_map(|(endpoint, _, _, key)| Some((endpoint, key?)));
         self.promote(keys.collect()).await?;
         Ok(ended.len())
     }
@@ -123,6 +153,9 @@ impl Tx {
         let withheld =
             self.withheld(&messages.iter().map(|&id| (app, id)).collect::<Vec<_>>()).await?;
 
+        // Held before the deliveries are read, or retention could delete those in between.
+        let summaries = self.hold_messages(app, messages).await?;
+
         let batch = Batch::of(messages).with("endpoint_id", |_| endpoint).with("id", |id| id);
         let sql = format!(
             "SELECT d.message_id, {} FROM batch, deliveries d
@@ -133,7 +166,7 @@ impl Tx {
             self.each(&sql, batch).await?.into_iter().collect();
 
         let (mut new, mut revived, mut tallies) = (Vec::new(), Vec::new(), Tallies::default());
-        for summary in self.hold_messages(app, messages).await? {
+        for summary in summaries {
             let id = summary.message.id;
             let pending = Pending {
                 payload_bytes: summary.payload_bytes.unwrap_or(0),

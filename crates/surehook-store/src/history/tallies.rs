@@ -107,7 +107,9 @@ impl Tx {
             }
         }
 
-        total.pending = self.backlog_between(endpoint, since, until).await?;
+        let owed = self.owed(endpoint).await?;
+        let owed = owed.iter().filter(|id| (since..until).contains(&id.time())).count();
+        total.pending = self.backlog_between(endpoint, since, until).await? + owed as i64;
         Ok(total)
     }
 

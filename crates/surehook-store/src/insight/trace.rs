@@ -17,6 +17,8 @@ pub struct Trace {
     pub owner: Application,
     /// Its source has not forwarded it yet.
     pub withheld: bool,
+    /// It has yet to be given all its deliveries.
+    pub fanning_out: bool,
     pub tally: Tally,
     /// Those that were not delivered come first.
     pub deliveries: Vec<Traced>,
@@ -44,6 +46,7 @@ impl Tx {
         let (summary, owner) = found.ok_or(Error::NotFound("message"))?;
 
         let withheld = self.withheld(&[(app, id)]).await?.contains(&id);
+        let fanning_out = !self.fanning_out(&[(app, id)]).await?.is_empty();
         let mut rows = self.deliveries_of(&[(app, id)]).await?;
         let mut tally = Tally::default();
         rows.iter().for_each(|(.., delivery)| *tally.of(delivery.status()) += 1);
@@ -53,7 +56,15 @@ impl Tx {
         for (_, endpoint, delivery) in rows.into_iter().take(limit) {
             deliveries.push(self.trace_delivery(&summary, endpoint, delivery).await?);
         }
-        Ok(Trace { message: summary.message, owner, withheld, tally, deliveries, done })
+        Ok(Trace {
+            message: summary.message,
+            owner,
+            withheld,
+            fanning_out,
+            tally,
+            deliveries,
+            done,
+        })
     }
 
     async fn trace_delivery(

@@ -9,7 +9,8 @@ use surehook_core::source::{KeyState, Review, SourceOrdering};
 use surehook_core::time::Timestamp;
 
 use super::gate::KeyStates;
-use crate::sql::{Batch, Mode, Query, params};
+use crate::sql::{Batch, Query, params};
+use crate::upkeep::{Reached, reached};
 use crate::{Error, Hint, Page, PageRequest, Result, Store, Tx};
 
 /// A transaction reviews this many keys, and forwards this many events of each.
@@ -39,7 +40,7 @@ impl Store {
             let any = !due.is_empty();
             tx.review(due.into_iter().collect()).await.map(|()| any)
         };
-        self.database.transact(Mode::Write, review).await
+        self.background_step(review).await
     }
 }
 
@@ -116,12 +117,21 @@ impl Tx {
         self.review(states).await
     }
 
-    /// For a source whose ordering has changed.
-    pub(super) async fn review_gaps(&self, source: AppId) -> Result<()> {
+    /// A step for a source whose ordering has changed. It marks no more keys than one review takes,
+    /// so other sources' keys do not queue behind them.
+    pub(crate) async fn review_gaps(&self, source: AppId, after: &str) -> Result<Reached> {
         self.hint(Hint::Task);
-        let sql =
-            "UPDATE source_keys SET review_at = $2 WHERE app_id = $1 AND gap_since IS NOT NULL";
-        self.execute(sql, params![source, self.now()]).await
+        let sql = "SELECT key FROM source_keys
+                   WHERE app_id = $1 AND key > $2 AND gap_since IS NOT NULL ORDER BY key LIMIT $3";
+        let keys: Vec<String> = self.all(sql, params![source, after, KEYS]).await?;
+        let batch = Batch::of(&keys)
+            .with("app_id", |_| source)
+            .with("key", |key| key)
+            .with("now", |_| self.now());
+        let sql = "UPDATE source_keys SET review_at = batch.now FROM batch
+                   WHERE source_keys.app_id == batch.app_id AND source_keys.key == batch.key";
+        self.execute_each(sql, batch).await?;
+        Ok(reached(&keys, KEYS))
     }
 
     async fn review(&self, mut states: KeyStates) -> Result<()> {

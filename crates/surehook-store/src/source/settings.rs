@@ -9,6 +9,7 @@ use surehook_core::time::Timestamp;
 
 use crate::catalog::check_uid;
 use crate::sql::{Json, Query, params};
+use crate::upkeep::Chore;
 use crate::{Error, Page, PageRequest, Ref, Result, Tx};
 
 const UID_TAKEN: &str = "a source with this uid exists already";
@@ -84,7 +85,7 @@ impl Tx {
         id: AppId,
         edit: impl FnOnce(&mut Source) -> Result<(), Invalid>,
     ) -> Result<SourceRecord> {
-        self.seize_lanes(self.endpoint_ids(id).await?).await?;
+        self.seize_first_lanes(id).await?;
         self.raise_routing_version(id).await?;
         let mut record = self.source(&Ref::Id(id)).await?;
         let source = &mut record.source;
@@ -104,10 +105,8 @@ impl Tx {
             self.note_renumbering(id).await?;
         }
         if source.settings.ordering != ordering {
-            for endpoint in self.endpoint_ids(id).await? {
-                self.update_endpoint(id, endpoint, |_| Ok(())).await?;
-            }
-            self.review_gaps(id).await?;
+            self.start_chore(id, Chore::RebindEndpoints).await?;
+            self.start_chore(id, Chore::ReviewGaps).await?;
         }
         Ok(record)
     }

@@ -1,14 +1,12 @@
 //! Events that are stored and not forwarded: behind a gap, or until a person decides.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::HashSet;
 
-use surehook_core::delivery::Pending;
 use surehook_core::id::{AppId, MessageId};
 use surehook_core::message::Message;
 use surehook_core::notice::{Notice, SourceSubject, Withheld};
 use surehook_core::origin::ScopedKey;
 
-use crate::accept::recipients;
 use crate::history::{SUMMARY, Summary};
 use crate::sql::{Batch, Query, params};
 use crate::{Error, Page, PageRequest, Result, Tx};
@@ -116,30 +114,5 @@ impl Tx {
             }
             None => Err(Error::Conflict("the event is not withheld".into())),
         }
-    }
-
-    /// Gives stored events their deliveries. One whose payload was erased meanwhile gets none.
-    ///
-    /// An endpoint that a 410 disabled gets them too, as they may be older than what it will catch up on.
-    pub(super) async fn forward(&self, source: AppId, messages: &[MessageId]) -> Result<()> {
-        let gone = self.gone_endpoints(source).await?;
-        let (routes, mut deliveries) = (self.current_routes(source).await?, Vec::new());
-        for Summary { message, payload_bytes } in self.hold_messages(source, messages).await? {
-            let Some(payload_bytes) = payload_bytes else { continue };
-            let pending = Pending { payload_bytes, ..Pending::new(&message, self.now()) };
-            let event = &message.event;
-            let enabled = recipients(&routes, event).into_iter().map(|(endpoint, _)| endpoint);
-            let owed = gone.iter().filter(|(_, it)| it.wants(&event.event_type, &event.channels));
-            // One that was enabled a moment ago may be in both lists.
-            let to: BTreeSet<_> = enabled.chain(owed.map(|(endpoint, _)| *endpoint)).collect();
-            deliveries.extend(to.into_iter().map(|endpoint| (source, endpoint, pending.clone())));
-        }
-        let lanes =
-            self.pin_lanes(deliveries.iter().map(|(_, endpoint, _)| *endpoint).collect()).await?;
-        deliveries.retain(|(_, endpoint, _)| lanes.contains_key(endpoint));
-        self.insert_deliveries(&deliveries).await?;
-        self.insert_pending(&deliveries).await?;
-        let due: BTreeMap<_, _> = lanes.keys().map(|&endpoint| (endpoint, self.now())).collect();
-        self.announce(&lanes, due, false).await
     }
 }

@@ -6,7 +6,9 @@ use surehook_core::delivery::{Ending, Status};
 use surehook_core::endpoint::Subscription;
 use surehook_core::id::{EndpointId, Id, MessageId};
 
+use super::endpoints::OF_ENDPOINT;
 use super::{STEP, Task, Work};
+use crate::accept::STEP_DELIVERIES;
 use crate::history::{ATTEMPT_ENDPOINT, Summary, delivery};
 use crate::sql::{Batch, Query};
 use crate::{Delivery, Error, MessageFilter, Ref, Result, Tx};
@@ -14,6 +16,7 @@ use crate::{Delivery, Error, MessageFilter, Ref, Result, Tx};
 /// The rows that a task walks: its application's messages, or some of its endpoint's deliveries.
 enum Among {
     Messages,
+    FanningOut,
     Deliveries,
     Failed,
     Pending,
@@ -22,35 +25,29 @@ enum Among {
 impl Tx {
     pub(super) async fn work_on(&self, task: &mut Task) -> Result<()> {
         let app = task.app_id;
-        let Some(endpoint) = task.endpoint_id else {
-            let ids = self.next_messages(task, Among::Messages, &MessageFilter::default()).await?;
-            task.affected += ids.len();
-            if task.work == Work::ExpungeAll {
-                task.finished &= !self.prune("incidents", "app_id, id", "app_id = ?", app).await?;
-                return self.expunge(app, &ids).await;
+        let Some(endpoint) = task.endpoint_id else { return self.work_on_application(task).await };
+        if matches!(task.work, Work::ReplayMissing(_)) {
+            // What the endpoint is owed goes first, or a replayed event could overtake it.
+            let oldest = self.oldest_fanning_out(app, 1).await?.pop();
+            if oldest.is_some_and(|id| id.time() <= task.id.time()) {
+                return self.advance_fan_out(app, STEP_DELIVERIES).await.map(drop);
             }
-            self.delete_messages(&ids.into_iter().map(|id| (app, id)).collect::<Vec<_>>()).await?;
-            for (table, key) in [
-                ("event_ids", "app_id, event_id"),
-                ("incidents", "app_id, id"),
-                ("key_counters", "app_id, key"),
-                ("key_numbers", "app_id, key, sequence"),
-                ("source_keys", "app_id, key"),
-                ("withheld", "app_id, message_id"),
-            ] {
-                task.finished &= !self.prune(table, key, "app_id = ?", app).await?;
-            }
-            return Ok(());
-        };
+        }
 
         let lanes = self.seize_lanes([endpoint]).await?;
         let chosen = match task.work.clone() {
             Work::PurgeEndpoint => return self.purge_endpoint(task, endpoint).await,
             _ if lanes.is_empty() => return Err(Error::NotFound("endpoint")),
             Work::Cancel(filter) => {
-                let ids = self.next_messages(task, Among::Pending, &filter).await?;
+                let mut ids = self.find_messages(task, Among::Pending, &filter).await?;
+                ids.extend(self.find_messages(task, Among::FanningOut, &filter).await?);
+                ids.sort_unstable();
+                ids.dedup();
+                ids.truncate(STEP);
+                task.pass(&ids);
                 let chosen = self.matching(task, &ids, &filter).await?;
                 let chosen: Vec<_> = chosen.iter().map(|summary| summary.message.id).collect();
+                self.fan_out_early(app, endpoint, &chosen).await?;
                 task.affected += self.end_pending(endpoint, &chosen, Ending::Canceled).await?;
                 return self.announce_change(&lanes).await;
             }
@@ -83,14 +80,52 @@ impl Tx {
         self.announce(&lanes, [(endpoint, self.now())].into(), false).await
     }
 
+    /// A step of erasing or deleting all of an application's messages.
+    async fn work_on_application(&self, task: &mut Task) -> Result<()> {
+        let app = task.app_id;
+        // Chores go first: they delete its endpoints, and finish erasing its wide messages.
+        if self.advance_chore_of(app).await? {
+            return Ok(());
+        }
+        let found = self.find_messages(task, Among::Messages, &MessageFilter::default()).await?;
+        let messages: Vec<_> = found.iter().map(|&id| (app, id)).collect();
+        let mut count = self.fitting(&messages).await?;
+        if let (0, Some(&wide)) = (count, found.first()) {
+            if task.work == Work::PurgeApplication && self.trim(app, wide, "TRUE").await? {
+                return Ok(());
+            }
+            count = 1;
+        }
+        task.pass(&found[..count]);
+        task.finished &= count == found.len();
+        task.affected += count;
+
+        if task.work == Work::ExpungeAll {
+            task.finished &= !self.prune("incidents", "app_id, id", "app_id = ?", app).await?;
+            self.expunge(app, &found[..count]).await?;
+            task.finished &= !self.has_chores(app).await?;
+            return Ok(());
+        }
+        self.delete_messages(&messages[..count]).await?;
+        for (table, key) in [
+            ("event_ids", "app_id, event_id"),
+            ("fan_outs", "app_id, message_id"),
+            ("former_routes", "endpoint_id, until_version"),
+            ("incidents", "app_id, id"),
+            ("key_counters", "app_id, key"),
+            ("key_numbers", "app_id, key, sequence"),
+            ("source_keys", "app_id, key"),
+            ("withheld", "app_id, message_id"),
+        ] {
+            task.finished &= !self.prune(table, key, "app_id = ?", app).await?;
+        }
+        Ok(())
+    }
+
     async fn purge_endpoint(&self, task: &mut Task, endpoint: EndpointId) -> Result<()> {
         let ids = self.next_messages(task, Among::Pending, &MessageFilter::default()).await?;
         task.affected += self.end_pending(endpoint, &ids, Ending::EndpointDeleted).await?;
-        for (table, key) in [
-            ("blocked_keys", "endpoint_id, key, sequence"),
-            ("latest_numbers", "endpoint_id, key"),
-            ("tallies", "endpoint_id, hour"),
-        ] {
+        for (table, key) in OF_ENDPOINT {
             task.finished &= !self.prune(table, key, "endpoint_id = ?", endpoint).await?;
         }
         Ok(())
@@ -121,6 +156,17 @@ impl Tx {
         among: Among,
         filter: &MessageFilter,
     ) -> Result<Vec<MessageId>> {
+        let ids = self.find_messages(task, among, filter).await?;
+        task.pass(&ids);
+        Ok(ids)
+    }
+
+    async fn find_messages(
+        &self,
+        task: &Task,
+        among: Among,
+        filter: &MessageFilter,
+    ) -> Result<Vec<MessageId>> {
         let of_endpoint = |table| {
             Query::new(format!("SELECT message_id FROM {table}"))
                 .and("endpoint_id = ?", task.endpoint_id)
@@ -128,6 +174,10 @@ impl Tx {
         let (query, column) = match among {
             Among::Messages => {
                 (Query::new("SELECT id FROM messages").and("app_id = ?", task.app_id), "id")
+            }
+            Among::FanningOut => {
+                let query = Query::new("SELECT message_id FROM fan_outs");
+                (query.and("app_id = ?", task.app_id), "message_id")
             }
             Among::Failed => (of_endpoint("deliveries").and_sql("failed"), "message_id"),
             Among::Deliveries => (of_endpoint("deliveries"), "message_id"),
@@ -140,11 +190,7 @@ impl Tx {
         let query = query
             .and(&format!("{column} > ?"), after)
             .and_some(&format!("{column} < ?"), (!deleting).then(|| MessageId::first_at(until)));
-        let ids: Vec<MessageId> =
-            self.select(query, &format!("ORDER BY {column} LIMIT {STEP}")).await?;
-
-        task.pass(&ids);
-        Ok(ids)
+        self.select(query, &format!("ORDER BY {column} LIMIT {STEP}")).await
     }
 
     async fn matching(

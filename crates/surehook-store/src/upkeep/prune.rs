@@ -20,6 +20,11 @@ impl Tx {
         value: impl Param,
     ) -> Result<bool> {
         let query = Query::new(format!("SELECT {key} FROM {table}")).and(condition, value);
+        self.prune_rows(table, key, query).await
+    }
+
+    /// The same for the rows of a query, which selects their primary key.
+    pub(crate) async fn prune_rows(&self, table: &str, key: &str, query: Query) -> Result<bool> {
         let sql = format!("{} LIMIT {PRUNE_STEP} FOR UPDATE SKIP LOCKED", query.sql);
         let rows = self.connection().query(&sql, &query.params).await?;
         let more = rows.len() == PRUNE_STEP;

@@ -3,14 +3,15 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use surehook_core::id::{AppId, Id, IncidentId, MessageId, Position};
+use surehook_core::id::{AppId, EndpointId, Id, IncidentId, MessageId, Position};
 use surehook_core::time::{DAY, HOUR, Timestamp};
 
 use super::STEP;
+use super::wide::PAGE;
 use crate::dispatch::NUDGE_LIFETIME;
 use crate::history::is_pending;
 use crate::sql::{Batch, Mode, params};
-use crate::{Result, Store, Tx, idempotency};
+use crate::{Error, Result, Store, Tx, idempotency};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Retention {
@@ -47,29 +48,128 @@ impl Store {
         while erasing || pruning || walks.iter().any(|walk| walk.after.is_some()) {
             let round = move |tx: Tx| async move {
                 let [messages, event_ids, numbers] = &mut walks;
-                tx.delete_history(messages, tx.now() - retention.history).await?;
+                let old = tx.delete_history(messages, tx.now() - retention.history).await?;
                 // These stay as long as their messages, so younger ones need no look.
                 let cutoff = tx.now() - retention.dedupe.max(retention.history);
                 tx.forget("event_ids", event_ids, cutoff).await?;
                 tx.forget("key_numbers", numbers, cutoff).await?;
-                let erasing = erasing && tx.erase_payloads().await?;
-                Ok((walks, erasing, pruning && tx.prune_records(retention).await?))
+                let (erasing, due) =
+                    if erasing { tx.erase_payloads().await? } else { (false, None) };
+                Ok((walks, erasing, pruning && tx.prune_records(retention).await?, [old, due]))
             };
-            let result: Result<_> = self.database.transact(Mode::Write, round).await;
-            (walks, erasing, pruning) = result?;
+            let result: Result<_> = self.background_step(round).await;
+            let (old, due);
+            (walks, erasing, pruning, [old, due]) = result?;
+            if let Some(wide) = old {
+                walks[0].spared += self.delete_wide(wide, retention.history).await?;
+            }
+            if let Some(wide) = due {
+                self.erase_wide(wide).await?;
+            }
         }
         self.finish_erasing().await?;
         Ok(walks.iter().map(|walk| walk.spared).sum())
     }
+
+    /// Deletes a wide message in steps, unless it is needed. Counts the rows that it read in vain.
+    async fn delete_wide(&self, (app, id): (AppId, MessageId), history: Duration) -> Result<usize> {
+        let cutoff = self.clock().now() - history;
+        if let Some(read) = self.find_need(app, id, cutoff).await? {
+            return Ok(read);
+        }
+        let step = move |tx: Tx| async move {
+            let sql = "SELECT id FROM messages WHERE app_id = $1 AND id = $2 FOR UPDATE";
+            tx.execute(sql, params![app, id]).await?;
+            // A resend since the check keeps its delivery, and so the message.
+            if tx.attempted_since(&[(app, id)], cutoff).await?.contains(&id) {
+                return Ok(false);
+            }
+            if tx.trim(app, id, &format!("NOT {}", is_pending())).await? {
+                return Ok(true);
+            }
+            if tx.still_needed(&[(app, id)], cutoff).await?.is_empty() {
+                tx.delete_messages(&[(app, id)]).await?;
+            }
+            Ok::<_, Error>(false)
+        };
+        while self.background_step(step).await? {}
+        Ok(0)
+    }
+
+    async fn erase_wide(&self, (app, id): (AppId, MessageId)) -> Result<()> {
+        if self.find_need(app, id, Timestamp::MAX).await?.is_some() {
+            return Ok(());
+        }
+        let erase = move |tx: Tx| async move { tx.erase_in_steps(app, &[(app, id)]).await };
+        self.background_step(erase).await
+    }
+
+    /// [`Tx::still_needed`] for a wide message, a page a transaction. If the message is needed,
+    /// gives how many rows it took to find that.
+    async fn find_need(
+        &self,
+        app: AppId,
+        id: MessageId,
+        cutoff: Timestamp,
+    ) -> Result<Option<usize>> {
+        let (mut after, mut read) = (Some(EndpointId::from_bits(0)), 0);
+        while let Some(endpoint) = after {
+            let page = move |tx: Tx| async move {
+                let is_awaited = !tx.awaited(&[(app, id)]).await?.is_empty();
+                let sql = format!(
+                    "SELECT d.endpoint_id, coalesce({}, FALSE) FROM deliveries d
+                     WHERE d.app_id = $1 AND d.message_id = $2 AND d.endpoint_id > $3
+                     ORDER BY d.endpoint_id LIMIT $5",
+                    needs_its_message("$4")
+                );
+                let rows: Vec<(EndpointId, bool)> =
+                    tx.all(&sql, params![app, id, endpoint, cutoff, PAGE]).await?;
+                let is_needed = is_awaited
+                    || rows.iter().any(|&(_, needs)| needs)
+                    || !tx.attempted_since(&[(app, id)], cutoff).await?.is_empty();
+                Ok::<_, Error>((is_needed, rows.get(PAGE - 1).map(|&(last, _)| last)))
+            };
+            let is_needed;
+            (is_needed, after) = self.database.transact(Mode::Read, page).await?;
+            read += PAGE;
+            if is_needed {
+                return Ok(Some(read));
+            }
+        }
+        Ok(None)
+    }
 }
 
+/// A condition on the delivery `d`: it is pending, blocks a key, or ended since `cutoff`.
+fn needs_its_message(cutoff: &str) -> String {
+    format!(
+        "({} OR d.ended_at >= {cutoff}
+          OR d.failed AND (SELECT b.key FROM blocked_keys b
+                           WHERE b.endpoint_id = d.endpoint_id
+                             AND b.message_id = d.message_id) IS NOT NULL)",
+        is_pending()
+    )
+}
+
+/// A message that fits in no step, and is left to the caller.
+type Wide = Option<(AppId, MessageId)>;
+
 impl Tx {
-    async fn delete_history(&self, walk: &mut Walk, cutoff: Timestamp) -> Result<()> {
+    async fn delete_history(&self, walk: &mut Walk, cutoff: Timestamp) -> Result<Wide> {
         let mut old = self.next_rows("messages", "id", walk, cutoff).await?;
-        let needed = self.still_needed(&old, cutoff).await?;
+        let fitting = self.fitting(&old).await?;
+        if let (0, Some(&wide)) = (fitting, old.first()) {
+            walk.after = Some(wide.1);
+            return Ok(Some(wide));
+        }
+        let needed = self.still_needed(&old[..fitting], cutoff).await?;
         walk.pass(&old, needed.len());
+        if fitting < old.len() {
+            old.truncate(fitting);
+            walk.after = old.last().map(|&(_, id)| id);
+        }
         old.retain(|(_, id)| !needed.contains(id));
-        self.delete_messages(&old).await
+        self.delete_messages(&old).await.map(|()| None)
     }
 
     /// Deletes what made a message unique, unless the message is still here to be found by it.
@@ -105,11 +205,16 @@ impl Tx {
     }
 
     /// Erases the payloads whose own retention has run out, and says whether there may be more.
-    async fn erase_payloads(&self) -> Result<bool> {
+    async fn erase_payloads(&self) -> Result<(bool, Wide)> {
         let sql = "SELECT app_id, id FROM messages WHERE erase_at <= $1 ORDER BY erase_at LIMIT $2
                    FOR UPDATE SKIP LOCKED";
-        let due: Vec<(AppId, MessageId)> = self.all(sql, params![self.now(), STEP]).await?;
-        let needed = self.still_needed(&due, Timestamp::MAX).await?;
+        let found: Vec<(AppId, MessageId)> = self.all(sql, params![self.now(), STEP]).await?;
+        let fitting = self.fitting(&found).await?;
+        let mut needed = self.still_needed(&found[..fitting], Timestamp::MAX).await?;
+        // A wide one is put off like one that is needed, in case the caller does not get to erase it.
+        let wide = found.first().copied().filter(|_| fitting == 0);
+        needed.extend(wide.map(|(_, id)| id));
+        let due = &found[..fitting + usize::from(wide.is_some())];
         let (kept, unneeded): (Vec<_>, Vec<_>) =
             due.iter().partition(|(_, id)| needed.contains(id));
         self.erase_unneeded(&unneeded).await?;
@@ -120,36 +225,48 @@ impl Tx {
         let sql = "UPDATE messages SET erase_at = batch.later FROM batch
                    WHERE messages.app_id == batch.app_id AND messages.id == batch.id";
         self.execute_each(sql, batch).await?;
-        Ok(due.len() == STEP)
+        Ok((found.len() == STEP || due.len() < found.len(), wide))
     }
 
-    /// Those that are withheld, or have a delivery that is pending, blocks a key, or ended since `cutoff`.
+    /// Those that await deliveries, or have one that is pending, blocks a key, or ended since `cutoff`.
     async fn still_needed(
         &self,
         messages: &[(AppId, MessageId)],
         cutoff: Timestamp,
     ) -> Result<HashSet<MessageId>> {
-        let batch = || Batch::of(messages).with("app_id", |(app, _)| app).with("id", |(_, id)| id);
-        let mut needed = self.withheld(messages).await?;
+        let mut needed = self.awaited(messages).await?;
         let sql = format!(
             "SELECT d.message_id FROM batch, deliveries d
-             WHERE d.app_id == batch.app_id AND d.message_id == batch.id
-               AND ({} OR d.ended_at >= batch.cutoff
-                    OR d.failed AND (SELECT b.key FROM blocked_keys b
-                                     WHERE b.endpoint_id = d.endpoint_id
-                                       AND b.message_id = d.message_id) IS NOT NULL)",
-            is_pending()
+             WHERE d.app_id == batch.app_id AND d.message_id == batch.id AND {}",
+            needs_its_message("batch.cutoff")
         );
-        needed.extend(self.each::<MessageId>(&sql, batch().with("cutoff", |_| cutoff)).await?);
+        let batch = Batch::of(messages).with("app_id", |(app, _)| app).with("id", |(_, id)| id);
+        needed.extend(self.each::<MessageId>(&sql, batch.with("cutoff", |_| cutoff)).await?);
         // The usual end has no time but that of its attempt. These are read second, so that a
         // delivery which ends meanwhile is seen one way or the other.
+        needed.extend(self.attempted_since(messages, cutoff).await?);
+        Ok(needed)
+    }
+
+    /// Those that are withheld or being fanned out. They move from the first to the second, and on
+    /// to their deliveries, so those must be read in this order.
+    async fn awaited(&self, messages: &[(AppId, MessageId)]) -> Result<HashSet<MessageId>> {
+        let mut awaited = self.withheld(messages).await?;
+        awaited.extend(self.fanning_out(messages).await?);
+        Ok(awaited)
+    }
+
+    async fn attempted_since(
+        &self,
+        messages: &[(AppId, MessageId)],
+        cutoff: Timestamp,
+    ) -> Result<Vec<MessageId>> {
         let sql = "SELECT batch.id FROM batch
                    WHERE (SELECT a.place FROM attempts a
                           WHERE a.app_id = batch.app_id AND a.message_id = batch.id
                             AND a.place >= batch.cutoff LIMIT 1) IS NOT NULL";
-        let batch = batch().with("cutoff", |_| Position::first_at(cutoff));
-        needed.extend(self.each::<MessageId>(sql, batch).await?);
-        Ok(needed)
+        let batch = Batch::of(messages).with("app_id", |(app, _)| app).with("id", |(_, id)| id);
+        self.each(sql, batch.with("cutoff", |_| Position::first_at(cutoff))).await
     }
 
     /// Says whether there may be more.

@@ -9,9 +9,12 @@ use super::STEP;
 use crate::sql::{FromRow, Json, Mode, Query, Row, params};
 use crate::{Error, Hint, MessageFilter, Page, PageRequest, Result, Store, Tx};
 
-const SELECT: &str = "SELECT id, app_id, endpoint_id, work, reached, examined, affected, finished,
-                             error, updated_at, disabled_at
-                      FROM tasks";
+const COLUMNS: &str = "id, app_id, endpoint_id, work, reached, examined, affected, finished, error,
+                       updated_at, disabled_at";
+
+fn tasks() -> Query {
+    Query::new(format!("SELECT {COLUMNS} FROM tasks"))
+}
 
 /// A task covers only messages from before it was started.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -112,13 +115,28 @@ impl FromRow for Task {
 }
 
 impl Store {
-    /// Takes a step of the task that has waited longest, and says whether there was one.
+    /// Takes a step of a chore and one of a task, and says whether there was either. Applications
+    /// take turns, however many each has started.
     pub async fn run_task_step(&self) -> Result<bool> {
+        let chore = self.run_chore_step().await;
+        if !self.advance_next_task().await? {
+            return chore;
+        }
+        if let Err(error) = chore {
+            tracing::warn!(%error, "a chore must wait");
+        }
+        Ok(true)
+    }
+
+    /// Within an application, the task that has waited longest goes first.
+    async fn advance_next_task(&self) -> Result<bool> {
         let step = |tx: Tx| async move {
             let sql = format!(
-                "{SELECT} WHERE NOT finished ORDER BY updated_at LIMIT 1 FOR UPDATE SKIP LOCKED"
+                "SELECT app_id, {COLUMNS} FROM tasks WHERE NOT finished AND app_id >= $1
+                 ORDER BY app_id, updated_at LIMIT 1 FOR UPDATE SKIP LOCKED"
             );
-            let Some(mut task) = tx.first::<Task>(&sql, &[]).await? else { return Ok(Step::Idle) };
+            let next = tx.next_in_turn::<Task>(&tx.shared().background.tasks, &sql).await?;
+            let Some((_, mut task)) = next else { return Ok(Step::Idle) };
             if let Some(period) = task.open_period() {
                 return Ok(Step::ClosePeriod(task.id, period));
             }
@@ -129,7 +147,7 @@ impl Store {
             }
             Ok(Step::Taken)
         };
-        match self.database.transact(Mode::Write, step).await {
+        match self.background_step(step).await {
             Ok(Step::Idle) => Ok(false),
             Ok(Step::Taken) => Ok(true),
             Ok(Step::ClosePeriod(id, period)) => self.close_period(id, period).await.map(|()| true),
@@ -203,7 +221,7 @@ impl Tx {
     }
 
     pub async fn task(&self, id: TaskId) -> Result<Task> {
-        let query = self.visible_tasks(Query::new(SELECT).and("id = ?", id));
+        let query = self.visible_tasks(tasks().and("id = ?", id));
         self.select(query, "").await?.pop().ok_or(Error::NotFound("task"))
     }
 
@@ -213,7 +231,7 @@ impl Tx {
         request: PageRequest<TaskId>,
     ) -> Result<Page<Task, TaskId>> {
         let kinds = filter.kinds.map(|kinds| format!(",{},", kinds.join(",")));
-        let query = Query::new(SELECT)
+        let query = tasks()
             .and_some("strpos(?, ',' || kind || ',') > 0", kinds)
             .and_some("finished = ?", filter.finished)
             .and_some("(error IS NOT NULL) = ?", filter.failed)

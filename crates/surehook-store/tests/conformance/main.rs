@@ -35,6 +35,8 @@ macro_rules! run {
 mod accept;
 mod backlog;
 mod emails;
+mod fairness;
+mod fan_out;
 mod lane;
 mod leases;
 mod order;
@@ -43,5 +45,6 @@ mod plans;
 mod record;
 mod rotation;
 mod schema;
+mod steps;
 mod upkeep;
 mod world;

@@ -2,6 +2,7 @@ use axum::Json;
 use serde::{Deserialize, Serialize};
 use surehook_core::application::{Application, ApplicationSettings};
 use surehook_core::id::{AppId, Id};
+use surehook_core::lane::SWEEP;
 use surehook_core::time::Timestamp;
 use surehook_store::{ApplicationFilter, Ref, Tx};
 use utoipa::{IntoParams, ToSchema};
@@ -150,6 +151,16 @@ async fn patch_application(
 /// Delete an application, with its endpoints and its history.
 #[utoipa::path(delete, path = "/app/{app_id}", tag = "Applications", responses((status = NO_CONTENT)))]
 async fn delete_application(api: State, at: At) -> Result<Answer> {
-    api.store.write(|tx| async move { tx.delete_application(at.app(&tx).await?).await }).await?;
+    let delete = |tx: Tx| async move {
+        let app = at.app(&tx).await?;
+        tx.delete_application(app).await.map(|()| app)
+    };
+    until_stopped(&api, api.store.write(delete).await?).await;
     Ok(Answer::DONE)
+}
+
+/// Waits until nothing more is sent for a deleted application: its endpoints are gone, or each of
+/// their lanes has had to read the store since.
+pub async fn until_stopped(api: &State, app: AppId) {
+    tokio::time::timeout(SWEEP, api.store.wait_for_chores(app)).await.ok();
 }

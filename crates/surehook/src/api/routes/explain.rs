@@ -23,11 +23,14 @@ pub fn routes() -> Routes {
 }
 
 #[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
 struct ExplanationOut {
     /// Without its payload.
     message: MessageOut,
     owner: OwnerOut,
     summary: String,
+    /// It is still being queued for its endpoints, so it may get more deliveries.
+    fanning_out: bool,
     /// Up to 50. Those that were not delivered come first.
     deliveries: Vec<StandingOut>,
     /// There are no more deliveries than these.
@@ -64,7 +67,8 @@ async fn explain_message(api: State, at: At) -> Result<Json<ExplanationOut>> {
         let (app, id) = at.message(&tx).await?;
         tx.trace(app, id, MAX_DELIVERIES).await
     };
-    let Trace { message, owner, withheld, tally, deliveries, done } = api.store.read(read).await?;
+    let Trace { message, owner, withheld, fanning_out, tally, deliveries, done } =
+        api.store.read(read).await?;
     let show = |traced: Traced| StandingOut {
         endpoint_id: traced.endpoint_id,
         endpoint: traced.endpoint.map(|it| EndpointName::new(it, &api.viewer)),
@@ -79,7 +83,11 @@ async fn explain_message(api: State, at: At) -> Result<Json<ExplanationOut>> {
         actions: traced.standing.remedies,
     };
     Ok(Json(ExplanationOut {
-        summary: standing::summary(&tally, withheld, message.event.problem()),
+        summary: match fanning_out {
+            true => standing::summary_so_far(&tally),
+            false => standing::summary(&tally, withheld, message.event.problem()),
+        },
+        fanning_out,
         message: MessageOut::new(message, false),
         owner: owner.into(),
         deliveries: deliveries.into_iter().map(show).collect(),

@@ -202,11 +202,10 @@ async fn get_raw_payload(api: State, at: At) -> Result<impl IntoResponse> {
 async fn expunge(api: State, at: At) -> Result<Answer> {
     let expunge = |tx: Tx| async move {
         let (app, id) = at.message(&tx).await?;
-        tx.expunge(app, &[id]).await?;
-        Ok(Answer::DONE)
+        tx.expunge(app, &[id]).await.map(|()| app)
     };
-    let answer = api.store.write(expunge).await;
-    finish_erasing(&api, answer).await
+    api.store.wait_for_chores(api.store.write(expunge).await?).await?;
+    finish_erasing(&api, Ok(Answer::DONE)).await
 }
 
 /// Gives an erasure's answer once the database's files have been cleared too.
@@ -241,8 +240,9 @@ async fn expunge_some(
 ) -> Result<Answer> {
     let names = body.ids.unwrap_or_default();
     Invalid::unless_at_most("ids", names.len(), 250, "entries")?;
-    let erasing = once.write(&api.store, |tx| async move {
-        let (app, mut found, mut results) = (at.app(&tx).await?, Vec::new(), BTreeMap::new());
+    let app = api.store.read(|tx| async move { at.app(&tx).await }).await?;
+    let erasing = once.write(&api.store, move |tx| async move {
+        let (mut found, mut results) = (Vec::new(), BTreeMap::new());
         for name in names {
             let id = match tx.message_id(app, &name).await {
                 Err(Error::NotFound(_)) => None,
@@ -254,7 +254,9 @@ async fn expunge_some(
         tx.expunge(app, &found).await?;
         Ok(Answer::new(StatusCode::OK, ExpungeOut { results }))
     });
-    finish_erasing(&api, erasing.await).await
+    let answer = erasing.await?;
+    api.store.wait_for_chores(app).await?;
+    finish_erasing(&api, Ok(answer)).await
 }
 
 /// Erase all of an application's payloads.

@@ -26,11 +26,12 @@ struct Up {
     status: &'static str,
 }
 
-/// Whether this node can take requests. It fails while the database is away.
+/// Whether this node can take requests. It fails while the database is away, or the writer is stuck.
 #[utoipa::path(get, path = "/health", tag = "Service", responses((status = OK, body = Up)))]
 async fn is_ready(api: State) -> Result<Json<Up>> {
     let reached: Result<(), Error> = api.store.read(async |_| Ok(())).await;
     reached.map_err(|error| Error::Unavailable(error.to_string()))?;
+    api.store.check_writer().await?;
     Ok(Json(Up { status: "ready" }))
 }
 

@@ -154,6 +154,24 @@ where
     once.write(&api.store, |tx| work(shared, tx)).await.inspect(|_| api.ingest.forget_sources())
 }
 
+/// For `work` that may change the ordering of the source that it gives. The answer waits until
+/// every endpoint follows that.
+async fn configure<F>(
+    api: State,
+    work: impl FnOnce(State, Tx) -> F + Send + 'static,
+) -> Result<Answer>
+where
+    F: Future<Output = Result<(Answer, Option<AppId>)>> + Send + 'static,
+{
+    let shared = api.clone();
+    let (answer, changed) = api.store.write(|tx| work(shared, tx)).await?;
+    api.ingest.forget_sources();
+    if let Some(source) = changed {
+        api.store.wait_for_chores(source).await?;
+    }
+    Ok(answer)
+}
+
 /// List sources.
 #[utoipa::path(get, path = "/source", tag = "Sources", params(PageQuery),
     responses((status = OK, body = List<SourceOut>)))]
@@ -186,15 +204,16 @@ async fn get_source(api: State, at: At) -> Result<Json<SourceOut>> {
 async fn put_source(api: State, at: At, Input(body): Input<Document>) -> Result<Answer> {
     api.refuse_stream(&body).await?;
     let name: Ref<AppId> = at.new_name("source_id")?;
-    change(api, Once(None), |api, tx| async move {
+    configure(api, |api, tx| async move {
         let body = body.keeping_name(&name);
         match tx.find_source(&name).await? {
             Some(found) => {
-                api.configure_source(&tx, found.source.id, body, Document::replace).await
+                let id = found.source.id;
+                Ok((api.configure_source(&tx, id, body, Document::replace).await?, Some(id)))
             }
             None => {
                 let uid = uid_to_create(name, "source")?;
-                api.create_source(&tx, body.named_by_path("uid", &uid)?).await
+                Ok((api.create_source(&tx, body.named_by_path("uid", &uid)?).await?, None))
             }
         }
     })
@@ -206,8 +225,9 @@ async fn put_source(api: State, at: At, Input(body): Input<Document>) -> Result<
     responses((status = OK, body = SourceOut)))]
 async fn patch_source(api: State, at: At, Input(body): Input<Document>) -> Result<Answer> {
     api.refuse_stream(&body).await?;
-    change(api, Once(None), |api, tx| async move {
-        api.configure_source(&tx, at.app(&tx).await?, body, Document::patch).await
+    configure(api, |api, tx| async move {
+        let id = at.app(&tx).await?;
+        Ok((api.configure_source(&tx, id, body, Document::patch).await?, Some(id)))
     })
     .await
 }
@@ -215,11 +235,14 @@ async fn patch_source(api: State, at: At, Input(body): Input<Document>) -> Resul
 /// Delete a source, with its endpoints and its history.
 #[utoipa::path(delete, path = "/source/{source_id}", tag = "Sources", responses((status = NO_CONTENT)))]
 async fn delete_source(api: State, at: At) -> Result<Answer> {
-    change(api, Once(None), |_, tx| async move {
-        tx.delete_source(at.app(&tx).await?).await?;
-        Ok(Answer::DONE)
-    })
-    .await
+    let delete = |tx: Tx| async move {
+        let source = at.app(&tx).await?;
+        tx.delete_source(source).await.map(|()| source)
+    };
+    let source = api.store.write(delete).await?;
+    api.ingest.forget_sources();
+    super::applications::until_stopped(&api, source).await;
+    Ok(Answer::DONE)
 }
 
 #[derive(Serialize, ToSchema)]

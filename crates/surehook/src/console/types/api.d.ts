@@ -190,6 +190,7 @@ declare namespace Api {
   interface Explanation {
     message: Message;
     summary: string;
+    fanningOut: boolean;
     deliveries: Standing[];
     done: boolean;
   }

@@ -18,3 +18,4 @@ mod recovery;
 mod retention;
 mod rig;
 mod scheduled;
+mod steps;

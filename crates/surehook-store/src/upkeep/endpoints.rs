@@ -1,0 +1,121 @@
+//! The steps of a change that concerns all of an application's endpoints.
+
+use surehook_core::id::{AppId, EndpointId, Id};
+
+use super::chores::{Chore, Reached, reached};
+use crate::sql::{Batch, Query, params};
+use crate::{Ref, Result, Tx};
+
+/// Endpoints a step.
+const STEP: usize = 100;
+
+/// The tables that have rows of an endpoint beside its history, with their primary keys.
+pub(super) const OF_ENDPOINT: [(&str, &str); 3] = [
+    ("blocked_keys", "endpoint_id, key, sequence"),
+    ("latest_numbers", "endpoint_id, key"),
+    ("tallies", "endpoint_id, hour"),
+];
+
+/// Rebinding writes each endpoint with statements of its own.
+const REBIND_STEP: usize = 20;
+
+impl Tx {
+    /// Lanes are locked before their application. So a request that will start one of these chores
+    /// first locks the lanes of its first step.
+    pub(crate) async fn seize_first_lanes(&self, app: AppId) -> Result<()> {
+        let first = self.endpoints_after(app, EndpointId::from_bits(0), STEP).await?;
+        self.seize_lanes(first).await.map(drop)
+    }
+
+    async fn endpoints_after(
+        &self,
+        app: AppId,
+        after: EndpointId,
+        limit: usize,
+    ) -> Result<Vec<EndpointId>> {
+        let sql = "SELECT id FROM endpoints WHERE app_id = $1 AND id > $2 ORDER BY id LIMIT $3";
+        self.all(sql, params![app, after, limit]).await
+    }
+
+    /// Deletes the next endpoints of a deleted application. It stays with them until their
+    /// backlogs are gone too.
+    pub(super) async fn delete_endpoints(&self, app: AppId, after: EndpointId) -> Result<Reached> {
+        let ids = self.endpoints_after(app, after, STEP).await?;
+        if ids.is_empty() {
+            return Ok(None);
+        }
+        let lanes = self.seize_lanes(ids.clone()).await?;
+        self.announce_change(&lanes).await?;
+        let delete = async |table: &str, column: &str| {
+            let sql = format!("DELETE FROM {table} USING batch WHERE {table}.{column} == batch.id");
+            self.execute_each(&sql, Batch::of(&ids).with("id", |id| id)).await
+        };
+        delete("lanes", "endpoint_id").await?;
+        delete("emails", "subject_id").await?;
+
+        let mut more = false;
+        for (table, key) in [("pending", "endpoint_id, message_id")].into_iter().chain(OF_ENDPOINT)
+        {
+            let rows = Query::new(format!("SELECT {key} FROM {table}"));
+            more |= self.prune_rows(table, key, of_any(rows, &ids)).await?;
+        }
+        if more {
+            return Ok(Some(after.to_string()));
+        }
+        delete("endpoints", "id").await?;
+        Ok(reached(&ids, STEP))
+    }
+
+    /// Makes the next endpoints' lanes read them again.
+    pub(super) async fn refresh_endpoints(&self, app: AppId, after: EndpointId) -> Result<Reached> {
+        let ids = self.endpoints_after(app, after, STEP).await?;
+        let lanes = self.seize_lanes(ids.clone()).await?;
+        self.raise_versions(&ids).await?;
+        self.raise_routing_version(app).await?;
+        self.announce_change(&lanes).await?;
+        Ok(reached(&ids, STEP))
+    }
+
+    pub(crate) async fn raise_versions(&self, endpoints: &[EndpointId]) -> Result<()> {
+        let batch =
+            Batch::of(endpoints).with("id", |id| id).with("lowest", |_| self.version_floor());
+        let sql = "UPDATE endpoints SET version = greatest(endpoints.version + 1, batch.lowest)
+                   FROM batch WHERE endpoints.id == batch.id";
+        self.execute_each(sql, batch).await
+    }
+
+    /// Gives a source's next endpoints the ordering that keeps the source's.
+    pub(super) async fn rebind_endpoints(&self, app: AppId, after: EndpointId) -> Result<Reached> {
+        let ids = self.endpoints_after(app, after, REBIND_STEP).await?;
+        let lanes = self.seize_lanes(ids.clone()).await?;
+        for &id in &ids {
+            let Some(mut endpoint) = self.find_endpoint(app, &Ref::Id(id)).await? else { continue };
+            let ordering = endpoint.settings.ordering;
+            self.save_endpoint(&mut endpoint).await?;
+            if endpoint.settings.ordering != ordering && self.may_hold_back(id).await? {
+                self.queue_chores(app, &[Chore::LiftBlocks(id), Chore::Unpark(id)]).await?;
+            }
+        }
+        self.announce_change(&lanes).await?;
+        Ok(reached(&ids, REBIND_STEP))
+    }
+
+    /// Whether the endpoint has a blocked key, or any backlog that could be parked.
+    async fn may_hold_back(&self, endpoint: EndpointId) -> Result<bool> {
+        let sql = "SELECT coalesce((SELECT TRUE FROM pending WHERE endpoint_id = $1 LIMIT 1),
+                                   (SELECT TRUE FROM blocked_keys WHERE endpoint_id = $1 LIMIT 1),
+                                   FALSE)";
+        Ok(self.first(sql, params![endpoint]).await? == Some(true))
+    }
+}
+
+/// Confines a query to some endpoints. They are repeated to fill a step, so that the statement is
+/// always the same.
+fn of_any(mut query: Query, endpoints: &[EndpointId]) -> Query {
+    let mut places = Vec::new();
+    for endpoint in endpoints.iter().cycle().take(STEP) {
+        query.params.extend_from_slice(params![endpoint]);
+        places.push(format!("${}", query.params.len()));
+    }
+    query.and_sql(&format!("endpoint_id IN ({})", places.join(", ")))
+}

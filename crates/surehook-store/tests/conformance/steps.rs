@@ -1,0 +1,190 @@
+//! No transaction's work grows with an application's endpoints, backlog or history.
+
+use std::time::Duration;
+
+use serde_json::json;
+use surehook_core::endpoint::{Endpoint, Ordering};
+use surehook_core::id::MessageId;
+use surehook_core::message::Event;
+use surehook_core::source::Source;
+use surehook_core::time::DAY;
+use surehook_store::{Retention, Work};
+
+use crate::world::{World, event, keyed};
+
+on_every_store!(
+    an_application_is_deleted_in_steps,
+    a_change_of_ordering_unparks_in_steps,
+    a_sources_endpoints_are_rebound_in_steps,
+    an_inherited_rate_reaches_every_endpoint_in_steps,
+    a_wide_message_is_erased_in_steps,
+    retention_sizes_its_steps_by_rows,
+);
+
+impl World {
+    /// Runs tasks and chores to their end, and gives the most of these rows that one call removed.
+    async fn largest_step(&self, rows: &str) -> usize {
+        let (store, mut largest) = (self.other_store().await, 0);
+        let mut before = self.count(rows).await;
+        while store.run_task_step().await.unwrap() {
+            let after = self.count(rows).await;
+            largest = largest.max(std::mem::replace(&mut before, after).saturating_sub(after));
+        }
+        assert_eq!(before, 0, "{rows}");
+        largest
+    }
+
+    /// Gives each delivery an attempt, as if its receiver had just quoted the payload.
+    async fn answer_all(&self) {
+        self.sql(
+            "INSERT INTO attempts (app_id, message_id, place, id, endpoint_id, url, duration_ms,
+                                   status_code, response, manual)
+             SELECT app_id, message_id, endpoint_id, endpoint_id, endpoint_id, 'http://a', 1, 200,
+                    'quoted', FALSE
+             FROM deliveries",
+        )
+        .await;
+    }
+
+    /// A message with 2,100 deliveries and as many attempts.
+    async fn wide_message(&self, event: Event) -> MessageId {
+        self.endpoints(2_100, json!({})).await;
+        let [id] = self.publish([event]).await;
+        self.fan_out().await;
+        self.answer_all().await;
+        id
+    }
+}
+
+async fn an_application_is_deleted_in_steps(world: World) {
+    let (app, last) = (world.app, world.endpoints(150, json!({})).await.pop().unwrap());
+    world.wide_message(event()).await;
+
+    run!(world.store.write, |tx| tx.delete_application(app)).unwrap();
+
+    assert_eq!(world.count("endpoints").await, 2_150);
+    let left =
+        run!(world.store.read, |tx| tx.find_endpoint(app, &surehook_store::Ref::Id(last.id)));
+    assert!(left.unwrap().is_none(), "one that is left counts as deleted");
+    // A call takes a chore's step and a task's.
+    world.store.run_task_step().await.unwrap();
+    assert_eq!(world.count("endpoints").await, 1_950);
+    assert_eq!(world.largest_step("deliveries").await, 1_000);
+    for table in ["endpoints", "lanes", "pending", "messages", "attempts", "chores"] {
+        assert_eq!(world.count(table).await, 0, "{table}");
+    }
+}
+
+async fn a_change_of_ordering_unparks_in_steps(world: World) {
+    let (app, id) = (world.app, world.endpoint(json!({"ordering": "fifo"})).await.id);
+    for _ in 0..4 {
+        world.judge(vec![keyed("a"); 900]).await;
+    }
+    world.sql("UPDATE pending SET due_at = NULL").await;
+    world
+        .sql("INSERT INTO blocked_keys SELECT endpoint_id, key, sequence, message_id FROM pending")
+        .await;
+
+    let unorder = |endpoint: &mut Endpoint| {
+        endpoint.settings.ordering = Ordering::None;
+        Ok(())
+    };
+    run!(world.store.write, |tx| tx.update_endpoint(app, id, unorder)).unwrap();
+
+    let parked = "pending WHERE due_at IS NULL";
+    assert_eq!([world.count(parked).await, world.count("blocked_keys").await], [2_600; 2]);
+    assert_eq!(world.largest_step(parked).await, 1_000);
+    assert_eq!(world.count("blocked_keys").await, 0);
+}
+
+async fn a_sources_endpoints_are_rebound_in_steps(mut world: World) {
+    let settings =
+        serde_json::from_value(json!({"name": "Shop", "type": "generic-webhook"})).unwrap();
+    let id = run!(world.store.write, |tx| tx.create_source(settings, None)).unwrap().source.id;
+    world.app = id;
+    world.endpoints(70, json!({})).await;
+
+    let order = |source: &mut Source| {
+        let ordering = json!({"mode": "fifo", "key": "/id"});
+        source.settings.ordering = serde_json::from_value(ordering).unwrap();
+        Ok(())
+    };
+    run!(world.store.write, |tx| tx.update_source(id, order)).unwrap();
+
+    let unordered = r#"endpoints WHERE settings LIKE '%"ordering":"none"%'"#;
+    assert_eq!(world.count(unordered).await, 50);
+    let (largest, waited) =
+        tokio::join!(world.largest_step(unordered), world.store.wait_for_chores(id));
+    assert_eq!((largest, waited), (20, Ok(())));
+}
+
+async fn an_inherited_rate_reaches_every_endpoint_in_steps(world: World) {
+    let (app, version) = (world.app, world.endpoints(350, json!({})).await[349].version);
+
+    run!(world.store.write, |tx| tx.update_application(app, |present| {
+        let mut settings = present.clone();
+        settings.throttle_rate = Some(5);
+        Ok(settings)
+    }))
+    .unwrap();
+
+    let stale = format!("endpoints WHERE version <= {version}");
+    assert_eq!((world.count(&stale).await, world.largest_step(&stale).await), (250, 100));
+}
+
+async fn a_wide_message_is_erased_in_steps(world: World) {
+    let (app, id) = (world.app, world.wide_message(event()).await);
+
+    run!(world.store.write, |tx| async { tx.expunge(app, &[id]).await }).unwrap();
+
+    assert_eq!(world.count("messages WHERE payload IS NOT NULL").await, 0);
+    let rows = "(SELECT 1 FROM pending UNION ALL SELECT 1 FROM attempts WHERE response <> '') t";
+    assert_eq!((world.count(rows).await, world.largest_step(rows).await), (4_200, 1_000));
+    assert_eq!(world.count("deliveries WHERE canceled").await, 2_100);
+
+    // The task that erases everything ends only when its chores have.
+    world.sql("UPDATE attempts SET response = 'quoted'").await;
+    let task = run!(world.store.write, |tx| tx.start_task(app, None, Work::ExpungeAll)).unwrap().id;
+    while !run!(world.store.read, |tx| tx.task(task)).unwrap().finished {
+        assert!(world.store.run_task_step().await.unwrap());
+    }
+    assert_eq!(world.count(rows).await, 0);
+}
+
+async fn retention_sizes_its_steps_by_rows(world: World) {
+    world.endpoints(30, json!({})).await;
+    world.judge(vec![event(); 120]).await;
+    let brief = Event { erase_at: Some(world.now()), ..event() };
+    let wide = world.wide_message(brief).await;
+    let none = Retention { history: Duration::ZERO, dedupe: DAY };
+    world.store.enforce(none).await.unwrap();
+    assert_eq!(world.count("messages WHERE payload IS NOT NULL").await, 121, "all are pending");
+
+    world.sql("DELETE FROM pending").await;
+    world.sql("UPDATE messages SET erase_at = 0 WHERE erase_at IS NOT NULL").await;
+    world.store.enforce(Retention { history: DAY, dedupe: DAY }).await.unwrap();
+    let app = world.app;
+    assert!(run!(world.store.read, |tx| tx.message(app, wide)).unwrap().event.payload.is_none());
+
+    // Each deletion is logged with the transaction that made it.
+    world.sql("CREATE TABLE log (commit_id text)").await;
+    if world.store.is_clustered() {
+        world
+            .sql(
+                "CREATE FUNCTION log() RETURNS trigger LANGUAGE plpgsql AS
+             $$ BEGIN INSERT INTO log VALUES (txid_current()); RETURN NULL; END $$;
+             CREATE TRIGGER log AFTER DELETE ON deliveries FOR EACH ROW EXECUTE FUNCTION log()",
+            )
+            .await;
+    } else {
+        // SQLite has no such id. But a step deletes its attempts first, so their count tells it apart.
+        world.sql("CREATE TABLE erased AS SELECT 0 AS attempts").await;
+        world.sql("CREATE TRIGGER a AFTER DELETE ON attempts BEGIN UPDATE erased SET attempts = attempts + 1; END").await;
+        world.sql("CREATE TRIGGER d AFTER DELETE ON deliveries BEGIN INSERT INTO log SELECT attempts FROM erased; END").await;
+    }
+    world.store.enforce(none).await.unwrap();
+
+    assert_eq!([world.count("messages").await, world.count("log").await], [0, 3_600 + 2_130]);
+    let large = "(SELECT 1 FROM log GROUP BY commit_id HAVING count(*) > 1000) t";
+    assert_eq!(world.count(large).await, 0);
+}
