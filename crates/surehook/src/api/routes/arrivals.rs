@@ -118,7 +118,9 @@ impl FromStr for AtKey {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let escaped = text.strip_prefix("key_").unwrap_or_default();
+        let Some(escaped) = text.strip_prefix("key64_") else {
+            return text.strip_prefix("key_").unwrap_or_default().parse().map(Self);
+        };
         let bytes = BASE64_URL_SAFE_NO_PAD.decode(escaped).map_err(|error| error.to_string())?;
         String::from_utf8_lossy(&bytes).parse().map(Self)
     }
@@ -126,7 +128,12 @@ impl FromStr for AtKey {
 
 impl fmt::Display for AtKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "key_{}", BASE64_URL_SAFE_NO_PAD.encode(self.0.to_string()))
+        let key = self.0.to_string();
+        if key.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte)) {
+            write!(f, "key_{key}")
+        } else {
+            write!(f, "key64_{}", BASE64_URL_SAFE_NO_PAD.encode(key))
+        }
     }
 }
 

@@ -6,6 +6,7 @@ use surehook_testkit::{Database, eventually};
 
 use super::Release;
 use super::past::{OPENED_AT, Past, RECORDED_AT};
+use super::server::PAYLOAD;
 use crate::support::dns::Dns;
 use crate::support::{App, Kind, Receiver, Storage};
 
@@ -113,14 +114,16 @@ async fn a_stored_mailbox_opens_whole_and_pending_work_is_done() {
     }
 }
 
-/// The recorded server has the event `first`, which the recorded outbox has yet to mark as sent. The
-/// recorded inbox has handled the event `one`.
+/// The recorded server has the event `first`. Given the same payload, the recorded outbox's row of that
+/// name is one that was relayed and not yet marked as sent. The recorded inbox has handled `one`.
 async fn what_a_release_had_passed_between_a_server_and_a_mailbox_is_still_a_repeat(kind: Kind) {
     // Only 0.1.0 recorded no origins, so that these count as the same events on both sides.
     let release = Release::named("0.1.0");
     let (shop, stored) =
         (Past::at(OPENED_AT, Kind::Postgres).await, Past::at(OPENED_AT, kind).await);
     shop.run(&release.read("mailbox.sql")).await;
+    shop.run(&format!("UPDATE surehook.outbox SET payload = '{PAYLOAD}' WHERE event_id = 'first'"))
+        .await;
     shop.run(&install_sql()).await;
     stored.run(&release.read(&format!("{kind:?}.sql").to_lowercase())).await;
     // The stored endpoints' host has no address here.

@@ -17,7 +17,7 @@ on_both_stores!(
 
 const OLD_SECRET: &str = "whsec_b2xkLW9sZC1vbGQtb2xkLW9sZA==";
 const SECRET: &str = "whsec_bmV3LW5ldy1uZXctbmV3LW5ldw==";
-const PAYLOAD: &str = r#"{"y":1, "x":18014398509481985,"f":3.0,"s":"\u00E9 é"}"#;
+pub const PAYLOAD: &str = r#"{"y":1, "x":18014398509481985,"f":3.0,"s":"\u00E9 é"}"#;
 
 /// Whatever these gave when the data was recorded, they must give again.
 const READS: &str = "
