@@ -39,7 +39,7 @@ pub struct Rewound {
 impl Mailbox {
     /// Moves the mailbox to the server database with this id. The one before is then refused.
     pub async fn bind(&self, server: &str) -> Result<(), Error> {
-        self.pool.call("SELECT surehook._bind($1)", &[&server]).await.map(drop)
+        self.intervene("SELECT surehook._bind($1)", &[&server]).await
     }
 
     /// Frees the mailbox, for a [`Relay`](crate::Relay) of your own or the next server that uses it.

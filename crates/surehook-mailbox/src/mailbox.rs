@@ -18,11 +18,13 @@ pub struct Mailbox {
     /// Wake-ups for this process's loops. They are hints: each loop also looks unasked.
     pub(crate) published: Arc<Notify>,
     received: Arc<Mutex<HashMap<String, Arc<Notify>>>>,
+    /// See [`Mailbox::once`].
+    pub(crate) command_key: Option<String>,
 }
 
 impl Mailbox {
-    /// Checks a `postgres://` URL, with libpq's `sslmode` and `sslrootcert`. Connections are made
-    /// as they are needed, up to 16.
+    /// Checks a `postgres://` URL or libpq's `key=value` form, and heeds libpq's settings for TLS.
+    /// Connections are made as they are needed, up to 16. The database's encoding must be UTF-8.
     pub fn new(url: &str) -> Result<Self, Error> {
         Self::with_connections(url, DEFAULT_CONNECTIONS)
     }
@@ -32,7 +34,7 @@ impl Mailbox {
         let connector =
             Connector::new(url.trim()).map_err(|bad| Error::Invalid(bad.to_string()))?;
         let pool = Pool::new(connector, max_connections).into();
-        Ok(Self { pool, published: Arc::default(), received: Arc::default() })
+        Ok(Self { pool, published: Arc::default(), received: Arc::default(), command_key: None })
     }
 
     /// Tells this process's relay to look now. [`Mailbox::transaction`] does so by itself; call it

@@ -26,6 +26,11 @@ impl IdempotencyKey {
         }
         Self(u128::from_be_bytes(*hash.finish().as_ref().first_chunk().expect("32 bytes")))
     }
+
+    /// For a change in another database, which must keep the key itself.
+    pub fn to_hex(self) -> String {
+        format!("{:032x}", self.0)
+    }
 }
 
 impl Tx {

@@ -81,7 +81,8 @@ impl Mailbox {
     /// It is for a database that was copied, or restored from a backup. It is refused while rows are
     /// on their way, since those may have been sent under the old origin.
     pub async fn new_origin(&self) -> Result<String, Error> {
-        Ok(self.pool.call("SELECT surehook._new_origin()", &[]).await?[0].get(0))
+        self.intervene("SELECT surehook._new_origin()", &[]).await?;
+        Ok(self.pool.call("SELECT id FROM surehook.identity", &[]).await?[0].get(0))
     }
 
     /// Runs the handler of a handled or skipped inbox row again. Nothing else ever does.
@@ -89,8 +90,21 @@ impl Mailbox {
         self.intervene("SELECT surehook._reprocess($1)", &[&id]).await
     }
 
-    async fn intervene(&self, sql: &str, params: &[&dyn Param]) -> Result<(), Error> {
-        self.pool.call(sql, params).await.map(drop)
+    /// The same mailbox, for one retry, skip, reprocess, bind or new origin. If a command has
+    /// succeeded under this key in the last 24 hours, the call does nothing and succeeds.
+    pub fn once(&self, key: impl Into<String>) -> Self {
+        let mut mailbox = self.clone();
+        mailbox.command_key = Some(key.into());
+        mailbox
+    }
+
+    /// `sql` selects one function, from no table.
+    pub(crate) async fn intervene(&self, sql: &str, params: &[&dyn Param]) -> Result<(), Error> {
+        let Some(key) = &self.command_key else {
+            return self.pool.call(sql, params).await.map(drop);
+        };
+        let guarded = format!("{sql} WHERE surehook._first_use(${})", params.len() + 1);
+        self.pool.call(&guarded, &[params, &[key]].concat()).await.map(drop)
     }
 
     /// Deletes rows that finished more than `older_than` ago. Keys' counters and objects' last

@@ -52,6 +52,13 @@ CREATE TABLE surehook.outbox_receipts (
     message_ids text[] NOT NULL
 );
 
+-- The keys under which operators' commands have run. See _first_use in operate.sql.
+CREATE TABLE surehook.command_keys (
+    key     text COLLATE "C" PRIMARY KEY,
+    used_at timestamptz NOT NULL
+);
+CREATE INDEX command_keys_by_age ON surehook.command_keys (used_at);
+
 -- Whoever may use the outbox may use the new tables in the same way.
 DECLARE
     held record;
@@ -62,7 +69,8 @@ BEGIN
         WHERE c.oid = 'surehook.outbox'::regclass
     LOOP
         EXECUTE format(
-            'GRANT %s ON surehook.identity, surehook.binding, surehook.outbox_receipts TO %s',
+            'GRANT %s ON surehook.identity, surehook.binding, surehook.outbox_receipts, '
+                || 'surehook.command_keys TO %s',
             held.privilege_type, held.role);
     END LOOP;
 END;

@@ -1,5 +1,25 @@
 -- What an operator does to rows.
 
+-- Takes an idempotency key, and says whether it was free. The key commits with the command that it
+-- guards, so a crash or a refusal leaves neither. A repeat that races the command waits here.
+CREATE OR REPLACE FUNCTION surehook._first_use(key text) RETURNS boolean
+LANGUAGE plpgsql AS $$
+#variable_conflict use_variable
+DECLARE
+    expired timestamptz := clock_timestamp() - interval '24 hours';
+BEGIN
+    INSERT INTO surehook.command_keys AS k VALUES (surehook._printable('key', key), clock_timestamp())
+    ON CONFLICT ON CONSTRAINT command_keys_pkey
+    DO UPDATE SET used_at = excluded.used_at WHERE k.used_at < expired;
+    IF NOT FOUND THEN
+        RETURN false;
+    END IF;
+    DELETE FROM surehook.command_keys k WHERE k.key = ANY (ARRAY(
+        SELECT stale.key FROM surehook.command_keys stale WHERE stale.used_at < expired
+        LIMIT 100 FOR UPDATE SKIP LOCKED));
+    RETURN true;
+END $$;
+
 -- Raises unless the row exists, and is finished or not as the command needs.
 CREATE OR REPLACE FUNCTION surehook._expect(box text, id bigint, state text, finished boolean)
 RETURNS void

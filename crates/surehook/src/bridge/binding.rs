@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use surehook_mailbox::Mailbox;
 use surehook_mailbox::binding::{Binding, Receipt};
 use surehook_mailbox::operate::Status;
-use surehook_store::{Store, Tx};
+use surehook_store::{IdempotencyKey, Store, Tx};
 
 /// How often the mailbox hears that this database is alive. It waits 10 seconds for a silent one.
 pub const HEARTBEAT: Duration = Duration::from_secs(3);
@@ -71,8 +71,8 @@ impl BoundMailbox {
     }
 
     /// Takes the mailbox from the server database that has it.
-    pub async fn bind(&self) -> Result<(), Unusable> {
-        Ok(self.mailbox.bind(&self.server).await?)
+    pub async fn bind(&self, key: Option<IdempotencyKey>) -> Result<(), Unusable> {
+        Ok(under_key(&self.mailbox, key).bind(&self.server).await?)
     }
 
     /// Makes sure that the mailbox is this database's, and binds one that is free.
@@ -121,4 +121,9 @@ impl BoundMailbox {
         }
         self.confirm(checked?, &[]).await
     }
+}
+
+/// A mailbox keeps a command's idempotency key itself, so that both are in one commit.
+pub fn under_key(mailbox: &Mailbox, key: Option<IdempotencyKey>) -> Mailbox {
+    key.map_or_else(|| mailbox.clone(), |key| mailbox.once(key.to_hex()))
 }

@@ -8,7 +8,7 @@ mod queues;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-pub use binding::{BoundMailbox, Unusable};
+pub use binding::{BoundMailbox, Unusable, under_key};
 use surehook_core::answer::Fault;
 use surehook_core::endpoint::{Link, LinkKind};
 use surehook_core::name::{Email, Uid};

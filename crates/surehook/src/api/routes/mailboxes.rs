@@ -12,12 +12,12 @@ use tokio::time::timeout;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
-use crate::api::answer::Answer;
+use crate::api::answer::{Answer, Once};
 use crate::api::body::Input;
 use crate::api::path::At;
 use crate::api::query::{List, Order, PageQuery, Query, bad_query};
 use crate::api::{Api, ApiError, Result, Routes, State};
-use crate::bridge::{BoundMailbox, Unusable};
+use crate::bridge::{BoundMailbox, Unusable, under_key};
 use crate::metrics::PATIENCE;
 
 /// Gaps and overdue requests have no pages.
@@ -50,6 +50,11 @@ impl Api {
     /// Refuses a mailbox that belongs to another server database.
     async fn mailbox(&self, at: &At) -> Result<&Mailbox> {
         Ok(self.named_mailbox(at)?.open().await?)
+    }
+
+    /// The same, for a command that runs once under its idempotency key.
+    async fn mailbox_once(&self, at: &At, Once(key): Once) -> Result<Mailbox> {
+        Ok(under_key(self.mailbox(at).await?, key))
     }
 }
 
@@ -113,8 +118,8 @@ async fn get_mailbox(api: State, at: At) -> Result<Json<MailboxOut>> {
 
 /// Move a mailbox to this server's database. The one that had it is then refused.
 #[utoipa::path(post, path = "/mailbox/{mailbox}/bind", tag = "Mailboxes", responses((status = NO_CONTENT)))]
-async fn bind_mailbox(api: State, at: At) -> Result<Answer> {
-    api.named_mailbox(&at)?.bind().await?;
+async fn bind_mailbox(api: State, at: At, once: Once) -> Result<Answer> {
+    api.named_mailbox(&at)?.bind(once.0).await?;
     Ok(Answer::DONE)
 }
 
@@ -123,8 +128,8 @@ async fn bind_mailbox(api: State, at: At) -> Result<Answer> {
 /// Its ids and numbers then clash with none that it has sent, and its parked outbox rows go as new
 /// events. The answer is 409 while rows are on their way.
 #[utoipa::path(post, path = "/mailbox/{mailbox}/new-origin", tag = "Mailboxes", responses((status = NO_CONTENT)))]
-async fn make_new_origin(api: State, at: At) -> Result<Answer> {
-    api.mailbox(&at).await?.new_origin().await?;
+async fn make_new_origin(api: State, at: At, once: Once) -> Result<Answer> {
+    api.mailbox_once(&at, once).await?.new_origin().await?;
     Ok(Answer::DONE)
 }
 
@@ -190,8 +195,8 @@ macro_rules! interventions {
     ($($(#[$doc:meta])* $route:ident: $path:literal => $method:ident;)*) => {$(
         $(#[$doc])*
         #[utoipa::path(post, path = $path, tag = "Mailboxes", responses((status = NO_CONTENT)))]
-        async fn $route(api: State, at: At) -> Result<Answer> {
-            api.mailbox(&at).await?.$method(at.name("row_id", "row")?).await?;
+        async fn $route(api: State, at: At, once: Once) -> Result<Answer> {
+            api.mailbox_once(&at, once).await?.$method(at.name("row_id", "row")?).await?;
             Ok(Answer::DONE)
         }
     )*};
@@ -234,9 +239,17 @@ struct SkipInboxGapIn {
 /// With `from` or `to`, the answer is 409 if the gap is no longer that one.
 #[utoipa::path(post, path = "/mailbox/{mailbox}/gap/skip", tag = "Mailboxes", request_body = SkipInboxGapIn,
     responses((status = NO_CONTENT)))]
-async fn skip_inbox_gap(api: State, at: At, Input(gap): Input<SkipInboxGapIn>) -> Result<Answer> {
+async fn skip_inbox_gap(
+    api: State,
+    at: At,
+    once: Once,
+    Input(gap): Input<SkipInboxGapIn>,
+) -> Result<Answer> {
     let SkipInboxGapIn { source, key, origin, from, to } = gap;
-    api.mailbox(&at).await?.skip_named_gap(&source, &key, &GapName { origin, from, to }).await?;
+    api.mailbox_once(&at, once)
+        .await?
+        .skip_named_gap(&source, &key, &GapName { origin, from, to })
+        .await?;
     Ok(Answer::DONE)
 }
 

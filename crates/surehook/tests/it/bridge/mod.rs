@@ -4,6 +4,7 @@ pub mod rig;
 
 mod brokers;
 mod commands;
+mod idempotency;
 mod inbox;
 mod origins;
 mod outbox;
