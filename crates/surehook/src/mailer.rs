@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
 use lettre::message::Mailbox;
 use lettre::message::header::ContentType;
 use lettre::transport::smtp;
@@ -11,7 +11,7 @@ use lettre::transport::smtp::client::{Certificate, Tls, TlsParameters};
 use lettre::{AsyncSmtpTransport, AsyncTransport, Message, Tokio1Executor};
 use surehook_store::{Email, Store};
 use tokio::time::{sleep, timeout};
-use url::Url;
+use url::{Position, Url};
 
 const POLL: Duration = Duration::from_secs(1);
 const SEND_LIMIT: Duration = Duration::from_secs(30);
@@ -67,11 +67,18 @@ impl Mailer {
     }
 }
 
-/// Stricter than lettre, which skips a misspelt parameter and so sends the password in the clear.
+/// Stricter than lettre, which would send a password in the clear, and skips a misspelt parameter.
 fn tls(url: &Url, ca_file: Option<&Path>) -> anyhow::Result<Tls> {
+    // Unescaped, these signs end the host early, and the rest of the password is sent as a name.
+    ensure!(
+        !url[Position::BeforePath..].contains('@'),
+        "--smtp-url: in a password, write / as %2F, ? as %3F and # as %23"
+    );
+    let has_login = url.password().is_some();
+    ensure!(has_login || url.username().is_empty(), "--smtp-url has a user and no password");
     let mode = match (url.scheme(), url.query()) {
-        ("smtp", None) => return Ok(Tls::None),
-        ("smtp", Some("tls=required")) => Tls::Required,
+        ("smtp", None) if !has_login => return Ok(Tls::None),
+        ("smtp", None | Some("tls=required")) => Tls::Required,
         ("smtps", _) => Tls::Wrapper,
         _ => bail!(URL_FORMS),
     };

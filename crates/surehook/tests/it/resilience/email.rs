@@ -194,7 +194,9 @@ async fn an_email_waits_for_a_trusted_mail_server_and_the_right_password() {
     let (trusted, stranger) = (Authority::new("Trusted"), Authority::new("Stranger"));
     let ((certificate, key), pem) = (trusted.certify("127.0.0.1"), NamedTempFile::new().unwrap());
     std::fs::write(&pem, certificate.pem() + &key.serialize_pem()).unwrap();
-    for (mode, scheme, query) in [("smtps", "smtps", ""), ("starttls", "smtp", "?tls=required")] {
+    for (mode, scheme, query) in
+        [("smtps", "smtps", ""), ("starttls", "smtp", "?tls=required"), ("starttls", "smtp", "")]
+    {
         let port = free_port();
         let mail = MailServer::with(port, &[mode, pem.path().to_str().unwrap()]);
         let url =
@@ -218,11 +220,24 @@ async fn an_email_waits_for_a_trusted_mail_server_and_the_right_password() {
 async fn required_tls_is_not_given_up_for_a_server_without_it() {
     let port = free_port();
     let _mail = MailServer::start(port);
-    let url = format!("smtp://127.0.0.1:{port}?tls=required");
-    let rig = noticing(&url, &Authority::new("Trusted")).await;
+    // A login requires it too.
+    for (login, query) in [("", "?tls=required"), ("user:hunter2@", "")] {
+        let url = format!("smtp://{login}127.0.0.1:{port}{query}");
+        let rig = noticing(&url, &Authority::new("Trusted")).await;
 
-    rig.server.process.logged("STARTTLS").await;
-    assert_eq!(rig.rows(&[UNSENT]).await, [1]);
+        rig.server.process.logged("STARTTLS").await;
+        assert_eq!(rig.rows(&[UNSENT]).await, [1]);
+    }
+}
+
+#[tokio::test]
+async fn a_login_that_would_be_misread_is_refused() {
+    let storage = Storage::new(Kind::Sqlite).await;
+    for (login, cause) in [("user", "no password"), ("localhost:1/hunter2", "%2F")] {
+        let url = format!("smtp://{login}@127.0.0.1:{}", free_port());
+        let output = refusal(storage.command().args(["--smtp-url", &url]).args(FROM)).await;
+        assert!(output.contains(cause) && !output.contains("hunter2"), "{output}");
+    }
 }
 
 #[tokio::test]
