@@ -1,4 +1,4 @@
-use surehook_postgres::{describe, is_passing};
+use surehook_postgres::{ConnectError, describe, is_passing};
 use tokio_postgres::error::SqlState;
 
 use crate::install::VERSION;
@@ -24,6 +24,9 @@ pub enum Error {
     /// The mailbox belongs to another server database. The text has the command that moves it.
     #[error("{0}")]
     BoundElsewhere(String),
+    /// The database can never hold a mailbox, as when its encoding is not UTF-8.
+    #[error("{0}")]
+    Unusable(String),
     /// Another worker claimed the row, or an operator finished it.
     #[error("the claim was overtaken")]
     Overtaken,
@@ -61,6 +64,15 @@ impl Error {
             self.code(),
             Some(&SqlState::T_R_DEADLOCK_DETECTED | &SqlState::T_R_SERIALIZATION_FAILURE)
         )
+    }
+}
+
+impl From<ConnectError> for Error {
+    fn from(error: ConnectError) -> Self {
+        match error {
+            ConnectError::Driver(_) => Self::Unavailable(error.to_string()),
+            ConnectError::Encoding(_) => Self::Unusable(error.to_string()),
+        }
     }
 }
 

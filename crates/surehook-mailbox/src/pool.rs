@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
-use surehook_postgres::{Connection, Connector, DURABLE, describe};
+use surehook_postgres::{Connection, Connector, DURABLE};
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio_postgres::Row;
 
@@ -51,9 +51,7 @@ impl Pool {
             let kept = std::iter::from_fn(|| self.idle().pop()).find(|kept| !kept.is_closed());
             let connection = match kept {
                 Some(connection) => connection,
-                None => (self.connector.connect().await)
-                    .map_err(|error| Error::Unavailable(describe(&error)))?
-                    .into(),
+                None => self.connector.connect().await?.into(),
             };
             Ok(Borrowed { connection, pool: self, _slot: slot })
         })

@@ -1,10 +1,13 @@
 //! Connecting to PostgreSQL, and reading its errors, for Surehook's store and mailbox.
 
+mod parameters;
 mod settings;
+mod tls;
 
 use std::error::Error as _;
 use std::ops::Deref;
 
+pub use parameters::is_connection_string;
 use tokio::task::AbortHandle;
 use tokio_postgres::error::SqlState;
 use tokio_postgres::{Client, Config, Error};
@@ -16,10 +19,28 @@ pub const DURABLE: &str = "CASE current_setting('synchronous_commit')
     WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END";
 
 #[derive(Debug, thiserror::Error)]
-#[error("the database URL is not valid: {0}")]
+#[error("the connection string is not valid: {0}")]
 pub struct BadUrl(String);
 
-/// Opens connections to the writable server of a `postgres://` URL.
+impl BadUrl {
+    fn new(problem: &str) -> Self {
+        Self(problem.to_owned())
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ConnectError {
+    #[error("{}", describe(.0))]
+    Driver(Error),
+    /// Such a database refuses some text, or cuts it in the middle of a character.
+    #[error(
+        "the database's encoding is {0}, and Surehook needs UTF-8: \
+         use one made with CREATE DATABASE … ENCODING 'UTF8' TEMPLATE template0"
+    )]
+    Encoding(String),
+}
+
+/// Opens connections to the writable server of a `postgres://` URL, or of libpq's `key=value` form.
 #[derive(Clone)]
 pub struct Connector {
     config: Config,
@@ -28,12 +49,17 @@ pub struct Connector {
 
 impl Connector {
     pub fn new(url: &str) -> Result<Self, BadUrl> {
-        settings::parse(url).map(|(config, tls)| Self { config, tls })
+        let (config, tls) = settings::parse(url, &settings::ThisProcess)?;
+        Ok(Self { config, tls: tls.connector()? })
     }
 
     /// The URL's `connect_timeout` does not cover the login, so callers set a limit of their own.
-    pub async fn connect(&self) -> Result<Connection, Error> {
-        let (client, driver) = self.config.connect(self.tls.clone()).await?;
+    pub async fn connect(&self) -> Result<Connection, ConnectError> {
+        let connected = self.config.connect(self.tls.clone()).await;
+        let (client, driver) = connected.map_err(ConnectError::Driver)?;
+        if let Some(encoding) = driver.parameter("server_encoding").filter(|it| *it != "UTF8") {
+            return Err(ConnectError::Encoding(encoding.to_owned()));
+        }
         Ok(Connection { client, driver: tokio::spawn(driver).abort_handle() })
     }
 }

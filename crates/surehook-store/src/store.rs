@@ -1,7 +1,5 @@
 //! Opening a database, and running transactions on it.
 
-use std::path::PathBuf;
-use std::str::FromStr;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -15,35 +13,13 @@ use crate::postgres::Postgres;
 use crate::sql::{Mode, Reply, Work};
 use crate::sqlite::Sqlite;
 use crate::thread::WriterThread;
-use crate::{Clock, Error, Hint, Keyring, Result, Tx};
+use crate::{Clock, Error, Hint, Keyring, Location, Result, Tx};
 
 /// Transactions that requests may have open at once. Each background duty has one more.
 const REQUEST_TRANSACTIONS: usize = 6;
 
 /// How long a request waits for its turn before it is refused.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(2);
-
-#[derive(Clone, PartialEq, Eq)]
-pub enum Location {
-    Sqlite(PathBuf),
-    Postgres(String),
-}
-
-impl FromStr for Location {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        match text.trim().split_once("://") {
-            None if !text.is_empty() => Ok(Self::Sqlite(text.into())),
-            Some((scheme, rest))
-                if ["postgres", "postgresql"].contains(&&*scheme.to_ascii_lowercase()) =>
-            {
-                Ok(Self::Postgres(format!("postgres://{rest}")))
-            }
-            _ => Err("must be the path of a SQLite file, or a postgres:// URL"),
-        }
-    }
-}
 
 #[derive(Clone)]
 pub struct Store {

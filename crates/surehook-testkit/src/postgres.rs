@@ -161,9 +161,19 @@ impl Database {
         Self::on(&SHARED.0).await
     }
 
+    /// On the shared server, in an encoding such as `LATIN1`.
+    pub async fn encoded(encoding: &str) -> Self {
+        Self::create(&SHARED.0, &format!("ENCODING '{encoding}' LOCALE 'C' TEMPLATE template0"))
+            .await
+    }
+
     pub async fn on(server: &Url) -> Self {
+        Self::create(server, "").await
+    }
+
+    async fn create(server: &Url, options: &str) -> Self {
         let (name, mut url) = (format!("surehook_test_{:x}", fastrand::u64(..)), server.clone());
-        query(server, &format!("CREATE DATABASE {name}")).await.unwrap();
+        query(server, &format!("CREATE DATABASE {name} {options}")).await.unwrap();
         url.set_path(&name);
         Self { url, server: server.clone() }
     }
@@ -176,6 +186,11 @@ impl Database {
     /// Runs SQL on a connection of its own, and gives every row as text.
     pub async fn query(&self, sql: &str) -> Vec<Vec<String>> {
         query(&self.url, sql).await.unwrap_or_else(|error| panic!("{sql}: {error:?}"))
+    }
+
+    /// Runs SQL that must fail, and gives the database's message.
+    pub async fn refusal(&self, sql: &str) -> String {
+        query(&self.url, sql).await.unwrap_err().as_db_error().unwrap().message().to_owned()
     }
 }
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use lapin::options::{BasicPublishOptions, ExchangeDeclareOptions, QueueDeclareOptions};
 use lapin::types::ShortString;
-use lapin::uri::AMQPUri;
+use lapin::uri::{AMQPScheme, AMQPUri};
 use lapin::{
     BasicProperties, Channel, Confirmation, Connection, ConnectionProperties, ExchangeKind,
 };
@@ -51,6 +51,7 @@ impl Broker {
     pub fn new(url: &str) -> Result<Self, Error> {
         let mut uri: AMQPUri = (url.trim().parse())
             .map_err(|problem| Error::Invalid(format!("the broker URL is not valid: {problem}")))?;
+        refuse_tls_parameters(url.trim(), &uri.scheme)?;
         uri.query.heartbeat.get_or_insert(HEARTBEAT_SECONDS);
         // A last slash would name the empty virtual host, which people never mean.
         if uri.vhost.is_empty() {
@@ -188,6 +189,22 @@ impl fmt::Debug for Broker {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Broker").field("host", &self.0.uri.authority.host).finish_non_exhaustive()
     }
+}
+
+/// The client library skips these, and would connect with less protection than was asked for.
+fn refuse_tls_parameters(url: &str, scheme: &AMQPScheme) -> Result<(), Error> {
+    const TLS_WORDS: [&str; 6] = ["ssl", "tls", "cert", "keyfile", "verify", "server_name"];
+    for parameter in url.split_once('?').into_iter().flat_map(|(_, query)| query.split('&')) {
+        let name = parameter.split('=').next().unwrap_or_default().to_ascii_lowercase();
+        let is_met = *scheme == AMQPScheme::AMQPS && parameter == "verify=verify_peer";
+        if !is_met && TLS_WORDS.iter().any(|word| name.contains(word)) {
+            return Err(Error::Invalid(format!(
+                "the broker URL cannot have the parameter {name}: use amqps://, which checks the \
+                 certificate against the system's authorities"
+            )));
+        }
+    }
+    Ok(())
 }
 
 pub(super) fn short(what: &str, name: &str) -> Result<ShortString, SendError> {

@@ -6,6 +6,11 @@ DO $install$
 DECLARE
     installed integer := 0;
 BEGIN
+IF getdatabaseencoding() <> 'UTF8' THEN
+    RAISE feature_not_supported USING MESSAGE = format(
+        'the database''s encoding is %s, and Surehook needs UTF-8', getdatabaseencoding());
+END IF;
+
 -- The first key of Surehook's advisory locks is "mail" in ASCII.
 PERFORM pg_advisory_xact_lock(1835100524, 1);
 -- Opening a catalogue makes this session notice an install that it has just waited for.

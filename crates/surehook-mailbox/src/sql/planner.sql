@@ -1,6 +1,6 @@
 -- A session keeps a function's plans, and a queue is empty one minute and huge the next. So the
 -- functions that others call are held to index walks. For the same reason a lookup by id writes its
--- other conditions as `(…) IS TRUE`, which matches no partial index.
+-- other conditions as `(...) IS TRUE`, which matches no partial index.
 DECLARE
     entry regprocedure;
 BEGIN

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use connection::{LOCK_CLASS, PostgresConnection, WRITER_LOCK};
 use surehook_core::time::Timestamp;
-use surehook_postgres::{Connector, describe, is_passing};
+use surehook_postgres::{ConnectError, Connector, describe, is_passing};
 use tokio_postgres::error::SqlState;
 pub(crate) use wire::kind_of;
 
@@ -140,6 +140,15 @@ impl Tx {
 
 fn no_answer() -> Error {
     Error::Unavailable(format!("no answer in {} seconds", TRANSACTION_LIMIT.as_secs()))
+}
+
+impl From<ConnectError> for Error {
+    fn from(error: ConnectError) -> Self {
+        match error {
+            ConnectError::Driver(error) => error.into(),
+            ConnectError::Encoding(_) => Self::Unusable(error.to_string()),
+        }
+    }
 }
 
 impl From<tokio_postgres::Error> for Error {

@@ -5,7 +5,7 @@ use clap::Args;
 use surehook_store::Location;
 
 use super::output::say;
-use super::{DEFAULT_DATABASE, key_files};
+use super::{DEFAULT_DATABASE, key_files, values};
 
 /// Write a consistent copy of a SQLite database, while the server runs or not.
 #[derive(Args)]
@@ -20,7 +20,7 @@ pub struct Backup {
 
 impl Backup {
     pub fn run(self) -> anyhow::Result<()> {
-        let Ok(Location::Sqlite(database)) = self.database.parse() else {
+        let Ok(Location::Sqlite(database)) = values::database(&self.database) else {
             bail!("--database must be a SQLite file; back up PostgreSQL with its own tools");
         };
         surehook_store::backup(&database, &self.to)?;

@@ -12,6 +12,7 @@ use ipnet::{Ipv4Net, Ipv6Net};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use surehook_core::address::AddressPolicy;
+use surehook_core::endpoint::Target;
 use surehook_core::message::JSON;
 use surehook_core::name::Uid;
 
@@ -36,7 +37,7 @@ pub struct Connection {
         value_parser = values::base_url)]
     url: String,
 
-    /// An admin token [default: the one in surehook-data]
+    /// An admin token [default: for a server on loopback, the one in surehook-data]
     #[arg(
         long,
         global = true,
@@ -50,14 +51,29 @@ pub struct Connection {
 
 impl Connection {
     pub fn open(&self) -> anyhow::Result<Client> {
+        if let Some(token) = &self.admin_token {
+            return Client::new(&self.url, token);
+        }
+        // The file is the token of a server on this machine, and no other must learn it.
+        if !is_loopback(&self.url) {
+            let cause = format_args!(
+                "give --admin-token for {}: the token in surehook-data is sent only to loopback",
+                self.url
+            );
+            return Err(Exit::Forbidden.because(cause).into());
+        }
         let file = key_files::path(Path::new(DEFAULT_DATABASE), key_files::ADMIN_TOKEN);
         let missing =
             Exit::Forbidden.because("give --admin-token, or run this where the server was started");
-        match &self.admin_token {
-            Some(token) => Client::new(&self.url, token),
-            None => Client::new(&self.url, &key_files::read(&file).context(missing)?),
-        }
+        Client::new(&self.url, &key_files::read(&file).context(missing)?)
     }
+}
+
+fn is_loopback(url: &str) -> bool {
+    url.parse().is_ok_and(|Target { origin, .. }| match origin.address() {
+        Some(address) => address.to_canonical().is_loopback(),
+        None => origin.host.to_string() == "localhost",
+    })
 }
 
 /// For the subcommands that a newcomer starts with, which need nothing set up.

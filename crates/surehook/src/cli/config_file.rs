@@ -1,4 +1,4 @@
-//! The settings file, and the variables. A flag wins over a variable, and that over the file.
+//! The settings file. A flag wins over a variable, and that over the file.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -8,9 +8,10 @@ use clap::parser::ValueSource;
 use clap::{Arg, ArgMatches, Command};
 use toml::{Table, Value};
 
-/// Parses the process's arguments, with the keys of `serve`'s settings file as further flags.
-pub fn parse_arguments(command: Command) -> anyhow::Result<ArgMatches> {
-    let matches = command.clone().get_matches();
+use super::arguments::without_passwords;
+
+/// Parses the process's arguments again, with the keys of `serve`'s settings file as further flags.
+pub fn add_to(matches: ArgMatches, command: Command) -> anyhow::Result<ArgMatches> {
     let Some((serve, given)) =
         command.find_subcommand("serve").zip(matches.subcommand_matches("serve"))
     else {
@@ -21,7 +22,7 @@ pub fn parse_arguments(command: Command) -> anyhow::Result<ArgMatches> {
     let flags = read_flags(path, serve, given).with_context(in_file)?;
     let arguments = std::env::args_os().chain(flags.into_iter().map(OsString::from));
     command.try_get_matches_from(arguments).map_err(|error| {
-        let message = error.to_string();
+        let message = without_passwords(error).to_string();
         let first_line = message.lines().next().unwrap_or_default().trim_start_matches("error: ");
         anyhow::anyhow!("{}: {first_line}", in_file())
     })
@@ -55,16 +56,4 @@ fn read_flags(path: &Path, serve: &Command, given: &ArgMatches) -> anyhow::Resul
         }
     }
     Ok(flags)
-}
-
-/// These deserve only a warning, since Kubernetes adds variables of its own under a service's name.
-pub fn unknown_variables(command: &Command) -> Vec<String> {
-    let arguments = command.get_subcommands().flat_map(Command::get_arguments);
-    let known: Vec<_> = arguments.filter_map(Arg::get_env).collect();
-    let names = std::env::vars_os().map(|(name, _)| name);
-    let unknown = names.filter(|name| !known.contains(&name.as_os_str()));
-    unknown
-        .map(|name| name.display().to_string())
-        .filter(|it| it.starts_with("SUREHOOK_"))
-        .collect()
 }

@@ -1,15 +1,22 @@
 //! `--mailbox` and `--broker`. Their values hold passwords, so no error quotes one.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use anyhow::{Context, anyhow, ensure};
 use clap::Args;
+use futures_util::future::try_join_all;
 use surehook_core::name::Uid;
 use surehook_mailbox::rabbitmq::Broker;
 use surehook_mailbox::{Error, Mailbox};
+use surehook_store::Location;
+use tokio::time::timeout;
 
 /// The mailboxes and the brokers, each by its name.
 type Named = (BTreeMap<Uid, Mailbox>, BTreeMap<Uid, Broker>);
+
+/// How long the start waits for a mailbox to answer.
+const ANSWER_LIMIT: Duration = Duration::from_secs(3);
 
 #[derive(Args)]
 pub struct ConnectionFlags {
@@ -23,12 +30,18 @@ pub struct ConnectionFlags {
 }
 
 impl ConnectionFlags {
-    /// Connects to nothing yet, so one that is away does not stop the start.
-    pub fn open(&self) -> anyhow::Result<Named> {
-        Ok((
-            by_name(&self.mailbox, Mailbox::new).context("--mailbox")?,
-            by_name(&self.broker, Broker::new).context("--broker")?,
-        ))
+    /// A mailbox that answers and can never work stops the start. One that is away does not.
+    pub async fn open(&self) -> anyhow::Result<Named> {
+        let mailboxes = by_name(&self.mailbox, Mailbox::new).context("--mailbox")?;
+        let brokers = by_name(&self.broker, Broker::new).context("--broker")?;
+        let checks = mailboxes.iter().map(async |(name, mailbox)| {
+            match timeout(ANSWER_LIMIT, mailbox.version()).await {
+                Ok(Err(error @ Error::Unusable(_))) => Err(anyhow!("--mailbox: {name}: {error}")),
+                _ => Ok(()),
+            }
+        });
+        try_join_all(checks).await?;
+        Ok((mailboxes, brokers))
     }
 }
 
@@ -50,7 +63,9 @@ fn by_name<T>(
 fn pairs(value: &str) -> anyhow::Result<Vec<(Uid, String)>> {
     let mut pairs: Vec<(Uid, String)> = Vec::new();
     for part in value.split(',') {
-        let pair = part.split_once('=').filter(|(_, url)| url.contains("://"));
+        let pair = part.split_once('=').filter(|(_, url)| {
+            url.contains("://") || matches!(url.parse(), Ok(Location::Postgres(_)))
+        });
         let pair = pair.and_then(|(name, url)| {
             Some((name.trim().to_ascii_lowercase().parse().ok()?, url.trim().to_owned()))
         });
@@ -71,11 +86,17 @@ mod tests {
 
     #[test]
     fn a_comma_between_hosts_starts_no_pair() {
-        let pairs = pairs("Shop=postgres://a,b/shop?sslmode=require, pay = postgres://c").unwrap();
+        let text = "Shop=postgres://a,b/shop?sslmode=require, pay = postgres://c,\
+                    bank=host=d,e port=1,2 user=me";
+        let pairs = pairs(text).unwrap();
         let pairs: Vec<_> = pairs.iter().map(|(name, url)| (&**name, &**url)).collect();
         assert_eq!(
             pairs,
-            [("shop", "postgres://a,b/shop?sslmode=require"), ("pay", "postgres://c")]
+            [
+                ("shop", "postgres://a,b/shop?sslmode=require"),
+                ("pay", "postgres://c"),
+                ("bank", "host=d,e port=1,2 user=me")
+            ]
         );
     }
 }

@@ -40,7 +40,7 @@ pub fn master_key(given: Option<&str>, location: &Location) -> anyhow::Result<Ma
 pub fn read(path: &Path) -> anyhow::Result<String> {
     let text =
         fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
-    Ok(text.trim().to_owned())
+    Ok(text.trim_start_matches('\u{feff}').trim().to_owned())
 }
 
 pub fn read_or_create(path: &Path, generate: fn() -> String) -> anyhow::Result<String> {

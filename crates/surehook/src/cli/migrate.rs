@@ -1,12 +1,10 @@
-use std::path::PathBuf;
-
 use anyhow::{Context, bail, ensure};
 use clap::Args;
 use surehook_store::{Keyring, Location, Store, Transferred};
 use tokio::sync::mpsc;
 
 use super::output::say;
-use super::{key_files, progress_bar};
+use super::{key_files, progress_bar, values};
 
 /// Move everything from SQLite to an empty PostgreSQL database.
 ///
@@ -15,9 +13,9 @@ use super::{key_files, progress_bar};
 pub struct Migrate {
     /// The SQLite file
     #[arg(long, value_name = "SQLITE")]
-    from: PathBuf,
+    from: String,
 
-    /// A postgres:// URL
+    /// A postgres:// URL, or libpq's settings, as in 'host=db dbname=hooks'
     #[arg(long, value_name = "POSTGRES")]
     to: String,
 
@@ -28,11 +26,14 @@ pub struct Migrate {
 
 impl Migrate {
     pub async fn run(self) -> anyhow::Result<()> {
-        ensure!(self.from.is_file(), "--from: there is no database at {}", self.from.display());
-        let Ok(to @ Location::Postgres(_)) = self.to.parse() else {
-            bail!("--to must be a postgres:// URL")
+        let Ok(Location::Sqlite(file)) = values::database(&self.from) else {
+            bail!("--from must be a SQLite file")
         };
-        let from = Location::Sqlite(self.from);
+        ensure!(file.is_file(), "--from: there is no database at {}", file.display());
+        let Ok(to @ Location::Postgres(_)) = self.to.parse() else {
+            bail!("--to must be a postgres:// URL, or settings like 'host=db dbname=hooks'")
+        };
+        let from = Location::Sqlite(file);
         let key = Keyring::from(key_files::master_key(self.master_key.as_deref(), &from)?);
         let (hints, _) = mpsc::unbounded_channel();
         let source = Store::open(&from, key.clone(), hints.clone()).await.context("--from")?;

@@ -1,6 +1,7 @@
 //! The command line, one module for each subcommand.
 
 mod app;
+mod arguments;
 mod backup;
 mod client;
 mod completions;
@@ -29,6 +30,7 @@ mod tail;
 mod task;
 mod token;
 mod values;
+mod variables;
 mod verify;
 
 use std::process::ExitCode;
@@ -74,7 +76,7 @@ pub fn main() -> ExitCode {
 }
 
 fn run() -> anyhow::Result<()> {
-    let matches = config_file::parse_arguments(Command::command())?;
+    let matches = arguments::parse(Command::command())?;
     let command = Command::from_arg_matches(&matches)?;
     match &command {
         Command::Serve(serve) => serve.logs.start(),
@@ -85,7 +87,7 @@ fn run() -> anyhow::Result<()> {
     let result = runtime.block_on(async {
         match command {
             Command::Serve(serve) => {
-                for name in config_file::unknown_variables(&Command::command()) {
+                for name in variables::unknown(&Command::command()) {
                     tracing::warn!("the variable {name} is unknown, and is ignored");
                 }
                 serve.run().await

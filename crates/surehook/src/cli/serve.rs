@@ -1,4 +1,4 @@
-use std::net::SocketAddr;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -17,7 +17,7 @@ use tokio::sync::mpsc;
 
 use super::connections::ConnectionFlags;
 use super::logs::Logs;
-use super::{DEFAULT_DATABASE, DEFAULT_URL, key_files, stop_signal, values};
+use super::{DEFAULT_DATABASE, DEFAULT_URL, arguments, key_files, stop_signal, values};
 use crate::api::{Api, generate_token};
 use crate::bridge::{Bridge, Connections};
 use crate::console::{self, Origin};
@@ -40,7 +40,7 @@ pub struct Serve {
         value_parser = values::listen_address)]
     listen: SocketAddr,
 
-    /// A SQLite path, or a postgres:// URL
+    /// A SQLite path, a postgres:// URL, or libpq's settings, as in 'host=db dbname=hooks'
     #[arg(long, env = "SUREHOOK_DATABASE", hide_env_values = true, default_value = DEFAULT_DATABASE)]
     database: String,
 
@@ -118,7 +118,7 @@ pub struct Serve {
         value_parser = values::size)]
     max_inbound_size: usize,
 
-    /// The mail server for notices: smtps://…, smtp://…?tls=required, or smtp://… without TLS
+    /// The mail server for notices: smtps://…, smtp://…?tls=required, or smtp://…, which has TLS only with a login
     #[arg(long, env = "SUREHOOK_SMTP_URL", hide_env_values = true, value_name = "URL")]
     smtp_url: Option<String>,
 
@@ -141,11 +141,11 @@ pub struct Serve {
 impl Serve {
     pub async fn run(self) -> anyhow::Result<()> {
         // Values that may hold secrets are read here, since the parser's errors would print them.
-        let location: Location = self.database.parse().map_err(|it| anyhow!("--database {it}"))?;
+        let location = values::database(&self.database).map_err(|it| anyhow!("--database {it}"))?;
         let sockets = Sockets::claim()?;
         let egress = Egress::new(self.ca_file.as_deref(), &self.dns_server, sockets.idle)?;
         let mailer = self.mailer()?;
-        let (mailboxes, brokers) = self.connections.open()?;
+        let (mailboxes, brokers) = self.connections.open().await?;
         let (admin_token, token_source) = self.admin_token(&location)?;
         let keyring = self.keyring(&location)?;
 
@@ -213,8 +213,12 @@ impl Serve {
                 bail!("with PostgreSQL, give --admin-token, the same on every node")
             }
         };
+        arguments::refuse_placeholder("admin-token", &token)?;
         let sendable = !token.is_empty() && token.bytes().all(|byte| byte.is_ascii_graphic());
-        ensure!(sendable, "--admin-token must be printable ASCII, with no spaces");
+        ensure!(
+            sendable,
+            "the admin token, {source}, must be printable ASCII, with no spaces, and not empty"
+        );
         if token.len() < 16 {
             tracing::warn!("the admin token is short enough to guess; use at least 16 characters");
         }
@@ -268,7 +272,13 @@ impl Serve {
         // After `cargo run`, the program is not on the PATH.
         let program = PathBuf::from(std::env::args_os().next().unwrap_or("surehook".into()));
         let program = program.display();
-        let url = match format!("http://{address}") {
+        // Subcommands send the admin token's file only to loopback.
+        let local = match address.ip() {
+            IpAddr::V4(Ipv4Addr::UNSPECIFIED) => (Ipv4Addr::LOCALHOST, address.port()).into(),
+            IpAddr::V6(Ipv6Addr::UNSPECIFIED) => (Ipv6Addr::LOCALHOST, address.port()).into(),
+            _ => address,
+        };
+        let url = match format!("http://{local}") {
             url if url == DEFAULT_URL => String::new(),
             url => format!(" --url {url}"),
         };

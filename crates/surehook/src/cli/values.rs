@@ -3,19 +3,43 @@
 use std::convert::Infallible;
 use std::net::{IpAddr, SocketAddr, ToSocketAddrs};
 use std::ops::RangeInclusive;
+use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use ipnet::IpNet;
-use jiff::{SignedDuration, Span, SpanRelativeTo};
+use jiff::{Span, SpanRelativeTo};
 use surehook_core::endpoint::Target;
-use surehook_core::time::{Seconds, Timestamp};
+use surehook_core::time::{DAY, Seconds, Timestamp};
+use surehook_store::Location;
 
-/// Such as `30d`, `72 hours` or `1h30m`.
+/// Such as `30d`, `6 months` or `1h30m`. A month has 30 days, and a year 365.
 pub fn duration(text: &str) -> Result<Duration, String> {
-    let span: Option<Span> = text.trim().to_ascii_lowercase().parse().ok();
-    let exact = span.and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()).ok());
-    let duration = exact.filter(SignedDuration::is_positive).map(SignedDuration::unsigned_abs);
+    refuse_ambiguous(text)?;
+    let text = text.trim().to_ascii_lowercase().replace(char::is_whitespace, " ");
+    let span = text.parse().ok().filter(|it: &Span| it.is_positive());
+    let duration = span.and_then(|span| {
+        let days = 365 * span.get_years().unsigned_abs() as u32 + 30 * span.get_months() as u32;
+        let rest = span.years(0).months(0).to_duration(SpanRelativeTo::days_are_24_hours()).ok()?;
+        Some(days * DAY + rest.unsigned_abs())
+    });
     duration.ok_or_else(|| "must be a length of time with its unit, such as 90s, 12h or 30d".into())
+}
+
+/// The parser would take the shorter meaning of these, and lengths decide what is deleted.
+fn refuse_ambiguous(text: &str) -> Result<(), String> {
+    // In ISO 8601, as in P3M and PT3M, the position tells months from minutes.
+    let is_iso = text.trim_start().starts_with(['P', 'p']);
+    if !is_iso && text.split(|next: char| !next.is_alphabetic()).any(|unit| unit == "M") {
+        return Err("M is ambiguous: write min for minutes, or mo for months".into());
+    }
+    let has_thousands = text.split(',').zip(text.split(',').skip(1)).any(|(before, after)| {
+        before.ends_with(|last: char| last.is_ascii_digit())
+            && after.bytes().take_while(u8::is_ascii_digit).count() == 3
+    });
+    if has_thousands {
+        return Err("a comma before three digits is ambiguous: write 1500 or 1.5".into());
+    }
+    Ok(())
 }
 
 /// A duration, or a bare number of seconds.
@@ -27,20 +51,31 @@ pub fn seconds(text: &str) -> Result<Seconds, String> {
 
 /// An RFC 3339 time, or a duration for that long ago.
 pub fn moment(text: &str) -> Result<Timestamp, String> {
-    match duration(text) {
-        Ok(ago) => Ok(Timestamp::from(SystemTime::now()) - ago),
-        Err(_) => text.parse().map_err(|it| format!("{it}; or give how long ago, such as 2h")),
-    }
+    text.parse().or_else(|problem| {
+        refuse_ambiguous(text)?;
+        let ago =
+            duration(text).map_err(|_| format!("{problem}; or give how long ago, such as 2h"));
+        Ok(Timestamp::from(SystemTime::now()) - ago?)
+    })
 }
 
 /// An RFC 3339 time, or a duration for that long from now.
 pub fn expiry(text: &str) -> Result<Timestamp, String> {
-    match duration(text) {
-        Ok(ahead) => Ok(Timestamp::from(SystemTime::now()) + ahead),
-        Err(_) => {
-            text.parse().map_err(|it| format!("{it}; or give how long from now, such as 90d"))
-        }
+    text.parse().or_else(|problem| {
+        refuse_ambiguous(text)?;
+        let ahead = duration(text)
+            .map_err(|_| format!("{problem}; or give how long from now, such as 90d"));
+        Ok(Timestamp::from(SystemTime::now()) + ahead?)
+    })
+}
+
+/// What `--database` names. It may hold a password, so no error quotes it.
+pub fn database(text: &str) -> Result<Location, &'static str> {
+    // The name without that space would be a new, empty database.
+    if text != text.trim() && Path::new(text).is_file() {
+        return Err("names a file with white space around its name: rename the file");
     }
+    text.parse()
 }
 
 /// One of the API's lower-case words, which the server checks.
@@ -94,23 +129,39 @@ pub fn dns_server(text: &str) -> Result<SocketAddr, String> {
 /// An http or https URL, without its final slash.
 pub fn base_url(text: &str) -> Result<String, String> {
     let target: Target = text.parse()?;
+    if target.shown() != text.trim() {
+        return Err("must not have a user or a password".into());
+    }
     Ok(target.shown().trim_end_matches('/').to_owned())
 }
 
 #[cfg(test)]
 mod tests {
-    use surehook_core::time::DAY;
-
     use super::*;
 
     #[test]
     fn a_duration_needs_a_unit_and_may_be_spelt_out() {
-        for text in ["30d", "30 days", " 30D\r", "720h", "P30D"] {
+        for text in
+            ["30d", "30 days", " 30D\r", "720h", "P30D", "1\u{a0}month", "1mo", "P1M", "PT43200M"]
+        {
             assert_eq!(duration(text), Ok(30 * DAY), "{text}");
         }
-        for text in ["30", "-1d", "0s", "1 month", "soon"] {
+        for text in ["30", "-1d", "0s", "-1 month", "soon"] {
             assert!(duration(text).is_err(), "{text}");
         }
+        assert_eq!(duration("1y 6 Months 1w"), Ok((365 + 180 + 7) * DAY));
+    }
+
+    #[test]
+    fn an_ambiguous_length_is_refused_by_every_reader() {
+        for text in ["3M", "3 M", "1y6M", "1,000h"] {
+            let errors =
+                [duration(text).err(), seconds(text).err(), moment(text).err(), expiry(text).err()];
+            for error in errors {
+                assert!(error.unwrap().contains("ambiguous"), "{text}");
+            }
+        }
+        assert_eq!([seconds("3m"), seconds("3 MIN")], [Ok(Seconds(180.0)), Ok(Seconds(180.0))]);
     }
 
     #[test]

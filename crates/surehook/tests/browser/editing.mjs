@@ -39,6 +39,9 @@ async function endpoint(page, user) {
   await user.fill({ Timeout: "soon" });
   await user.press("Save");
   await user.see("Must be a length of time");
+  await user.fill({ Timeout: "3M" });
+  await user.press("Save");
+  await user.see("M is ambiguous");
   await user.fill({ Timeout: "20S", "Requests a second": "1,000", "Event types": "a.b, c.d," });
   await user.save("Settings");
   const { timeoutSeconds, throttleRate, eventTypes } = await api(path);
@@ -47,6 +50,8 @@ async function endpoint(page, user) {
   // The plot follows what is typed, before that is saved.
   await user.tab("Retries");
   await page.getByRole("img", { name: "The wait before each retry, up to 1 h." }).waitFor();
+  await user.fill({ "Longest wait": "1 week" });
+  await page.getByRole("img", { name: /^The wait before each retry, up to [\d.]+ d\.$/ }).waitFor();
   await user.fill({ "Longest wait": "5min" });
   await page.getByRole("img", { name: "The wait before each retry, up to 5 min." }).waitFor();
   assert.equal((await api(path)).retry.capSeconds, 3600);

@@ -13,7 +13,7 @@ use serde_json::Value;
 use super::client::{API, Client};
 use super::output::{one_line, say};
 use super::session::{Remote, Session};
-use super::{DEFAULT_DATABASE, Exit, config_file, key_files};
+use super::{DEFAULT_DATABASE, Exit, key_files, variables};
 
 /// Check the configuration, the database, the clock, and for stuck work.
 ///
@@ -60,7 +60,7 @@ async fn ask(client: &Client) -> anyhow::Result<(Diagnosis, Overview)> {
 }
 
 fn local_settings(command: &Command) -> Vec<Finding> {
-    let unknown = config_file::unknown_variables(command).into_iter();
+    let unknown = variables::unknown(command).into_iter();
     let unknown = unknown.map(|name| format!("the variable {name} is unknown, and is ignored"));
     let exposed = [key_files::ADMIN_TOKEN, key_files::MASTER_KEY]
         .map(|name| key_files::path(Path::new(DEFAULT_DATABASE), name))

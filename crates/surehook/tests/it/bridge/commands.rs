@@ -74,6 +74,10 @@ async fn a_bad_connection_stops_the_start_and_its_password_is_not_printed() {
     for (flag, value, cause) in [
         ("--mailbox", "postgres://me:hunter2@localhost/a?x=y", "NAME=URL"),
         ("--mailbox", "a=mysql://me:hunter2@localhost/a", "--mailbox: a"),
+        ("--mailbox", "host=localhost user=me password=hunter2", "NAME=URL"),
+        ("--mailbox", "a=host=localhost password=an hunter2", "single quotes"),
+        ("--broker", "a=amqp://me:hunter2@localhost?ssl=true", "use amqps://"),
+        ("--broker", "a=amqps://me:hunter2@localhost?cacertfile=ours.pem", "cacertfile"),
         ("--broker", "a=http://me:hunter2@localhost", "--broker: a"),
         ("--broker", "a=amqp://me:hunter2@localhost,A=amqp://localhost", "given twice"),
     ] {

@@ -1,9 +1,13 @@
 //! TLS and passwords toward PostgreSQL.
 
+use std::fs;
+use std::process::Command;
+
 use surehook_testkit::{Database, Postgres, Server};
 
 use super::nodes::serve;
-use crate::support::{Authority, refusal};
+use crate::api::rig::assert_says;
+use crate::support::{Authority, BINARY, refusal, run};
 
 /// The name in the server's certificate. URLs give its address too, so it is never looked up.
 const NAME: &str = "database.test";
@@ -63,6 +67,51 @@ async fn each_sslmode_checks_what_libpq_checks() {
         let output = refusal(&mut serve(&url(&database, host, &settings))).await;
         assert!(output.contains(cause) && !output.contains("throwaway"), "{settings}: {output}");
     }
+}
+
+#[tokio::test]
+async fn system_roots_and_libpqs_variables_and_files_are_heeded() {
+    let mut postgres = Postgres::start(&["fsync=off"]);
+    let database = Database::on(&postgres.url()).await;
+    let [ours, theirs] = ["Ours", "Theirs"].map(Authority::new);
+    let home = tempfile::tempdir().unwrap();
+    // Installing a mailbox connects as a node does, and ends by itself.
+    let connect = async |host, settings, variables: &[(&str, &str)]| {
+        let mut command = Command::new(BINARY);
+        command.args(["mailbox", "install", "--database", &url(&database, host, settings)]);
+        command.env_clear().env("HOME", home.path()).env("SSL_CERT_FILE", theirs.file());
+        run(command.envs(variables.iter().copied())).await
+    };
+    for variable in [("PGSSLMODE", "require"), ("PGREQUIRESSL", "1"), ("PGSSLROOTCERT", "system")] {
+        assert_says(&connect(NAME, "", &[variable]).await.unwrap_err(), "TLS");
+    }
+
+    let (certificate, key) = ours.certify(NAME);
+    postgres.write_file("server.crt", &certificate.pem());
+    postgres.write_file("server.key", &key.serialize_pem());
+    postgres.resume(&["ssl=on"]);
+    let (full, trusted) = (("PGSSLMODE", "verify-full"), ("SSL_CERT_FILE", ours.file()));
+    connect(NAME, "sslrootcert=system", &[trusted]).await.unwrap();
+    connect(NAME, "", &[full, ("PGSSLROOTCERT", ours.file())]).await.unwrap();
+    connect(ADDRESS, "sslmode=require", &[full]).await.unwrap();
+    let wrong_root = format!("sslrootcert={}", theirs.file());
+    for (host, settings, variables, cause) in [
+        (NAME, "sslrootcert=system", &[][..], "UnknownIssuer"),
+        (ADDRESS, "sslrootcert=system", &[trusted], "not valid for name"),
+        (NAME, "sslrootcert=system&sslmode=require", &[trusted], "needs sslmode=verify-full"),
+        (NAME, "", &[full], "UnknownIssuer"),
+        (ADDRESS, "", &[full, trusted], "not valid for name"),
+        (NAME, &wrong_root, &[], "UnknownIssuer"),
+        (NAME, "", &[("PGSSLCRL", "revoked.pem")], "PGSSLCRL"),
+    ] {
+        assert_says(&connect(host, settings, variables).await.unwrap_err(), cause);
+    }
+    let node = refusal(serve(&url(&database, ADDRESS, "")).envs([full, trusted])).await;
+    assert_says(&node, "not valid for name");
+
+    let usual = home.path().join(".postgresql/root.crt");
+    fs::create_dir(usual.parent().unwrap()).and_then(|()| fs::copy(theirs.file(), usual)).unwrap();
+    assert_says(&connect(NAME, "sslmode=require", &[]).await.unwrap_err(), "UnknownIssuer");
 }
 
 #[tokio::test]

@@ -2,6 +2,7 @@
 
 mod alerts;
 mod doctor;
+mod inputs;
 mod key_rotation;
 mod logs;
 mod messages;

@@ -51,12 +51,23 @@ export function exactDuration(seconds) {
   return unit ? `${seconds / unit.seconds} ${unit.name}` : `${seconds} s`;
 }
 
+/** These are read, and never shown. */
+const LONG_UNITS = [
+  { seconds: 365 * 86_400, spelt: /^y(rs?|ears?)?$/ },
+  { seconds: 30 * 86_400, spelt: /^mo(s|nths?)?$/ },
+  { seconds: 7 * 86_400, spelt: /^w(ks?|eeks?)?$/ },
+];
+
 /** The seconds in "90", "15 s", "1h30m" or "3 Days". @type {(text: string) => number} */
 export function parseDuration(text) {
   if (/^\d*\.?\d+$/.test(text)) return Number(text);
+  if (/\d\s*M(?![a-zA-Z])/.test(text)) {
+    throw new Error("M is ambiguous: write min for minutes, or mo for months");
+  }
+  const units = [...UNITS, ...LONG_UNITS];
   let total = 0;
   const rest = text.toLowerCase().replace(/(\d*\.?\d+)\s*([a-z]+)\s*/g, (_, amount, spelling) => {
-    total += amount * (UNITS.find((it) => it.spelt.test(spelling))?.seconds ?? Number.NaN);
+    total += amount * (units.find((it) => it.spelt.test(spelling))?.seconds ?? Number.NaN);
     return "";
   });
   if (rest || Number.isNaN(total)) throw new Error("must be a length of time, such as 30 s or 2 h");
