@@ -35,6 +35,8 @@ async function endpoint(page, user) {
   await user.answer("Add endpoint", { URL: url }, "Add endpoint");
   const path = `/app/acme/endpoint/${(await api("/app/acme/endpoint")).data[0].id}`;
 
+  // The application's page has a Settings tab too, so wait for one that only an endpoint has.
+  await user.tab("Retries");
   await user.tab("Settings");
   await user.fill({ Timeout: "soon" });
   await user.press("Save");
