@@ -101,7 +101,7 @@ groups:
         for: 2m
         labels: { severity: critical }
         annotations:
-          summary: "No node reaches the database of mailbox {{ $labels.mailbox }}."
+          summary: "No node can use mailbox {{ $labels.mailbox }}. Its page in the console says why."
 
       - alert: SurehookMailboxLagging
         expr: max by (job, mailbox, box) (surehook_mailbox_lag_seconds) > 300

@@ -4,6 +4,8 @@
 //! [`Mailbox::attach`] before a batch, [`Mailbox::confirm`] after it, and [`Mailbox::rewind`] when its
 //! own mark is below the mailbox's, which shows that its database has lost commits.
 
+use std::time::SystemTime;
+
 use crate::pool::UPKEEP_LIMIT;
 use crate::{Error, Mailbox, Param};
 
@@ -11,12 +13,27 @@ use crate::{Error, Mailbox, Param};
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Binding {
-    /// The server database's id.
+    /// The server database's id, which its copies share.
     pub server: String,
+    /// A hash of where that database is. Absent until it has said so.
+    pub place: Option<String>,
     /// The mailbox's id.
     pub mailbox: String,
     /// The highest mark that the server has confirmed.
     pub mark: i64,
+    /// Nothing was confirmed in the last 10 seconds.
+    pub is_silent: bool,
+    /// Nothing was confirmed since the mailbox was bound.
+    pub is_unused: bool,
+}
+
+/// The highest number that an inbox has had for one origin's key.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct LastNumber {
+    pub origin: String,
+    pub key: String,
+    pub sequence: i64,
 }
 
 /// An outbox row that a server has stored.
@@ -37,7 +54,7 @@ pub struct Rewound {
 }
 
 impl Mailbox {
-    /// Moves the mailbox to the server database with this id. The one before is then refused.
+    /// Moves the mailbox to a server database, by the name that its server shows when it is refused.
     pub async fn bind(&self, server: &str) -> Result<(), Error> {
         self.intervene("SELECT surehook._bind($1)", &[&server]).await
     }
@@ -47,10 +64,43 @@ impl Mailbox {
         self.pool.call("SELECT surehook._bind(NULL)", &[]).await.map(drop)
     }
 
-    /// Binds the mailbox if it is free. Gives [`Error::BoundElsewhere`] if it is another's.
+    /// Binds the mailbox to a database's id if it is free, and gives its binding, whoever has it.
     pub async fn attach(&self, server: &str) -> Result<Binding, Error> {
-        let row = self.pool.call("SELECT * FROM surehook._attach($1)", &[&server]).await?.remove(0);
-        Ok(Binding { server: server.into(), mailbox: row.get("mailbox"), mark: row.get("mark") })
+        let row = self.pool.call("SELECT * FROM surehook._attach($1)", &[&server]).await?.pop();
+        let row = row.ok_or_else(|| Error::Unavailable("the mailbox was just freed".into()))?;
+        Ok(Binding {
+            server: row.get("bound_server"),
+            place: row.get("place"),
+            mailbox: row.get("mailbox"),
+            mark: row.get("mark"),
+            is_silent: row.get("silent"),
+            is_unused: row.get("unused"),
+        })
+    }
+
+    /// Notes that the database is in another place now, unless its binding has changed or is in use.
+    pub async fn follow(&self, binding: &Binding, place: &str) -> Result<(), Error> {
+        let params: [&dyn Param; 3] = [&binding.server, &place, &binding.mark];
+        self.pool.call("SELECT surehook._follow($1, $2, $3)", &params).await.map(drop)
+    }
+
+    /// What the inbox has had since a time, from origins that begin with `prefix`. It reads the
+    /// whole inbox.
+    pub async fn last_numbers(
+        &self,
+        prefix: &str,
+        since: SystemTime,
+    ) -> Result<Vec<LastNumber>, Error> {
+        let sql = "SELECT origin, key, max(sequence) FROM surehook.inbox
+                   WHERE starts_with(origin, $1) AND created_at >= $2 AND sequence IS NOT NULL
+                   GROUP BY origin, key";
+        let rows = self.pool.call_within(UPKEEP_LIMIT, sql, &[&prefix, &since]).await?;
+        let read = |row: &tokio_postgres::Row| LastNumber {
+            origin: row.get(0),
+            key: row.get(1),
+            sequence: row.get(2),
+        };
+        Ok(rows.iter().map(read).collect())
     }
 
     /// Notes that the server has committed a new mark, and these rows before it.
@@ -62,9 +112,9 @@ impl Mailbox {
     ) -> Result<(), Error> {
         let (row_ids, message_ids): (Vec<i64>, Vec<&str>) =
             receipts.iter().map(|receipt| (receipt.row_id, &*receipt.message_id)).unzip();
-        let params: [&dyn Param; 5] =
-            [&binding.server, &binding.mailbox, &mark, &row_ids, &message_ids];
-        self.pool.call("SELECT surehook._confirm($1, $2, $3, $4, $5)", &params).await.map(drop)
+        let params: [&dyn Param; 6] =
+            [&binding.server, &binding.place, &binding.mailbox, &mark, &row_ids, &message_ids];
+        self.pool.call("SELECT surehook._confirm($1, $2, $3, $4, $5, $6)", &params).await.map(drop)
     }
 
     /// Makes the rows due again that were confirmed after the mark that the server has `kept`.
@@ -72,8 +122,8 @@ impl Mailbox {
     /// Gives nothing, and changes nothing, within 10 seconds of a confirmation or while rows are
     /// leased: the database that is ahead may then still be serving.
     pub async fn rewind(&self, binding: &Binding, kept: i64) -> Result<Option<Rewound>, Error> {
-        let params: [&dyn Param; 3] = [&binding.server, &binding.mark, &kept];
-        let sql = "SELECT * FROM surehook._rewind($1, $2, $3)";
+        let params: [&dyn Param; 4] = [&binding.server, &binding.place, &binding.mark, &kept];
+        let sql = "SELECT * FROM surehook._rewind($1, $2, $3, $4)";
         let row = self.pool.call_within(UPKEEP_LIMIT, sql, &params).await?.remove(0);
         let counts = Option::zip(row.get("resent"), row.get("pruned"));
         Ok(counts.map(|(resent, pruned)| Rewound { resent, pruned }))

@@ -21,7 +21,7 @@ pub enum Error {
          run `surehook mailbox install`"
     )]
     Outdated { installed: i32 },
-    /// The mailbox belongs to another server database. The text has the command that moves it.
+    /// The mailbox belongs to a server database, and not to the caller.
     #[error("{0}")]
     BoundElsewhere(String),
     /// The database can never hold a mailbox, as when its encoding is not UTF-8.

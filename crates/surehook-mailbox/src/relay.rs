@@ -320,5 +320,6 @@ fn outgoing(row: &Row, to_server: bool) -> Outgoing {
         attempt: row.get::<_, i32>("attempts").saturating_add(1),
         envelope,
         message_id: row.get("message_id"),
+        predates_origins: row.get("row_predates_origins"),
     }
 }

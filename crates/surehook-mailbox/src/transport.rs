@@ -30,6 +30,8 @@ pub struct Outgoing {
     pub envelope: Envelope,
     /// The id that a Surehook server gave it, if that server has since lost it in a restore.
     pub message_id: Option<String>,
+    /// It was published before the mailbox had an id.
+    pub predates_origins: bool,
 }
 
 impl Outgoing {

@@ -3,6 +3,8 @@
 //! For each it keeps a mark, which rises after every batch of rows. The mailbox keeps a copy, so a
 //! database that was restored from a backup finds that its own is the lower.
 
+use aws_lc_rs::digest::{SHA256, digest};
+
 use crate::sql::params;
 use crate::{Error, Result, Tx};
 
@@ -11,6 +13,26 @@ impl Tx {
     pub async fn database_id(&self) -> Result<String> {
         let id = self.setting("database_id").await?;
         id.ok_or_else(|| Error::internal("the database has no id"))
+    }
+
+    /// Eight hexadecimal digits for where the database is, which tell it from most copies of it.
+    /// They stay the same through a failover, and through a restore in place.
+    pub async fn database_place(&self) -> Result<String> {
+        let sql = match self.is_clustered() {
+            true => {
+                "SELECT concat(system_identifier, '/', current_database()) FROM pg_control_system()"
+            }
+            false => "SELECT file FROM pragma_database_list WHERE name = 'main'",
+        };
+        let place: String = self.first(sql, &[]).await?.unwrap_or_default();
+        let hash = digest(&SHA256, place.as_bytes());
+        Ok(hash.as_ref()[..4].iter().map(|byte| format!("{byte:02x}")).collect())
+    }
+
+    /// Whether a node is running that keeps no origins.
+    pub async fn has_node_without_origins(&self) -> Result<bool> {
+        let sql = "SELECT EXISTS (SELECT 1 FROM nodes WHERE version = '0.1.0' AND expires_at > $1)";
+        Ok(self.is_clustered() && self.first(sql, params![self.now()]).await? == Some(true))
     }
 
     /// Zero for a mailbox that has none yet.

@@ -12,7 +12,7 @@ use crate::{Error, Mailbox, Ordering};
 pub struct Status {
     /// The mailbox's own id, which is in the origin of its events.
     pub id: Option<String>,
-    /// The id of the server database that it belongs to.
+    /// The name of the server database that it belongs to.
     pub server: Option<String>,
     pub outbox: Backlog,
     /// The sources that are configured or have unfinished rows, by name.
@@ -75,7 +75,7 @@ impl Mailbox {
     /// Counts what is unfinished. Finished rows add nothing to its cost.
     pub async fn status(&self) -> Result<Status, Error> {
         let outbox = format!(
-            "SELECT {BACKLOG}, (SELECT id FROM surehook.identity), (SELECT server FROM surehook.binding),
+            "SELECT {BACKLOG}, (SELECT id FROM surehook.identity), (SELECT concat_ws('-', server, place) AS server FROM surehook.binding),
                 (SELECT count(*) FROM surehook.outbox_requests
                  WHERE finished_at IS NULL AND deadline > now()) AS waiting,
                 (SELECT count(*) FROM surehook.outbox_requests

@@ -5,13 +5,24 @@
 DECLARE
     usual text := current_setting('lock_timeout');
 BEGIN
-    FOR try IN 1 .. 40 LOOP
+    FOR try IN 1 .. 60 LOOP
         BEGIN
             PERFORM set_config('lock_timeout', '150ms', true);
             LOCK TABLE surehook.inbox_objects, surehook.inbox, surehook.outbox_ids,
                 surehook.outbox_keys, surehook.outbox;
             EXIT;
         EXCEPTION WHEN lock_not_available THEN
+            -- To queue for the locks would hold up every publisher until that transaction ends.
+            IF try = 60 THEN
+                RAISE lock_not_available USING MESSAGE = format(
+                    'the mailbox was not upgraded, since transactions keep using it (process ids %s): '
+                    'let them end, or pause the workers, and try again',
+                    (SELECT string_agg(DISTINCT l.pid::text, ', ') FROM pg_catalog.pg_locks l
+                     JOIN pg_catalog.pg_class c ON c.oid = l.relation
+                     JOIN pg_catalog.pg_database d ON d.oid = l.database
+                     WHERE c.relnamespace = 'surehook'::regnamespace AND d.datname = current_database()
+                       AND l.pid <> pg_backend_pid() AND l.granted));
+            END IF;
             PERFORM pg_sleep(0.1);
         END;
     END LOOP;
@@ -39,7 +50,9 @@ END IF;
 -- One row, or none while no server has used this mailbox. See binding.sql.
 CREATE TABLE surehook.binding (
     single  boolean PRIMARY KEY DEFAULT true CHECK (single),
+    -- The id of the server's database, which its copies share, and a hash of where it is.
     server  text NOT NULL,
+    place   text,
     mark    bigint NOT NULL DEFAULT 0,
     seen_at timestamptz
 ) WITH (fillfactor = 10);

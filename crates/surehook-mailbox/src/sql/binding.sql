@@ -5,7 +5,7 @@
 -- lost commits: its database is a restored backup or a copy. The receipts above its mark name the
 -- rows that it lacks.
 
--- Raises unless this server may use the mailbox. `server` is null for a relay of the crate's.
+-- Raises unless a relay may take rows. `server` is null for a relay of the crate's.
 CREATE OR REPLACE FUNCTION surehook._check_server(server text) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
@@ -15,53 +15,72 @@ BEGIN
         RAISE 'this mailbox belongs to the Surehook server database %. To send its outbox without '
             'that server, run `surehook mailbox unbind --database URL`', bound USING ERRCODE = 'SH002';
     ELSIF bound <> server THEN
-        RAISE 'this mailbox belongs to another server database, %. To move it to this one, run '
-            '`surehook mailbox bind % --database URL`', bound, server USING ERRCODE = 'SH002';
+        RAISE 'this mailbox belongs to another server database, %', bound USING ERRCODE = 'SH002';
     END IF;
 END $$;
 
--- Binds a mailbox that is free, and gives its id and the highest mark that was confirmed.
-CREATE OR REPLACE FUNCTION surehook._attach(server text, OUT mailbox text, OUT mark bigint)
+-- Whether the database that last confirmed a mark seems to have stopped.
+CREATE OR REPLACE FUNCTION surehook._is_silent(seen_at timestamptz) RETURNS boolean
+LANGUAGE sql AS $$ SELECT (seen_at > clock_timestamp() - interval '10 seconds') IS NOT TRUE $$;
+
+-- Binds a mailbox that is free, and gives its binding, whoever has it.
+CREATE OR REPLACE FUNCTION surehook._attach(server text)
+RETURNS TABLE (mailbox text, bound_server text, place text, mark bigint, silent boolean, unused boolean)
 LANGUAGE plpgsql AS $$
 #variable_conflict use_variable
 BEGIN
     INSERT INTO surehook.binding (server) SELECT server
     WHERE NOT EXISTS (SELECT FROM surehook.binding) ON CONFLICT ON CONSTRAINT binding_pkey DO NOTHING;
-    PERFORM surehook._check_server(server);
     PERFORM surehook._mailbox_id();
-    SELECT i.id, coalesce(b.mark, 0) INTO mailbox, mark
-    FROM surehook.identity i LEFT JOIN surehook.binding b ON true;
+    RETURN QUERY
+        SELECT i.id, b.server, b.place, b.mark, surehook._is_silent(b.seen_at), b.seen_at IS NULL
+        FROM surehook.identity i, surehook.binding b;
 END $$;
 
--- Moves the mailbox to a server database, or with null frees it.
-CREATE OR REPLACE FUNCTION surehook._bind(server text) RETURNS void
+-- Follows a database that has moved and lacks nothing, unless another has confirmed a mark since.
+CREATE OR REPLACE FUNCTION surehook._follow(server text, place text, mark bigint) RETURNS void
 LANGUAGE plpgsql AS $$
 #variable_conflict use_variable
 BEGIN
-    server := lower(btrim(server, E' \t\r\n') COLLATE "C");
-    IF server !~ '^[0-9a-f]{32}$' THEN
+    UPDATE surehook.binding b SET place = place, seen_at = clock_timestamp()
+    WHERE b.server = server AND b.mark = mark AND surehook._is_silent(b.seen_at);
+END $$;
+
+-- Moves the mailbox to a server database, which is named by its id and its place. Null frees it.
+CREATE OR REPLACE FUNCTION surehook._bind(name text) RETURNS void
+LANGUAGE plpgsql AS $$
+#variable_conflict use_variable
+BEGIN
+    name := lower(btrim(name, E' \t\r\n') COLLATE "C");
+    IF name !~ '^[0-9a-f]{32}-[0-9a-f]{8}$' THEN
         PERFORM surehook._refuse(
-            'server', 'must be the id of its database: 32 hexadecimal digits, which its log shows');
+            'server', 'must be as the refused server gives it, in its log and its console');
     END IF;
     PERFORM surehook._lock_outbox();
-    IF server = (SELECT b.server FROM surehook.binding b) THEN
-        RETURN;
+    -- Every copy of that database is now behind, and only the one in this place may go back. It
+    -- then gets the rows that another copy has taken.
+    UPDATE surehook.binding b SET place = right(name, 8), mark = b.mark + 1, seen_at = NULL
+    WHERE b.server = left(name, 32);
+    IF NOT FOUND THEN
+        DELETE FROM surehook.binding;
+        DELETE FROM surehook.outbox_receipts;
+        INSERT INTO surehook.binding (server, place)
+        SELECT left(name, 32), right(name, 8) WHERE name IS NOT NULL;
     END IF;
-    DELETE FROM surehook.binding;
-    DELETE FROM surehook.outbox_receipts;
-    INSERT INTO surehook.binding (server) SELECT server WHERE server IS NOT NULL;
 END $$;
 
 -- Notes that the server is alive, has reached a mark, and has stored these rows before it.
 CREATE OR REPLACE FUNCTION surehook._confirm(
-    server text, mailbox text, mark bigint, row_ids bigint[], message_ids text[]
+    server text, place text, mailbox text, mark bigint, row_ids bigint[], message_ids text[]
 ) RETURNS void
 LANGUAGE plpgsql AS $$
 #variable_conflict use_variable
 BEGIN
     UPDATE surehook.binding b SET mark = greatest(b.mark, mark), seen_at = clock_timestamp()
-    WHERE b.server = server AND mailbox = (SELECT i.id FROM surehook.identity i);
-    IF FOUND AND cardinality(row_ids) > 0 THEN
+    WHERE (b.server, b.place) = (server, place) AND mailbox = (SELECT i.id FROM surehook.identity i);
+    IF NOT FOUND THEN
+        RAISE 'this mailbox has just been moved, or made a new origin' USING ERRCODE = 'SH002';
+    ELSIF cardinality(row_ids) > 0 THEN
         INSERT INTO surehook.outbox_receipts VALUES (mark, clock_timestamp(), row_ids, message_ids);
     END IF;
 END $$;
@@ -69,18 +88,17 @@ END $$;
 -- Goes back from the mark `confirmed` to the server's lower one, `kept`, and makes the rows between
 -- them due again. Gives how many there were, and how many of them have been pruned.
 --
--- It does nothing, and gives nulls, while the database that is ahead still serves, so that a copy
--- cannot take over from its original. The same while rows are leased, which would overtake these.
+-- It does nothing, and gives nulls, while the database that is ahead still serves. The same while
+-- rows are leased, which would overtake these.
 CREATE OR REPLACE FUNCTION surehook._rewind(
-    server text, confirmed bigint, kept bigint, OUT resent bigint, OUT pruned bigint
+    server text, place text, confirmed bigint, kept bigint, OUT resent bigint, OUT pruned bigint
 )
 LANGUAGE plpgsql AS $$
 #variable_conflict use_variable
 BEGIN
     PERFORM surehook._lock_outbox();
-    UPDATE surehook.binding b SET mark = kept
-    WHERE b.server = server AND b.mark = confirmed
-      AND (b.seen_at > clock_timestamp() - interval '10 seconds') IS NOT TRUE
+    UPDATE surehook.binding b SET mark = kept, seen_at = clock_timestamp()
+    WHERE (b.server, b.place, b.mark) = (server, place, confirmed) AND surehook._is_silent(b.seen_at)
       AND NOT EXISTS (
           SELECT FROM surehook.outbox o
           WHERE o.finished_at IS NULL AND o.due_at > now() AND o.token IS NOT NULL);

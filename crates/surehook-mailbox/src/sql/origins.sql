@@ -50,7 +50,11 @@ BEGIN
     SELECT * INTO plain FROM surehook.inbox_objects o WHERE o.source = new.source AND o.key = new.key;
     IF NOT FOUND OR plain.continued_by IS NOT NULL THEN
         RETURN (plain.continued_by = origin) IS TRUE;
-    ELSIF (new.sequence <= 1 AND new.sequence <= plain.last_sequence) OR EXISTS (
+    ELSIF new.sequence <= 1 AND (new.sequence <= plain.last_sequence OR EXISTS (
+        SELECT FROM surehook.inbox i
+        WHERE i.source = new.source AND coalesce(i.scoped_key, i.key) = new.key
+          AND i.finished_at IS NULL AND i.turn = new.sequence
+    )) OR EXISTS (
         SELECT FROM surehook.inbox_objects o
         WHERE o.source = new.source AND o.key = surehook._scoped(new.key, origin)
     ) THEN

@@ -202,9 +202,9 @@ async fn a_mailbox_from_a_dump_of_the_schema_makes_its_id_when_it_needs_one() {
 #[tokio::test]
 async fn only_its_own_servers_relay_gets_the_rows_of_a_bound_mailbox() {
     let (service, sent) = (Service::new().await, Log::default());
-    service.bind(&format!(" {}\n", SERVER.to_uppercase())).await.unwrap();
+    service.bind(&format!(" {}-0000000A\n", SERVER.to_uppercase())).await.unwrap();
     assert!(matches!(service.bind("production").await, Err(Error::Invalid(_))));
-    assert!(matches!(service.attach(&"0".repeat(32)).await, Err(Error::BoundElsewhere(_))));
+    assert_eq!(service.attach(&"0".repeat(32)).await.unwrap().server, SERVER);
     service.publish(event("a")).await;
     let take = "SELECT surehook._take(10, 1000, '1 minute', false, 2)";
     service.session().await.refuses(take, "surehook mailbox unbind").await;

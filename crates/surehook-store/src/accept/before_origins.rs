@@ -1,13 +1,13 @@
 //! Ids and keys that version 0.1.0 stored, with no origin. Each may be of any origin.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use surehook_core::id::{AppId, MessageId};
 use surehook_core::message::Message;
 use surehook_core::name::{EventId, EventOrigin, Key};
 use surehook_core::origin::ScopedKey;
 
-use super::Candidate;
+use super::{Candidate, Kind};
 use crate::sql::{Batch, params};
 use crate::{Result, Tx};
 
@@ -41,6 +41,24 @@ impl Tx {
             }
         }
         Ok(())
+    }
+
+    /// A row from before its mailbox had an id is also recorded with no origin. If that mailbox is
+    /// restored and upgraded again, it gets another id, and sends the row under that.
+    pub(super) async fn record_rows_without_origin(&self, candidates: &[Candidate]) -> Result<()> {
+        let rows: BTreeMap<_, _> = (candidates.iter())
+            .filter(|it| matches!(it.kind, Kind::Relayed { predates_origins: true, .. }))
+            .filter(|it| it.refusal.is_none())
+            .filter_map(|Candidate { message, .. }| {
+                Some(((message.app_id, message.event.event_id.as_ref()?), message.id))
+            })
+            .collect();
+        let rows: Vec<_> = rows.into_iter().collect();
+        let batch = Batch::of(&rows)
+            .with("app_id", |((app, _), _)| app)
+            .with("event_id", |((_, event_id), _)| event_id)
+            .with("message_id", |(_, id)| id);
+        self.upsert("event_ids", batch, "ON CONFLICT DO NOTHING").await
     }
 
     /// The first origin that goes on with the numbers of a source's key takes that key over, with

@@ -48,7 +48,8 @@ impl Tx {
                 candidate.refusal.clone_from(refusal);
             }
         }
-        self.restore_message_ids(candidates).await
+        self.restore_message_ids(candidates).await?;
+        self.record_rows_without_origin(candidates).await
     }
 
     async fn claim_event_ids(&self, candidates: &mut [Candidate]) -> Result<()> {

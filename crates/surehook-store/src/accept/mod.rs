@@ -49,8 +49,8 @@ pub(crate) enum Kind {
     Plain,
     /// A request to a source, which has no id that can be trusted.
     Fingerprinted(Box<Fingerprint>),
-    /// An outbox row, with the id that it had before this database was restored.
-    Relayed { message_id: Option<MessageId> },
+    /// An outbox row. See [`Relayed`].
+    Relayed { message_id: Option<MessageId>, predates_origins: bool },
 }
 
 impl Kind {

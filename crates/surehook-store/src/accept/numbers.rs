@@ -5,6 +5,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use surehook_core::id::{AppId, MessageId};
+use surehook_core::name::Key;
 use surehook_core::origin::ScopedKey;
 
 use super::{Candidate, Kind, Verdict};
@@ -92,6 +93,21 @@ impl Tx {
         self.execute_each(sql, batch).await
     }
 
+    /// After a restore: makes sure that Surehook does not give these numbers, or lower ones, again.
+    pub async fn pass_numbers(&self, numbers: &BTreeMap<(AppId, Key), i64>) -> Result<()> {
+        let numbers: Vec<_> = numbers.iter().collect();
+        let batch = Batch::of(&numbers)
+            .with("app_id", |((app, _), _)| app)
+            .with("key", |((_, key), _)| key)
+            .with("highest", |(_, highest)| highest)
+            .with("by_publisher", |_| false)
+            .with("undecided", |_| true)
+            .with("origin_known", |_| true);
+        let clauses = "ON CONFLICT (app_id, key)
+                       DO UPDATE SET highest = greatest(key_counters.highest, excluded.highest)";
+        self.upsert("key_counters", batch, clauses).await
+    }
+
     /// A key's first event decides who numbers it. The lock makes numbers follow commit order.
     async fn lock_counters(&self, keyed: &[Keyed<'_>]) -> Result<Counters> {
         let mut keys = BTreeMap::new();
@@ -105,7 +121,10 @@ impl Tx {
             .with("by_publisher", |(_, by_publisher)| by_publisher)
             .with("highest", |_| 0_i64)
             .with("origin_known", |_| true);
-        let clauses = "ON CONFLICT (app_id, key) DO UPDATE SET highest = key_counters.highest
+        let clauses = "ON CONFLICT (app_id, key) DO UPDATE
+                       SET by_publisher = CASE WHEN key_counters.undecided THEN excluded.by_publisher
+                                               ELSE key_counters.by_publisher END,
+                           undecided = FALSE
                        RETURNING app_id, key, by_publisher, highest";
         let rows = self.insert_with("key_counters", batch, clauses).await?;
         let counter =

@@ -16,6 +16,8 @@ pub struct Relayed {
     pub event: Result<Event, Invalid>,
     /// The id that it had before this database was restored. Its receivers may know that id.
     pub message_id: Option<MessageId>,
+    /// It was published before its mailbox had an id.
+    pub predates_origins: bool,
 }
 
 impl Tx {
@@ -63,7 +65,7 @@ impl Tx {
     pub(super) async fn restore_message_ids(&self, candidates: &mut [Candidate]) -> Result<()> {
         let mut changes = Vec::new();
         for Candidate { message, refusal, kind, .. } in candidates {
-            if let (None, Kind::Relayed { message_id: Some(former) }) = (refusal, kind) {
+            if let (None, Kind::Relayed { message_id: Some(former), .. }) = (refusal, kind) {
                 changes.push((std::mem::replace(&mut message.id, *former), *former));
             }
         }

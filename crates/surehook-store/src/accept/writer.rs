@@ -54,7 +54,9 @@ impl Store {
 
     /// The same for one application's outbox rows. A refused row's key takes none after it.
     pub async fn relay(&self, app: Ref<AppId>, rows: Vec<Relayed>) -> Result<Receipt> {
-        let part = |Relayed { event, message_id }| (event, Kind::Relayed { message_id });
+        let part = |Relayed { event, message_id, predates_origins }| {
+            (event, Kind::Relayed { message_id, predates_origins })
+        };
         let (events, kinds) = rows.into_iter().map(part).unzip();
         let publish = Publish { app, events, key: None, partial: true };
         self.submit_outbound(Submission { publish, kinds }).await

@@ -11,6 +11,7 @@ use futures_util::future::try_join_all;
 use surehook_core::time::Timestamp;
 use surehook_postgres::DURABLE;
 use tokio::try_join;
+use tokio_postgres::error::SqlState;
 use tokio_postgres::types::{ToSql, Type};
 use tokio_postgres::{SimpleQueryMessage, Statement};
 
@@ -52,6 +53,10 @@ const NO_TIME_LIMITS: &str = "
 ";
 
 const NOW: &str = "(extract(epoch FROM clock_timestamp()) * 1000000)::bigint";
+
+/// A dump makes its indexes after it has loaded its tables, and the last of these last. Without this,
+/// a message that came during a restore could find its application and none of its endpoints.
+const IS_WHOLE: &str = "SELECT 'endpoints_by_app'::regclass, 'withheld_by_original'::regclass;";
 
 /// A pooler applies a client's name with `SET`, whereas a backend of its own had it from the start.
 const IS_DIRECT: &str = "SELECT source = 'client' FROM pg_settings WHERE name = 'application_name'";
@@ -107,14 +112,25 @@ impl PostgresConnection {
         // A writer takes its lock before it reads the clock. `settled` relies on that.
         let lock = |function, key| format!("SELECT {function}({LOCK_CLASS}, {key}), {DURABLE};");
         let (limits, lock) = match mode {
-            Mode::Read => (TIME_LIMITS, String::new()),
-            Mode::Write => (TIME_LIMITS, lock("pg_advisory_xact_lock_shared", WRITER_LOCK)),
+            Mode::Read => (TIME_LIMITS, IS_WHOLE.to_owned()),
+            Mode::Write => {
+                (TIME_LIMITS, lock("pg_advisory_xact_lock_shared", WRITER_LOCK) + IS_WHOLE)
+            }
             Mode::Exclusive => (NO_TIME_LIMITS, lock("pg_advisory_xact_lock", EXCLUSIVE_LOCK)),
         };
         let sql = format!(
             "BEGIN ISOLATION LEVEL READ COMMITTED;{PLANNER}{limits}{lock}SELECT {NOW}, pg_backend_pid()"
         );
-        let messages = self.check(self.client.simple_query(&sql).await)?;
+        let messages = match self.client.simple_query(&sql).await {
+            Err(error) if error.code() == Some(&SqlState::UNDEFINED_TABLE) => {
+                return Err(Error::Unavailable(
+                    "the schema is not whole: a backup is being restored, or one from before an \
+                     upgrade was, and a node must be restarted to migrate it"
+                        .into(),
+                ));
+            }
+            messages => self.check(messages)?,
+        };
         let answer = messages.iter().rev().find_map(|message| match message {
             SimpleQueryMessage::Row(row) => {
                 Some((row.get(0)?.parse().ok()?, row.get(1)?.parse().ok()?))

@@ -1,25 +1,47 @@
 //! This server's use of a mailbox, which belongs to one server database.
 //!
-//! Nothing is read from a mailbox, or written to it, unless it is bound to this database and this
-//! database has all that the mailbox has given it.
+//! No row is taken from a mailbox, or put into it, unless it is bound to this database and this
+//! database has all that the mailbox has given it. A database and its copies share an id, so a
+//! binding also has a place, and a mark that shows which of them is ahead:
+//!
+//! | the binding's place | this database lacks nothing | it is behind |
+//! |---|---|---|
+//! | this one | it uses the mailbox | it was restored, and gets its rows again |
+//! | another | it has moved, if the other is silent | it is a copy, and is refused |
 
-use std::sync::Mutex;
-use std::time::{Duration, Instant};
+use std::collections::BTreeMap;
+use std::sync::{Mutex, MutexGuard};
+use std::time::{Duration, Instant, SystemTime};
 
 use surehook_mailbox::Mailbox;
-use surehook_mailbox::binding::{Binding, Receipt};
+use surehook_mailbox::binding::{Binding, LastNumber, Receipt};
 use surehook_mailbox::operate::Status;
 use surehook_store::{IdempotencyKey, Store, Tx};
 
 /// How often the mailbox hears that this database is alive. It waits 10 seconds for a silent one.
 pub const HEARTBEAT: Duration = Duration::from_secs(3);
 
+/// How the origin begins of an event that this server numbers.
+const OWN_ORIGINS: &str = "/app/";
+
+/// More than the clocks of two databases differ by.
+const CLOCK_MARGIN: Duration = Duration::from_hours(1);
+
+const KEYS_A_COMMIT: usize = 500;
+
 pub struct BoundMailbox {
     mailbox: Mailbox,
     store: Store,
     /// The id of this server's database.
     server: String,
-    checked_at: Mutex<Option<Instant>>,
+    memory: Mutex<Memory>,
+}
+
+#[derive(Default)]
+struct Memory {
+    usable_at: Option<Instant>,
+    /// The mailbox's mark when this database was found to be behind it.
+    behind: Option<i64>,
 }
 
 /// Why the server cannot use a mailbox now.
@@ -30,37 +52,82 @@ pub enum Unusable {
     #[error(transparent)]
     Store(#[from] surehook_store::Error),
     #[error(
-        "this server's database lacks events that the mailbox has given it, so it is a restored \
-         backup or a copy. It takes the mailbox over, and gets those events again, once the \
-         original has not used the mailbox for 10 seconds"
+        "this mailbox belongs to another server database, or to another copy of this one. To move \
+         it here, run `surehook mailbox bind {name} --database URL`"
     )]
-    Behind { binding: Binding, kept: i64 },
+    Elsewhere { name: String },
+    #[error(
+        "this server's database lacks events that the mailbox has given it, so it is a restored \
+         backup or a copy. It gets them again once the original has been silent for 10 seconds. If \
+         the original has run meanwhile, stop it and run `surehook mailbox bind {name} --database URL`"
+    )]
+    Behind { name: String },
+    #[error("mailboxes wait until every node is upgraded, and one of version 0.1.0 is running")]
+    OldNode,
+}
+
+/// A mailbox's binding, beside what this database knows.
+struct Comparison {
+    binding: Binding,
+    place: String,
+    kept: i64,
+    has_old_node: bool,
 }
 
 impl Unusable {
-    pub fn is_bound_elsewhere(&self) -> bool {
-        matches!(self, Self::Mailbox(surehook_mailbox::Error::BoundElsewhere(_)))
+    /// Whether it is more than an outage.
+    pub fn is_refusal(&self) -> bool {
+        !matches!(self, Self::Mailbox(_) | Self::Store(_))
     }
 
-    /// Whether another database has the mailbox, which is more than an outage.
-    pub fn is_anothers(&self) -> bool {
-        self.is_bound_elsewhere() || matches!(self, Self::Behind { .. })
+    /// Whether binding the mailbox to this database would end it.
+    pub fn is_bound_elsewhere(&self) -> bool {
+        matches!(self, Self::Elsewhere { .. } | Self::Behind { .. })
+    }
+}
+
+impl Comparison {
+    fn is_behind(&self, server: &str) -> bool {
+        self.binding.server == server && self.kept < self.binding.mark
+    }
+
+    fn is_here(&self, server: &str) -> bool {
+        self.binding.server == server && self.binding.place.as_ref() == Some(&self.place)
+    }
+
+    fn has_moved_here(&self, server: &str) -> bool {
+        let lacks_nothing = self.binding.server == server && !self.is_behind(server);
+        lacks_nothing && !self.is_here(server) && self.binding.is_silent
+    }
+
+    fn verdict(self, server: &str) -> Result<Binding, Unusable> {
+        let name = format!("{server}-{}", self.place);
+        match (self.is_here(server), self.is_behind(server)) {
+            (false, _) => Err(Unusable::Elsewhere { name }),
+            (true, true) => Err(Unusable::Behind { name }),
+            (true, false) if self.has_old_node => Err(Unusable::OldNode),
+            (true, false) => Ok(self.binding),
+        }
     }
 }
 
 impl BoundMailbox {
     pub fn new(mailbox: Mailbox, store: Store, server: String) -> Self {
-        Self { mailbox, store, server, checked_at: Mutex::default() }
+        Self { mailbox, store, server, memory: Mutex::default() }
     }
 
     pub fn server(&self) -> &str {
         &self.server
     }
 
+    fn memory(&self) -> MutexGuard<'_, Memory> {
+        self.memory.lock().expect("nothing panics under this lock")
+    }
+
     /// The mailbox, if it was this database's within the last heartbeat.
     pub async fn open(&self) -> Result<&Mailbox, Unusable> {
-        let checked_at = *self.checked_at.lock().expect("nothing panics under this lock");
-        if checked_at.is_none_or(|at| at.elapsed() > HEARTBEAT) {
+        let usable_at = self.memory().usable_at;
+        if usable_at.is_none_or(|at| at.elapsed() > HEARTBEAT) {
             self.check().await?;
         }
         Ok(&self.mailbox)
@@ -72,54 +139,107 @@ impl BoundMailbox {
 
     /// Takes the mailbox from the server database that has it.
     pub async fn bind(&self, key: Option<IdempotencyKey>) -> Result<(), Unusable> {
-        Ok(under_key(&self.mailbox, key).bind(&self.server).await?)
+        let place = self.store.read(|tx| async move { tx.database_place().await }).await?;
+        Ok(under_key(&self.mailbox, key).bind(&format!("{}-{place}", self.server)).await?)
     }
 
     /// Makes sure that the mailbox is this database's, and binds one that is free.
     pub async fn check(&self) -> Result<Binding, Unusable> {
-        let checked = async {
-            // In this order, the server's mark can be the lower only if it has lost commits.
-            let binding = self.mailbox.attach(&self.server).await?;
-            let id = binding.mailbox.clone();
-            let kept = self.store.read(|tx| async move { tx.mailbox_mark(&id).await }).await?;
-            if kept < binding.mark { Err(Unusable::Behind { binding, kept }) } else { Ok(binding) }
-        };
-        let checked = checked.await;
-        *self.checked_at.lock().expect("nothing panics under this lock") =
-            checked.is_ok().then(Instant::now);
+        let checked = async { self.compare().await?.verdict(&self.server) }.await;
+        self.memory().usable_at = checked.is_ok().then(Instant::now);
         checked
+    }
+
+    async fn compare(&self) -> Result<Comparison, Unusable> {
+        let comparison = self.read_both().await?;
+        if !comparison.has_moved_here(&self.server) {
+            return Ok(comparison);
+        }
+        self.mailbox.follow(&comparison.binding, &comparison.place).await?;
+        self.read_both().await
+    }
+
+    /// In this order, the server's mark can be the lower only if it has lost commits.
+    async fn read_both(&self) -> Result<Comparison, Unusable> {
+        let binding = self.mailbox.attach(&self.server).await?;
+        let read = |tx: Tx| async move {
+            let (place, kept, has_old_node) = tokio::try_join!(
+                tx.database_place(),
+                tx.mailbox_mark(&binding.mailbox),
+                tx.has_node_without_origins(),
+            )?;
+            Ok(Comparison { binding, place, kept, has_old_node })
+        };
+        self.store.read(read).await
     }
 
     /// Tells the mailbox that these rows are stored, under a new mark.
     pub async fn confirm(&self, binding: Binding, receipts: &[Receipt]) -> Result<(), Unusable> {
         let (id, confirmed) = (binding.mailbox.clone(), binding.mark);
         let raise = move |tx: Tx| async move {
-            match tx.mailbox_mark(&id).await? {
-                kept if kept < confirmed => Ok(Err(kept)),
-                _ => tx.raise_mailbox_mark(&id).await.map(Ok),
+            if tx.mailbox_mark(&id).await? < confirmed {
+                return Err(surehook_store::Error::Unavailable("it has just been restored".into()));
             }
+            tx.raise_mailbox_mark(&id).await
         };
-        match self.store.write::<_, surehook_store::Error, _>(raise).await? {
-            Ok(mark) => Ok(self.mailbox.confirm(&binding, mark, receipts).await?),
-            Err(kept) => Err(Unusable::Behind { binding, kept }),
-        }
+        let mark = self.store.write(raise).await?;
+        Ok(self.mailbox.confirm(&binding, mark, receipts).await?)
     }
 
-    /// Shows the mailbox that this database is alive. After a restore, it first has the mailbox send
-    /// again what the backup lacks.
+    /// Shows the mailbox that this database is alive. After a restore, it first recovers what the
+    /// backup lacks.
     pub async fn heartbeat(&self, name: &str) -> Result<(), Unusable> {
-        let mut checked = self.check().await;
-        if let Err(Unusable::Behind { binding, kept }) = &checked
-            && let Some(rewound) = self.mailbox.rewind(binding, *kept).await?
+        let checked = match self.check().await {
+            Err(refusal) if refusal.is_bound_elsewhere() => {
+                self.recover(name).await?;
+                self.check().await
+            }
+            checked => checked,
+        };
+        let binding = checked?;
+        self.memory().behind = None;
+        self.confirm(binding, &[]).await
+    }
+
+    async fn recover(&self, name: &str) -> Result<(), Unusable> {
+        let comparison = self.read_both().await?;
+        if !comparison.is_behind(&self.server) {
+            return Ok(());
+        }
+        let (binding, first_seen) = (&comparison.binding, self.memory().behind);
+        if first_seen.is_none() {
+            self.pass_inbox_numbers(comparison.kept).await?;
+            self.memory().behind = Some(binding.mark);
+        }
+        // If the mark has risen since, the original is alive, and its silence is only an outage.
+        let is_copy = first_seen.is_some_and(|mark| mark != binding.mark) && !binding.is_unused;
+        if comparison.is_here(&self.server)
+            && !is_copy
+            && let Some(rewound) = self.mailbox.rewind(binding, comparison.kept).await?
         {
             let (mailbox, resent, pruned) = (name, rewound.resent, rewound.pruned);
-            tracing::warn!(mailbox, resent, "the database was restored, so outbox rows come again");
+            tracing::warn!(mailbox, resent, "the database was behind, so outbox rows come again");
             if pruned > 0 {
-                tracing::error!(mailbox, pruned, "events that the backup lacks have been pruned");
+                tracing::error!(mailbox, pruned, "events that the database lacks have been pruned");
             }
-            checked = self.check().await;
         }
-        self.confirm(checked?, &[]).await
+        Ok(())
+    }
+
+    /// The keys that this server numbers went back with its database. The inbox knows how far they
+    /// had come, and would take new events with those numbers for old ones.
+    async fn pass_inbox_numbers(&self, kept: i64) -> Result<(), Unusable> {
+        let backed_up = SystemTime::UNIX_EPOCH + Duration::from_micros(kept.unsigned_abs());
+        let numbers = self.mailbox.last_numbers(OWN_ORIGINS, backed_up - CLOCK_MARGIN).await?;
+        let own = |last: &LastNumber| {
+            let app = last.origin.strip_prefix(OWN_ORIGINS)?.parse().ok()?;
+            Some(((app, last.key.parse().ok()?), last.sequence))
+        };
+        for numbers in numbers.chunks(KEYS_A_COMMIT) {
+            let numbers: BTreeMap<_, _> = numbers.iter().filter_map(own).collect();
+            self.store.write(|tx| async move { tx.pass_numbers(&numbers).await }).await?;
+        }
+        Ok(())
     }
 }
 

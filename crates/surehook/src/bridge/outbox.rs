@@ -48,7 +48,7 @@ pub async fn relay(
         let relay = mailbox.relay(pipeline.clone()).for_server(pipeline.mailbox.server());
         let stop = stop.child_token();
         tokio::join!(relay.batch_rows(BATCH_ROWS).run(stop.cancelled()), async {
-            stop.run_until_cancelled(pipeline.until_anothers()).await;
+            stop.run_until_cancelled(pipeline.until_refused()).await;
             stop.cancel();
         });
     }
@@ -68,10 +68,10 @@ impl Pipeline {
     }
 
     /// The relay waits an outage out by itself, and shows its cause on the rows.
-    async fn until_anothers(&self) {
+    async fn until_refused(&self) {
         loop {
             sleep(HEARTBEAT).await;
-            if self.mailbox.heartbeat(&self.name).await.is_err_and(|error| error.is_anothers()) {
+            if self.mailbox.heartbeat(&self.name).await.is_err_and(|error| error.is_refusal()) {
                 return;
             }
         }
@@ -132,7 +132,7 @@ impl Pipeline {
             stopped.extend(key.filter(|_| event.is_err()));
             offered.push(place);
             let message_id = row.message_id.as_ref().and_then(|id| id.parse().ok());
-            relayed.push(Relayed { event, message_id });
+            relayed.push(Relayed { event, message_id, predates_origins: row.predates_origins });
         }
 
         let receipt = match app.parse() {

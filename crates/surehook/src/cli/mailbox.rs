@@ -104,7 +104,7 @@ enum Action {
     },
     /// Move the mailbox to another server database
     Bind {
-        /// That database's id, which the refused server shows in its log and its console
+        /// That database's name, which the refused server shows in its log and its console
         server: String,
     },
     /// Free the mailbox, for a relay of your own or the next server that uses it
@@ -207,9 +207,13 @@ impl Action {
     async fn run(self, mailbox: &surehook_mailbox::Mailbox, output: Output) -> Result<(), Error> {
         match self {
             Self::Install { .. } => {
+                let before = mailbox.version().await.ok();
                 mailbox.install().await?;
                 let version = mailbox.version().await?;
                 output.tell(format_args!("The mailbox is installed, at version {version}."));
+                if before.is_some_and(|before| before < version) {
+                    note("Restart any worker that has prepared `SELECT * FROM surehook.claim(…)`.");
+                }
             }
             Self::Status => show_status(&mailbox.status().await?, output),
             Self::List { what, filter } => list(mailbox, what, filter, output).await?,

@@ -8,6 +8,9 @@ ALTER TABLE event_ids ADD COLUMN origin_known boolean NOT NULL DEFAULT FALSE;
 ALTER TABLE key_counters ADD COLUMN origin_known boolean NOT NULL DEFAULT FALSE;
 ALTER TABLE key_counters ADD COLUMN continued_by text;
 
+-- After a restore, an inbox has told of the key's last number, but not who gave it.
+ALTER TABLE key_counters ADD COLUMN undecided boolean NOT NULL DEFAULT FALSE;
+
 -- How far each mailbox's rows have been stored.
 CREATE TABLE mailbox_marks (
     mailbox text COLLATE "C" PRIMARY KEY,

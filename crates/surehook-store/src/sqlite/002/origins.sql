@@ -2,6 +2,7 @@ ALTER TABLE event_ids ADD COLUMN origin_known INTEGER NOT NULL DEFAULT FALSE;
 
 ALTER TABLE key_counters ADD COLUMN origin_known INTEGER NOT NULL DEFAULT FALSE;
 ALTER TABLE key_counters ADD COLUMN continued_by TEXT;
+ALTER TABLE key_counters ADD COLUMN undecided INTEGER NOT NULL DEFAULT FALSE;
 
 CREATE TABLE mailbox_marks (
     mailbox TEXT PRIMARY KEY,

@@ -63,7 +63,7 @@ impl From<Unusable> for ApiError {
         match error {
             Unusable::Mailbox(error) => error.into(),
             Unusable::Store(error) => error.into(),
-            Unusable::Behind { .. } => Self::conflict(error),
+            refusal => Self::conflict(refusal),
         }
     }
 }

@@ -16,8 +16,13 @@ on_both_stores!(
     a_restored_sender_goes_on_in_order,
     a_reused_id_parks_its_row_and_holds_up_its_key,
     a_restored_server_gets_what_it_lost_under_the_same_ids,
-    a_copy_of_the_servers_database_is_refused_while_the_original_runs,
+    a_copy_of_the_servers_database_is_refused_until_the_mailbox_is_moved_to_it,
+    a_restored_server_goes_on_from_the_numbers_that_an_inbox_has,
 );
+
+/// As if no server had used the mailbox for a while.
+const TIME_PASSES: &str = "SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+                           UPDATE surehook.binding SET seen_at = seen_at - interval '1 hour'";
 
 /// Publishes an event with each of these ids to the key `k`, and waits until they are sent.
 async fn send(shop: &Database, ids: &str) {
@@ -46,6 +51,24 @@ async fn copy_of(storage: &Storage, kind: Kind) -> Storage {
     copy
 }
 
+/// Puts a copy in the place of a database that no server is using.
+fn put_back(copy: &Storage, storage: &Storage) {
+    if let (Storage::Postgres(from), Storage::Postgres(to)) = (copy, storage) {
+        return Backup::of(&from.url, "surehook_server").restore(&to.url);
+    }
+    for log in ["-wal", "-shm"] {
+        std::fs::remove_file(storage.location() + log).ok();
+    }
+    std::fs::copy(copy.location(), storage.location()).unwrap();
+}
+
+/// The arguments of `surehook mailbox` that a refused server gives.
+async fn told_command(server: &Server) -> String {
+    let error = text(&refusal(server).await["error"]);
+    let command = error.split_once("`surehook mailbox ").unwrap().1;
+    command.split_once(" --database").unwrap().0.to_owned()
+}
+
 async fn another_server_database_is_refused_and_told_the_command(kind: Kind) {
     let rig = Rig::new(kind, &[]).await;
     send(&rig.shop, "first").await;
@@ -64,13 +87,10 @@ async fn another_server_database_is_refused_and_told_the_command(kind: Kind) {
     staging.api.post("/mailbox/shop/outbox/1/retry", json!({})).await.expect(409);
     assert_eq!(scrape(&staging.api).await[r#"mailbox_up{mailbox="shop"}"#], 0.0);
 
-    let refused = refusal(&staging).await;
-    assert_has(&refused, json!({"status": null, "boundElsewhere": true}));
-    let error = text(&refused["error"]);
-    let command = error.split_once("`surehook mailbox ").unwrap().1;
-    let command = command.split_once(" --database").unwrap().0;
-    staging.process.logged(command).await;
-    mailbox(&rig.shop, command).await.ok();
+    assert_has(&refusal(&staging).await, json!({"status": null, "boundElsewhere": true}));
+    let command = told_command(&staging).await;
+    staging.process.logged(&command).await;
+    mailbox(&rig.shop, &command).await.ok();
     send(&rig.shop, "moved").await;
     assert_eq!(app.get("/msg/moved").await.expect(200)["sequence"], 12);
 
@@ -91,6 +111,7 @@ async fn a_move_to_postgresql_keeps_the_binding() {
     migrate.args(["migrate", "--from", &rig.storage.location(), "--to", &cluster.location()]);
     success(migrate.env("SUREHOOK_MASTER_KEY", surehook_testkit::MASTER_KEY)).await;
 
+    rig.shop.query(TIME_PASSES).await;
     let node = cluster.serve(&["--mailbox", &flag("shop", &rig.shop)]).await;
     send(&rig.shop, "after").await;
 
@@ -98,7 +119,7 @@ async fn a_move_to_postgresql_keeps_the_binding() {
         column(&rig.app.through(&node.api).list("/msg").await, "eventId"),
         ["after", "before"]
     );
-    assert!(!node.process.output().contains("cannot use a mailbox"));
+    assert!(!node.process.output().contains("outbox rows come again"));
 }
 
 async fn a_restored_sender_goes_on_in_order(kind: Kind) {
@@ -160,7 +181,8 @@ async fn a_restored_server_gets_what_it_lost_under_the_same_ids(kind: Kind) {
     drop(rig.server);
     rig.shop.query("SELECT surehook.publish('shop', 'a', '{}', 'new', 'k')").await;
 
-    let restored = backup.serve(&["--mailbox", &flag("shop", &rig.shop)]).await;
+    put_back(&backup, &rig.storage);
+    let restored = rig.storage.serve(&["--mailbox", &flag("shop", &rig.shop)]).await;
 
     let requests = receiver.wait_for(5).await;
     let event = |at: usize| serde_json::from_slice::<Value>(&requests[at].body).unwrap();
@@ -171,19 +193,74 @@ async fn a_restored_server_gets_what_it_lost_under_the_same_ids(kind: Kind) {
     restored.process.logged("resent=2").await;
 }
 
-async fn a_copy_of_the_servers_database_is_refused_while_the_original_runs(kind: Kind) {
-    let rig = Rig::new(kind, &[]).await;
-    let copy = copy_of(&rig.storage, kind).await;
+async fn a_copy_of_the_servers_database_is_refused_until_the_mailbox_is_moved_to_it(kind: Kind) {
+    let mut rig = Rig::new(kind, &[]).await;
     send(&rig.shop, "a").await;
+    // It lacks nothing yet.
+    let (copy, flags) =
+        (copy_of(&rig.storage, kind).await, ["--mailbox", &flag("shop", &rig.shop)]);
+    let drill = copy.serve(&flags).await;
+    let copied = rig.app.through(&drill.api);
+    assert_says(&text(&refusal(&drill).await["error"]), "another copy of this one");
+    send(&rig.shop, "b c").await;
 
-    let drill = copy.serve(&["--mailbox", &flag("shop", &rig.shop)]).await;
+    // The original's silence does not let it in.
+    drop(rig.server);
+    rig.shop.query(TIME_PASSES).await;
+    rig.shop.query("SELECT surehook.publish('shop', 'a', '{}', 'd', 'k')").await;
+    drill.api.get("/mailbox/shop/outbox").await.expect(409);
+    assert_eq!(copied.list("/msg").await.len(), 1);
 
-    assert_says(&text(&refusal(&drill).await["error"]), "a restored backup or a copy");
-    for id in ["b", "c", "d", "e"] {
-        send(&rig.shop, id).await;
+    mailbox(&rig.shop, &told_command(&drill).await).await.ok();
+    copied.until("/msg", |page| page["data"][0]["eventId"] == "d").await;
+    assert_eq!(column(&copied.list("/msg").await, "eventId"), ["d", "c", "b", "a"]);
+
+    // The original can take it back, with what the copy has taken.
+    rig.server = rig.storage.serve(&flags).await;
+    mailbox(&rig.shop, &told_command(&rig.server).await).await.ok();
+    let original = rig.app.through(&rig.server.api);
+    original.until("/msg", |page| page["data"].as_array().unwrap().len() == 4).await;
+}
+
+async fn a_restored_server_goes_on_from_the_numbers_that_an_inbox_has(kind: Kind) {
+    let rig = Rig::new(kind, &[]).await;
+    rig.shop.query("SELECT surehook.configure('in', 'latest')").await;
+    rig.app.endpoint("mailbox://shop/in", json!({})).await;
+    let deliver = async |app: &App, event: Value| {
+        app.ended(&app.publish(event).await).await;
+        handle(&rig.shop, "in", "key, sequence", 1).await.concat()
+    };
+    deliver(&rig.app, json!({"key": "old"})).await;
+    let backup = copy_of(&rig.storage, kind).await;
+    for event in
+        [json!({"key": "old"}), json!({"key": "new"}), json!({"key": "own", "sequence": 7})]
+    {
+        deliver(&rig.app, event).await;
     }
-    assert_eq!(rig.app.list("/msg").await.len(), 5);
-    assert_eq!(rig.app.through(&drill.api).list("/msg").await.len(), 0);
+    send(&rig.shop, "after-the-backup").await;
+    handle(&rig.shop, "in", "key", 1).await;
+    drop(rig.server);
+    rig.shop.query(TIME_PASSES).await;
+
+    put_back(&backup, &rig.storage);
+    let restored = rig.storage.serve(&["--mailbox", &flag("shop", &rig.shop)]).await;
+    restored.process.logged("resent=1").await;
+
+    let app = rig.app.through(&restored.api);
+    assert_eq!(deliver(&app, json!({"key": "old"})).await, "old 3");
+    assert_eq!(deliver(&app, json!({"key": "new"})).await, "new 2");
+    assert_eq!(deliver(&app, json!({"key": "own", "sequence": 8})).await, "own 8");
+}
+
+#[tokio::test]
+async fn a_server_takes_no_message_while_its_database_is_being_loaded_from_a_dump() {
+    let rig = Rig::new(Kind::Postgres, &[]).await;
+    let publish = async || rig.app.post("/msg", json!({"eventType": "a", "payload": {}})).await;
+    // A dump makes the indexes after it has filled the tables.
+    rig.storage.sql("ALTER INDEX endpoints_by_app RENAME TO not_yet").await;
+    assert_says(&text(&publish().await.expect(503)["detail"]), "a backup is being restored");
+    rig.storage.sql("ALTER INDEX not_yet RENAME TO endpoints_by_app").await;
+    publish().await.expect(202);
 }
 
 #[tokio::test]

@@ -3,7 +3,7 @@
 use serde_json::json;
 use surehook_mailbox::http::{Receiver as InboxRoute, Sender};
 use surehook_mailbox::{Error, Mailbox};
-use surehook_testkit::Database;
+use surehook_testkit::{Backup, Database, eventually};
 
 use super::commands::mailbox;
 use super::rig::{UNSENT, application, flag, handle, installed, rows};
@@ -14,6 +14,7 @@ use crate::support::{Kind, Storage};
 on_both_stores!(
     a_key_that_is_under_way_keeps_its_order_and_its_repeats_are_known,
     a_source_goes_on_with_the_ids_and_numbers_that_it_had,
+    a_backup_from_before_the_upgrade_repeats_no_event,
 );
 
 const SECRET: &str = "whsec_c2l4dGVlbiBieXRlcyBsb25n";
@@ -146,6 +147,57 @@ async fn a_source_goes_on_with_the_ids_and_numbers_that_it_had(kind: Kind) {
     assert_eq!(source.list("/msg").await.len(), 4);
     source.until("", |it| it["duplicates"] == 1).await;
     assert_eq!(source.list("/withheld").await, [""; 0]);
+}
+
+async fn a_backup_from_before_the_upgrade_repeats_no_event(kind: Kind) {
+    let (storage, shop) = (Storage::new(kind).await, released().await);
+    let server = storage.serve(&["--mailbox", &flag("shop", &shop)]).await;
+    let app = application(&server, "shop").await;
+    publish(&shop, "pending", "{}").await;
+    let backup = Backup::of(&shop.url, "surehook");
+
+    for _ in 0..2 {
+        shop.query("DROP SCHEMA surehook CASCADE").await;
+        backup.restore(&shop.url);
+        mailbox(&shop, "install").await.ok();
+        rows(&shop, UNSENT, 0).await;
+    }
+
+    assert_eq!(app.list("/msg").await.len(), 1);
+}
+
+#[tokio::test]
+async fn a_second_sender_does_not_take_over_a_key_whose_first_number_waits() {
+    let inbox = released().await;
+    inbox.query("SELECT surehook.configure('in', 'strict')").await;
+    inbox.query("SELECT surehook.receive('in', 'a1', 'a', '{}', 'k', 1)").await;
+    mailbox(&inbox, "install").await.ok();
+
+    for (origin, number) in [("b", 1), ("b", 2), ("a", 2)] {
+        let receive =
+            format!("'in', '{origin}{number}', 'a', '{{}}', 'k', {number}, origin => '{origin}'");
+        inbox.query(&format!("SELECT surehook.receive({receive})")).await;
+    }
+
+    assert_eq!(handle(&inbox, "in", "event_id", 4).await, ["a1", "b1", "b2", "a2"]);
+}
+
+#[tokio::test]
+async fn mailboxes_wait_while_a_node_of_version_0_1_0_is_running() {
+    let (storage, shop) = (Storage::new(Kind::Postgres).await, installed().await);
+    let old = storage.serve(&[]).await;
+    application(&old, "shop").await;
+    eventually("a heartbeat", async || storage.sql("SELECT id FROM nodes").await.pop()).await;
+    drop(old);
+    storage.sql("UPDATE nodes SET version = '0.1.0', expires_at = expires_at + 3600e6").await;
+    publish(&shop, "row", "{}").await;
+
+    let server = storage.serve(&["--mailbox", &flag("shop", &shop)]).await;
+    server.process.logged("one of version 0.1.0 is running").await;
+    assert_eq!(shop.query("SELECT state FROM surehook.outbox").await, [["pending"]]);
+
+    storage.sql("UPDATE nodes SET expires_at = 0 WHERE version = '0.1.0'").await;
+    rows(&shop, UNSENT, 0).await;
 }
 
 /// The receiver is upgraded first, and then the sender, between a send and its record.

@@ -10,7 +10,10 @@ use super::server::PAYLOAD;
 use crate::support::dns::Dns;
 use crate::support::{App, Kind, Receiver, Storage};
 
-on_both_stores!(what_a_release_had_passed_between_a_server_and_a_mailbox_is_still_a_repeat);
+on_both_stores!(
+    the_upgrade_from_0_1_0_orders_the_endpoints_that_lead_to_an_inbox,
+    what_a_release_had_passed_between_a_server_and_a_mailbox_is_still_a_repeat
+);
 
 const WORK: &str = r#"
     SELECT surehook.publish('acme', 'order.paid', '{"n": 1.0}'::text, 'first', 'order-1', '{eu}');
@@ -111,6 +114,20 @@ async fn a_stored_mailbox_opens_whole_and_pending_work_is_done() {
         release.assert_same_schema(&past.catalogue().await, &new.catalogue().await);
         check_inbox(past.database()).await;
         check_outbox(past.database()).await;
+    }
+}
+
+async fn the_upgrade_from_0_1_0_orders_the_endpoints_that_lead_to_an_inbox(kind: Kind) {
+    let recorded = Release::named("0.1.0").read(&format!("{kind:?}.sql").to_lowercase());
+    let url = r#"{"url":"http://***@receiver.test:9471/up""#;
+    let (stored, dns) = (Past::at(OPENED_AT, kind).await, Dns::start().await);
+    stored.run(&recorded.replace(url, r#"{"url":"mailbox://shop/in""#)).await;
+
+    let server = stored.serve(&["--dns-server", &dns.address]).await;
+
+    for (uid, ordering) in [("up", "fifo"), ("broken", "none")] {
+        let endpoint = server.api.get(&format!("/app/acme/endpoint/{uid}")).await.expect(200);
+        assert_eq!(endpoint["ordering"], ordering, "{uid}");
     }
 }
 
