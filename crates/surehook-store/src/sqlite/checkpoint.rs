@@ -62,6 +62,11 @@ impl Checkpointer {
         self.shared.written.notify_one();
     }
 
+    /// Ends the checkpoints that nobody asks for.
+    pub fn stop(&self) {
+        self.task.abort();
+    }
+
     /// Moves all that is committed into the file, and leaves no old page or row behind. Gives false
     /// if a long read, such as a backup, still needs the log.
     pub async fn empty_log(&self) -> Result<bool> {
@@ -78,7 +83,7 @@ impl Checkpointer {
 
 impl Drop for Checkpointer {
     fn drop(&mut self) {
-        self.task.abort();
+        self.stop();
     }
 }
 

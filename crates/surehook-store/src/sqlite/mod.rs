@@ -87,6 +87,7 @@ impl Sqlite {
     /// Ends all writing, and leaves everything in the database file itself.
     pub async fn close(&self) -> Result<()> {
         self.writer.close().await;
+        self.checkpointer.stop();
         if self.checkpointer.empty_log().await? {
             return Ok(());
         }

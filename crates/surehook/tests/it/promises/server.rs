@@ -281,3 +281,19 @@ async fn what_0_1_0_parked_behind_a_scheduled_delivery_goes_on(kind: Kind) {
     app.post("/msg/first/endpoint/paused/resend", json!({})).await.expect(202);
     assert_eq!(stage.arrivals("/paused", 2).await[1].body, PAYLOAD);
 }
+
+/// Samples that PostgreSQL keeps for its planner would outlive an erasure.
+#[tokio::test]
+async fn the_upgrade_drops_the_samples_of_payloads_and_replies_and_no_more_are_taken() {
+    let past = Past::at(OPENED_AT, Kind::Postgres).await;
+    past.run(&Release::named("0.1.0").read("postgres.sql")).await;
+    let sampled = "SELECT attname FROM pg_stats WHERE schemaname = 'surehook_server'
+                     AND attname IN ('payload', 'context', 'response')";
+    past.run("ANALYZE").await;
+    assert!(!past.database().query(sampled).await.is_empty());
+
+    drop(Stage::new(&past, |_| Respond::Hold).await);
+
+    past.run("ANALYZE").await;
+    assert_eq!(past.database().query(sampled).await.concat(), [""; 0]);
+}
