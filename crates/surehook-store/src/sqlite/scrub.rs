@@ -117,11 +117,14 @@ impl Scrubber {
 
     fn clear_pages(&self, file: &File, numbers: impl Iterator<Item = u32>) -> io::Result<bool> {
         let (pages, mut changed) = (self.pages(file)?, false);
+        // If someone has turned `auto_vacuum` on, a pointer map may begin as an interior page does.
+        let has_pointer_maps = pages > 0 && number_at(&self.page(file, 1)?, 52) != 0;
         for number in numbers.filter(|&number| number <= pages) {
             let page = self.page(file, number)?;
             // Overflow and freelist pages begin with a page's number. In a file of hundreds of
             // gigabytes, its first byte could be that of a table's page.
-            let is_certain = pages < u32::from(page[0]) << 24;
+            let is_certain = pages < u32::from(page[0]) << 24
+                && !(has_pointer_maps && page[0] == TABLE_INTERIOR);
             if let Some(unallocated) = leftovers(&page).filter(|_| is_certain) {
                 self.zero(file, number, unallocated)?;
                 changed = true;
@@ -172,4 +175,29 @@ fn is_blank(bytes: &[u8]) -> bool {
 
 fn number_at(bytes: &[u8], at: usize) -> u32 {
     u32::from_be_bytes([bytes[at], bytes[at + 1], bytes[at + 2], bytes[at + 3]])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_with_auto_vacuum_keeps_its_pointer_maps() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("surehook.db");
+        let fill = "PRAGMA page_size = 4096; PRAGMA auto_vacuum = FULL;
+            CREATE TABLE t (body);
+            WITH RECURSIVE n(i) AS (VALUES (1) UNION ALL SELECT i + 1 FROM n WHERE i < 6000)
+            INSERT INTO t SELECT randomblob(2500) FROM n";
+        rusqlite::Connection::open(&path).unwrap().execute_batch(fill).unwrap();
+        let file = File::options().read(true).write(true).open(&path).unwrap();
+        let scrubber = Scrubber::new(&path, 4_096);
+        let maps = || (2..6_000).step_by(820).map(|number| scrubber.page(&file, number).unwrap());
+        let before: Vec<_> = maps().collect();
+        assert!(before.iter().any(|map| leftovers(map).is_some()));
+
+        scrubber.clear_pages(&file, 1..=6_000).unwrap();
+
+        assert!(maps().eq(before));
+    }
 }
