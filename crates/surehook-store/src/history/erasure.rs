@@ -19,36 +19,28 @@ impl Tx {
     /// [`Store::wait_for_chores`](crate::Store::wait_for_chores) sees to what did not fit in it, and
     /// then [`Store::finish_erasing`](crate::Store::finish_erasing) clears the database's files.
     pub async fn expunge(&self, app: AppId, messages: &[MessageId]) -> Result<()> {
-        let messages = self.gather_for_erasure(app, messages).await?;
         let ids: Vec<_> = messages.iter().map(|&id| (app, id)).collect();
-        let (now, later) = ids.split_at(self.fitting(&ids).await?);
+        let (now, later) = messages.split_at(self.fitting(&ids).await?);
+        let later: Vec<_> = later.iter().map(|&id| Chore::Erase(id)).collect();
+        self.queue_chores(app, &later).await?;
+
+        let messages = self.gather_for_erasure(app, now).await?;
+        let ids: Vec<_> = messages.iter().map(|&id| (app, id)).collect();
         // Lanes are locked before messages.
-        self.cancel_as_expunged(now).await?;
+        self.cancel_as_expunged(&ids).await?;
         self.erase_queries(app, &messages).await?;
-        self.blank_payloads(now).await?;
+        self.blank_payloads(&ids).await?;
         if self.is_clustered() {
             // A resend may have committed in between.
-            self.cancel_as_expunged(now).await?;
+            self.cancel_as_expunged(&ids).await?;
         }
-        self.erase_replies_to(now, Position::from_bits(0)).await?;
-        self.erase_in_steps(app, later).await
-    }
-
-    /// Erases payloads, and leaves their deliveries and replies to chores.
-    pub(crate) async fn erase_in_steps(
-        &self,
-        app: AppId,
-        messages: &[(AppId, MessageId)],
-    ) -> Result<()> {
-        self.blank_payloads(messages).await?;
-        let chores: Vec<_> = messages.iter().map(|&(_, id)| Chore::Erase(id)).collect();
-        self.queue_chores(app, &chores).await
+        self.erase_copies(&ids).await
     }
 
     /// Erases payloads that no delivery needs. The caller has locked their messages.
     pub(crate) async fn erase_unneeded(&self, messages: &[(AppId, MessageId)]) -> Result<()> {
         self.blank_payloads(messages).await?;
-        self.erase_replies_to(messages, Position::from_bits(0)).await
+        self.erase_copies(messages).await
     }
 
     /// For messages whose attempts were just saved, though their deliveries had ended during the
@@ -75,16 +67,18 @@ impl Tx {
         self.cancel_pending(&pending, Ending::Expunged).await
     }
 
-    /// Also deletes the duplicates of them that a source kept.
-    async fn blank_payloads(&self, messages: &[(AppId, MessageId)]) -> Result<()> {
+    pub(crate) async fn blank_payloads(&self, messages: &[(AppId, MessageId)]) -> Result<()> {
         if messages.is_empty() {
             return Ok(());
         }
         self.connection().note_erasure();
         let sql = "UPDATE messages SET payload = NULL, erase_at = NULL FROM batch
                    WHERE messages.app_id == batch.app_id AND messages.id == batch.id";
-        self.execute_each(sql, batch(messages)).await?;
+        self.execute_each(sql, batch(messages)).await
+    }
 
+    async fn erase_copies(&self, messages: &[(AppId, MessageId)]) -> Result<()> {
+        self.erase_replies_to(messages, Position::from_bits(0)).await?;
         let inbound: Vec<_> = messages.iter().copied().filter(|(app, _)| app.is_source()).collect();
         let sql = "DELETE FROM incidents USING batch
                    WHERE incidents.app_id == batch.app_id AND incidents.original_id == batch.id

@@ -10,7 +10,7 @@ use surehook_core::id::{EndpointId, Id};
 use surehook_core::lane::Recorded;
 use surehook_core::time::{HOUR, MINUTE, Timestamp};
 
-use crate::sql::{Batch, Json, Mode, params};
+use crate::sql::{Batch, Json, params};
 use crate::{Entry, Result, Store, Tx};
 
 /// Endpoints' minutes a transaction.
@@ -63,7 +63,7 @@ impl Store {
         for first in (0..minutes.len()).step_by(STEP) {
             let (all, end) = (minutes.clone(), minutes.len().min(first + STEP));
             let save = move |tx: Tx| async move { tx.add_activity(&all[first..end]).await };
-            let saved = self.database.transact(Mode::Write, save).await;
+            let saved = self.background_step(save).await;
             saved.inspect_err(|_| unsaved.put_back(&minutes[first..]))?;
         }
         Ok(())

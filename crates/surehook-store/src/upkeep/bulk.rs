@@ -7,6 +7,7 @@ use surehook_core::endpoint::Subscription;
 use surehook_core::id::{EndpointId, Id, MessageId};
 
 use super::endpoints::OF_ENDPOINT;
+use super::prune::incidents;
 use super::{STEP, Task, Work};
 use crate::accept::STEP_DELIVERIES;
 use crate::history::{ATTEMPT_ENDPOINT, Summary, delivery};
@@ -99,9 +100,9 @@ impl Tx {
         task.pass(&found[..count]);
         task.finished &= count == found.len();
         task.affected += count;
+        task.finished &= !self.prune_incidents(incidents().and("app_id = ?", app)).await?;
 
         if task.work == Work::ExpungeAll {
-            task.finished &= !self.prune("incidents", "app_id, id", "app_id = ?", app).await?;
             self.expunge(app, &found[..count]).await?;
             task.finished &= !self.has_chores(app).await?;
             return Ok(());
@@ -111,7 +112,6 @@ impl Tx {
             ("event_ids", "app_id, event_id"),
             ("fan_outs", "app_id, message_id"),
             ("former_routes", "endpoint_id, until_version"),
-            ("incidents", "app_id, id"),
             ("key_counters", "app_id, key"),
             ("key_numbers", "app_id, key, sequence"),
             ("source_keys", "app_id, key"),

@@ -33,7 +33,7 @@ pub(crate) enum Chore {
     /// The endpoint's ordering has changed.
     LiftBlocks(EndpointId),
     Unpark(EndpointId),
-    /// The message's payload has been erased.
+    /// The message's payload is to be erased.
     Erase(MessageId),
 }
 

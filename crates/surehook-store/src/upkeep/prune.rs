@@ -1,6 +1,6 @@
 //! Deleting a bounded number of rows.
 
-use surehook_core::id::{AppId, MessageId};
+use surehook_core::id::{AppId, IncidentId, MessageId};
 
 use super::STEP;
 use crate::sql::{Batch, Param, Query};
@@ -8,6 +8,16 @@ use crate::{Result, Tx};
 
 /// These rows are small, and there may be one for every message.
 const PRUNE_STEP: usize = 4 * STEP;
+
+/// The payloads that one step deletes or erases, unless a single one is larger.
+pub(super) const STEP_BYTES: usize = 8 << 20;
+
+/// The beginning of a query for [`Tx::prune_incidents`].
+pub(super) fn incidents() -> Query {
+    Query::new(
+        "SELECT app_id, id, CAST(coalesce(octet_length(payload), 0) AS bigint) FROM incidents",
+    )
+}
 
 impl Tx {
     /// Deletes some rows that meet a condition, and says whether there may be more.
@@ -28,10 +38,6 @@ impl Tx {
         let sql = format!("{} LIMIT {PRUNE_STEP} FOR UPDATE SKIP LOCKED", query.sql);
         let rows = self.connection().query(&sql, &query.params).await?;
         let more = rows.len() == PRUNE_STEP;
-        if table == "incidents" && !rows.is_empty() {
-            // A kept duplicate has a payload.
-            self.connection().note_erasure();
-        }
 
         let columns: Vec<_> = key.split(", ").collect();
         let joins: Vec<_> =
@@ -39,6 +45,26 @@ impl Tx {
         let sql = format!("DELETE FROM {table} USING batch WHERE {}", joins.join(" AND "));
         self.execute_each(&sql, Batch::from_rows(&columns, rows)).await?;
         Ok(more)
+    }
+
+    /// The same for incidents. A kept duplicate has a payload, so these are weighed.
+    pub(super) async fn prune_incidents(&self, query: Query) -> Result<bool> {
+        let found: Vec<(AppId, IncidentId, usize)> =
+            self.select(query, &format!("LIMIT {STEP} FOR UPDATE SKIP LOCKED")).await?;
+        let (mut count, mut bytes) = (0, 0);
+        while count < found.len() && bytes < STEP_BYTES {
+            bytes += found[count].2;
+            count += 1;
+        }
+        if count > 0 {
+            self.connection().note_erasure();
+        }
+        let batch =
+            Batch::of(&found[..count]).with("app_id", |(app, ..)| app).with("id", |(_, id, _)| id);
+        let sql = "DELETE FROM incidents USING batch
+                   WHERE incidents.app_id == batch.app_id AND incidents.id == batch.id";
+        self.execute_each(sql, batch).await?;
+        Ok(count < found.len() || count == STEP)
     }
 
     /// Deletes messages with their deliveries and attempts.

@@ -6,8 +6,9 @@ use std::time::Duration;
 use surehook_core::id::{AppId, EndpointId, Id, IncidentId, MessageId, Position};
 use surehook_core::time::{DAY, HOUR, Timestamp};
 
-use super::STEP;
+use super::prune::incidents;
 use super::wide::PAGE;
+use super::{Chore, STEP};
 use crate::dispatch::NUDGE_LIFETIME;
 use crate::history::is_pending;
 use crate::sql::{Batch, Mode, params};
@@ -100,7 +101,7 @@ impl Store {
         if self.find_need(app, id, Timestamp::MAX).await?.is_some() {
             return Ok(());
         }
-        let erase = move |tx: Tx| async move { tx.erase_in_steps(app, &[(app, id)]).await };
+        let erase = move |tx: Tx| async move { tx.queue_chores(app, &[Chore::Erase(id)]).await };
         self.background_step(erase).await
     }
 
@@ -303,7 +304,7 @@ impl Tx {
         }
         // A duplicate's payload is history too.
         let old = IncidentId::first_at(now - retention.history);
-        more |= self.prune("incidents", "app_id, id", "id < ?", old).await?;
+        more |= self.prune_incidents(incidents().and("id < ?", old)).await?;
         let stale = Position::first_at(now - NUDGE_LIFETIME);
         Ok(more | self.prune("nudges", "node_id, place", "place < ?", stale).await?)
     }

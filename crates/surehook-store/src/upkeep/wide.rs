@@ -1,4 +1,4 @@
-//! Wide messages: those with more deliveries and attempts than one transaction may touch.
+//! Wide messages: those with more deliveries, attempts or copies than one transaction may touch.
 //!
 //! Work on many messages first asks how many of them fit in a step. A wide one fits in none, and
 //! its rows are then walked a page at a time.
@@ -8,11 +8,13 @@ use std::collections::HashMap;
 use surehook_core::delivery::Ending;
 use surehook_core::id::{AppId, EndpointId, Id, MessageId, Position};
 
+use super::STEP;
 use super::chores::{Reached, after, reached};
+use super::prune::{STEP_BYTES, incidents};
 use crate::sql::{Batch, Query, params};
 use crate::{Error, Result, Tx};
 
-/// The deliveries and attempts of the messages in one step.
+/// The deliveries and attempts of the messages in one step. Payloads count as rows too, by size.
 const STEP_ROWS: usize = 2_000;
 
 /// Rows of a wide message in one step.
@@ -27,25 +29,38 @@ const AMONG_REPLIES: &str = "reply ";
 impl Tx {
     /// How many of these messages, from the first on, fit in one step. None do if the first is wide.
     pub(crate) async fn fitting(&self, messages: &[(AppId, MessageId)]) -> Result<usize> {
-        let count = |table| {
+        let count = |table, column| {
             format!(
                 "(SELECT count(*) FROM (SELECT 1 FROM {table} t
-                                        WHERE t.app_id = batch.app_id AND t.message_id = batch.id
+                                        WHERE t.app_id = batch.app_id AND t.{column} = batch.id
+                                          AND t.{column} IS NOT NULL
                                         LIMIT {}) counted)",
                 STEP_ROWS + 1
             )
         };
-        let sql =
-            format!("SELECT batch.id, {} + {} FROM batch", count("deliveries"), count("attempts"));
+        let history =
+            ["deliveries", "attempts"].map(|table| count(table, "message_id")).join(" + ");
+        let copies = ["incidents", "withheld", "dismissed_copies"];
+        let copies = copies.map(|table| count(table, "original_id")).join(" + ");
+        let sql = format!(
+            "SELECT batch.id, {history}, CASE WHEN batch.is_inbound THEN {copies} ELSE 0 END,
+                    (SELECT CAST(octet_length(m.payload) AS bigint) FROM messages m
+                     WHERE m.app_id = batch.app_id AND m.id = batch.id)
+             FROM batch"
+        );
         let (mut fitting, mut rows) = (0, 0);
         while fitting < messages.len() {
             let end = messages.len().min(fitting + fitting.clamp(1, MAX_WEIGHED));
             let next = &messages[fitting..end];
             let batch = Batch::of(next).with("app_id", |(app, _)| app).with("id", |(_, id)| id);
-            let weights: HashMap<MessageId, usize> =
+            let batch = batch.with("is_inbound", |(app, _)| app.is_source());
+            let sizes: HashMap<MessageId, (usize, usize, Option<usize>)> =
                 self.each(&sql, batch).await?.into_iter().collect();
             for (_, id) in next {
-                rows += weights[id];
+                let (history, copies, bytes) = sizes[id];
+                // A payload alone always fits, and each copy is as large as the original.
+                let payload = (bytes.unwrap_or(0) / (STEP_BYTES / STEP_ROWS)).min(STEP_ROWS);
+                rows += history + payload + copies * (1 + payload);
                 if rows > STEP_ROWS {
                     return Ok(fitting);
                 }
@@ -70,20 +85,64 @@ impl Tx {
         Ok(more | self.prune_rows("deliveries", key, deliveries).await?)
     }
 
-    /// A step for a message whose payload has been erased. Its deliveries are canceled first, so
-    /// that no reply is saved behind the walk that then erases the replies.
+    /// A step of erasing a wide message: its payload and copies, then its deliveries, then the
+    /// replies. In this order, no reply is saved behind the walk that erases them.
     pub(super) async fn erase_wide(
         &self,
         app: AppId,
         id: MessageId,
         from: &str,
     ) -> Result<Reached> {
+        if from.is_empty() {
+            self.blank_payloads(&[(app, id)]).await?;
+            let more = app.is_source() && self.erase_inbound_copies(app, id).await?;
+            return Ok(Some(if more {
+                String::new()
+            } else {
+                EndpointId::from_bits(0).to_string()
+            }));
+        }
         let Some(place) = from.strip_prefix(AMONG_REPLIES) else {
             let reached = self.cancel_erased(app, id, after(from)?).await?;
             return Ok(reached.or_else(|| Some(format!("{AMONG_REPLIES}0"))));
         };
         let reached = self.erase_replies(app, id, place.parse().map_err(Error::internal)?).await?;
         Ok(reached.map(|place| format!("{AMONG_REPLIES}{place}")))
+    }
+
+    /// Erases some of what a source keeps of a request, and says whether there may be more.
+    async fn erase_inbound_copies(&self, source: AppId, id: MessageId) -> Result<bool> {
+        let of_message = |query: Query| {
+            query
+                .and("app_id = ?", source)
+                .and("original_id = ?", id)
+                .and_sql("original_id IS NOT NULL")
+        };
+        if self.prune_incidents(of_message(incidents())).await? {
+            return Ok(true);
+        }
+        for table in ["withheld", "dismissed_copies"] {
+            let query = of_message(Query::new(format!("SELECT app_id, message_id FROM {table}")));
+            let copies: Vec<(AppId, MessageId)> =
+                self.select(query, &format!("LIMIT {STEP}")).await?;
+            if copies.is_empty() {
+                continue;
+            }
+            let count = self.fitting(&copies).await?.max(1);
+            let copies: Vec<_> = copies[..count].iter().map(|&(_, copy)| copy).collect();
+            let sql = format!(
+                "DELETE FROM {table} USING batch
+                 WHERE {table}.app_id == batch.app_id AND {table}.message_id == batch.id"
+            );
+            let batch = Batch::of(&copies).with("app_id", |_| source).with("id", |id| id);
+            self.execute_each(&sql, batch).await?;
+            return self.expunge(source, &copies).await.map(|()| true);
+        }
+        // What is left is the message itself, and any copy that came a moment ago.
+        let messages = self.gather_for_erasure(source, &[id]).await?;
+        self.erase_queries(source, &messages).await?;
+        let late: Vec<_> = messages.into_iter().filter(|&copy| copy != id).collect();
+        self.expunge(source, &late).await.map(|()| false)
     }
 
     async fn cancel_erased(&self, app: AppId, id: MessageId, after: EndpointId) -> Result<Reached> {

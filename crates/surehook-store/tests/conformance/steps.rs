@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use serde_json::json;
 use surehook_core::endpoint::{Endpoint, Ordering};
-use surehook_core::id::MessageId;
+use surehook_core::id::{AppId, MessageId};
 use surehook_core::message::Event;
 use surehook_core::source::Source;
 use surehook_core::time::DAY;
 use surehook_store::{Retention, Work};
 
-use crate::world::{World, event, keyed};
+use crate::world::{World, accepted, event, keyed};
 
 on_every_store!(
     an_application_is_deleted_in_steps,
@@ -18,6 +18,8 @@ on_every_store!(
     a_sources_endpoints_are_rebound_in_steps,
     an_inherited_rate_reaches_every_endpoint_in_steps,
     a_wide_message_is_erased_in_steps,
+    large_payloads_are_erased_in_steps,
+    a_requests_copies_are_erased_in_steps,
     retention_sizes_its_steps_by_rows,
 );
 
@@ -32,6 +34,12 @@ impl World {
         }
         assert_eq!(before, 0, "{rows}");
         largest
+    }
+
+    async fn source(&self) -> AppId {
+        let settings = json!({"name": "Shop", "type": "generic-webhook"});
+        let settings = serde_json::from_value(settings).unwrap();
+        run!(self.store.write, |tx| tx.create_source(settings, None)).unwrap().source.id
     }
 
     /// Gives each delivery an attempt, as if its receiver had just quoted the payload.
@@ -98,9 +106,7 @@ async fn a_change_of_ordering_unparks_in_steps(world: World) {
 }
 
 async fn a_sources_endpoints_are_rebound_in_steps(mut world: World) {
-    let settings =
-        serde_json::from_value(json!({"name": "Shop", "type": "generic-webhook"})).unwrap();
-    let id = run!(world.store.write, |tx| tx.create_source(settings, None)).unwrap().source.id;
+    let id = world.source().await;
     world.app = id;
     world.endpoints(70, json!({})).await;
 
@@ -137,6 +143,7 @@ async fn a_wide_message_is_erased_in_steps(world: World) {
 
     run!(world.store.write, |tx| async { tx.expunge(app, &[id]).await }).unwrap();
 
+    world.store.run_task_step().await.unwrap();
     assert_eq!(world.count("messages WHERE payload IS NOT NULL").await, 0);
     let rows = "(SELECT 1 FROM pending UNION ALL SELECT 1 FROM attempts WHERE response <> '') t";
     assert_eq!((world.count(rows).await, world.largest_step(rows).await), (4_200, 1_000));
@@ -151,6 +158,37 @@ async fn a_wide_message_is_erased_in_steps(world: World) {
     assert_eq!(world.count(rows).await, 0);
 }
 
+async fn large_payloads_are_erased_in_steps(world: World) {
+    let large = Event::new("test.event".parse().unwrap(), vec![b' '; 3 << 20].into());
+    let (app, ids) = (world.app, world.publish([(); 5].map(|()| large.clone())).await);
+
+    run!(world.store.write, |tx| async { tx.expunge(app, &ids).await }).unwrap();
+
+    let rows = "messages WHERE payload IS NOT NULL";
+    assert_eq!((world.count(rows).await, world.largest_step(rows).await), (3, 1));
+}
+
+async fn a_requests_copies_are_erased_in_steps(world: World) {
+    let source = world.source().await;
+    let verdicts = world.store.receive(source, vec![event(); 1_101]).await.unwrap();
+    let (original, _) = accepted(&verdicts[0]);
+    let others =
+        "FROM messages m, (SELECT id FROM messages ORDER BY id LIMIT 1) o WHERE m.id <> o.id";
+    for insert in [
+        "INSERT INTO withheld (app_id, message_id, original_id) SELECT m.app_id, m.id, o.id",
+        "INSERT INTO incidents (app_id, id, original_id, payload) SELECT m.app_id, m.id, o.id, m.payload",
+    ] {
+        world.sql(&format!("{insert} {others}")).await;
+    }
+
+    run!(world.store.write, |tx| async { tx.expunge(source, &[original]).await }).unwrap();
+
+    let rows = "(SELECT payload FROM messages UNION ALL SELECT payload FROM incidents) t
+                WHERE payload IS NOT NULL";
+    assert!(world.largest_step(rows).await <= 500);
+    assert_eq!(world.count("withheld").await, 0);
+}
+
 async fn retention_sizes_its_steps_by_rows(world: World) {
     world.endpoints(30, json!({})).await;
     world.judge(vec![event(); 120]).await;
@@ -163,6 +201,7 @@ async fn retention_sizes_its_steps_by_rows(world: World) {
     world.sql("DELETE FROM pending").await;
     world.sql("UPDATE messages SET erase_at = 0 WHERE erase_at IS NOT NULL").await;
     world.store.enforce(Retention { history: DAY, dedupe: DAY }).await.unwrap();
+    while world.store.run_task_step().await.unwrap() {}
     let app = world.app;
     assert!(run!(world.store.read, |tx| tx.message(app, wide)).unwrap().event.payload.is_none());
 
