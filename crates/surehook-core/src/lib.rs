@@ -31,6 +31,8 @@ pub mod lane;
 #[cfg(feature = "server")]
 pub mod notice;
 #[cfg(feature = "server")]
+pub mod portal_limits;
+#[cfg(feature = "server")]
 pub mod reply;
 #[cfg(feature = "server")]
 pub mod retry;

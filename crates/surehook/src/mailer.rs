@@ -1,6 +1,7 @@
 //! Sends notices by email.
 
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
@@ -10,9 +11,12 @@ use lettre::transport::smtp;
 use lettre::transport::smtp::client::{Certificate, Tls, TlsParameters};
 use lettre::{AsyncSmtpTransport, AsyncTransport, Message, Tokio1Executor};
 use surehook_store::{Email, Store};
-use tokio::time::{sleep, timeout};
+use tokio::task::JoinSet;
+use tokio::time::{MissedTickBehavior, interval, timeout};
 use url::{Position, Url};
 
+/// Each email has a connection of its own, and mail servers limit those of one client.
+const AT_ONCE: usize = 32;
 const POLL: Duration = Duration::from_secs(1);
 const SEND_LIMIT: Duration = Duration::from_secs(30);
 const LONGEST_WAIT: Duration = Duration::from_secs(600);
@@ -30,17 +34,38 @@ impl Mailer {
         Ok(Self { transport: transport.tls(tls(&url.parse()?, ca_file)?).build(), from })
     }
 
+    /// Sends several emails at once. The store chooses them, so that each application has its share.
     pub async fn run(self, store: Store) {
+        let (mailer, mut sends) = (Arc::new(self), JoinSet::new());
+        let mut sending: Vec<Email> = Vec::new();
+        let mut poll = interval(POLL);
+        poll.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
-            let sent = self.send_next(&store).await;
-            if sent.inspect_err(|error| tracing::warn!(%error, "email must wait")) != Ok(true) {
-                sleep(POLL).await;
+            // A claim that finds nothing reads past every email that has to wait. So only a poll
+            // asks until then, and an email that ends just hands its place on.
+            let wanted = tokio::select! {
+                _ = poll.tick() => AT_ONCE,
+                Some(ended) = sends.join_next() => {
+                    let recipient: String = ended.expect("sending an email does not panic");
+                    sending.retain(|email| email.recipient != recipient);
+                    sending.len() + 1
+                }
+            };
+            while sending.len() < wanted {
+                let claimed = store.claim_email(&sending).await.inspect_err(must_wait);
+                let Ok(Some(email)) = claimed else { break };
+                sending.push(email.clone());
+                let (mailer, store) = (mailer.clone(), store.clone());
+                sends.spawn(async move {
+                    let recipient = email.recipient.clone();
+                    mailer.send_and_settle(&store, email).await.inspect_err(must_wait).ok();
+                    recipient
+                });
             }
         }
     }
 
-    async fn send_next(&self, store: &Store) -> surehook_store::Result<bool> {
-        let Some(email) = store.claim_email().await? else { return Ok(false) };
+    async fn send_and_settle(&self, store: &Store, email: Email) -> surehook_store::Result<()> {
         let retry_after = self.send(&email).await.err().and_then(|error| {
             let notice = email.notice.event_type();
             tracing::warn!(notice, error = format!("{error:#}"), "an email was not sent");
@@ -50,7 +75,7 @@ impl Mailer {
                 status.and_then(smtp::Error::status).is_some_and(|it| u16::from(it) >= 550);
             (!is_final).then(|| (store.clock().now() - email.noticed_at).clamp(POLL, LONGEST_WAIT))
         });
-        store.settle_email(email, retry_after).await.map(|()| true)
+        store.settle_email(email, retry_after).await
     }
 
     async fn send(&self, email: &Email) -> anyhow::Result<()> {
@@ -65,6 +90,10 @@ impl Mailer {
         timeout(SEND_LIMIT, self.transport.send(message)).await??;
         Ok(())
     }
+}
+
+fn must_wait(error: &surehook_store::Error) {
+    tracing::warn!(%error, "email must wait");
 }
 
 /// Stricter than lettre, which would send a password in the clear, and skips a misspelt parameter.

@@ -9,7 +9,9 @@ mod egress;
 mod listener;
 mod mailer;
 mod metrics;
+mod schema_check;
 mod server;
+mod tenant;
 mod upkeep;
 
 use std::process::ExitCode;
@@ -18,5 +20,8 @@ use std::process::ExitCode;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
+    if std::env::args_os().nth(1).is_some_and(|first| first == schema_check::child::ARGUMENT) {
+        return schema_check::child::run().map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
+    }
     cli::main()
 }

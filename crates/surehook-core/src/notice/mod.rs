@@ -155,6 +155,20 @@ impl Notice {
         }
     }
 
+    /// The application or source that it is about.
+    pub fn app_id(&self) -> AppId {
+        match self {
+            Self::Exhausted(it) => it.subject.app_id,
+            Self::Disabled(it) | Self::Failing(it) | Self::Rejecting(it) | Self::Recovered(it) => {
+                it.subject.app_id
+            }
+            Self::Gap(Gap { subject, .. }) | Self::Withheld(Withheld { subject, .. }) => {
+                subject.source_id
+            }
+            Self::Parked(_) => AppId::SYSTEM,
+        }
+    }
+
     /// The notice as a message of the system application.
     pub fn event(&self) -> Event {
         let payload = serde_json::to_vec(self).expect("a notice is plain data");

@@ -3,6 +3,7 @@
 mod applications;
 mod endpoints;
 mod event_types;
+mod quotas;
 mod tokens;
 
 use std::str::FromStr;

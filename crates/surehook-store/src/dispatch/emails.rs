@@ -9,17 +9,21 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use surehook_core::id::AppId;
 use surehook_core::name;
 use surehook_core::notice::Notice;
 use surehook_core::time::{HOUR, MINUTE, Timestamp};
 
-use crate::sql::{Batch, Json, Mode, params};
+use crate::sql::{Batch, Json, Mode, Query, params};
 use crate::{Result, Store, Tx};
 
 const QUIET: Duration = HOUR;
 
 /// Longer than sending takes. If the node dies, another sends the email after this.
 const CLAIM: Duration = MINUTE;
+
+/// The emails of one application that a node sends at once.
+const PER_APPLICATION: usize = 4;
 
 #[derive(Clone, Debug)]
 pub struct Email {
@@ -31,17 +35,26 @@ pub struct Email {
 }
 
 impl Store {
-    /// Takes the email that has been due longest.
-    pub async fn claim_email(&self) -> Result<Option<Email>> {
+    /// Takes the email that has been due longest, of those that may go beside the ones that this node
+    /// is `sending`: a recipient gets one at a time, and an application has only a few under way.
+    pub async fn claim_email(&self, sending: &[Email]) -> Result<Option<Email>> {
+        // No address has a space in it.
+        let recipients: String = sending.iter().map(|it| format!(" {} ", it.recipient)).collect();
+        let mut query = Query::new("SELECT recipient, notice, notices, noticed_at FROM emails e")
+            .and("strpos(?, ' ' || recipient || ' ') = 0", recipients)
+            .and_sql(
+                "(kind <> 'endpoint.recovered' OR NOT EXISTS (
+                     SELECT 1 FROM emails trouble
+                     WHERE trouble.subject_id = e.subject_id AND trouble.notices > 0
+                       AND trouble.kind NOT IN (e.kind, 'message.attempt.exhausted')))",
+            );
+        for app in busy_applications(sending) {
+            query = query.and("(app_id IS NULL OR app_id <> ?)", app);
+        }
         let claim = |tx: Tx| async move {
-            let sql = "SELECT recipient, notice, notices, noticed_at FROM emails e
-                       WHERE due_at <= $1
-                         AND (kind <> 'endpoint.recovered' OR NOT EXISTS (
-                             SELECT 1 FROM emails trouble
-                             WHERE trouble.subject_id = e.subject_id AND trouble.notices > 0
-                               AND trouble.kind NOT IN (e.kind, 'message.attempt.exhausted')))
-                       ORDER BY due_at LIMIT 1 FOR UPDATE SKIP LOCKED";
-            let row = tx.first(sql, params![tx.now()]).await?;
+            let query = query.and("due_at <= ?", tx.now());
+            let row =
+                tx.select(query, "ORDER BY due_at LIMIT 1 FOR UPDATE SKIP LOCKED").await?.pop();
             let Some((recipient, Json(notice), notices, noticed_at)) = row else { return Ok(None) };
             let email = Email { recipient, notice, notices, noticed_at };
             tx.postpone_email(&email, CLAIM).await.map(|()| Some(email))
@@ -66,6 +79,15 @@ impl Store {
     }
 }
 
+/// Those that have all the emails under way that they may.
+fn busy_applications(sending: &[Email]) -> impl Iterator<Item = AppId> {
+    let mut counts = BTreeMap::<_, usize>::new();
+    for email in sending {
+        *counts.entry(email.notice.app_id()).or_default() += 1;
+    }
+    counts.into_iter().filter(|(_, count)| *count >= PER_APPLICATION).map(|(app, _)| app)
+}
+
 impl Tx {
     /// `notices` all have one subject.
     pub(super) async fn queue_emails(
@@ -81,6 +103,7 @@ impl Tx {
         let batch = Batch::of(by_kind.values())
             .with("subject_id", |(notice, _)| notice.subject_id())
             .with("kind", |(notice, _)| notice.event_type())
+            .with("app_id", |(notice, _)| notice.app_id())
             .with("recipient", |_| recipient.as_str())
             .with("notice", |(notice, _)| Json(notice))
             .with("notices", |(_, count)| count)
@@ -88,6 +111,7 @@ impl Tx {
             .with("due_at", |_| self.now());
         let clauses = "ON CONFLICT (subject_id, kind) DO UPDATE
                        SET recipient = excluded.recipient, notice = excluded.notice,
+                           app_id = excluded.app_id,
                            notices = emails.notices + excluded.notices,
                            noticed_at = excluded.noticed_at,
                            due_at = coalesce(emails.due_at, greatest(emails.quiet_until, excluded.due_at))";
@@ -104,9 +128,9 @@ impl Tx {
     }
 
     async fn postpone_email(&self, email: &Email, wait: Duration) -> Result<()> {
-        let sql =
-            "UPDATE emails SET due_at = $3 WHERE subject_id = $1 AND kind = $2 AND notices > 0";
+        let sql = "UPDATE emails SET due_at = $3, tried_at = $4
+                   WHERE subject_id = $1 AND kind = $2 AND notices > 0";
         let (id, kind) = (email.notice.subject_id(), email.notice.event_type());
-        self.execute(sql, params![id, kind, self.now() + wait]).await
+        self.execute(sql, params![id, kind, self.now() + wait, self.now()]).await
     }
 }

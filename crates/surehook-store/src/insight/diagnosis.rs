@@ -40,6 +40,14 @@ pub struct Stuck {
     pub overdue_emails: i64,
 }
 
+impl Stuck {
+    /// As one node reports it. A node with no mail server is not meant to send emails, though
+    /// customers may still ask for them.
+    pub fn on_node(self, sends_email: bool) -> Self {
+        Self { overdue_emails: if sends_email { self.overdue_emails } else { 0 }, ..self }
+    }
+}
+
 /// The database's software.
 #[derive(Clone, Debug)]
 pub struct Engine {
@@ -66,11 +74,15 @@ impl Tx {
     }
 
     pub async fn stuck(&self) -> Result<Stuck> {
-        // Word of a recovery waits on purpose, for the emails before it.
+        // Word of a recovery waits on purpose, for the emails before it. So do the emails of an
+        // application whose turns go to recipients that hang.
         let sql = "SELECT (SELECT count(*) FROM lanes WHERE node_id IS NULL AND due_at < $1),
                           (SELECT count(*) FROM tasks WHERE NOT finished AND updated_at < $1),
-                          (SELECT count(*) FROM emails
-                           WHERE due_at < $1 AND kind <> 'endpoint.recovered')";
+                          (SELECT count(*) FROM emails e
+                           WHERE due_at < $1 AND kind <> 'endpoint.recovered'
+                             AND (SELECT 1 FROM emails tried
+                                  WHERE tried.app_id = e.app_id AND tried.tried_at >= $1
+                                  LIMIT 1) IS NULL)";
         let counts = self.first(sql, params![self.now() - STUCK_AFTER]).await?;
         let (overdue_lanes, stalled_tasks, overdue_emails) = counts.unwrap_or_default();
         Ok(Stuck { overdue_lanes, stalled_tasks, overdue_emails })

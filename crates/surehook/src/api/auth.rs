@@ -8,13 +8,15 @@ use axum::middleware::Next;
 use axum::response::Response;
 use http::header::{AUTHORIZATION, COOKIE};
 use http::request::Parts;
-use http::{HeaderMap, StatusCode};
+use http::{HeaderMap, Method, StatusCode};
 use surehook_core::id::{Id, TokenId};
 use surehook_core::token::{Scope, Token};
 use surehook_store::{TokenHash, hash_token};
 
 use super::body::Shares;
+use super::sender::Sender;
 use super::{Api, ApiError, Result, State, error};
+use crate::tenant::Tenant;
 
 /// Starts every token that Surehook makes, so that secret scanners can find one.
 const TOKEN_PREFIX: &str = "surehook_";
@@ -62,14 +64,29 @@ pub async fn require_token(api: State, request: Request, next: Next) -> Result<R
     let (mut parts, body) = request.into_parts();
     let caller = api.identify(&parts.headers).await?;
     let is_admin = caller.scope().is_admin();
+    let tenant = tenant(caller.scope(), parts.uri.path());
+    Sender::admit(&mut parts, tenant)?;
     if !is_admin {
         Box::pin(api.admit(caller.scope(), &mut parts)).await?;
     }
+    let is_portals_read = parts.method == Method::GET && caller.scope().portal().is_some();
     parts.extensions.insert(caller);
     let shares = Shares::default();
     parts.extensions.insert(shares.clone());
     let response = next.run(Request::from_parts(parts, body)).await;
+    if is_portals_read {
+        return Ok(Box::pin(api.unread_answers.count(tenant, response)).await?);
+    }
     Ok(if is_admin { error::with_cause(response) } else { response })
+}
+
+fn tenant(scope: &Scope, path: &str) -> Tenant {
+    let app = path.strip_prefix("/api/v1/app/").and_then(|rest| rest.split('/').next());
+    match (scope.portal(), app) {
+        (Some(portal), _) => Tenant::portal(portal.app_id),
+        (None, Some(app)) if scope.is_admin() => Tenant::application(app),
+        (None, _) => Tenant::OPERATOR,
+    }
 }
 
 impl Api {
@@ -102,7 +119,7 @@ impl Api {
         let load = || {
             self.store.read(move |tx| async move { Ok(tx.find_token(hash).await?.map(Arc::new)) })
         };
-        let token = self.tokens.get(&hash, load).await?;
+        let token = self.tokens.find(&hash, load).await?;
         let live = token.filter(|it| it.expires_at.is_none_or(|at| at > self.store.clock().now()));
         Ok(live.map(|token| Caller { hash, token }))
     }

@@ -1,76 +1,91 @@
 //! Request bodies, within limits of size, time, nesting and memory.
 
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use axum::body::{Body, HttpBody};
 use axum::extract::{FromRequest, Request};
 use bytes::Bytes;
 use http::header::CONTENT_ENCODING;
-use http::{HeaderMap, HeaderValue, StatusCode};
+use http::request::Parts;
+use http::{HeaderValue, StatusCode};
 use http_body_util::BodyExt;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use surehook_core::Invalid;
 use surehook_store::Error;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
-use tokio::time::timeout;
+use tokio::time::{timeout, timeout_at};
 
+use super::budget::{Budget, Share};
+use super::sender::Sender;
 use super::{Api, ApiError, Result, error};
+use crate::tenant::Tenant;
 
 /// For every body but a publish's and a provider's.
 const MAX_BYTES: usize = 1 << 20;
 /// Parsed, a value may take a hundred times the room of its text.
 const MAX_VALUES: usize = 50_000;
 
-pub const MAX_DEPTH: usize = 100;
+const MAX_DEPTH: usize = 100;
 const READ_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Small bodies have a budget of their own, so that large or slow ones cannot keep them waiting.
 const SMALL_BODY_BYTES: usize = 64 << 10;
 
-/// The bodies of each size that are handled at once, and how long a request waits for its share.
-const BUDGET_BYTES: usize = 16 << 20;
-const BUDGET_PATIENCE: Duration = Duration::from_secs(2);
+/// What one tenant may hold of each budget. A budget has room for two such tenants.
+const TENANT_SMALL_BYTES: usize = 8 << 20;
+const TENANT_LARGE_BYTES: usize = 16 << 20;
+const TENANT_VALUES: usize = MAX_VALUES;
+const TENANTS: usize = 2;
 
-/// The parsed values that are held at once. A body with only a few does not wait for the others.
-const BUDGET_VALUES: usize = 2 * MAX_VALUES;
+/// Beside a body of the largest size, a tenant always has this much for others.
+const HEADROOM_BYTES: usize = 4 << 20;
+
+/// A body with only a few values does not wait for the others.
 const FEW_VALUES: usize = 100;
+
+/// A buffer that is full grows to this many times what has arrived, so that it is seldom copied.
+const GROWTH: usize = 4;
+
+/// How often a body that is still arriving asks whether it must give way.
+const CHECK_INTERVAL: Duration = Duration::from_millis(250);
 
 /// How long the rest of a refused body is read and dropped.
 const DRAIN_TIME: Duration = Duration::from_secs(5);
 
 pub struct BodyBudget {
-    small: Arc<Semaphore>,
-    large: Arc<Semaphore>,
-    values: Arc<Semaphore>,
+    small: Budget,
+    large: Budget,
+    /// For the values that a body is parsed into.
+    values: Budget,
 }
 
 /// Keeps what an [`Input`] took of the budgets until its request has been answered.
 #[derive(Clone, Default)]
-pub struct Shares(Arc<OnceLock<(OwnedSemaphorePermit, Option<OwnedSemaphorePermit>)>>);
+pub struct Shares(Arc<OnceLock<[Share; 2]>>);
 
 /// A body, which counts against the budget until it is dropped.
 pub struct Held {
     pub bytes: Bytes,
-    share: OwnedSemaphorePermit,
+    share: Share,
 }
 
 impl BodyBudget {
     pub fn new(largest_body: usize) -> Self {
-        let budget = |bytes| Arc::new(Semaphore::new(bytes));
         Self {
-            small: budget(BUDGET_BYTES),
-            large: budget(BUDGET_BYTES.max(2 * largest_body)),
-            values: budget(BUDGET_VALUES),
+            small: Budget::new(TENANT_SMALL_BYTES, TENANTS),
+            large: Budget::new(TENANT_LARGE_BYTES.max(largest_body + HEADROOM_BYTES), TENANTS),
+            values: Budget::new(TENANT_VALUES, TENANTS),
         }
     }
 
-    pub async fn read(&self, headers: &HeaderMap, mut body: Body, limit: usize) -> Result<Held> {
+    pub async fn read(&self, head: &Parts, mut body: Body, limit: usize) -> Result<Held> {
+        let Sender { tenant, connection } = Sender::of(head)?;
         let is_plain =
             |encoding: &HeaderValue| encoding.as_bytes().eq_ignore_ascii_case(b"identity");
-        let held = if headers.get(CONTENT_ENCODING).is_none_or(is_plain) {
-            timeout(READ_TIMEOUT, self.collect(&mut body, limit)).await.unwrap_or_else(|_| {
+        let held = if head.headers.get(CONTENT_ENCODING).is_none_or(is_plain) {
+            let arrival = timeout(READ_TIMEOUT, self.collect(*tenant, &mut body, limit));
+            connection.receiving(*tenant, arrival).await?.unwrap_or_else(|_| {
                 let detail = format!("the body did not arrive within {READ_TIMEOUT:?}");
                 Err(ApiError::new(StatusCode::REQUEST_TIMEOUT, "timeout", detail))
             })
@@ -81,38 +96,63 @@ impl BodyBudget {
         held.inspect_err(|_| drain(body))
     }
 
-    async fn collect(&self, body: &mut Body, limit: usize) -> Result<Held> {
+    /// Takes memory for a body as its bytes arrive.
+    async fn collect(&self, tenant: Tenant, body: &mut Body, limit: usize) -> Result<Held> {
         let within_limit = |length: u64| {
             usize::try_from(length).ok().filter(|&length| length <= limit).ok_or_else(|| {
                 let detail = format!("the body is larger than the limit of {limit} bytes");
                 ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, "payload_too_large", detail)
             })
         };
+        // A body of unknown length counts as small until it proves not to be.
         let declared = body.size_hint().exact().map(within_limit).transpose()?;
-        let mut share = self.share(declared.unwrap_or(SMALL_BODY_BYTES)).await?;
-        let mut bytes = Vec::with_capacity(declared.unwrap_or(0));
-        while let Some(frame) = body.frame().await {
-            let frame =
-                frame.map_err(|it| ApiError::new(StatusCode::BAD_REQUEST, "broken_body", it))?;
-            let Some(data) = frame.data_ref() else { continue };
-            if within_limit((bytes.len() + data.len()) as u64)? > share.num_permits() {
-                share = self.share(limit).await?;
+        let mut most = declared.unwrap_or(SMALL_BODY_BYTES);
+        let mut share =
+            if most <= SMALL_BODY_BYTES { &self.small } else { &self.large }.share(tenant);
+        let mut bytes = Vec::new();
+        let mut next_check = Instant::now() + CHECK_INTERVAL;
+        while let Some(data) = next_data(body, &share, &mut next_check).await? {
+            let length = within_limit((bytes.len() + data.len()) as u64)?;
+            if length > most {
+                most = limit;
+                let mut large = self.large.share(tenant);
+                large.grow(most.min(GROWTH * length), most).await?;
+                share = large;
+            } else if length > share.held() {
+                share.grow(most.min(GROWTH * length), most).await?;
             }
-            bytes.extend_from_slice(data);
+            if length > bytes.capacity() {
+                bytes.reserve_exact(share.held().min(GROWTH * length) - bytes.len());
+            }
+            bytes.extend_from_slice(&data);
         }
-        // A body of unknown length took a share for the largest, and gives the rest back.
         bytes.shrink_to_fit();
-        Ok(Held { share: share.split(bytes.len()).unwrap_or(share), bytes: bytes.into() })
-    }
-
-    async fn share(&self, bytes: usize) -> Result<OwnedSemaphorePermit> {
-        take(if bytes <= SMALL_BODY_BYTES { &self.small } else { &self.large }, bytes).await
+        share.shrink_to(bytes.len());
+        Ok(Held { share, bytes: bytes.into() })
     }
 }
 
-async fn take(budget: &Arc<Semaphore>, amount: usize) -> Result<OwnedSemaphorePermit> {
-    let share = timeout(BUDGET_PATIENCE, budget.clone().acquire_many_owned(amount as u32)).await;
-    Ok(share.ok().and_then(Result::ok).ok_or(Error::Overloaded)?)
+/// Waits for more of a body, unless its memory is needed for another.
+async fn next_data(
+    body: &mut Body,
+    share: &Share,
+    next_check: &mut Instant,
+) -> Result<Option<Bytes>> {
+    let began = Instant::now();
+    loop {
+        match timeout_at((*next_check).into(), body.frame()).await {
+            Ok(None) => return Ok(None),
+            // Trailers are no part of the body.
+            Ok(Some(Ok(frame))) => return Ok(Some(frame.into_data().unwrap_or_default())),
+            Ok(Some(Err(error))) => {
+                return Err(ApiError::new(StatusCode::BAD_REQUEST, "broken_body", error));
+            }
+            Err(_) if share.must_give_way(began.elapsed()) => {
+                return Err(Error::Overloaded.into());
+            }
+            Err(_) => *next_check = Instant::now() + CHECK_INTERVAL,
+        }
+    }
 }
 
 /// Closing a socket with unread data resets it, and the client would not see why it was refused.
@@ -148,14 +188,14 @@ fn check_depth(depth: usize) -> Result<(), Invalid> {
 /// What a JSON text would cost to parse. A payload is kept as bytes and never parsed, so the
 /// parser's own limit does not reach it.
 #[derive(Debug, Default, PartialEq)]
-pub struct Shape {
-    pub depth: usize,
+struct Shape {
+    depth: usize,
     /// Array items and object members. An empty array or object counts as having one.
     values: usize,
 }
 
 impl Shape {
-    pub fn of(json: &[u8]) -> Self {
+    fn of(json: &[u8]) -> Self {
         let (mut shape, mut depth) = (Self::default(), 0_usize);
         let (mut in_string, mut bytes) = (false, json.iter());
         while let Some(byte) = bytes.next() {
@@ -183,14 +223,16 @@ impl<T: DeserializeOwned> FromRequest<Arc<Api>> for Input<T> {
 
     async fn from_request(request: Request, api: &Arc<Api>) -> Result<Self> {
         let (head, body) = request.into_parts();
-        let Held { bytes, share } = api.bodies.read(&head.headers, body, MAX_BYTES).await?;
+        let Held { bytes, share } = api.bodies.read(&head, body, MAX_BYTES).await?;
         let Shape { depth, values } = Shape::of(&bytes);
         check_depth(depth)?;
         Invalid::unless_at_most("", values, MAX_VALUES, "values")?;
-        let parsed =
-            if values > FEW_VALUES { Some(take(&api.bodies.values, values).await?) } else { None };
+        let mut parsed = api.bodies.values.share(Sender::of(&head)?.tenant);
+        if values > FEW_VALUES {
+            parsed.grow(values, values).await?;
+        }
         if let Some(Shares(kept)) = head.extensions.get() {
-            kept.get_or_init(|| (share, parsed));
+            kept.get_or_init(|| [share, parsed]);
         }
         Ok(Self(parse(&bytes)?))
     }

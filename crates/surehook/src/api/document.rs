@@ -58,6 +58,15 @@ impl Document {
             .map_err(|error| Invalid::new(format!("{outer}.{field}"), error))
     }
 
+    /// Whether it gives a value for a field, such as `retry.capSeconds`.
+    pub fn gives(&self, path: &str) -> bool {
+        let value = match path.split_once('.') {
+            Some((outer, inner)) => self.0.get(outer).and_then(|outer| outer.get(inner)),
+            None => self.0.get(path),
+        };
+        value.is_some_and(|value| !value.is_null())
+    }
+
     /// Gives a field that the path names, unless the body names it otherwise.
     pub fn named_by_path(mut self, field: &str, name: &str) -> Result<Self, Invalid> {
         match self.0.insert(field.to_owned(), name.into()) {

@@ -4,18 +4,23 @@ mod access;
 mod answer;
 mod auth;
 mod body;
+mod budget;
 mod cached;
 mod document;
 mod error;
 mod ingest;
+mod ledger;
 mod message_in;
 mod openapi;
 mod path;
+mod portal_limits;
 mod query;
 mod routes;
 mod schemas;
 mod scrape;
+mod sender;
 mod state;
+mod unread;
 
 use std::sync::Arc;
 
@@ -26,7 +31,7 @@ use axum::middleware::from_fn_with_state;
 use axum::routing::get;
 use body::BodyBudget;
 use bytes::Bytes;
-use cached::Cached;
+use cached::{Cached, Credentials};
 use error::ApiError;
 use http::StatusCode;
 use http::header::CONTENT_TYPE;
@@ -35,16 +40,30 @@ use schemas::Rules;
 use state::State;
 use surehook_core::message::JSON;
 use surehook_core::name::EventTypeName;
+use surehook_core::portal_limits::PortalLimits;
 use surehook_core::token::Token;
 use surehook_core::visibility::Flagged;
 use surehook_store::{Store, TokenHash};
+use unread::UnreadAnswers;
 use utoipa_axum::router::OpenApiRouter;
 
 use crate::bridge::Connections;
 use crate::dispatch::Policies;
+use crate::schema_check::Checkers;
 
 type Result<T, E = ApiError> = std::result::Result<T, E>;
 type Routes = OpenApiRouter<Arc<Api>>;
+
+/// What the operator has chosen.
+pub struct Settings {
+    pub admin_token: String,
+    pub max_publish_bytes: usize,
+    pub max_inbound_bytes: usize,
+    pub public_url: String,
+    pub portal_limits: PortalLimits,
+    /// Whether this node has a mail server.
+    pub sends_email: bool,
+}
 
 pub struct Api {
     store: Store,
@@ -53,9 +72,13 @@ pub struct Api {
     root: Caller,
     max_publish_bytes: usize,
     public_url: String,
+    portal_limits: PortalLimits,
+    sends_email: bool,
     bodies: BodyBudget,
+    unread_answers: UnreadAnswers,
+    checkers: Checkers,
     ingest: Ingest,
-    tokens: Cached<TokenHash, Option<Arc<Token>>>,
+    tokens: Credentials<TokenHash, Arc<Token>>,
     event_types: Cached<EventTypeName, Arc<Rules>>,
     flagged_types: Cached<(), Arc<[Flagged]>>,
 }
@@ -65,21 +88,22 @@ impl Api {
         store: Store,
         policies: Arc<Policies>,
         connections: Arc<Connections>,
-        admin_token: &str,
-        max_publish_bytes: usize,
-        max_inbound_bytes: usize,
-        public_url: String,
+        settings: Settings,
     ) -> Self {
         Self {
             store,
             policies,
             connections,
-            root: Caller::root(admin_token),
-            max_publish_bytes,
-            public_url,
-            bodies: BodyBudget::new(max_publish_bytes),
-            ingest: Ingest::new(max_inbound_bytes),
-            tokens: Cached::default(),
+            root: Caller::root(&settings.admin_token),
+            max_publish_bytes: settings.max_publish_bytes,
+            public_url: settings.public_url,
+            portal_limits: settings.portal_limits,
+            sends_email: settings.sends_email,
+            bodies: BodyBudget::new(settings.max_publish_bytes),
+            unread_answers: UnreadAnswers::default(),
+            checkers: Checkers::default(),
+            ingest: Ingest::new(settings.max_inbound_bytes),
+            tokens: Credentials::default(),
             event_types: Cached::default(),
             flagged_types: Cached::default(),
         }

@@ -22,7 +22,7 @@ const MAX_SCRAPERS: usize = 32;
 type Scrapers = Arc<Mutex<VecDeque<TokenHash>>>;
 
 pub fn route(api: &Arc<Api>) -> MethodRouter<Arc<Api>> {
-    get(async |api: State| metrics::scrape(&api.store).await)
+    get(async |api: State| metrics::scrape(&api.store, api.sends_email).await)
         .route_layer(from_fn_with_state(api.clone(), auth::require_token))
         .route_layer(from_fn_with_state(Scrapers::default(), outlast_outage))
 }

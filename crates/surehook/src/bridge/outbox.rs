@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
 use surehook_core::Invalid;
@@ -19,8 +19,14 @@ use tokio_util::sync::CancellationToken;
 
 use super::Bridge;
 use super::binding::{BoundMailbox, HEARTBEAT, Unusable};
+use crate::tenant::Tenant;
 
 const BATCH_ROWS: usize = 500;
+
+/// How long a batch waits for the checks of one application's rows, since it holds other
+/// applications' rows too. Those that are left are retried after a wait, behind the others.
+const CHECK_TIME: Duration = Duration::from_millis(500);
+const PUT_OFF: &str = "the application's earlier rows took long to check against their schemas";
 
 /// How soon a mailbox that cannot be used is tried again.
 const RETRY: Duration = Duration::from_secs(1);
@@ -123,12 +129,19 @@ impl Pipeline {
     /// Sends one application's rows in one commit.
     async fn send(&self, app: &str, rows: &[&Outgoing]) -> Result<Vec<Stored>, Error> {
         let (mut offered, mut relayed, mut stopped) = (Vec::new(), Vec::new(), HashSet::new());
+        let (tenant, began) = (Tenant::application(app), Instant::now());
+        let mut stored = vec![Err(Outcome::NotTried); rows.len()];
         for (place, row) in rows.iter().enumerate() {
             let key = row.envelope.key.as_ref();
             if key.is_some_and(|key| stopped.contains(key)) {
                 continue;
             }
-            let event = self.check(row).await?;
+            if place > 0 && began.elapsed() > CHECK_TIME && self.has_schema(row).await? {
+                stored[place] = Err(Outcome::Failed(SendError::Passing(PUT_OFF.into())));
+                stopped.extend(key);
+                continue;
+            }
+            let event = self.check(tenant, row).await?;
             stopped.extend(key.filter(|_| event.is_err()));
             offered.push(place);
             let message_id = row.message_id.as_ref().and_then(|id| id.parse().ok());
@@ -145,7 +158,7 @@ impl Pipeline {
                 vec![Err(format!("the server has no application {app}")); offered.len()]
             }
         };
-        let (mut stored, mut notices) = (vec![Err(Outcome::NotTried); rows.len()], Vec::new());
+        let mut notices = Vec::new();
         let mut parked = HashSet::new();
         for (place, message) in offered.into_iter().zip(messages) {
             let row = rows[place];
@@ -167,10 +180,17 @@ impl Pipeline {
         Ok(stored)
     }
 
-    /// The outer error is the store's, and the inner one the row's.
-    async fn check(&self, row: &Outgoing) -> Result<Result<Event, Invalid>, Error> {
+    async fn has_schema(&self, row: &Outgoing) -> Result<bool, Error> {
         match event(row) {
-            Ok(event) => self.bridge.api.check_event(event).await,
+            Ok(event) => self.bridge.api.enforces_schema(&event.event_type).await,
+            Err(_) => Ok(false),
+        }
+    }
+
+    /// The outer error is the store's, and the inner one the row's.
+    async fn check(&self, tenant: Tenant, row: &Outgoing) -> Result<Result<Event, Invalid>, Error> {
+        match event(row) {
+            Ok(event) => self.bridge.api.check_event(tenant, event).await,
             invalid => Ok(invalid),
         }
     }

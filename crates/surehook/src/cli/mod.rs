@@ -19,6 +19,7 @@ mod message;
 mod migrate;
 mod output;
 mod owner;
+mod portal_flags;
 mod resource;
 mod rotate_key;
 mod schedule;

@@ -12,17 +12,18 @@ use lettre::message::Mailbox;
 use surehook_core::address::AddressPolicy;
 use surehook_core::name::Email;
 use surehook_store::{Keyring, Location, Retention, Store};
-use tokio::net::TcpListener;
 use tokio::sync::mpsc;
 
 use super::connections::ConnectionFlags;
 use super::logs::Logs;
+use super::portal_flags::PortalFlags;
 use super::{DEFAULT_DATABASE, DEFAULT_URL, arguments, key_files, stop_signal, values};
-use crate::api::{Api, generate_token};
+use crate::api::{self, Api, generate_token};
 use crate::bridge::{Bridge, Connections};
 use crate::console::{self, Origin};
 use crate::dispatch::{Courier, Policies};
 use crate::egress::Egress;
+use crate::listener;
 use crate::mailer::Mailer;
 use crate::server::{Server, Sockets};
 
@@ -132,6 +133,9 @@ pub struct Serve {
     notify_email: Option<Email>,
 
     #[command(flatten)]
+    portal: PortalFlags,
+
+    #[command(flatten)]
     connections: ConnectionFlags,
 
     #[command(flatten)]
@@ -153,9 +157,8 @@ impl Serve {
         let store = Store::open(&location, keyring, hint_sender).await?;
         let connections = Arc::new(Connections::new(mailboxes, brokers, &store).await?);
         let stop = stop_signal()?;
-        let listener = TcpListener::bind(self.listen)
-            .await
-            .with_context(|| format!("--listen {}", self.listen))?;
+        let listener =
+            listener::bind(self.listen).with_context(|| format!("--listen {}", self.listen))?;
         let address = listener.local_addr()?;
         if self.public_url.is_none() && address.ip().is_unspecified() {
             tracing::warn!(
@@ -166,15 +169,16 @@ impl Serve {
         self.greet(address, &location, &token_source);
 
         let policies = Arc::new(self.policies());
-        let api = Arc::new(Api::new(
-            store.clone(),
-            policies.clone(),
-            connections.clone(),
-            &admin_token,
-            self.max_publish_size,
-            self.max_inbound_size,
+        let settings = api::Settings {
+            admin_token,
+            max_publish_bytes: self.max_publish_size,
+            max_inbound_bytes: self.max_inbound_size,
             public_url,
-        ));
+            portal_limits: self.portal.limits(),
+            sends_email: mailer.is_some(),
+        };
+        let api =
+            Arc::new(Api::new(store.clone(), policies.clone(), connections.clone(), settings));
         let server = Server {
             bridge: Bridge {
                 connections: connections.clone(),
@@ -240,7 +244,14 @@ impl Serve {
             (Some(url), Some(from)) => {
                 Mailer::new(url.trim(), from.clone(), self.ca_file.as_deref()).map(Some)
             }
-            (None, None) => Ok(None),
+            (None, None) => {
+                if self.notify_email.is_some() {
+                    tracing::warn!(
+                        "this node sends nothing to --notify-email, as it has no --smtp-url"
+                    );
+                }
+                Ok(None)
+            }
             _ => bail!("--smtp-url and --smtp-from go together"),
         }
     }

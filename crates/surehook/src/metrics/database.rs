@@ -17,11 +17,11 @@ pub(super) struct Reading {
 }
 
 impl Reading {
-    pub async fn take(tx: Tx) -> surehook_store::Result<Self> {
+    pub async fn take(tx: Tx, sends_email: bool) -> surehook_store::Result<Self> {
         let skew_micros = Timestamp::from(SystemTime::now()).micros() - tx.now().micros();
         let survey = tx.survey().await?;
         let oldest_age = survey.oldest_pending_at().map_or(Duration::ZERO, |at| tx.now() - at);
-        Ok(Self { survey, stuck: tx.stuck().await?, oldest_age, skew_micros })
+        Ok(Self { survey, stuck: tx.stuck().await?.on_node(sends_email), oldest_age, skew_micros })
     }
 }
 

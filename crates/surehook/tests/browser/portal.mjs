@@ -54,6 +54,12 @@ await scenario(async (page, user) => {
   await user.see("Not sent until it is set again");
   await moveTo(receiver.url);
 
+  // The operator's limits are shown beside their fields, and named when one is broken.
+  await user.see("At most 30 s.");
+  await user.fill({ "Requests at once": "101" });
+  await user.press("Save", user.card("Settings"));
+  await user.see(/Must be at most 100, the limit that the operator has set/);
+
   // After a 410, enabling it sends what it missed.
   receiver.status = 410;
   const refused = await publish("acme");

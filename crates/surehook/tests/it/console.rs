@@ -40,7 +40,9 @@ async fn an_operator_watches_an_endpoint_fail_reads_why_and_recovers(kind: Kind)
 
 #[tokio::test]
 async fn a_customer_does_the_same_in_the_portal_within_the_links_limits() {
-    browse("portal", Kind::Sqlite).await;
+    // The script's retries come sooner than a portal token may usually set.
+    let storage = Storage::new(Kind::Sqlite).await;
+    browse_at("portal", &storage.serve(&["--portal-min-retry", "50ms"]).await, &[]).await;
 }
 
 #[tokio::test]

@@ -18,17 +18,19 @@ use surehook_core::source::{
 use surehook_store::{Error, Incident, Ref, Tx, Verdict};
 
 use super::body::{self, BodyBudget};
-use super::cached::Cached;
+use super::cached::Credentials;
 use super::path::At;
+use super::sender::Sender;
 use super::{Api, ApiError, Result, State};
 use crate::metrics::METRICS;
+use crate::tenant::Tenant;
 use incidents::Incidents;
 
 pub struct Ingest {
     max_bytes: usize,
     /// Its own, so that providers' bodies and publishers' cannot crowd each other out.
     bodies: BodyBudget,
-    doors: Cached<AppId, Option<Arc<Door>>>,
+    doors: Credentials<AppId, Arc<Door>>,
     incidents: Incidents,
 }
 
@@ -108,7 +110,7 @@ impl Api {
                 record.source.verifier(tx.now()).map_err(|it| Error::Internal(it.to_string()))?;
             Ok(Some(Arc::new(Door { secrets: record.source.secrets, verifier })))
         };
-        Ok(self.ingest.doors.get(&id, || self.store.read(read)).await?)
+        Ok(self.ingest.doors.find(&id, || self.store.read(read)).await?)
     }
 
     async fn receive(
@@ -117,7 +119,8 @@ impl Api {
         verifier: &Verifier,
         request: Request,
     ) -> Result<Response, Stop> {
-        let (head, body) = request.into_parts();
+        let (mut head, body) = request.into_parts();
+        Sender::admit(&mut head, Tenant::source(id)).map_err(|it| Stop::Failed(it.into()))?;
         let now = self.store.clock().now();
         let claim = verifier.claim(&head.headers);
         let claim = match claim.and_then(|it| verifier.check_time(&it, now).map(|()| it)) {
@@ -127,7 +130,7 @@ impl Api {
                 return Err(refusal.into());
             }
         };
-        let body = self.ingest.bodies.read(&head.headers, body, self.ingest.max_bytes).await?;
+        let body = self.ingest.bodies.read(&head, body, self.ingest.max_bytes).await?;
         let url = format!(
             "{}{}",
             self.public_url,

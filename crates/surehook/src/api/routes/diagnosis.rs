@@ -77,10 +77,16 @@ impl From<Node> for NodeOut {
 /// Get the nodes, the state of the database and the clock, and counts of stuck work.
 #[utoipa::path(get, path = "/diagnosis", tag = "Insight", responses((status = OK, body = DiagnosisOut)))]
 async fn get_diagnosis(api: State) -> Result<Json<DiagnosisOut>> {
-    let read = |tx: Tx| async move {
+    let sends_email = api.sends_email;
+    let read = move |tx: Tx| async move {
         let asked = Instant::now();
         let (engine, round_trip) = (tx.engine().await?, asked.elapsed());
-        Ok::<_, Error>((engine, round_trip, tx.stuck().await?, tx.nodes().await?))
+        Ok::<_, Error>((
+            engine,
+            round_trip,
+            tx.stuck().await?.on_node(sends_email),
+            tx.nodes().await?,
+        ))
     };
     let (Engine { version, durable }, round_trip, stuck, nodes) = api.store.read(read).await?;
     let Stuck { overdue_lanes, stalled_tasks, overdue_emails } = stuck;

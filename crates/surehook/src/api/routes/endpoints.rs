@@ -114,9 +114,24 @@ impl Api {
         checked.map_err(|refusal| Invalid::new("url", refusal))
     }
 
+    /// Holds the settings that a portal token's `body` has led to within the operator's limits.
+    fn limit_settings(
+        &self,
+        viewer: &Viewer,
+        body: &Document,
+        settings: &mut EndpointSettings,
+        present: Option<&EndpointSettings>,
+    ) -> Result<(), Invalid> {
+        if viewer.is_operator() {
+            return Ok(());
+        }
+        self.portal_limits.bind(settings, present, |field| body.gives(field))
+    }
+
     async fn create_endpoint(&self, tx: &Tx, app: AppId, body: Document) -> Result<Answer> {
         let EndpointIn { mut settings, secret, signature_scheme, headers } =
-            EndpointIn::read(body)?;
+            EndpointIn::read(body.clone())?;
+        self.limit_settings(tx.viewer(), &body, &mut settings, None)?;
         check_target(tx.viewer(), &settings.url)?;
         tx.viewer().subscribe(&mut settings.event_types, None)?;
         self.check_url(app, &settings)?;
@@ -124,6 +139,7 @@ impl Api {
         let mut endpoint = Endpoint::new(tx.new_id(), app, settings, secret)?;
         set_headers(&mut endpoint, &headers.unwrap_or_default())?;
         tx.create_endpoint(&mut endpoint).await?;
+        self.limit_endpoints(tx, app).await?;
         Ok(Answer::new(StatusCode::CREATED, EndpointOut::new(endpoint, tx.viewer())))
     }
 
@@ -133,7 +149,8 @@ impl Api {
         caller: &Caller,
         endpoint: &Endpoint,
         query: ReplayQuery,
-        merge: impl FnOnce(&EndpointSettings) -> Result<EndpointSettings, Invalid>,
+        body: Document,
+        merge: impl FnOnce(Document, &EndpointSettings) -> Result<EndpointSettings, Invalid>,
     ) -> Result<Answer> {
         let (viewer, replay) = (tx.viewer(), query.wanted());
         if replay == Some(true) && !endpoint.gone && !caller.scope().can(Capability::CreateAttempts)
@@ -143,12 +160,15 @@ impl Api {
         let edit = |endpoint: &mut Endpoint| {
             let present = &endpoint.settings;
             // Whoever may change an endpoint sees all of it but hidden event types.
-            let mut settings = merge(&viewer.endpoint(present.clone()))?;
+            let seen = viewer.endpoint(present.clone());
+            let mut settings = merge(body.clone().ordering_links(Some(&seen)), &seen)?;
+            self.limit_settings(viewer, &body, &mut settings, Some(present))?;
             viewer.subscribe(&mut settings.event_types, present.event_types.as_deref())?;
             endpoint.configure(settings, tx.now())
         };
         let edited =
             tx.update_endpoint_replaying(endpoint.app_id, endpoint.id, replay, edit).await?;
+        self.limit_catch_up(tx, endpoint, &edited, replay).await?;
         let (url, before) = (&edited.settings.url, &endpoint.settings.url);
         check_target(viewer, url)?;
         if url != before && (url.origin().is_none() || url.origin() != before.origin()) {
@@ -243,9 +263,8 @@ async fn put_endpoint(
             Some(endpoint) => {
                 // Svix's ingest endpoints have no filters.
                 let own: &[_] = if app.is_source() { &["channels", "eventTypes"] } else { &[] };
-                let replace =
-                    |present: &_| body.ordering_links(Some(present)).replace_keeping(present, own);
-                api.edit_endpoint(&tx, &caller, &endpoint, query, replace).await
+                let replace = |body: Document, present: &_| body.replace_keeping(present, own);
+                api.edit_endpoint(&tx, &caller, &endpoint, query, body, replace).await
             }
             None => {
                 let uid = uid_to_create(name, "endpoint")?;
@@ -270,8 +289,7 @@ async fn patch_endpoint(
     let store = api.store.clone();
     let patch = move |tx: Tx| async move {
         let endpoint = at.endpoint(&tx).await?;
-        let patch = |present: &_| body.ordering_links(Some(present)).patch(present);
-        api.edit_endpoint(&tx, &caller, &endpoint, query, patch).await
+        api.edit_endpoint(&tx, &caller, &endpoint, query, body, Document::patch).await
     };
     store.write(patch).await
 }

@@ -14,7 +14,7 @@ use crate::api::body::Input;
 use crate::api::document::Document;
 use crate::api::path::At;
 use crate::api::query::{Flag, List, Order, PageQuery, Query};
-use crate::api::{Result, Routes, State, schemas};
+use crate::api::{Result, Routes, State};
 
 const NOT_FOUND: Error = Error::NotFound("event type");
 
@@ -35,16 +35,6 @@ fn name(at: &At) -> Result<EventTypeName, Error> {
 fn without_name(body: Document, name: &EventTypeName) -> Result<Document, Invalid> {
     let mut body = body.named_by_path("name", name)?;
     body.take::<EventTypeName>("name").map(|_| body)
-}
-
-async fn save(
-    tx: &Tx,
-    name: &EventTypeName,
-    settings: EventTypeSettings,
-    replace: bool,
-) -> Result<EventType> {
-    schemas::compile(&settings)?;
-    Ok(tx.save_event_type(name, &settings, replace).await?)
 }
 
 #[derive(Default, Deserialize, IntoParams)]
@@ -92,9 +82,10 @@ async fn create_event_type(
     Input(mut body): Input<Document>,
 ) -> Result<Answer> {
     let name = body.take("name")?.ok_or(Invalid::new("name", "is required"))?;
+    api.check_schemas(&body).await?;
     let new = EventTypeIn { name, settings: body.create()? };
     let create = |tx: Tx| async move {
-        Ok(Answer::saved(true, save(&tx, &new.name, new.settings, false).await?))
+        Ok(Answer::saved(true, tx.save_event_type(&new.name, &new.settings, false).await?))
     };
     once.write(&api.store, create).await.inspect(|_| api.forget_event_types())
 }
@@ -113,11 +104,12 @@ async fn get_event_type(api: State, at: At) -> Result<Json<EventType>> {
     responses((status = OK, body = EventType), (status = CREATED, body = EventType)))]
 async fn put_event_type(api: State, at: At, Input(body): Input<Document>) -> Result<Answer> {
     let name = at.new_name("event_type_name")?;
+    api.check_schemas(&body).await?;
     let put = |tx: Tx| async move {
         let present = tx.lock_event_type(&name).await?.map(|it| it.settings);
         let created = present.is_none();
         let settings = without_name(body, &name)?.replace(&present.unwrap_or_default())?;
-        Ok(Answer::saved(created, save(&tx, &name, settings, true).await?))
+        Ok(Answer::saved(created, tx.save_event_type(&name, &settings, true).await?))
     };
     api.store.write(put).await.inspect(|_| api.forget_event_types())
 }
@@ -130,10 +122,12 @@ async fn patch_event_type(
     at: At,
     Input(body): Input<Document>,
 ) -> Result<Json<EventType>> {
+    api.check_schemas(&body).await?;
     let patch = |tx: Tx| async move {
         let EventType { name, settings, .. } =
             tx.lock_event_type(&name(&at)?).await?.ok_or(NOT_FOUND)?;
-        save(&tx, &name, without_name(body, &name)?.patch(&settings)?, true).await
+        let settings = without_name(body, &name)?.patch(&settings)?;
+        Ok(tx.save_event_type(&name, &settings, true).await?)
     };
     api.store.write(patch).await.inspect(|_| api.forget_event_types()).map(Json)
 }

@@ -58,13 +58,15 @@ async fn resume(
     once: Once,
     Query(query): Query<ReplayQuery>,
 ) -> Result<Answer> {
-    once.write(&api.store, move |tx| async move {
-        let Endpoint { app_id, id, .. } = at.endpoint(&tx).await?;
+    let store = api.store.clone();
+    once.write(&store, move |tx| async move {
+        let (before, replay) = (at.endpoint(&tx).await?, query.wanted());
         let resume = |endpoint: &mut Endpoint| {
             endpoint.resume();
             Ok(())
         };
-        tx.update_endpoint_replaying(app_id, id, query.wanted(), resume).await?;
+        let after = tx.update_endpoint_replaying(before.app_id, before.id, replay, resume).await?;
+        api.limit_catch_up(&tx, &before, &after, replay).await?;
         Ok(Answer::DONE)
     })
     .await

@@ -2,7 +2,8 @@
 
 use axum::Json;
 use axum::extract::Request;
-use http::{HeaderMap, StatusCode};
+use http::StatusCode;
+use http::request::Parts;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use surehook_core::Invalid;
@@ -21,6 +22,7 @@ use crate::api::document::Document;
 use crate::api::message_in::MessageIn;
 use crate::api::path::At;
 use crate::api::query::{ContentQuery, Query};
+use crate::api::sender::Sender;
 use crate::api::{Api, ApiError, Result, Routes, State};
 
 const MAX_BATCH: usize = 1_000;
@@ -33,15 +35,11 @@ pub fn routes() -> Routes {
 
 impl Api {
     /// The outer error is the store's, and the inner one the message's.
-    async fn check(
-        &self,
-        message: MessageIn<'_>,
-        headers: &HeaderMap,
-    ) -> Result<Result<Event, Invalid>> {
+    async fn check(&self, message: MessageIn<'_>, head: &Parts) -> Result<Result<Event, Invalid>> {
         Ok(match message.into_event(self.store.clock().now()) {
             Ok(event) => {
-                let context = Context::traced(headers).boxed();
-                self.check_event(Event { context, ..event }).await?
+                let context = Context::traced(&head.headers).boxed();
+                self.check_event(Sender::of(head)?.tenant, Event { context, ..event }).await?
             }
             invalid => invalid,
         })
@@ -65,11 +63,11 @@ async fn publish(
     request: Request,
 ) -> Result<Answer> {
     let (head, body) = request.into_parts();
-    let body = api.bodies.read(&head.headers, body, api.max_publish_bytes).await?;
+    let body = api.bodies.read(&head, body, api.max_publish_bytes).await?;
     let mut message: MessageIn<'_> = body::parse(&body.bytes)?;
     let application = message.application.take();
     // Even an invalid one goes to the store, which knows whether its key has an answer already.
-    let event = api.check(message, &head.headers).await?;
+    let event = api.check(message, &head).await?;
     let request = Publish { app: at.app_ref()?, events: vec![event.clone()], key, partial: false };
 
     let retry = application.map(|settings| (settings, request.clone()));
@@ -152,7 +150,7 @@ impl From<Verdict> for BatchItemOut {
     request_body = BatchIn, responses((status = ACCEPTED, body = BatchOut)))]
 async fn publish_batch(api: State, at: At, Once(key): Once, request: Request) -> Result<Answer> {
     let (head, body) = request.into_parts();
-    let body = api.bodies.read(&head.headers, body, api.max_publish_bytes).await?;
+    let body = api.bodies.read(&head, body, api.max_publish_bytes).await?;
     let BatchIn { messages } = body::parse(&body.bytes)?;
     Invalid::unless_at_most("messages", messages.len(), MAX_BATCH, "entries")?;
 
@@ -162,7 +160,7 @@ async fn publish_batch(api: State, at: At, Once(key): Once, request: Request) ->
             Ok(MessageIn { application: Some(_), .. }) => {
                 Err(Invalid::new("application", "is not supported in a batch"))
             }
-            Ok(message) => api.check(message, &head.headers).await?,
+            Ok(message) => api.check(message, &head).await?,
             Err(invalid) => Err(invalid),
         });
     }

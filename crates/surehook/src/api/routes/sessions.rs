@@ -9,6 +9,7 @@ use http::header::SET_COOKIE;
 use serde::Serialize;
 use surehook_core::id::AppId;
 use surehook_core::name::{Label, Uid};
+use surehook_core::portal_limits::PortalLimits;
 use surehook_core::time::Timestamp;
 use surehook_core::token::{Capability, Scope, Token};
 use surehook_store::{Ref, Tx};
@@ -38,6 +39,8 @@ struct WhoamiOut {
     application: Option<NamedApplication>,
     /// With those that the others imply.
     capabilities: Vec<Capability>,
+    /// What binds a portal token.
+    limits: Option<PortalLimits>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -61,6 +64,7 @@ async fn describe(tx: &Tx, Token { name, scope, expires_at, .. }: Token) -> Resu
         session: matches!(scope, Scope::Session { .. }),
         application,
         capabilities: Capability::ALL.into_iter().filter(|&it| scope.can(it)).collect(),
+        limits: None,
     })
 }
 
@@ -78,7 +82,8 @@ impl Api {
 #[utoipa::path(get, path = "/auth/whoami", tag = "Tokens", responses((status = OK, body = WhoamiOut)))]
 async fn whoami(api: State, caller: Caller) -> Result<Json<WhoamiOut>> {
     let token = Token::clone(&caller.token);
-    api.store.read(|tx| async move { describe(&tx, token).await }).await.map(Json)
+    let described = api.store.read(|tx| async move { describe(&tx, token).await }).await?;
+    Ok(Json(WhoamiOut { limits: caller.scope().portal().map(|_| api.portal_limits), ..described }))
 }
 
 /// Trade an admin token for a session's cookie, which lasts 12 hours or until the token ends.

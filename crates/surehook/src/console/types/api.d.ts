@@ -23,6 +23,15 @@ declare namespace Api {
     name: string;
     application: { id: string; name: string } | null;
     capabilities: Capability[];
+    limits: PortalLimits | null;
+  }
+
+  interface PortalLimits {
+    maxEndpoints: number;
+    minRetrySeconds: number;
+    maxConcurrency: number;
+    maxTimeoutSeconds: number;
+    maxTasks: number;
   }
 
   interface Token {

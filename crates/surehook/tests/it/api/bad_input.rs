@@ -1,10 +1,13 @@
+use std::time::Duration;
+
 use serde_json::{Value, json};
 use surehook_testkit::{TOKEN, eventually};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
+use tokio::task::JoinSet;
 
 use super::rig::{Rig, assert_has, assert_says, refused};
-use crate::support::Kind;
+use crate::support::{App, Kind};
 
 on_both_stores!(nul_bytes_and_long_names_are_stored_or_refused_by_name);
 
@@ -67,9 +70,15 @@ async fn begin_publish(rig: &Rig, rest: &str) -> TcpStream {
 
 #[tokio::test]
 async fn with_too_many_bytes_under_way_a_request_gets_503_until_they_are_gone() {
-    let (rig, mut stalled) = (Rig::new(Kind::Sqlite).await, Vec::new());
-    for _ in 0..16 {
-        stalled.push(begin_publish(&rig, "content-length: 2097152\r\n\r\n{").await);
+    let (rig, mut drips) = (Rig::new(Kind::Sqlite).await, JoinSet::new());
+    let start = format!("content-length: 2097152\r\n\r\n{}", " ".repeat(2_090_000));
+    for _ in 0..8 {
+        let mut stream = begin_publish(&rig, &start).await;
+        drips.spawn(async move {
+            while stream.write_all(b" ").await.is_ok() {
+                tokio::time::sleep(Duration::from_millis(20)).await;
+            }
+        });
     }
     let message = json!({"eventType": "t", "payload": {"text": "a".repeat(100_000)}});
     let publish = async || rig.app.post("/msg", message.clone()).await;
@@ -77,9 +86,10 @@ async fn with_too_many_bytes_under_way_a_request_gets_503_until_they_are_gone() 
         eventually("a 503", async || Some(publish().await).filter(|it| it.status != 202)).await;
     assert_eq!(reply.expect(503)["code"], "overloaded");
     assert!(reply.headers.contains_key("retry-after"));
-    // Small bodies have room of their own.
+    // Small bodies have room of their own, and so has another application.
     rig.app.publish(json!({})).await;
-    drop(stalled);
+    App::create(&rig.api).await.publish(message.clone()).await;
+    drips.shutdown().await;
     publish().await.expect(202);
 }
 

@@ -23,7 +23,7 @@ async fn a_customer_manages_their_endpoint_and_recovers_its_messages(kind: Kind)
     assert_has(&me["application"], json!({"uid": "acme", "name": "Acme"}));
     assert_eq!(me["scope"], "portal");
 
-    let id = portal.endpoint(&rig.receiver.url, json!({})).await;
+    let id = portal.endpoint(&rig.receiver.url, json!({"retry": {}})).await;
     let message = portal.through(&rig.api).publish(json!({})).await;
     assert_eq!(portal.ended(&message).await["reason"], "delivered");
     portal.post(&format!("/msg/{message}/endpoint/{id}/resend"), json!({})).await.expect(202);

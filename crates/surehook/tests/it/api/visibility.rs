@@ -231,7 +231,7 @@ async fn no_answer_to_a_portal_token_has_a_secret_or_the_operators_data(kind: Ki
 async fn counts_and_pages_leave_out_the_operators_endpoints(kind: Kind) {
     let rig = with_mailbox(kind, &[]).await;
     let portal = rig.portal(json!({})).await;
-    let own = portal.endpoint(&rig.receiver.url, json!({})).await;
+    let own = portal.endpoint(&rig.receiver.url, json!({"retry": {}})).await;
     add_operators_endpoint(&rig.app).await;
     let message = rig.app.publish(json!({})).await;
     rig.app.attempts(&message, 2).await;
@@ -295,7 +295,7 @@ async fn a_type_that_a_flag_hides_is_neither_shown_nor_subscribed_to(kind: Kind)
         assert_eq!(column(&plain.list(list).await, "id"), [sent.as_str()]);
         assert_eq!(column(&beta.list(list).await, "id"), [sent.as_str(), &unsent]);
     }
-    let all = plain.endpoint(&rig.receiver.url, json!({})).await;
+    let all = plain.endpoint(&rig.receiver.url, json!({"retry": {}})).await;
     plain.post(&format!("/msg/{unsent}/endpoint/{all}/resend"), json!({})).await.expect(404);
     let replay = format!("/endpoint/{all}/replay-missing");
     let task = plain.post(&replay, json!({"since": LONG_AGO})).await.expect(202);

@@ -3,6 +3,9 @@
 mod bodies;
 mod fields;
 mod mailbox;
+mod portal;
+mod schemas;
+mod sharing;
 
 use std::process::Command;
 

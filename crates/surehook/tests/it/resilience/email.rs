@@ -6,8 +6,9 @@ use tempfile::NamedTempFile;
 
 use super::python;
 use super::rig::{Rig, answered};
+use crate::operator::metrics::scrape;
 use crate::support::wire::closed_port;
-use crate::support::{Authority, Kind, Respond, Storage, refusal};
+use crate::support::{App, Authority, Kind, Respond, Storage, refusal};
 
 on_both_stores!(
     hundreds_of_failures_make_a_few_emails,
@@ -16,6 +17,8 @@ on_both_stores!(
     emails_outlive_a_crash_and_wait_in_order_for_the_mail_server,
     the_last_email_about_a_flapping_endpoint_is_true,
     a_refused_address_is_given_up_and_holds_up_no_other,
+    recipients_that_hang_keep_no_other_waiting,
+    without_a_mail_server_no_email_counts_as_stuck,
 );
 
 const OWNER: &str = "owner@example.com";
@@ -248,4 +251,42 @@ async fn a_misspelt_demand_for_tls_is_refused() {
         let output = refusal(storage.command().args(["--smtp-url", &url]).args(FROM)).await;
         assert!(output.contains("?tls=required") && !output.contains("hunter2"), "{output}");
     }
+}
+
+/// Gives an application an endpoint that a 410 disables, of which this address is told.
+async fn disable_one(rig: &Rig, app: &App, address: &str) {
+    let id = app.endpoint(&rig.receiver.url, json!({"notifyEmail": address})).await;
+    app.publish(answered(410)).await;
+    app.until(&format!("/endpoint/{id}"), |endpoint| endpoint["disabled"] == true).await;
+}
+
+async fn recipients_that_hang_keep_no_other_waiting(kind: Kind) {
+    let port = free_port();
+    let mail = MailServer::start(port);
+    let rig = mailing(kind, port, json!({})).await;
+    let noisy = App::create(&rig.server.api).await;
+    for address in ["hang1@example.com", "hang2@example.com"] {
+        disable_one(&rig, &noisy, address).await;
+        mail.0.logged(address).await;
+    }
+    disable_one(&rig, &noisy, "third@example.com").await;
+    assert_eq!(mail.wait_for(1).await[0]["to"], json!(["third@example.com"]));
+
+    for number in 3..9 {
+        disable_one(&rig, &noisy, &format!("hang{number}@example.com")).await;
+    }
+    rig.attempt(410).await;
+    assert_eq!(mail.wait_for(2).await[1]["to"], json!([OWNER]));
+    // The application has its four under way, and none of them has timed out.
+    mail.0.logged("hang4@").await;
+    assert_eq!(mail.0.output().matches("hanging on").count(), 4);
+}
+
+async fn without_a_mail_server_no_email_counts_as_stuck(kind: Kind) {
+    let rig = Rig::new(kind, json!({})).await;
+    disable_one(&rig, &App::create(&rig.server.api).await, OWNER).await;
+    rig.sql("UPDATE emails SET due_at = due_at - 3600000000").await;
+    assert_eq!(rig.rows(&[UNSENT]).await, [1]);
+    assert_eq!(scrape(&rig.server.api).await[r#"stuck{kind="emails"}"#], 0.0);
+    assert_eq!(rig.server.api.get("/diagnosis").await.expect(200)["stuck"]["overdueEmails"], 0);
 }

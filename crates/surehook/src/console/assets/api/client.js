@@ -40,6 +40,9 @@ export async function logIn(headers, onExpiry) {
 /** The API decides. This only hides what it would refuse. @param {Api.Capability} capability */
 export const can = (capability) => identity?.capabilities.includes(capability) ?? false;
 
+/** What binds a portal token. An admin has no such limits. */
+export const portalLimits = () => identity?.limits;
+
 export const isOperator = () => identity?.scope === "admin";
 
 /**

@@ -17,6 +17,9 @@ class Printer:
     async def handle_RCPT(self, server, session, envelope, address, options):
         if address.startswith("nobody@"):
             return "550 No such user"
+        if address.startswith("hang"):
+            print("hanging on", address, flush=True)
+            await asyncio.Event().wait()
         envelope.rcpt_tos.append(address)
         return "250 OK"
 

@@ -8,6 +8,7 @@ import { choice, seconds, secondsList, whole } from "../../ui/fields.js";
 import { count, duration } from "../../ui/format.js";
 import { card, facts } from "../../ui/layout.js";
 import { half } from "../settings.js";
+import { withLimits } from "./limits.js";
 
 /** Waits range from moments to days, so the axis takes these steps at equal distances. */
 const TICKS = [0, 1, 10, 60, 600, 3600, 21_600, 86_400, 604_800, 36_000_000];
@@ -50,9 +51,12 @@ export async function retriesTab({ endpoint: values, api, may }) {
   return [
     card(
       { title: "Retry policy", about: policy },
-      editor({ fields: RETRY, values, preview }, save),
+      editor({ fields: withLimits(RETRY), values, preview }, save),
     ),
-    card({ title: "Circuit breaker", about: breaker }, editor({ fields: BREAKER, values }, save)),
+    card(
+      { title: "Circuit breaker", about: breaker },
+      editor({ fields: withLimits(BREAKER), values }, save),
+    ),
   ];
 }
 

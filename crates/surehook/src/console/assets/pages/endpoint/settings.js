@@ -5,6 +5,7 @@ import { choice, names, namesFrom, seconds, whole } from "../../ui/fields.js";
 import { card } from "../../ui/layout.js";
 import { catalogue } from "../event-types.js";
 import { deletionCard, METADATA, NOTIFY_EMAIL, UID } from "../settings.js";
+import { withLimits } from "./limits.js";
 import { enable } from "./recovery.js";
 
 const NOTICES = [
@@ -49,7 +50,10 @@ export async function basicFields({ kind }) {
 /** @type {import("./index.js").Tab} */
 export async function settingsTab(subject, visit) {
   const { owner, endpoint, api, may } = subject;
-  const fields = [...(await visit.once("fields", () => basicFields(owner))), ...FURTHER];
+  const fields = [
+    ...(await visit.once("fields", () => basicFields(owner))),
+    ...withLimits(FURTHER),
+  ];
   // A filter whose types are all hidden from the reader shows as empty, and must not become "all".
   const emptyFilter = endpoint.eventTypes?.length === 0 ? [] : null;
   /** @param {Values} values */
