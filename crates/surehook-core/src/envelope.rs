@@ -183,15 +183,22 @@ impl Envelope {
             correlationid: self.correlation_id.clone(),
             replyto: self.reply_to.clone(),
             deadline: self.deadline.map(|time| time.to_string()),
-            data_base64: (!verbatim).then(|| BASE64_STANDARD.encode(&self.data)),
+            data_base64: None,
             data: None,
         };
         let head = serde_json::to_vec(&wire).expect("an envelope is plain data");
+        let head = &head[..head.len() - 1];
         if verbatim {
-            [&head[..head.len() - 1], br#","data":"#, &self.data, b"}"].concat()
-        } else {
-            head
+            return [head, br#","data":"#, &self.data, b"}"].concat();
         }
+        // Encoded in place, so that a large payload is copied only once.
+        let mut body = [head, br#","data_base64":""#].concat();
+        let (start, length) = (body.len(), self.data.len().div_ceil(3) * 4);
+        body.reserve_exact(length + 2);
+        body.resize(start + length, 0);
+        BASE64_STANDARD.encode_slice(&self.data, &mut body[start..]).expect("it has the room");
+        body.extend(br#""}"#);
+        body
     }
 
     /// Reads a structured CloudEvent, whoever wrote it. Unknown attributes are left out.
@@ -257,10 +264,10 @@ fn source_of(origin: Option<&EventOrigin>, message: &Message) -> String {
 }
 
 /// The body for an endpoint that takes envelopes. A payload that already is one goes unchanged.
-pub fn wrap(message: &Message) -> Vec<u8> {
+pub fn wrap(message: &Message) -> Bytes {
     match (&message.event.payload, Envelope::carried_by(&message.event)) {
-        (Some(payload), Some(_)) => payload.to_vec(),
-        _ => Envelope::around(message).write(),
+        (Some(payload), Some(_)) => payload.clone(),
+        _ => Envelope::around(message).write().into(),
     }
 }
 
@@ -298,7 +305,7 @@ mod tests {
         let mut event = Event::new("order.paid".parse().unwrap(), payload.into());
         edit(&mut event);
         let message = Message { id: MessageId::from_bits(7), app_id: AppId::SYSTEM, event };
-        String::from_utf8(wrap(&message)).unwrap()
+        String::from_utf8(wrap(&message).into()).unwrap()
     }
 
     #[test]

@@ -27,6 +27,8 @@ pub mod endpoint;
 #[cfg(feature = "server")]
 pub mod event_type;
 #[cfg(feature = "server")]
+pub mod fair;
+#[cfg(feature = "server")]
 pub mod lane;
 #[cfg(feature = "server")]
 pub mod notice;

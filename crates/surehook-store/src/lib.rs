@@ -32,7 +32,7 @@ mod visibility;
 pub use accept::{Publish, Receipt, Relayed, Verdict};
 pub use catalog::{ApplicationFilter, Ref, TokenHash, hash_token};
 pub use clock::Clock;
-pub use dispatch::{Blocked, Email, Entry, Heartbeat, Hint, LEASE, Polled};
+pub use dispatch::{Blocked, Email, Entry, Heartbeat, Hint, LEASE, Polled, Vacancies};
 pub use error::{Error, Result};
 pub use history::{
     AttemptFilter, AttemptRecord, Delivery, DeliveryFilter, MessageFilter, Statistics,

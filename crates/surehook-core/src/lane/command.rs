@@ -3,10 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Alert, LaneState};
+use super::{Alert, Demand, LaneState, Responsiveness};
 use crate::delivery::{Next, Pending};
 use crate::endpoint::{Endpoint, Ordering};
-use crate::id::{EndpointId, MessageId};
+use crate::id::{AppId, EndpointId, MessageId};
 use crate::time::Timestamp;
 
 /// One node's hold on one lane. The epoch rises whenever the lane changes hands, and the store
@@ -14,6 +14,7 @@ use crate::time::Timestamp;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Lease {
     pub endpoint_id: EndpointId,
+    pub app_id: AppId,
     pub epoch: i64,
 }
 
@@ -81,6 +82,16 @@ pub struct Flight {
     pub sent_at: Timestamp,
     /// It must not start after this, since the node may have lost the lane by then.
     pub not_after: Timestamp,
+    /// What its endpoint counted as when it got its slot.
+    pub(super) responsiveness: Responsiveness,
+}
+
+impl Flight {
+    /// What it was granted, to be given back.
+    pub(crate) fn demand(&self) -> Demand<'_> {
+        let Self { endpoint, delivery, responsiveness, .. } = self;
+        Demand { endpoint, delivery, responsiveness: *responsiveness, in_flight: 0 }
+    }
 }
 
 /// Changes that commit together.

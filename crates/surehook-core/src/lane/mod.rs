@@ -7,6 +7,7 @@ mod health;
 mod holds;
 mod pacer;
 mod state;
+mod turn;
 mod window;
 
 use std::sync::Arc;
@@ -19,8 +20,9 @@ pub use command::{
 pub use episode::{Alert, AlertKind};
 pub use health::{Backlog, Health, HealthState};
 use pacer::Slowed;
-use state::{Gate, PROMPT};
-pub use state::{LaneState, Speed};
+pub use state::LaneState;
+use state::{Gate, PROMPT, Speed};
+pub(crate) use turn::{Allowance, Demand, Responsiveness, Turn, Wait};
 use window::{Reading, Window};
 
 use crate::answer::{Answer, Meaning};
@@ -44,27 +46,6 @@ pub const SWEEP: Duration = Duration::from_secs(5);
 /// The wait before the store is asked again after it failed.
 const STORE_PAUSE: Duration = Duration::from_millis(250);
 
-/// What the scheduler lends a lane for one turn.
-pub(crate) struct Turn<'a> {
-    pub now: Timestamp,
-    /// The node's lease is certain until then.
-    pub leased_until: Timestamp,
-    /// How long a lane with nothing to do keeps its lease.
-    pub linger: Duration,
-    /// Asks for a slot, given the lane's speed, its requests in flight and the delivery.
-    pub take_slot: &'a mut dyn FnMut(Speed, usize, &Pending) -> bool,
-    pub commands: &'a mut Vec<Command>,
-}
-
-/// What a lane needs after its turn.
-pub(crate) enum Wait {
-    /// Another turn by then, or sooner if something happens to it.
-    Until(Timestamp),
-    Slot,
-    /// Nothing: it has given up its lease.
-    Released,
-}
-
 #[derive(Debug)]
 pub(crate) struct Lane {
     pub lease: Lease,
@@ -81,6 +62,7 @@ pub(crate) struct Lane {
     gone: bool,
     /// The lane finishes what is in flight, and then gives up its lease.
     pub leaving: bool,
+    pub allowance: Allowance,
     sweep_at: Timestamp,
     paused_until: Timestamp,
     /// When it last had new work or an answer.
@@ -105,6 +87,7 @@ impl Lane {
             stale: true,
             gone: false,
             leaving: false,
+            allowance: Allowance::UNLIMITED,
             sweep_at: now + FIRST_SWEEP,
             paused_until: Timestamp::MIN,
             active_at: now,
@@ -310,7 +293,7 @@ impl Lane {
             self.state.pacer.slowed.take_if(is_over);
         }
         let idle_at = (nothing_waits && self.in_flight + self.unrecorded == 0)
-            .then_some(self.active_at + turn.linger);
+            .then_some(self.active_at + self.allowance.linger);
         if idle_at.is_some_and(|at| at <= now) {
             let held_until = held_until.unwrap_or(Timestamp::MIN);
             let rest = Rest { version: self.version(), held_until, deadline: self.deadline() };
@@ -327,14 +310,16 @@ impl Lane {
         while let (Some(endpoint), Some(first)) = (&self.endpoint, self.window.first())
             && !(self.stale || self.gone || matches!(self.state.gate(now), Gate::Held(_)))
             && now < turn.leased_until
-            && self.unrecorded < MAX_UNRECORDED
+            && self.may_record_more()
             && self.in_flight < endpoint.settings.max_concurrency as usize
         {
             let (endpoint, ending) = (endpoint.clone(), self.too_late(first, now));
             if ending.is_none() && now < self.state.pacer.next_at {
                 return Wait::Until(self.state.pacer.next_at);
             }
-            if ending.is_none() && !(turn.take_slot)(self.speed(now), self.in_flight, first) {
+            let (responsiveness, in_flight) = (self.responsiveness(now), self.in_flight);
+            let demand = Demand { endpoint: &endpoint, delivery: first, responsiveness, in_flight };
+            if ending.is_none() && !(turn.take_slot)(&demand) {
                 return Wait::Slot;
             }
             let Some(delivery) = self.window.pop() else { break };
@@ -354,7 +339,15 @@ impl Lane {
                 turn.commands.push(Command::Record(self.record(None, true)));
             }
             let (lease, not_after) = (self.lease, turn.leased_until);
-            let flight = Flight { lease, endpoint, delivery, probe, sent_at: now, not_after };
+            let flight = Flight {
+                lease,
+                endpoint,
+                delivery,
+                probe,
+                sent_at: now,
+                not_after,
+                responsiveness,
+            };
             turn.commands.push(Command::Send(flight));
         }
         Wait::Until(Timestamp::MAX)
@@ -363,7 +356,7 @@ impl Lane {
     fn look(&mut self, turn: &mut Turn<'_>) {
         let (now, capacity) = (turn.now, self.capacity(turn.now));
         let full = if self.wanted == Wanted::LeastTried { 1 } else { capacity / 4 };
-        let has_room = self.window.ready() < full && self.unrecorded < MAX_UNRECORDED;
+        let has_room = self.window.ready() < full && self.may_record_more();
         let sweeping = now >= self.sweep_at;
         if self.window.is_reading() || !(self.stale || sweeping || self.window.more && has_room) {
             return;
@@ -431,12 +424,25 @@ impl Lane {
         self.endpoint.as_ref().map_or(Ordering::None, |endpoint| endpoint.settings.ordering)
     }
 
-    fn speed(&self, now: Timestamp) -> Speed {
-        let hanging = self.in_flight > 0 && now - self.silent_since > PROMPT;
-        if hanging { Speed::Slow } else { self.state.speed }
+    fn responsiveness(&self, now: Timestamp) -> Responsiveness {
+        let is_silent = self.in_flight > 0 && now - self.silent_since > PROMPT;
+        match self.state.speed {
+            Speed::Slow if self.state.episode.failing_since.is_none() => Responsiveness::Slow,
+            Speed::Slow => Responsiveness::Hanging,
+            _ if is_silent => Responsiveness::Hanging,
+            Speed::Prompt => Responsiveness::Prompt,
+            Speed::Unknown => Responsiveness::Unknown,
+        }
     }
 
     fn capacity(&self, now: Timestamp) -> usize {
-        if self.speed(now) == Speed::Prompt { PROMPT_WINDOW } else { SLOW_WINDOW }
+        match self.responsiveness(now) {
+            Responsiveness::Prompt => self.allowance.window.clamp(SLOW_WINDOW, PROMPT_WINDOW),
+            _ => SLOW_WINDOW,
+        }
+    }
+
+    fn may_record_more(&self) -> bool {
+        self.unrecorded < self.allowance.unrecorded.clamp(1, MAX_UNRECORDED)
     }
 }

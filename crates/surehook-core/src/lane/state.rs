@@ -39,7 +39,7 @@ pub struct LaneState {
 /// How quickly an endpoint has been answering, whether well or badly.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Speed {
+pub(super) enum Speed {
     #[default]
     Unknown,
     Prompt,

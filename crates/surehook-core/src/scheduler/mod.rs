@@ -1,26 +1,37 @@
-//! The scheduler: all the lanes that one node holds, with their timers and their shared slots.
+//! The scheduler: all the lanes that one node holds, with their timers and what they share.
 //!
 //! Events go in as method calls, and [`Command`]s come out.
 
+mod lanes;
+mod memory;
 mod share;
 mod slots;
+mod usage;
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet, BinaryHeap, VecDeque};
 use std::time::Duration;
 
+pub use lanes::{LaneCounts, MAX_LANES};
+use memory::Memory;
 pub use share::Share;
 use slots::Slots;
+use usage::Usage;
 
 use crate::answer::Answer;
 use crate::delivery::{Ending, Pending};
-use crate::id::EndpointId;
+use crate::id::{AppId, EndpointId};
 use crate::lane::{
-    Command, Flight, Lane, LaneState, Lease, Record, Recorded, Sight, Speed, Turn, Wait,
+    Allowance, Command, Demand, Flight, Lane, LaneState, Lease, Record, Recorded, Responsiveness,
+    Sight, Turn, Wait,
 };
 use crate::time::Timestamp;
 
-/// The lanes that one node holds at most.
-pub const MAX_LANES: usize = 4_096;
+/// The deliveries that all lanes together keep ready, beyond the few that each always may.
+const WINDOWS: usize = 131_072;
+
+/// While more records than this wait to be saved, each lane is held to its part of them.
+const UNRECORDED: usize = 8_192;
 
 /// An idle lane keeps its lease this long, so that steady traffic need not take it again and again.
 const LINGER: Duration = Duration::from_secs(3);
@@ -31,9 +42,14 @@ const SLOT_ROUND: Duration = Duration::from_millis(50);
 #[derive(Debug)]
 pub struct Scheduler {
     lanes: BTreeMap<EndpointId, Held>,
+    counts: LaneCounts,
     slots: Slots,
+    memory: Memory,
+    /// Records that were given out and are not yet saved.
+    unrecorded: usize,
     timers: BTreeSet<(Timestamp, EndpointId)>,
-    starved: VecDeque<EndpointId>,
+    /// The lanes that wait for a slot or for memory, the longest waiting first.
+    starved: VecDeque<(AppId, EndpointId)>,
     next_round_at: Timestamp,
     leased_until: Timestamp,
     commands: Vec<Command>,
@@ -51,7 +67,10 @@ impl Scheduler {
     pub fn new(slots: usize) -> Self {
         Self {
             lanes: BTreeMap::new(),
+            counts: LaneCounts::default(),
             slots: Slots::new(slots),
+            memory: Memory::new(),
+            unrecorded: 0,
             timers: BTreeSet::new(),
             starved: VecDeque::new(),
             next_round_at: Timestamp::MIN,
@@ -62,6 +81,8 @@ impl Scheduler {
 
     /// What is to be done, in order.
     pub fn take_commands(&mut self) -> Vec<Command> {
+        let is_record = |command: &&Command| matches!(command, Command::Record(_));
+        self.unrecorded += self.commands.iter().filter(is_record).count();
         std::mem::take(&mut self.commands)
     }
 
@@ -80,21 +101,27 @@ impl Scheduler {
     pub fn acquired(&mut self, lease: Lease, state: LaneState, now: Timestamp) {
         let lane = Lane::new(lease, state, now);
         let held = Held { lane, since: now, timer: Timestamp::MAX, starved: false };
-        self.lanes.insert(lease.endpoint_id, held);
+        if self.lanes.insert(lease.endpoint_id, held).is_none() {
+            self.counts.add(lease.app_id);
+        }
         self.turn(lease.endpoint_id, now);
     }
 
     /// The lane was taken over, or its endpoint was deleted.
     pub fn lost(&mut self, lease: Lease) {
         if self.lane(lease).is_some() {
-            self.lanes.remove(&lease.endpoint_id);
+            self.remove(lease);
         }
     }
 
     /// Hands over `count` lanes: those with the least to finish, and of them the longest held.
+    /// A crowded node begins with the application that has the most.
     pub fn shed(&mut self, count: usize, now: Timestamp) {
         let mut lanes: Vec<_> = self.lanes.values_mut().collect();
-        lanes.sort_by_key(|held| (!held.lane.leaving, held.lane.in_flight, held.since));
+        lanes.sort_by_key(|Held { lane, since, .. }| {
+            let crowd = self.counts.is_crowded().then(|| self.counts.of(lane.lease.app_id));
+            (!lane.leaving, Reverse(crowd), lane.in_flight, *since)
+        });
         lanes.truncate(count);
         lanes.iter_mut().for_each(|held| held.lane.leaving = true);
         let ids: Vec<_> = lanes.iter().map(|held| held.lane.lease.endpoint_id).collect();
@@ -145,8 +172,9 @@ impl Scheduler {
         now: Timestamp,
     ) -> Option<Record> {
         let lease = flight.lease;
-        self.slots.give_back(&flight.delivery);
+        self.give_back(&flight);
         let record = self.lane(lease)?.answered(flight, answer, jitter, now);
+        self.unrecorded += 1;
         self.turn(lease.endpoint_id, now);
         Some(record)
     }
@@ -154,13 +182,14 @@ impl Scheduler {
     /// A request was never made. With an ending, it never will be.
     pub fn abandoned(&mut self, flight: Flight, ending: Option<Ending>, now: Timestamp) {
         let lease = flight.lease;
-        self.slots.give_back(&flight.delivery);
+        self.give_back(&flight);
         let record = self.lane(lease).and_then(|lane| lane.abandoned(flight, ending, now));
         self.commands.extend(record.map(Command::Record));
         self.turn(lease.endpoint_id, now);
     }
 
     pub fn recorded(&mut self, recorded: &Recorded, now: Timestamp) {
+        self.unrecorded -= 1;
         if recorded.fenced {
             self.lost(recorded.lease);
         } else if let Some(lane) = self.lane(recorded.lease) {
@@ -191,19 +220,46 @@ impl Scheduler {
         }
     }
 
-    /// Gives each starved lane a turn. One that got a slot and wants more goes to the back.
+    /// Gives each starved lane a turn, always one of the application that holds the fewest slots.
+    /// A lane that got a slot and wants more goes to the back, and so does its application.
     fn offer_slots(&mut self, now: Timestamp) {
-        let mut served = Vec::new();
-        for id in std::mem::take(&mut self.starved) {
-            let Some(held) = self.lanes.get_mut(&id) else { continue };
-            held.starved = false;
-            let (commands, waiting) = (self.commands.len(), self.starved.len());
-            self.turn_with(id, true, now);
-            if self.commands.len() > commands && self.starved.len() > waiting {
-                served.extend(self.starved.pop_back());
+        self.memory.begin_round();
+        let (mut waiting, mut next_apps) = (BTreeMap::new(), BinaryHeap::new());
+        for (position, (app, id)) in std::mem::take(&mut self.starved).into_iter().enumerate() {
+            let lanes: &mut VecDeque<_> = waiting.entry(app).or_default();
+            if lanes.is_empty() {
+                next_apps.push(Reverse((self.slots.used.of(app), position, app)));
+            }
+            lanes.push_back(id);
+        }
+        let (mut served_apps, mut served_lanes) = (BTreeSet::new(), BTreeSet::new());
+        while let Some(Reverse((slots_before, position, app))) = next_apps.pop() {
+            let lanes = waiting.get_mut(&app).expect("it was put there above");
+            while let Some(id) = lanes.pop_front() {
+                let Some(held) = self.lanes.get_mut(&id) else { continue };
+                held.starved = false;
+                self.turn_with(id, true, now);
+                if self.slots.used.of(app) > slots_before {
+                    served_apps.insert(app);
+                    served_lanes.insert(id);
+                    next_apps.push(Reverse((self.slots.used.of(app), position, app)));
+                    break;
+                }
             }
         }
-        self.starved.extend(served);
+        let was_served =
+            |(app, id): &(_, _)| (served_apps.contains(app), served_lanes.contains(id));
+        self.starved.make_contiguous().sort_by_key(was_served);
+    }
+
+    fn give_back(&mut self, flight: &Flight) {
+        self.slots.give_back(&flight.demand());
+        self.memory.give_back(&flight.demand());
+    }
+
+    fn remove(&mut self, lease: Lease) {
+        self.lanes.remove(&lease.endpoint_id);
+        self.counts.remove(lease.app_id);
     }
 
     fn lane(&mut self, lease: Lease) -> Option<&mut Lane> {
@@ -215,18 +271,35 @@ impl Scheduler {
         self.turn_with(id, self.starved.is_empty(), now);
     }
 
-    /// A slow lane takes slots only when it is `first_in_line`, or it would keep them for ever.
+    /// A slow or hanging lane takes slots only when it is `first_in_line`, or it would keep them
+    /// for ever.
     fn turn_with(&mut self, id: EndpointId, first_in_line: bool, now: Timestamp) {
-        let linger = if self.lanes.len() > MAX_LANES / 4 { Duration::ZERO } else { LINGER };
+        let has_lanes_to_spare = self.lanes.len() <= MAX_LANES / 4;
         let Some(held) = self.lanes.get_mut(&id) else { return };
+        let lease = held.lane.lease;
+        let portion = |whole| self.counts.portion(lease.app_id, whole);
+        let lingers = has_lanes_to_spare || portion(MAX_LANES / 8) > 0;
+        held.lane.allowance = Allowance {
+            window: portion(WINDOWS),
+            unrecorded: if self.unrecorded > UNRECORDED { portion(UNRECORDED) } else { usize::MAX },
+            linger: if lingers { LINGER } else { Duration::ZERO },
+        };
+        let mut take_slot = |demand: &Demand<'_>| {
+            let is_late =
+                matches!(demand.responsiveness, Responsiveness::Slow | Responsiveness::Hanging);
+            let granted = (first_in_line || !is_late)
+                && self.slots.allows(demand)
+                && self.memory.allows(demand);
+            if granted {
+                self.slots.take(demand);
+                self.memory.take(demand);
+            }
+            granted
+        };
         let wait = held.lane.take_turn(&mut Turn {
             now,
             leased_until: self.leased_until,
-            linger,
-            take_slot: &mut |speed, in_flight, delivery| {
-                (first_in_line || speed != Speed::Slow)
-                    && self.slots.take(speed, in_flight, delivery)
-            },
+            take_slot: &mut take_slot,
             commands: &mut self.commands,
         });
         match wait {
@@ -238,9 +311,9 @@ impl Scheduler {
             }
             Wait::Slot if !held.starved => {
                 held.starved = true;
-                self.starved.push_back(id);
+                self.starved.push_back((lease.app_id, id));
             }
-            Wait::Released => drop(self.lanes.remove(&id)),
+            Wait::Released => self.remove(lease),
             Wait::Until(_) | Wait::Slot => {}
         }
     }

@@ -5,8 +5,11 @@ use surehook_core::retry::WhileHeld;
 use surehook_core::time::Seconds;
 
 use crate::checker::Rule;
+use crate::crowd::{MIB, add_crowd, publish_steadily};
+use crate::receiver::Mood;
 use crate::store::{Flaw, Store};
 use crate::story::play;
+use crate::world::World;
 
 const SEEDS: u64 = 60;
 
@@ -112,4 +115,14 @@ fn a_stall_is_caught() {
 #[test]
 fn a_spin_is_caught() {
     assert_caught(Rule::NoSpin, flawed(Flaw::ExpectsMore));
+}
+
+#[test]
+fn a_bystander_that_is_counted_with_its_neighbour_is_caught() {
+    let mut world = World::new(1, 1, 4_096);
+    add_crowd(&mut world, 1, 3, Mood::Hanging, &[24 * MIB; 3]);
+    let bystander = world.add_bystander();
+    world.lanes[bystander].store.endpoint.app_id = world.lanes[0].store.endpoint.app_id;
+    publish_steadily(&mut world, bystander, 3, 24 * MIB);
+    assert!(world.violations().iter().any(|(_, violation)| violation.rule == Rule::Fairness));
 }

@@ -4,6 +4,7 @@
 //! nothing else. `SUREHOOK_SEED=17` replays one story, and `SUREHOOK_SEEDS=5000` plays that many.
 
 mod checker;
+mod crowd;
 mod log;
 mod receiver;
 mod store;

@@ -10,6 +10,8 @@ pub enum Mood {
     Healthy,
     /// Succeeds after seconds.
     Slow,
+    /// Succeeds after just this long.
+    Takes(Duration),
     Down,
     Hanging,
     /// Answers everything with this status and `Retry-After`.
@@ -38,6 +40,7 @@ impl Mood {
             _ if poison => (status(500, None), soon, false),
             Self::Forgetful if rng.bool() => (Answer::Fault(Fault::Network), soon, true),
             Self::Slow => (status(200, None), timeout.mul_f64(rng.f64()), true),
+            Self::Takes(time) => (status(200, None), time, true),
             Self::Healthy | Self::Forgetful => (status(200, None), soon, true),
         };
         Reply { answer, after, taken }

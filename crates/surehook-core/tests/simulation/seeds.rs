@@ -5,8 +5,12 @@ use std::panic::catch_unwind;
 
 use crate::log::requests;
 use crate::story::play;
+use crate::world::World;
 
 const DEFAULT_SEEDS: u64 = 150;
+
+/// A crowded story costs about as much as this many others.
+const SEEDS_A_CROWD: u64 = 15;
 const MAX_FAILURES: usize = 10;
 
 /// The events shown before a violation, unless one seed is replayed: then all are.
@@ -17,8 +21,7 @@ fn variable(name: &str) -> Option<u64> {
     Some(text.parse().unwrap_or_else(|_| panic!("{name} is not a number")))
 }
 
-fn failure(seed: u64, context: usize) -> Option<String> {
-    let world = play(seed, |_| {});
+fn failure(world: &World, context: usize) -> Option<String> {
     let Some((lane, violation)) = world.violations().into_iter().next() else {
         return (world.events_left == 0).then(|| "The run never came to rest.".to_owned());
     };
@@ -31,18 +34,27 @@ fn failure(seed: u64, context: usize) -> Option<String> {
 
 #[test]
 fn every_story_keeps_every_rule() {
+    assert_rules_kept("every_story", 1, |seed| play(seed, |_| {}));
+}
+
+#[test]
+fn every_crowded_story_keeps_every_rule() {
+    assert_rules_kept("every_crowded_story", SEEDS_A_CROWD, crate::crowd::play);
+}
+
+fn assert_rules_kept(test: &str, cost: u64, play: fn(u64) -> World) {
     let (seeds, context) = match variable("SUREHOOK_SEED") {
         Some(seed) => (seed..=seed, usize::MAX),
-        None => (1..=variable("SUREHOOK_SEEDS").unwrap_or(DEFAULT_SEEDS), CONTEXT),
+        None => (1..=variable("SUREHOOK_SEEDS").unwrap_or(DEFAULT_SEEDS).div_ceil(cost), CONTEXT),
     };
     let try_seed = |seed| {
-        let failure = catch_unwind(|| failure(seed, context));
+        let failure = catch_unwind(|| failure(&play(seed), context));
         Some((seed, failure.unwrap_or_else(|_| Some("The run panicked.".to_owned()))?))
     };
     let failures: Vec<_> = seeds.filter_map(try_seed).take(MAX_FAILURES).collect();
     let mut report = failures.first().map(|(_, text)| format!("{text}\n\n")).unwrap_or_default();
     for (seed, text) in &failures {
-        let replay = "cargo test -p surehook-core --test simulation every_story";
+        let replay = format!("cargo test -p surehook-core --test simulation {test}");
         let verdict = text.lines().last().unwrap();
         writeln!(report, "{verdict} Replay: SUREHOOK_SEED={seed} {replay}").unwrap();
     }

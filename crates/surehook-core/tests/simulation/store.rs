@@ -75,7 +75,7 @@ impl Store {
     }
 
     pub fn lease(&self) -> Lease {
-        Lease { endpoint_id: self.endpoint.id, epoch: self.epoch }
+        Lease { endpoint_id: self.endpoint.id, app_id: self.endpoint.app_id, epoch: self.epoch }
     }
 
     pub fn state(&self) -> LaneState {

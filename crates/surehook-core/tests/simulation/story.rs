@@ -30,8 +30,8 @@ pub fn play(seed: u64, tamper: impl FnOnce(&mut World)) -> World {
     let mut story = Story { rng, long, nodes, published, keys };
 
     let mut world = World::new(story.rng.u64(..), nodes, story.pick([16, 64, 4_096]));
-    for _ in 0..story.published.len() {
-        world.add_endpoint(story.settings());
+    for lane in 0..story.published.len() {
+        world.add_endpoint_to(lane as u128 % 2, story.settings());
     }
     tamper(&mut world);
     for _ in 0..story.rng.u8(2..6) {
@@ -121,7 +121,12 @@ impl Story {
         Publish {
             key: (!self.one_in(5)).then(|| self.rng.u8(..self.keys)),
             poison: self.one_in(30),
-            payload_bytes: if self.one_in(20) { 50_000 } else { 500 },
+            payload_bytes: match self.rng.u8(..40) {
+                0 => 24 << 20,
+                1 => 900_000,
+                2 => 50_000,
+                _ => 500,
+            },
             delay: if self.one_in(20) { self.up_to(20.0) } else { Duration::ZERO },
             lifetime: self.one_in(15).then(|| self.up_to(40.0)),
         }

@@ -124,7 +124,7 @@ impl Tx {
                 // An endpoint with no lane was deleted a moment ago.
                 let Some(lane) = lanes.get(&endpoint_id) else { continue };
                 if lane.node.is_some() && lane.node == own_node {
-                    let lease = Lease { endpoint_id, epoch: lane.epoch };
+                    let lease = Lease { endpoint_id, app_id: lane.app_id, epoch: lane.epoch };
                     let (message, delivery) = (message.clone(), pending.clone());
                     self.hint(Hint::Fresh { lease, version, message, delivery });
                 } else {

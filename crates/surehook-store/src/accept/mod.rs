@@ -6,7 +6,6 @@ mod fan_out;
 mod identity;
 mod numbers;
 mod outbox;
-mod queue;
 mod repeats;
 mod routes;
 mod writer;

@@ -8,13 +8,13 @@ use std::mem::take;
 use std::sync::{Arc, LazyLock};
 use std::time::Instant;
 
+use surehook_core::fair::FairQueue;
 use surehook_core::id::AppId;
 use surehook_core::message::Event;
 use surehook_core::source::Arrival;
 use tokio::sync::{Mutex, mpsc, oneshot};
 
 use super::fan_out::{MAX_DELIVERIES, Widths};
-use super::queue::FairQueue;
 use super::{Kind, Publish, Receipt, Relayed, Submission, Verdict};
 use crate::metrics::METRICS;
 use crate::sql::Mode;
@@ -164,7 +164,7 @@ impl Batch {
     /// Says whether a request waits, or none ever will.
     async fn wait(&mut self) -> bool {
         (self.requests, self.replies) = Default::default();
-        self.queue.len() > 0 || self.arrivals.recv().await.map(|it| self.enqueue(it)).is_some()
+        !self.queue.is_empty() || self.arrivals.recv().await.map(|it| self.enqueue(it)).is_some()
     }
 
     fn enqueue(&mut self, waiting: Waiting) {

@@ -3,8 +3,9 @@
 use std::collections::{BTreeSet, HashMap};
 use std::time::Duration;
 
-use surehook_core::id::{EndpointId, Id, NodeId, Position};
+use surehook_core::id::{AppId, EndpointId, Id, NodeId, Position};
 use surehook_core::lane::{LaneState, Lease, Release};
+use surehook_core::scheduler::LaneCounts;
 use surehook_core::time::Timestamp;
 
 use crate::sql::{Batch, Json, Mode, params};
@@ -14,21 +15,49 @@ use crate::{Hint, Result, Store, Tx};
 /// when dead rows cannot be vacuumed.
 pub(crate) const NUDGE_LIFETIME: Duration = Duration::from_secs(6);
 
+/// The applications that one poll finds by walking their ids.
+const APPS_AT_ONCE: usize = 256;
+
+/// What a node may take in one poll.
+#[derive(Clone, Debug)]
+pub struct Vacancies {
+    /// The most lanes to take.
+    pub limit: usize,
+    pub held: LaneCounts,
+    /// The [`Polled::next_app`] of the poll before.
+    pub next_app: Option<AppId>,
+}
+
+/// Up to this many lanes, for a node that holds none.
+impl From<usize> for Vacancies {
+    fn from(limit: usize) -> Self {
+        Self { limit, held: LaneCounts::default(), next_app: None }
+    }
+}
+
 #[derive(Debug, Default)]
 pub struct Polled {
     pub acquired: Vec<(Lease, LaneState)>,
     /// When the next lane with no holder is due.
     pub next_due_at: Option<Timestamp>,
+    /// Where the search for applications with due lanes goes on, unless it begins again.
+    pub next_app: Option<AppId>,
 }
 
 impl Store {
-    /// Takes up to `limit` lanes that have been due for `patience`, and passes on other nodes' hints.
-    pub async fn poll(&self, node: NodeId, limit: usize, patience: Duration) -> Result<Polled> {
+    /// Takes lanes that have been due for `patience`, and passes on other nodes' hints.
+    pub async fn poll(
+        &self,
+        node: NodeId,
+        vacancies: impl Into<Vacancies>,
+        patience: Duration,
+    ) -> Result<Polled> {
+        let vacancies = vacancies.into();
         let poll = move |tx: Tx| async move {
             if tx.is_clustered() {
                 tx.collect_nudges(node).await?;
             }
-            tx.acquire(node, limit, patience).await
+            tx.acquire(node, vacancies, patience).await
         };
         self.database.transact(Mode::Write, poll).await
     }
@@ -66,34 +95,110 @@ impl Tx {
         Ok(())
     }
 
-    async fn acquire(&self, node: NodeId, limit: usize, patience: Duration) -> Result<Polled> {
+    async fn acquire(
+        &self,
+        node: NodeId,
+        vacancies: Vacancies,
+        patience: Duration,
+    ) -> Result<Polled> {
         let sql = "SELECT due_at FROM lanes WHERE node_id IS NULL AND due_at IS NOT NULL
                    ORDER BY due_at LIMIT 1";
         let next_due_at = self.first(sql, &[]).await?;
         let due_by = self.now() - patience;
-        if limit == 0 || next_due_at.is_none_or(|at| at > due_by) {
-            return Ok(Polled { acquired: Vec::new(), next_due_at });
+        if vacancies.limit == 0 || next_due_at.is_none_or(|at| at > due_by) {
+            return Ok(Polled { next_due_at, ..Polled::default() });
         }
         // The lock keeps an eviction from missing the lanes that are taken here.
         let alive = "SELECT id FROM nodes WHERE id = $1 FOR KEY SHARE";
         if self.first::<NodeId>(alive, params![node]).await?.is_none() {
             return Ok(Polled::default());
         }
-        let due = "SELECT endpoint_id FROM lanes WHERE node_id IS NULL AND due_at <= $1
-                   ORDER BY due_at LIMIT $2 FOR NO KEY UPDATE SKIP LOCKED";
-        let ids: Vec<EndpointId> = self.all(due, params![due_by, limit]).await?;
+        let (ids, next_app) = self.choose_lanes(vacancies, due_by).await?;
         let take = "UPDATE lanes
                     SET node_id = batch.node, epoch = greatest(lanes.epoch + 1, batch.lowest)
                     FROM batch
-                    WHERE lanes.endpoint_id == batch.id RETURNING endpoint_id, epoch, state";
+                    WHERE lanes.endpoint_id == batch.id
+                    RETURNING endpoint_id, app_id, epoch, state";
         let batch = Batch::of(&ids)
             .with("id", |id| id)
             .with("node", |_| node)
             .with("lowest", |_| self.version_floor());
         let taken = self.each(take, batch).await?;
-        let lane = |(endpoint_id, epoch, Json(state))| (Lease { endpoint_id, epoch }, state);
+        let lane = |(endpoint_id, app_id, epoch, Json(state))| {
+            (Lease { endpoint_id, app_id, epoch }, state)
+        };
         let acquired = taken.into_iter().map(lane).collect();
-        Ok(Polled { acquired, next_due_at: self.first(sql, &[]).await? })
+        Ok(Polled { acquired, next_due_at: self.first(sql, &[]).await?, next_app })
+    }
+
+    /// Locks the lanes to take, and gives them with [`Polled::next_app`]. If it cannot take all that
+    /// are due, it divides the vacancies between applications, and those that hold least go first.
+    async fn choose_lanes(
+        &self,
+        Vacancies { limit, mut held, next_app }: Vacancies,
+        due_by: Timestamp,
+    ) -> Result<(Vec<EndpointId>, Option<AppId>)> {
+        let sql = "SELECT app_id FROM lanes WHERE node_id IS NULL AND due_at <= $1
+                   ORDER BY due_at LIMIT $2";
+        let mut apps: Vec<AppId> = self.all(sql, params![due_by, limit + 1]).await?;
+        let (has_seen_all, any) = (apps.len() <= limit, limit.min(held.room_for_any()));
+        if apps.len() <= any {
+            let sql = "SELECT endpoint_id FROM lanes WHERE node_id IS NULL AND due_at <= $1
+                       ORDER BY due_at LIMIT $2 FOR NO KEY UPDATE SKIP LOCKED";
+            return Ok((self.all(sql, params![due_by, any]).await?, None));
+        }
+        let mut resume_at = None;
+        if !has_seen_all {
+            // One application's lanes may fill any part of the queue. A lane that has just fallen
+            // due is at its end, and the walk comes to every other within a few polls.
+            let sql = "SELECT app_id FROM lanes WHERE node_id IS NULL AND due_at <= $1
+                       ORDER BY due_at DESC LIMIT $2";
+            apps.extend(self.all::<AppId>(sql, params![due_by, limit]).await?);
+            let walked = self.walk_applications(next_app.unwrap_or(AppId::SYSTEM)).await?;
+            resume_at = walked.get(APPS_AT_ONCE - 1).map(|&(app, _)| app);
+            apps.extend(walked.into_iter().filter(|&(_, at)| at <= due_by).map(|(app, _)| app));
+        }
+        let mut seen = BTreeSet::new();
+        apps.retain(|&app| held.room_for(app) > 0 && seen.insert(app));
+        apps.sort_by_key(|&app| held.of(app));
+        apps.truncate(limit);
+
+        let mut chosen = Vec::new();
+        for (done, &app) in apps.iter().enumerate() {
+            let share = ((limit - chosen.len()) / (apps.len() - done)).min(held.room_for(app));
+            let sql = "SELECT endpoint_id FROM lanes
+                       WHERE app_id = $1 AND node_id IS NULL AND due_at <= $2
+                       ORDER BY app_id, due_at LIMIT $3 FOR NO KEY UPDATE SKIP LOCKED";
+            for id in self.all::<EndpointId>(sql, params![app, due_by, share]).await? {
+                held.add(app);
+                chosen.push(id);
+            }
+        }
+        Ok((chosen, resume_at))
+    }
+
+    /// The next applications, from `first` on, that have a lane with work and no holder, each with
+    /// when its first is due. It reads one entry of the index for each, however many lanes they have.
+    async fn walk_applications(&self, first: AppId) -> Result<Vec<(AppId, Timestamp)>> {
+        let first_lane = |column: &str, condition: &str| {
+            format!(
+                "(SELECT l.{column} FROM lanes l
+                  WHERE l.node_id IS NULL AND l.due_at IS NOT NULL AND l.app_id {condition}
+                  ORDER BY l.app_id, l.due_at LIMIT 1)"
+            )
+        };
+        let sql = format!(
+            "WITH RECURSIVE walk (app_id, steps) AS (
+                 SELECT {}, 1
+                 UNION ALL
+                 SELECT {}, steps + 1 FROM walk WHERE app_id IS NOT NULL AND steps < {APPS_AT_ONCE}
+             )
+             SELECT app_id, {} FROM walk WHERE app_id IS NOT NULL ORDER BY steps",
+            first_lane("app_id", ">= $1"),
+            first_lane("app_id", "> walk.app_id"),
+            first_lane("due_at", ">= walk.app_id"),
+        );
+        self.all(&sql, params![first]).await
     }
 
     async fn release(&self, mut releases: Vec<Release>) -> Result<()> {

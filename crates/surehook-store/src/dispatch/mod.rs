@@ -23,7 +23,7 @@ mod scheduled;
 
 pub use emails::Email;
 pub use hints::Hint;
-pub use leases::Polled;
+pub use leases::{Polled, Vacancies};
 pub use nodes::{Heartbeat, LEASE};
 pub use order::Blocked;
 pub use record::Entry;

@@ -82,10 +82,10 @@ impl Tx {
         let Some(expires_at) = self.first::<Timestamp>(sql, params![node]).await? else {
             return Ok(None);
         };
-        let sql = "SELECT endpoint_id, epoch FROM lanes WHERE node_id = $1";
+        let sql = "SELECT endpoint_id, app_id, epoch FROM lanes WHERE node_id = $1";
         let held = self.all(sql, params![node]).await?;
-        let held: Vec<_> =
-            held.into_iter().map(|(endpoint_id, epoch)| Lease { endpoint_id, epoch }).collect();
+        let lease = |(endpoint_id, app_id, epoch)| Lease { endpoint_id, app_id, epoch };
+        let held: Vec<_> = held.into_iter().map(lease).collect();
         let mut others = Vec::new();
         if self.is_clustered() {
             let sql = "UPDATE nodes SET expires_at = $2, lanes = $3 WHERE id = $1";

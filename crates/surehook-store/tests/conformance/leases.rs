@@ -3,16 +3,20 @@ use std::time::Duration;
 
 use serde_json::json;
 use surehook_core::delivery::Next;
+use surehook_core::id::AppId;
 use surehook_core::lane::{LaneState, Release};
+use surehook_core::scheduler::LaneCounts;
 use surehook_core::time::HOUR;
-use surehook_store::{Hint, Polled, Result};
+use surehook_store::{Hint, Polled, Result, Vacancies};
 use tokio::sync::oneshot;
 
 use crate::lane::{DELIVERED, Lane};
-use crate::world::{Kind, World, accepted, event, verdicts};
+use crate::world::{Kind, World, accepted, add_endpoint, event, verdicts};
 
 on_every_store!(
     each_due_lane_goes_to_one_poll,
+    a_crowd_of_due_lanes_hides_no_other_application_s,
+    the_search_for_due_lanes_goes_on_past_sleeping_applications,
     a_takeover_fences_the_old_holder,
     an_idle_lane_sleeps_until_its_next_delivery,
     a_lane_whose_endpoint_changed_is_due_at_once,
@@ -42,6 +46,71 @@ async fn each_due_lane_goes_to_one_poll(world: World) {
     assert_eq!((taken.len(), leases.len()), (12, 12));
     let beat = store.heartbeat(node, false).await.unwrap().unwrap();
     assert_eq!(BTreeSet::from_iter(beat.held), leases);
+}
+
+/// Adds applications, each with so many lanes, which are due at the given microseconds.
+async fn add_lanes(world: &World, apps: usize, lanes: usize, due_at: i64) -> Vec<AppId> {
+    let add = move |tx: surehook_store::Tx| async move {
+        let mut ids = Vec::new();
+        for _ in 0..apps {
+            let settings = serde_json::from_value(json!({"name": "Other"})).unwrap();
+            let app = tx.create_application(settings).await?.id;
+            for _ in 0..lanes {
+                add_endpoint(&tx, app, json!({})).await?;
+            }
+            ids.push(app);
+        }
+        Result::<_>::Ok(ids)
+    };
+    let ids = world.store.write(add).await.unwrap();
+    world.sql(&format!("UPDATE lanes SET due_at = {due_at} WHERE due_at IS NULL")).await;
+    ids
+}
+
+/// Makes lanes of the world's own application due.
+async fn add_own_lanes(world: &World, lanes: usize, due_at: i64) {
+    for _ in 0..lanes {
+        world.endpoint(json!({})).await;
+    }
+    world.sql(&format!("UPDATE lanes SET due_at = {due_at} WHERE due_at IS NULL")).await;
+}
+
+fn apps_of(polled: &Polled) -> Vec<AppId> {
+    let mut apps: Vec<_> = polled.acquired.iter().map(|(lease, _)| lease.app_id).collect();
+    apps.sort();
+    apps
+}
+
+async fn a_crowd_of_due_lanes_hides_no_other_application_s(world: World) {
+    add_own_lanes(&world, 10, 1).await;
+    let other = add_lanes(&world, 1, 3, 2).await[0];
+    add_own_lanes(&world, 10, 3).await;
+    let (store, node) = (&world.store, world.store.join().await.unwrap());
+
+    let first = store.poll(node, 4, Duration::ZERO).await.unwrap();
+    assert_eq!(apps_of(&first), [world.app, world.app, other, other]);
+
+    let mut held = LaneCounts::default();
+    while held.room_for(world.app) > 0 {
+        held.add(world.app);
+    }
+    let full = store.poll(node, Vacancies { held, ..4.into() }, Duration::ZERO).await.unwrap();
+    assert_eq!(apps_of(&full), [other], "the reserve is not for the one that filled the node");
+}
+
+async fn the_search_for_due_lanes_goes_on_past_sleeping_applications(world: World) {
+    add_own_lanes(&world, 5, 1).await;
+    add_lanes(&world, 300, 1, (world.now() + HOUR).micros()).await;
+    let other = add_lanes(&world, 1, 1, 2).await[0];
+    add_own_lanes(&world, 5, 3).await;
+    let (store, node) = (&world.store, world.store.join().await.unwrap());
+
+    let first = store.poll(node, 2, Duration::ZERO).await.unwrap();
+    assert_eq!(apps_of(&first), [world.app; 2], "one poll reads a bounded number");
+
+    let vacancies = Vacancies { next_app: first.next_app, ..2.into() };
+    let second = store.poll(node, vacancies, Duration::ZERO).await.unwrap();
+    assert_eq!((apps_of(&second), second.next_app), (vec![world.app, other], None));
 }
 
 async fn a_takeover_fences_the_old_holder(world: World) {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
+use bytes::Bytes;
 use http::header::{AUTHORIZATION, CONTENT_TYPE, RETRY_AFTER, USER_AGENT};
 use http::{HeaderMap, HeaderName, HeaderValue, Method};
 use surehook_core::address::AddressPolicy;
@@ -18,6 +19,7 @@ use surehook_core::time::Timestamp;
 use surehook_core::{envelope, reply};
 use tokio::time::timeout;
 
+use super::payloads::Payload;
 use crate::bridge::{Connections, Handover};
 use crate::egress::{Egress, Failure, Outgoing};
 
@@ -46,6 +48,37 @@ pub struct Courier {
     pub svix_headers: bool,
 }
 
+/// What an attempt sends. Making it takes time in proportion to the payload's size, and no I/O.
+pub(super) enum Prepared {
+    Web(SignedBody),
+    Link(Box<Envelope>),
+}
+
+pub(super) struct SignedBody {
+    body: Bytes,
+    message_id: String,
+    timestamp: String,
+    signatures: Vec<String>,
+}
+
+impl Prepared {
+    /// `now` is the database's time.
+    pub fn new(endpoint: &Endpoint, payload: &Payload, now: Timestamp) -> Self {
+        let message = &payload.message;
+        let body = match (&endpoint.settings.url, endpoint.settings.format) {
+            (Destination::Link(_), _) => return Self::Link(Box::new(Envelope::of(message))),
+            (_, Format::Raw) => message.event.payload.clone().unwrap_or_default(),
+            (_, Format::CloudEvents) => payload.envelope(),
+        };
+        let message_id = message.id.to_string();
+        let timestamp = Timestamp::from(SystemTime::now()).seconds().to_string();
+        let signed = Signed { message_id: &message_id, timestamp: &timestamp, body: &body };
+        let secrets = endpoint.credentials.live_secrets(now);
+        let signatures = secrets.map(|secret| secret.sign(endpoint.id, &signed)).collect();
+        Self::Web(SignedBody { body, message_id, timestamp, signatures })
+    }
+}
+
 /// An answer, and what came with it.
 struct Heard {
     answer: Answer,
@@ -72,19 +105,23 @@ impl From<Failure> for Heard {
 
 impl Courier {
     /// `now` is the database's time.
-    pub async fn deliver(
+    pub(super) async fn deliver(
         &self,
         flight: &Flight,
         message: &Message,
+        prepared: Prepared,
         now: Timestamp,
     ) -> (Answer, Attempt) {
         let (endpoint, settings) = (&flight.endpoint, &flight.endpoint.settings);
         let (id, started) = (AttemptId::new(now, rand::random()), Instant::now());
-        let Heard { answer, text, signatures } = match &settings.url {
-            Destination::Web(target) => self.post(target, flight, message, id).await,
-            Destination::Link(link) => {
-                Box::pin(self.hand_over(link, message, settings.timeout_seconds.duration())).await
+        let Heard { answer, text, signatures } = match (&settings.url, prepared) {
+            (Destination::Web(target), Prepared::Web(signed)) => {
+                self.post(target, flight, message, signed, id).await
             }
+            (Destination::Link(link), Prepared::Link(envelope)) => {
+                Box::pin(self.hand_over(link, &envelope, settings.timeout_seconds.duration())).await
+            }
+            _ => unreachable!("it was prepared for this endpoint"),
         };
         let confidential = || {
             [endpoint.credentials.confidential(now), signatures, message.event.query_secrets()]
@@ -108,8 +145,8 @@ impl Courier {
     }
 
     /// The history has one shape, so an inbox and an exchange answer in HTTP's terms.
-    async fn hand_over(&self, link: &Link, message: &Message, limit: Duration) -> Heard {
-        match timeout(limit, self.connections.send(link, &Envelope::of(message))).await {
+    async fn hand_over(&self, link: &Link, envelope: &Envelope, limit: Duration) -> Heard {
+        match timeout(limit, self.connections.send(link, envelope)).await {
             Ok(Ok(Handover::Taken)) => Heard::status(200, None, ""),
             Ok(Ok(Handover::Duplicate)) => Heard::status(200, None, "the inbox has it already"),
             Ok(Ok(Handover::Refused(cause))) => Heard::status(422, None, cause),
@@ -123,23 +160,15 @@ impl Courier {
         target: &Target,
         flight: &Flight,
         message: &Message,
+        SignedBody { body, message_id, timestamp, signatures }: SignedBody,
         id: AttemptId,
     ) -> Heard {
         let (endpoint, settings) = (&flight.endpoint, &flight.endpoint.settings);
         let (now, started) = (id.time(), Instant::now());
-        let (content_type, body) = match settings.format {
-            Format::Raw => {
-                (message.event.content_type(), message.event.payload.clone().unwrap_or_default())
-            }
-            Format::CloudEvents => (envelope::CONTENT_TYPE, envelope::wrap(message).into()),
+        let content_type = match settings.format {
+            Format::Raw => message.event.content_type(),
+            Format::CloudEvents => envelope::CONTENT_TYPE,
         };
-
-        let message_id = message.id.to_string();
-        let timestamp = Timestamp::from(SystemTime::now()).seconds().to_string();
-        let signed = Signed { message_id: &message_id, timestamp: &timestamp, body: &body };
-        let secrets = endpoint.credentials.live_secrets(now);
-        let signatures: Vec<_> = secrets.map(|secret| secret.sign(endpoint.id, &signed)).collect();
-
         let proof = [&message_id, &timestamp, &signatures.join(" ")];
         let headers = || self.headers(endpoint, message, content_type, id, proof);
 

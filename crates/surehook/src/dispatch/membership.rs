@@ -4,17 +4,16 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use surehook_core::id::NodeId;
+use surehook_core::id::{AppId, NodeId};
 use surehook_core::lane::{Lease, Release};
-use surehook_core::scheduler::{MAX_LANES, Share};
+use surehook_core::scheduler::{LaneCounts, Share};
 use surehook_core::time::{HOUR, Timestamp};
-use surehook_store::{Result, Store};
+use surehook_store::{Result, Store, Vacancies};
 use tokio::sync::Notify;
-use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
-use super::{Event, Queue};
+use super::{Event, FairReceiver, Queue};
 
 const HEARTBEAT: Duration = Duration::from_secs(1);
 
@@ -39,12 +38,18 @@ const MAX_SKEW: Duration = Duration::from_secs(30);
 pub struct Membership {
     store: Store,
     events: Queue<Event>,
-    released: UnboundedReceiver<Release>,
+    released: FairReceiver<Release>,
     lane_unheld: Arc<Notify>,
     node: Option<NodeId>,
     /// The end of the node's lease, as it was last committed.
     leased_until: Timestamp,
     held: HashSet<Lease>,
+    /// The same lanes, by application.
+    counts: LaneCounts,
+    /// Where the last poll's search for applications with due lanes stopped.
+    next_app: Option<AppId>,
+    /// The last poll left a lane that was due.
+    lanes_wait: bool,
     /// Given up by the scheduler, and not yet in the store.
     releases: Vec<Release>,
     /// How many lanes each other node holds.
@@ -58,7 +63,7 @@ impl Membership {
     pub(super) fn new(
         store: Store,
         events: Queue<Event>,
-        released: UnboundedReceiver<Release>,
+        released: FairReceiver<Release>,
         lane_unheld: Arc<Notify>,
     ) -> Self {
         Self {
@@ -69,6 +74,9 @@ impl Membership {
             node: None,
             leased_until: Timestamp::MIN,
             held: HashSet::new(),
+            counts: LaneCounts::default(),
+            next_app: None,
+            lanes_wait: false,
             releases: Vec::new(),
             others: Vec::new(),
             heartbeat_at: Instant::now(),
@@ -105,7 +113,9 @@ impl Membership {
                     (self.leaving, self.heartbeat_at) = (true, Instant::now());
                     self.events.push(Event::Shed(usize::MAX));
                 }
-                _ = self.released.recv_many(&mut self.releases, LANES_AT_ONCE) => {}
+                batch = self.released.next_batch(LANES_AT_ONCE) => {
+                    self.releases.extend(batch.into_iter().flatten());
+                }
                 () = self.lane_unheld.notified() => {}
                 () = sleep(pause) => {}
             }
@@ -130,16 +140,21 @@ impl Membership {
             let count = self.releases.len().min(LANES_AT_ONCE);
             self.store.release(self.releases[..count].to_vec()).await?;
             for release in self.releases.drain(..count) {
-                self.held.remove(&release.lease);
+                if self.held.remove(&release.lease) {
+                    self.counts.remove(release.lease.app_id);
+                }
             }
         }
 
-        let room = if self.leaving { 0 } else { MAX_LANES.saturating_sub(self.held.len()) };
+        let limit = if self.leaving { 0 } else { LANES_AT_ONCE };
+        let vacancies = Vacancies { limit, held: self.counts.clone(), next_app: self.next_app };
         let patience = if self.share().is_eager() { Duration::ZERO } else { DEFERENCE };
-        let polled = self.store.poll(node, room.min(LANES_AT_ONCE), patience).await?;
-        let full_page = polled.acquired.len() == LANES_AT_ONCE;
+        let polled = self.store.poll(node, vacancies, patience).await?;
+        let took_some = !polled.acquired.is_empty();
+        self.next_app = polled.next_app;
         for (lease, state) in polled.acquired {
             self.held.insert(lease);
+            self.counts.add(lease.app_id);
             self.events.push(Event::Acquired(lease, Box::new(state)));
         }
 
@@ -149,8 +164,9 @@ impl Membership {
             true => POLL,
         };
         let due_in = polled.next_due_at.map_or(longest, |at| at - self.store.clock().now());
+        self.lanes_wait = due_in.is_zero();
         Ok(match due_in {
-            _ if full_page => Duration::ZERO,
+            Duration::ZERO if took_some => Duration::ZERO,
             Duration::ZERO => POLL,
             _ => due_in.min(longest),
         })
@@ -177,8 +193,10 @@ impl Membership {
         // The two lists differ after an endpoint's deletion, an eviction that took only some lanes,
         // or a commit whose answer was lost. Lost lanes must go before the renewal lets them send.
         let recorded: HashSet<_> = beat.held.into_iter().collect();
-        let lost = self.held.extract_if(|lease| !recorded.contains(lease));
-        lost.for_each(|lease| self.events.push(Event::Lost(lease)));
+        for lease in self.held.extract_if(|lease| !recorded.contains(lease)) {
+            self.counts.remove(lease.app_id);
+            self.events.push(Event::Lost(lease));
+        }
         self.events.push(Event::Renewed(beat.leased_until - MARGIN));
         let unknown: Vec<_> = recorded.difference(&self.held).copied().collect();
         if !unknown.is_empty() {
@@ -186,7 +204,7 @@ impl Membership {
         }
 
         // At the limit, lanes take turns with those that wait for a holder.
-        let turnover = if self.held.len() >= MAX_LANES { LANES_AT_ONCE } else { 0 };
+        let turnover = if self.lanes_wait && self.counts.is_crowded() { LANES_AT_ONCE } else { 0 };
         match self.share().surplus().max(turnover) {
             0 => {}
             count => self.events.push(Event::Shed(count)),
@@ -196,6 +214,7 @@ impl Membership {
 
     /// Forgets this node's lanes. A heartbeat gives back any that the database still lists as its own.
     fn drop_lanes(&mut self) {
+        self.counts = LaneCounts::default();
         self.held.drain().for_each(|lease| self.events.push(Event::Lost(lease)));
     }
 

@@ -3,7 +3,10 @@
 
 mod courier;
 mod journal;
+mod launcher;
 mod membership;
+mod payloads;
+mod queue;
 mod reader;
 mod recent;
 mod recorder;
@@ -12,17 +15,22 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use courier::{Courier, Policies};
+use launcher::Launcher;
 pub use membership::Membership;
+use payloads::Payloads;
+use queue::{FairReceiver, Queue};
+use reader::Load;
 use recent::Recent;
 use surehook_core::answer::Answer;
 use surehook_core::delivery::{Attempt, Ending};
+use surehook_core::id::MessageId;
 use surehook_core::lane::{Command, Flight, LaneState, Lease, Look, Recorded, Release, Sight};
 use surehook_core::message::Message;
 use surehook_core::scheduler::Scheduler;
 use surehook_core::time::Timestamp;
 use surehook_store::{Clock, Entry, Hint, Store};
 use tokio::sync::Notify;
-use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
+use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::task::JoinSet;
 use tokio::time::Instant;
 
@@ -38,42 +46,24 @@ enum Event {
     Lost(Lease),
     Shed(usize),
     Saw(Lease, Option<Sight>),
-    /// A request's message was read.
-    Loaded(Flight, Arc<Message>),
+    /// A message that requests wait for was read.
+    Loaded(Arc<Message>),
+    /// It could not be read. With an ending, it never can be.
+    NotLoaded(MessageId, Option<Ending>),
     Answered(Flight, Answer, Attempt),
-    Abandoned(Flight, Option<Ending>),
+    /// A request was not made, since the node may have lost its lane by now.
+    TooLate(Flight),
     Recorded(Vec<Recorded>),
-}
-
-/// A queue to another task. The scheduler's own limits bound how long each can grow.
-struct Queue<T>(UnboundedSender<T>);
-
-impl<T> Queue<T> {
-    fn new() -> (Self, UnboundedReceiver<T>) {
-        let (sender, receiver) = mpsc::unbounded_channel();
-        (Self(sender), receiver)
-    }
-
-    /// The other end is gone only when the process is ending.
-    fn push(&self, item: T) {
-        self.0.send(item).ok();
-    }
-}
-
-impl<T> Clone for Queue<T> {
-    fn clone(&self) -> Self {
-        Self(self.0.clone())
-    }
 }
 
 struct Dispatcher {
     scheduler: Scheduler,
     clock: Clock,
-    courier: Arc<Courier>,
+    launcher: Launcher,
+    payloads: Payloads,
     recent: Recent,
-    events: Queue<Event>,
     looks: Queue<Look>,
-    loads: Queue<Flight>,
+    loads: Queue<Load>,
     entries: Queue<Entry>,
     releases: Queue<Release>,
     lane_unheld: Arc<Notify>,
@@ -90,10 +80,10 @@ pub fn start(
     task_started: Arc<Notify>,
 ) -> Membership {
     let (events, inbox) = Queue::new();
-    let (looks, asked_looks) = Queue::new();
-    let (loads, asked_loads) = Queue::new();
-    let (entries, unrecorded) = Queue::new();
-    let (releases, released) = Queue::new();
+    let (looks, asked_looks) = Queue::fair(reader::weigh_look);
+    let (loads, asked_loads) = Queue::fair(Load::weigh);
+    let (entries, unrecorded) = Queue::fair(recorder::weigh);
+    let (releases, released) = Queue::fair(|release: &Release| (release.lease.app_id, 1));
     let lane_unheld = Arc::new(Notify::new());
     duties.spawn(reader::look(store.clone(), asked_looks, events.clone()));
     duties.spawn(reader::load(store.clone(), asked_loads, events.clone()));
@@ -101,9 +91,9 @@ pub fn start(
     let dispatcher = Dispatcher {
         scheduler: Scheduler::new(slots),
         clock: store.clock().clone(),
-        courier: Arc::new(courier),
+        launcher: Launcher::start(duties, courier, store.clock().clone(), events.clone()),
+        payloads: Payloads::default(),
         recent: Recent::default(),
-        events: events.clone(),
         looks,
         loads,
         entries,
@@ -172,13 +162,26 @@ impl Dispatcher {
             Event::Lost(lease) => scheduler.lost(lease),
             Event::Shed(count) => scheduler.shed(count, now),
             Event::Saw(lease, sight) => scheduler.saw(lease, sight, now),
-            Event::Loaded(flight, message) => self.send(flight, message),
+            Event::Loaded(message) => {
+                for flight in self.payloads.take_waiting(message.id) {
+                    self.send(flight, Some(&message));
+                }
+            }
+            Event::NotLoaded(id, ending) => {
+                for flight in self.payloads.take_waiting(id) {
+                    scheduler.abandoned(flight, ending, now);
+                }
+            }
             Event::Answered(flight, answer, attempt) => {
+                self.payloads.release(flight.delivery.message_id);
                 if let Some(record) = scheduler.answered(flight, answer, rand::random(), now) {
                     self.entries.push(Entry { record, attempt: Some(attempt) });
                 }
             }
-            Event::Abandoned(flight, ending) => scheduler.abandoned(flight, ending, now),
+            Event::TooLate(flight) => {
+                self.payloads.release(flight.delivery.message_id);
+                scheduler.abandoned(flight, None, now);
+            }
             Event::Recorded(results) => results.iter().for_each(|it| scheduler.recorded(it, now)),
         }
         self.carry_out(None);
@@ -196,27 +199,23 @@ impl Dispatcher {
                     let id = flight.delivery.message_id;
                     let fresh = fresh.filter(|message| message.id == id);
                     sent_fresh |= fresh.is_some();
-                    match fresh.or_else(|| self.recent.get(id)) {
-                        Some(message) => self.send(flight, message.clone()),
-                        None => self.loads.push(flight),
-                    }
+                    self.send(flight, fresh);
                 }
             }
         }
         sent_fresh
     }
 
-    fn send(&self, flight: Flight, message: Arc<Message>) {
-        let (courier, clock, events) =
-            (self.courier.clone(), self.clock.clone(), self.events.clone());
-        tokio::spawn(async move {
-            let now = clock.now();
-            if now >= flight.not_after {
-                return events.push(Event::Abandoned(flight, None));
-            }
-            let (answer, attempt) = courier.deliver(&flight, &message, now).await;
-            journal::attempted(&flight, answer, &attempt);
-            events.push(Event::Answered(flight, answer, attempt));
-        });
+    /// Starts a request, or has its message read if that is neither `at_hand` nor in memory.
+    fn send(&mut self, flight: Flight, at_hand: Option<&Arc<Message>>) {
+        let id = flight.delivery.message_id;
+        if let Some(payload) = self.payloads.share(id, || at_hand.or(self.recent.get(id)).cloned())
+        {
+            return self.launcher.launch(flight, payload);
+        }
+        let load = Load::of(&flight);
+        if self.payloads.wait(flight) {
+            self.loads.push(load);
+        }
     }
 }

@@ -1,24 +1,50 @@
-//! The dispatcher's reads, many to a transaction.
+//! The dispatcher's reads, many to a transaction. Applications take turns in them.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use surehook_core::delivery::Ending;
+use surehook_core::id::{AppId, MessageId};
 use surehook_core::lane::{Flight, Look};
 use surehook_store::{Error, Store};
-use tokio::sync::mpsc::UnboundedReceiver;
 
-use super::{BURST, Event, Queue};
+use super::{Event, FairReceiver, Queue};
 
-/// Few enough that a healthy lane's look is not long behind a crowd of others.
-const LOOKS: usize = 32;
+/// The rows that one transaction asks for, and the least that a look counts as.
+const LOOK_ROWS: usize = 2_048;
+const LEAST_ROWS: usize = 64;
+
+/// The bytes that one transaction reads, and the least that a message counts as.
+const LOAD_BYTES: usize = 1 << 20;
+const LEAST_BYTES: usize = 4 << 10;
+
+/// A request to read a message.
+pub(super) struct Load {
+    app_id: AppId,
+    message_id: MessageId,
+    bytes: usize,
+}
+
+impl Load {
+    pub fn of(Flight { lease, delivery, .. }: &Flight) -> Self {
+        let bytes = delivery.payload_bytes as usize;
+        Self { app_id: lease.app_id, message_id: delivery.message_id, bytes }
+    }
+
+    pub fn weigh(&self) -> (AppId, usize) {
+        (self.app_id, self.bytes.max(LEAST_BYTES))
+    }
+}
+
+pub(super) fn weigh_look(look: &Look) -> (AppId, usize) {
+    (look.lease.app_id, look.limit.max(LEAST_ROWS))
+}
 
 /// Reads lanes' next deliveries.
-pub(super) async fn look(store: Store, mut asked: UnboundedReceiver<Look>, events: Queue<Event>) {
-    let mut looks = Vec::new();
-    while asked.recv_many(&mut looks, LOOKS).await > 0 {
+pub(super) async fn look(store: Store, mut asked: FairReceiver<Look>, events: Queue<Event>) {
+    while let Some(looks) = asked.next_batch(LOOK_ROWS).await {
         let leases: Vec<_> = looks.iter().map(|look| look.lease).collect();
-        let sights = store.look(std::mem::take(&mut looks)).await;
+        let sights = store.look(looks).await;
         let sights =
             sights.unwrap_or_else(|error| leases.iter().map(|_| Err(error.clone())).collect());
         for (lease, sight) in leases.into_iter().zip(sights) {
@@ -35,24 +61,21 @@ pub(super) async fn look(store: Store, mut asked: UnboundedReceiver<Look>, event
 }
 
 /// Reads the messages of requests that are about to go.
-pub(super) async fn load(store: Store, mut asked: UnboundedReceiver<Flight>, events: Queue<Event>) {
-    let mut flights = Vec::new();
-    while asked.recv_many(&mut flights, BURST).await > 0 {
-        let id = |flight: &Flight| (flight.endpoint.app_id, flight.delivery.message_id);
-        let ids: BTreeSet<_> = flights.iter().map(id).collect();
-        let messages = store.messages(ids.into_iter().collect()).await.map(|messages| {
+pub(super) async fn load(store: Store, mut asked: FairReceiver<Load>, events: Queue<Event>) {
+    while let Some(loads) = asked.next_batch(LOAD_BYTES).await {
+        let ids = loads.iter().map(|load| (load.app_id, load.message_id)).collect();
+        let mut messages = store.messages(ids).await.map(|messages| {
             let whole = messages.into_iter().filter(|message| message.event.payload.is_some());
             whole.map(|message| (message.id, Arc::new(message))).collect::<HashMap<_, _>>()
         });
         if let Err(error @ Error::Internal(_)) = &messages {
             tracing::error!(%error, "cannot read messages");
         }
-        for flight in flights.drain(..) {
-            let message = messages.as_ref().map(|by_id| by_id.get(&flight.delivery.message_id));
-            events.push(match message {
-                Ok(Some(message)) => Event::Loaded(flight, message.clone()),
-                Ok(None) => Event::Abandoned(flight, Some(Ending::Expunged)),
-                Err(_) => Event::Abandoned(flight, None),
+        for Load { message_id, .. } in loads {
+            events.push(match messages.as_mut().map(|by_id| by_id.remove(&message_id)) {
+                Ok(Some(message)) => Event::Loaded(message),
+                Ok(None) => Event::NotLoaded(message_id, Some(Ending::Expunged)),
+                Err(_) => Event::NotLoaded(message_id, None),
             });
         }
     }

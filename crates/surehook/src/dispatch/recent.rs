@@ -9,6 +9,9 @@ use surehook_core::message::Message;
 
 const MAX_BYTES: usize = 8 << 20;
 
+/// A larger message would push out too many of other applications.
+const LARGEST_BYTES: usize = MAX_BYTES / 8;
+
 /// Another node may erase a payload at any time, so none is kept here for long.
 const MAX_AGE: Duration = Duration::from_secs(5);
 
@@ -25,7 +28,7 @@ pub struct Recent {
 impl Recent {
     pub fn keep(&mut self, message: Arc<Message>) {
         let (id, bytes) = (message.id, message.event.payload_bytes() + OVERHEAD_BYTES);
-        if self.by_id.insert(id, message).is_none() {
+        if bytes <= LARGEST_BYTES && self.by_id.insert(id, message).is_none() {
             self.oldest_first.push_back((id, bytes, Instant::now()));
             self.bytes += bytes;
         }

@@ -1,17 +1,23 @@
-//! Saves attempts and next states: whatever is waiting, in one transaction, in order.
+//! Saves attempts and next states: many in one transaction, and each application's in order.
 
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
+use surehook_core::delivery::{Next, Status};
 use surehook_core::endpoint::Ordering;
+use surehook_core::id::AppId;
 use surehook_core::lane::Recorded;
 use surehook_store::{Entry, Result, Store};
-use tokio::sync::mpsc::UnboundedReceiver;
 
-use super::{Event, Queue, journal};
+use super::{Event, FairReceiver, Queue, journal};
 
+/// The work of one transaction, where an ordinary attempt counts 1.
 const MAX_BATCH: usize = 1_000;
+
+/// A notice is a message of its own, with deliveries and perhaps an email, written one at a time.
+const NOTICE_COST: usize = 16;
+
 const PAUSE: Duration = Duration::from_millis(200);
 
 /// Nobody waits for a record, so under load a short wait for more of them leaves the database to
@@ -19,13 +25,20 @@ const PAUSE: Duration = Duration::from_millis(200);
 const GATHER: Duration = Duration::from_millis(50);
 const BUSY: Range<usize> = 4..500;
 
-pub(super) async fn run(store: Store, mut waiting: UnboundedReceiver<Entry>, events: Queue<Event>) {
-    let mut entries = Vec::new();
-    while waiting.recv_many(&mut entries, MAX_BATCH).await > 0 {
-        let batch: Arc<[Entry]> = entries.drain(..).collect();
+pub(super) fn weigh(Entry { record, .. }: &Entry) -> (AppId, usize) {
+    let has_failed = |next| matches!(next, Next::End(ending) if ending.status() == Status::Fail);
+    let failures = usize::from(record.step.as_ref().is_some_and(|step| has_failed(step.next)));
+    let notices = failures + record.alerts.len();
+    (record.lease.app_id, 1 + usize::from(record.state.is_some()) + notices * NOTICE_COST)
+}
+
+pub(super) async fn run(store: Store, mut waiting: FairReceiver<Entry>, events: Queue<Event>) {
+    while let Some(entries) = waiting.next_batch(MAX_BATCH).await {
+        let batch: Arc<[Entry]> = entries.into();
         if let Ok(results) = save(&store, batch.clone(), false).await {
             events.push(Event::Recorded(results));
-            if BUSY.contains(&batch.len()) && !batch.iter().any(holds_up_a_key) {
+            let has_room = BUSY.contains(&batch.len()) && !waiting.is_behind();
+            if has_room && !batch.iter().any(holds_up_a_key) {
                 tokio::time::sleep(GATHER).await;
             }
             continue;

@@ -24,6 +24,9 @@ use surehook_core::endpoint::{Origin, Target};
 use tokio::time::{Instant, timeout_at};
 use tokio_rustls::TlsConnector;
 
+/// A socket takes a body of this size whole, whether or not the receiver reads it.
+const SMALL_BODY_BYTES: usize = 16 << 10;
+
 pub struct Egress {
     resolver: Resolver,
     tls: TlsConnector,
@@ -81,15 +84,18 @@ impl Egress {
         request: Outgoing<'_>,
     ) -> Result<Reply, Failure> {
         let deadline = Instant::now() + request.timeout;
-        let (connection, response) = timeout_at(deadline, self.exchange(policy, &request))
+        let (mut connection, response) = timeout_at(deadline, self.exchange(policy, &request))
             .await
             .map_err(|_| Failure::timeout(request.timeout))??;
 
         let (head, incoming) = response.into_parts();
         let mut body = Vec::new();
-        if timeout_at(deadline, read(incoming, &mut body, request.max_reply_bytes)).await
-            == Ok(true)
-        {
+        let is_read = timeout_at(deadline, read(incoming, &mut body, request.max_reply_bytes))
+            .await
+            == Ok(true);
+        // A receiver may answer without reading the request. In the pool, that connection would keep
+        // the payload in memory.
+        if is_read && (request.body.len() <= SMALL_BODY_BYTES || connection.becomes_ready().await) {
             self.pool.put(&request.target.origin, connection);
         }
         Ok(Reply { status: head.status, headers: head.headers, body })

@@ -1,6 +1,7 @@
 //! The contract's promises, judged from one endpoint's log. Nothing here calls the lane's code.
 
 mod deliveries;
+mod fairness;
 mod holds;
 mod limits;
 mod progress;
@@ -9,6 +10,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::time::Duration;
 
 use deliveries::Deliveries;
+pub use fairness::check_fairness;
 use holds::Holds;
 use limits::Limits;
 use progress::Progress;
@@ -32,6 +34,7 @@ pub enum Rule {
     Pause,
     NoStall,
     NoSpin,
+    Fairness,
 }
 
 #[derive(Debug, PartialEq)]

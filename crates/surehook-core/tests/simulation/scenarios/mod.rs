@@ -1,6 +1,7 @@
 //! One kind of trouble at a time, with the figures that it should lead to.
 
 mod isolation;
+mod neighbours;
 mod order;
 mod outages;
 

@@ -25,6 +25,8 @@ pub struct World {
     pub lanes: Vec<Lane>,
     /// The world halts when this runs out, so that a loop ends a run rather than hanging it.
     pub events_left: usize,
+    /// The most bytes of distinct payloads that one node has had in flight.
+    pub peak_payload_bytes: usize,
     nodes: Vec<Node>,
     /// When the lease of each session of a node ends, until it has.
     sessions: Vec<Option<Timestamp>>,
@@ -38,6 +40,8 @@ pub struct Lane {
     pub store: Store,
     /// The settings that the checker holds it to.
     promised: EndpointSettings,
+    /// It is healthy, and alone in its application, so it has no reason of its own to wait.
+    is_bystander: bool,
     mood: Mood,
     /// For each message, whether the receiver chokes on it.
     poison: Vec<bool>,
@@ -73,6 +77,7 @@ impl World {
             now: Timestamp::MIN + 20_000 * DAY,
             lanes: Vec::new(),
             events_left: 2_000_000,
+            peak_payload_bytes: 0,
             nodes: (0..nodes).map(|_| Node::new(slots)).collect(),
             sessions: Vec::new(),
             queue: BTreeMap::new(),
@@ -82,12 +87,24 @@ impl World {
     }
 
     pub fn add_endpoint(&mut self, settings: EndpointSettings) -> usize {
+        self.add_endpoint_to(1, settings)
+    }
+
+    /// Adds an application with one healthy endpoint, which the checker holds to the rule of fairness.
+    pub fn add_bystander(&mut self) -> usize {
+        let lane = self.add_endpoint_to(u128::MAX - self.lanes.len() as u128, default_settings());
+        self.lanes[lane].is_bystander = true;
+        lane
+    }
+
+    pub fn add_endpoint_to(&mut self, app: u128, settings: EndpointSettings) -> usize {
         let id = EndpointId::from_bits(self.lanes.len() as u128);
         let secret = "whsec_c2ltdWxhdGVkIHJlY2VpdmVyJ3Mga2V5".parse().unwrap();
-        let endpoint = Endpoint::new(id, AppId::from_bits(1), settings.clone(), secret).unwrap();
+        let endpoint = Endpoint::new(id, AppId::from_bits(app), settings.clone(), secret).unwrap();
         self.lanes.push(Lane {
             store: Store::new(endpoint),
             promised: settings,
+            is_bystander: false,
             mood: Mood::Healthy,
             poison: Vec::new(),
             requests: 0,
@@ -144,7 +161,10 @@ impl World {
     /// Each endpoint's broken promises so far.
     pub fn violations(&self) -> Vec<(usize, Violation)> {
         let check = |(index, lane): (usize, &Lane)| {
-            let found = checker::check(&lane.promised, &lane.store.log);
+            let mut found = checker::check(&lane.promised, &lane.store.log);
+            if lane.is_bystander {
+                found.extend(checker::check_fairness(&lane.store.log, self.now));
+            }
             found.into_iter().map(move |violation| (index, violation))
         };
         self.lanes.iter().enumerate().flat_map(check).collect()
@@ -176,8 +196,8 @@ impl World {
             return;
         }
         let node = self.rng.usize(..self.nodes.len());
-        if !self.acquire(node, lane) {
-            self.schedule(self.now + Duration::from_millis(100), Due::Offer { lane });
+        if let Err(pause) = self.acquire(node, lane) {
+            self.schedule(self.now + pause, Due::Offer { lane });
         }
     }
 

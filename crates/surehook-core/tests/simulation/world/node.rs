@@ -1,15 +1,15 @@
 //! A server process: what carries out a scheduler's commands.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use surehook_core::answer::Answer;
 use surehook_core::delivery::Pending;
-use surehook_core::id::EndpointId;
+use surehook_core::id::{AppId, EndpointId, MessageId};
 use surehook_core::lane::{
     Command, Flight, LaneState, Lease, Look, Record, Recorded, Release, Sight,
 };
-use surehook_core::scheduler::Scheduler;
+use surehook_core::scheduler::{LaneCounts, Scheduler};
 use surehook_core::time::Timestamp;
 
 use super::{Due, LEASE, Trouble, World, index};
@@ -19,6 +19,9 @@ use crate::store::number;
 const RENEWAL: Duration = Duration::from_secs(1);
 const CERTAIN: Duration = Duration::from_secs(8);
 
+/// The lanes that a full node hands over at each renewal, while others wait.
+const TURNOVER: usize = 128;
+
 pub struct Node {
     pub session: Option<usize>,
     /// When each ends.
@@ -27,6 +30,14 @@ pub struct Node {
     run: usize,
     scheduler: Scheduler,
     leases: BTreeMap<EndpointId, Lease>,
+    /// The leases that the store has given it, and the same by application.
+    held: BTreeSet<Lease>,
+    counts: LaneCounts,
+    /// It has had no room for a lane since its last renewal.
+    lanes_wait: bool,
+    /// The payloads in flight: the requests of each, and its bytes.
+    payloads: BTreeMap<(AppId, MessageId), (usize, usize)>,
+    payload_bytes: usize,
     writes: Vec<Write>,
     tick_at: Option<Timestamp>,
     renewing: bool,
@@ -63,6 +74,11 @@ impl Node {
             run: 0,
             scheduler: Scheduler::new(slots),
             leases: BTreeMap::new(),
+            held: BTreeSet::new(),
+            counts: LaneCounts::default(),
+            lanes_wait: false,
+            payloads: BTreeMap::new(),
+            payload_bytes: 0,
             writes: Vec::new(),
             tick_at: None,
             renewing: false,
@@ -71,6 +87,21 @@ impl Node {
 
     pub fn crash(&mut self) {
         *self = Self { run: self.run + 1, ..Self::new(self.slots) };
+    }
+
+    fn hold_payload(&mut self, Flight { lease, delivery, .. }: &Flight) {
+        let (key, bytes) = ((lease.app_id, delivery.message_id), delivery.payload_bytes as usize);
+        let (requests, _) = self.payloads.entry(key).or_insert((0, bytes));
+        self.payload_bytes += if *requests == 0 { bytes } else { 0 };
+        *requests += 1;
+    }
+
+    fn drop_payload(&mut self, Flight { lease, delivery, .. }: &Flight) {
+        let key = (lease.app_id, delivery.message_id);
+        match self.payloads.remove(&key).unwrap() {
+            (1, bytes) => self.payload_bytes -= bytes,
+            (requests, bytes) => drop(self.payloads.insert(key, (requests - 1, bytes))),
+        }
     }
 }
 
@@ -89,16 +120,24 @@ impl World {
         self.schedule(at, Due::Input { node, run: self.nodes[node].run, input: Box::new(input) });
     }
 
-    pub(super) fn acquire(&mut self, node: usize, lane: usize) -> bool {
+    /// If the node does not take the lane, gives the time until it is offered again.
+    pub(super) fn acquire(&mut self, node: usize, lane: usize) -> Result<(), Duration> {
         if self.suffers(node, Trouble::Frozen) || self.suffers(node, Trouble::CutOff) {
-            return false;
+            return Err(RENEWAL / 10);
         }
         let session = self.renew(node);
+        if self.nodes[node].counts.room_for(self.lanes[lane].store.endpoint.app_id) == 0 {
+            self.nodes[node].lanes_wait = true;
+            self.carry_out(node);
+            return Err(2 * RENEWAL);
+        }
         let (lease, state) = self.lanes[lane].store.acquire(session, self.now);
+        self.nodes[node].held.insert(lease);
+        self.nodes[node].counts.add(lease.app_id);
         let at = self.after_latency(node, Trouble::SlowReads);
         self.send(node, at, Input::Acquired(session, lease, state));
         self.carry_out(node);
-        true
+        Ok(())
     }
 
     /// A node that finds its session expired drops its lanes before it is renewed under another.
@@ -106,8 +145,9 @@ impl World {
         let live = self.nodes[node].session.filter(|&session| self.sessions[session].is_some());
         let session = live.unwrap_or_else(|| self.open_session());
         self.sessions[session] = Some(self.now + LEASE);
-        let Node { scheduler, leases, .. } = &mut self.nodes[node];
+        let Node { scheduler, leases, held, counts, .. } = &mut self.nodes[node];
         if live.is_none() {
+            (*held, *counts) = Default::default();
             std::mem::take(leases).into_values().for_each(|lease| scheduler.lost(lease));
         }
         scheduler.renewed(self.now + CERTAIN, self.now);
@@ -122,6 +162,9 @@ impl World {
         if self.suffers(node, Trouble::Frozen) {
             return self.send(node, self.nodes[node].troubles[&Trouble::Frozen], input);
         }
+        if let Input::Answered(_, flight, _) = &input {
+            self.nodes[node].drop_payload(flight);
+        }
         let (now, cut_off) = (self.now, self.suffers(node, Trouble::CutOff));
         let Node { scheduler, session, leases, tick_at, renewing, .. } = &mut self.nodes[node];
         match input {
@@ -133,6 +176,9 @@ impl World {
                 *renewing = false;
                 if !cut_off {
                     self.renew(node);
+                    if std::mem::take(&mut self.nodes[node].lanes_wait) {
+                        self.nodes[node].scheduler.shed(TURNOVER, now);
+                    }
                 }
             }
             Input::Acquired(by, lease, state) => {
@@ -210,6 +256,8 @@ impl World {
             let at = self.after_latency(node, Trouble::SlowReads);
             return self.send(node, at, Input::Abandoned(flight));
         }
+        self.nodes[node].hold_payload(&flight);
+        self.peak_payload_bytes = self.peak_payload_bytes.max(self.nodes[node].payload_bytes);
         let lane = &mut self.lanes[index(flight.lease.endpoint_id)];
         let message = number(flight.delivery.message_id);
         let timeout = flight.endpoint.settings.timeout_seconds.duration();
@@ -247,6 +295,9 @@ impl World {
                 Write::Release(release) => {
                     let lane = index(release.lease.endpoint_id);
                     self.lanes[lane].store.release(&release, self.now);
+                    if self.nodes[node].held.remove(&release.lease) {
+                        self.nodes[node].counts.remove(release.lease.app_id);
+                    }
                     self.wake(lane, None);
                 }
             }

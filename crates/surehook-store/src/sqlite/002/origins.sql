@@ -13,3 +13,7 @@ UPDATE endpoints
 SET settings = replace(settings, '"ordering":"none","format":', '"ordering":"fifo","format":'),
     version = version + 1
 WHERE settings LIKE '{"url":"mailbox://%';
+
+-- Finds one application's due lanes without walking past another's.
+CREATE INDEX lanes_by_application ON lanes (app_id, due_at)
+    WHERE node_id IS NULL AND due_at IS NOT NULL;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::hash::Hash;
 
-pub(super) struct FairQueue<K, T> {
+pub struct FairQueue<K, T> {
     /// Each key's items with their costs, oldest first. No line is empty.
     lines: HashMap<K, VecDeque<(usize, T)>>,
     /// The keys, by the virtual time at which their first items would finish, and then by arrival.
@@ -14,6 +14,12 @@ pub(super) struct FairQueue<K, T> {
     len: usize,
 }
 
+impl<K: Clone + Eq + Hash, T> Default for FairQueue<K, T> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
 impl<K: Clone + Eq + Hash, T> FairQueue<K, T> {
     pub fn new() -> Self {
         Self { lines: HashMap::new(), heads: BTreeMap::new(), virtual_time: 0, arrivals: 0, len: 0 }
@@ -21,6 +27,10 @@ impl<K: Clone + Eq + Hash, T> FairQueue<K, T> {
 
     pub fn len(&self) -> usize {
         self.len
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
     }
 
     pub fn push(&mut self, key: K, cost: usize, item: T) {
