@@ -145,14 +145,14 @@ async fn writes_resume_on_the_new_primary_while_the_old_one_stays_up_read_only()
 
     cluster.database.query("ALTER SYSTEM SET default_transaction_read_only = on").await;
     cluster.database.query("SELECT pg_reload_conf()").await;
-    // The accepting writer has a connection of its own, and finds out at the next publish.
+    // The accepting writer has a connection of its own, and finds out when a publish reaches it.
     let connections = "pg_stat_activity WHERE application_name = 'surehook'";
     cluster.until(connections, |open| open <= 1).await;
     assert_unavailable(&node).await;
-    cluster.until(connections, |open| open == 0).await;
     let _new = old.start_copy(new_port, &["default_transaction_read_only=off"]);
 
     let after = publish(&node.app, "after").await;
+    cluster.until(connections, |open| open == 0).await;
     assert_eq!(node.app.ended(&after).await["reason"], "delivered");
     assert_all_arrived(&receiver, 1, &[before, after]);
     assert_eq!(cluster.count("messages").await, 1, "the old primary is as it was");
