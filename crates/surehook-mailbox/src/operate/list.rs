@@ -4,9 +4,13 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 use tokio_postgres::Row;
 
+use super::unfinished::{self, INBOX_SOURCES, REPLY_ROUTES};
 use crate::inbox::{name_of, variant};
 use crate::param::instant;
 use crate::{Error, Kind, Mailbox, Param, Timestamp};
+
+/// The rows that one page looks at. After them it ends short.
+const PAGE_WINDOW: usize = 5_000;
 
 /// Where a row of the outbox or the inbox stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -59,6 +63,20 @@ impl Default for Filter {
     fn default() -> Self {
         Self { state: None, name: None, key: None, event_id: None, after: None, limit: 100 }
     }
+}
+
+/// The rows that one statement found. There may be few, or none, and yet more to come.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Page<T> {
+    pub rows: Vec<T>,
+    /// The next page's [`Filter::after`]. The last page has none.
+    pub next: Option<i64>,
+}
+
+#[derive(Clone, Copy)]
+enum Side {
+    Outbox,
+    Inbox,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -138,71 +156,138 @@ pub struct Overdue {
     pub timed_out: bool,
 }
 
+impl OutboxRow {
+    fn read(row: &Row) -> Result<Self, Error> {
+        Ok(Self {
+            id: row.get("id"),
+            app: row.get("app"),
+            event_id: row.get("event_id"),
+            event_type: row.get("event_type"),
+            key: row.get("key"),
+            sequence: row.get("sequence"),
+            state: variant(row.get("state"))?,
+            attempts: row.get("attempts"),
+            error: row.get("error"),
+            created_at: instant(row, "created_at").unwrap_or_default(),
+            due_at: instant(row, "due_at"),
+            finished_at: instant(row, "finished_at"),
+        })
+    }
+}
+
+impl InboxRow {
+    fn read(row: &Row) -> Result<Self, Error> {
+        Ok(Self {
+            id: row.get("id"),
+            source: row.get("source"),
+            origin: row.get("origin"),
+            event_id: row.get("event_id"),
+            event_type: row.get("event_type"),
+            kind: variant(row.get("kind"))?,
+            key: row.get("key"),
+            sequence: row.get("sequence"),
+            state: variant(row.get("state"))?,
+            attempts: row.get("attempts"),
+            error: row.get("error"),
+            created_at: instant(row, "created_at").unwrap_or_default(),
+            due_at: instant(row, "due_at"),
+            finished_at: instant(row, "finished_at"),
+        })
+    }
+}
+
+/// A query for the ids after `$5` that a page looks at, through the best index for a state.
+fn candidates(side: Side, table: &str, state: Option<State>) -> String {
+    let every = format!("SELECT id FROM {table} WHERE id > $5 ORDER BY id LIMIT {PAGE_WINDOW}");
+    match (side, state) {
+        (_, None | Some(State::Sent | State::Handled | State::Skipped)) => every,
+        // No index has these by id, so they are sorted if they are few. If they are many, every
+        // row is looked at in turn.
+        (Side::Outbox, Some(State::Pending)) => format!(
+            "WITH due AS MATERIALIZED ({})
+             SELECT id FROM due WHERE id > $5 AND (SELECT count(*) FROM due) < {PAGE_WINDOW}
+             UNION ALL SELECT id FROM ({every}) every WHERE (SELECT count(*) FROM due) = {PAGE_WINDOW}",
+            unfinished::due_outbox_rows(PAGE_WINDOW)
+        ),
+        (Side::Outbox, Some(_)) => unfinished::held_outbox_rows("$1", "$5", PAGE_WINDOW),
+        (Side::Inbox, Some(_)) => format!(
+            "WITH RECURSIVE {INBOX_SOURCES}
+             SELECT id FROM sources, LATERAL ({}) of_source WHERE $2 IS NULL OR sources.name = $2",
+            unfinished::inbox_rows("sources.name", "$1", "$5", PAGE_WINDOW)
+        ),
+    }
+}
+
 impl Mailbox {
+    /// Reads pages until it has the filter's limit, or there are no more.
     pub async fn list_outbox(&self, filter: &Filter) -> Result<Vec<OutboxRow>, Error> {
-        let read = |row: &Row| {
-            Ok(OutboxRow {
-                id: row.get("id"),
-                app: row.get("app"),
-                event_id: row.get("event_id"),
-                event_type: row.get("event_type"),
-                key: row.get("key"),
-                sequence: row.get("sequence"),
-                state: variant(row.get("state"))?,
-                attempts: row.get("attempts"),
-                error: row.get("error"),
-                created_at: instant(row, "created_at").unwrap_or_default(),
-                due_at: instant(row, "due_at"),
-                finished_at: instant(row, "finished_at"),
-            })
-        };
-        self.list("app FROM surehook.outbox", "app", filter).await?.iter().map(read).collect()
+        self.list(Side::Outbox, filter).await?.iter().map(OutboxRow::read).collect()
     }
 
+    /// Reads pages until it has the filter's limit, or there are no more.
     pub async fn list_inbox(&self, filter: &Filter) -> Result<Vec<InboxRow>, Error> {
-        let read = |row: &Row| {
-            Ok(InboxRow {
-                id: row.get("id"),
-                source: row.get("source"),
-                origin: row.get("origin"),
-                event_id: row.get("event_id"),
-                event_type: row.get("event_type"),
-                kind: variant(row.get("kind"))?,
-                key: row.get("key"),
-                sequence: row.get("sequence"),
-                state: variant(row.get("state"))?,
-                attempts: row.get("attempts"),
-                error: row.get("error"),
-                created_at: instant(row, "created_at").unwrap_or_default(),
-                due_at: instant(row, "due_at"),
-                finished_at: instant(row, "finished_at"),
-            })
-        };
-        let rows = self.list("source, origin, kind FROM surehook.inbox", "source", filter).await?;
-        rows.iter().map(read).collect()
+        self.list(Side::Inbox, filter).await?.iter().map(InboxRow::read).collect()
     }
 
-    async fn list(
-        &self,
-        from: &str,
-        name_column: &str,
-        filter: &Filter,
-    ) -> Result<Vec<Row>, Error> {
-        // An unnamed statement is planned with its values, so absent conditions fall away. The one
-        // on `finished_at` lets it use the index of unfinished rows.
+    /// One page, which looks at no more than 5,000 rows.
+    pub async fn outbox_page(&self, filter: &Filter) -> Result<Page<OutboxRow>, Error> {
+        let Page { rows, next } = self.page(Side::Outbox, filter).await?;
+        Ok(Page { rows: rows.iter().map(OutboxRow::read).collect::<Result<_, _>>()?, next })
+    }
+
+    /// One page, which looks at no more than 5,000 rows.
+    pub async fn inbox_page(&self, filter: &Filter) -> Result<Page<InboxRow>, Error> {
+        let Page { rows, next } = self.page(Side::Inbox, filter).await?;
+        Ok(Page { rows: rows.iter().map(InboxRow::read).collect::<Result<_, _>>()?, next })
+    }
+
+    async fn list(&self, side: Side, filter: &Filter) -> Result<Vec<Row>, Error> {
+        let (mut rows, mut rest) = (Vec::new(), filter.clone());
+        while rest.limit > 0 {
+            let page = self.page(side, &rest).await?;
+            rest.limit -= page.rows.len() as u32;
+            rows.extend(page.rows);
+            let Some(next) = page.next else { break };
+            rest.after = Some(next);
+        }
+        Ok(rows)
+    }
+
+    async fn page(&self, side: Side, filter: &Filter) -> Result<Page<Row>, Error> {
+        let (table, name_column, columns) = match side {
+            Side::Outbox => ("surehook.outbox", "app", "app"),
+            Side::Inbox => ("surehook.inbox", "source", "source, origin, kind"),
+        };
+        // An unnamed statement is planned with its values, so absent conditions fall away.
         let sql = format!(
-            "SELECT id, event_id, event_type, key, sequence, state, attempts, error,
-                    created_at, due_at, finished_at, {from}
-             WHERE ($1 IS NULL OR state = $1) AND ($2 IS NULL OR {name_column} = $2)
-               AND ($1 IS NULL OR $1 IN ('sent', 'handled', 'skipped') OR finished_at IS NULL)
-               AND ($3 IS NULL OR key = $3) AND ($4 IS NULL OR event_id = $4)
-               AND ($5 IS NULL OR id > $5)
-             ORDER BY id LIMIT $6"
+            "WITH candidates AS MATERIALIZED (
+                 SELECT id FROM ({}) walk ORDER BY id LIMIT {PAGE_WINDOW})
+             SELECT found.*, last_candidate
+             FROM (SELECT CASE WHEN count(*) = {PAGE_WINDOW} THEN max(id) END AS last_candidate
+                   FROM candidates) edge
+             LEFT JOIN (
+                 SELECT id, event_id, event_type, key, sequence, state, attempts, error,
+                        created_at, due_at, finished_at, {columns}
+                 FROM {table}
+                 WHERE id = ANY (ARRAY(SELECT id FROM candidates))
+                   AND (($1 IS NULL OR state = $1) AND ($2 IS NULL OR {name_column} = $2)
+                        AND ($3 IS NULL OR key = $3) AND ($4 IS NULL OR event_id = $4)) IS TRUE
+                 ORDER BY id LIMIT $6 + 1) found ON true
+             ORDER BY id",
+            candidates(side, table, filter.state)
         );
         let Filter { state, name, key, event_id, after, limit } = filter;
         let params: [&dyn Param; 6] =
-            [&name_of(state), name, key, event_id, after, &i64::from(*limit)];
-        self.pool.call(&sql, &params).await
+            [&name_of(state), name, key, event_id, &after.unwrap_or(0), &i64::from(*limit)];
+        let mut rows = self.pool.call(&sql, &params).await?;
+
+        let mut next = rows.first().and_then(|row| row.get("last_candidate"));
+        rows.retain(|row| row.get::<_, Option<i64>>("id").is_some());
+        if rows.len() > *limit as usize {
+            rows.truncate(*limit as usize);
+            next = rows.last().map(|row| row.get("id")).or(*after);
+        }
+        Ok(Page { rows, next })
     }
 
     /// The oldest gaps, of one source or of all.
@@ -212,8 +297,11 @@ impl Mailbox {
                    nullif(split_part(key, chr(31), 2), '') AS origin,
                    gap_since, greatest(last_sequence + 1, first) AS awaited,
                    surehook._lowest_waiting(source, key) AS next
-            FROM surehook.inbox_objects JOIN surehook.inbox_sources USING (source)
-            WHERE gap_since IS NOT NULL AND ($1 IS NULL OR source = $1)
+            FROM surehook.inbox_sources s,
+                 LATERAL (SELECT key, last_sequence, gap_since FROM surehook.inbox_objects o
+                          WHERE o.source = s.source AND gap_since IS NOT NULL
+                          ORDER BY gap_since LIMIT $2) oldest
+            WHERE $1 IS NULL OR source = $1
             ORDER BY gap_since LIMIT $2";
         let read = |row: &Row| {
             Some(Gap {
@@ -232,10 +320,13 @@ impl Mailbox {
 
     /// The requests that most recently passed their deadline with no reply.
     pub async fn list_overdue(&self, limit: u32) -> Result<Vec<Overdue>, Error> {
-        let sql = "
-            SELECT * FROM surehook.outbox_requests
-            WHERE state = 'timed_out' OR (finished_at IS NULL AND deadline <= now())
-            ORDER BY deadline DESC LIMIT $1";
+        let sql = format!(
+            "WITH RECURSIVE {REPLY_ROUTES}
+             ({}) UNION ALL SELECT late.* FROM routes, LATERAL ({}) late
+             ORDER BY deadline DESC LIMIT $1",
+            unfinished::timed_out_requests("$1"),
+            unfinished::waiting_requests("deadline <= now()", "$1"),
+        );
         let read = |row: &Row| Overdue {
             id: row.get("id"),
             app: row.get("app"),
@@ -246,6 +337,6 @@ impl Mailbox {
             deadline: instant(row, "deadline").unwrap_or_default(),
             timed_out: row.get::<_, &str>("state") == "timed_out",
         };
-        Ok(self.pool.call(sql, &[&i64::from(limit)]).await?.iter().map(read).collect())
+        Ok(self.pool.call(&sql, &[&i64::from(limit)]).await?.iter().map(read).collect())
     }
 }

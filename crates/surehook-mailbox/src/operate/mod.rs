@@ -2,10 +2,11 @@
 
 mod list;
 mod status;
+mod unfinished;
 
 use std::time::Duration;
 
-pub use list::{Filter, Gap, InboxRow, OutboxRow, Overdue, State};
+pub use list::{Filter, Gap, InboxRow, OutboxRow, Overdue, Page, State};
 use serde::{Deserialize, Serialize};
 pub use status::{Backlog, Requests, SourceStatus, Status};
 

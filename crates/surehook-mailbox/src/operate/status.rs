@@ -1,8 +1,13 @@
 use serde::{Deserialize, Serialize};
 use tokio_postgres::Row;
 
+use super::State;
+use super::unfinished::{self, INBOX_SOURCES, REPLY_ROUTES};
 use crate::inbox::variant;
 use crate::{Error, Mailbox, Ordering};
+
+/// Each count stops here.
+const MAX_COUNT: usize = 100_000;
 
 /// The work that a mailbox has not finished.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -18,6 +23,9 @@ pub struct Status {
     /// The sources that are configured or have unfinished rows, by name.
     pub sources: Vec<SourceStatus>,
     pub requests: Requests,
+    /// A count stopped at 100,000, so there is more than this says.
+    #[serde(default)]
+    pub capped: bool,
 }
 
 /// Unfinished rows, by [`State`](super::State).
@@ -59,66 +67,100 @@ pub struct Requests {
     pub overdue: i64,
 }
 
-/// Counts over a table `unfinished (state, since)`.
-const BACKLOG: &str = "
-    count(*) FILTER (WHERE state = 'pending') AS pending,
-    count(*) FILTER (WHERE state = 'retrying') AS retrying,
-    count(*) FILTER (WHERE state = 'blocked') AS blocked,
-    count(*) FILTER (WHERE state = 'parked') AS parked,
-    greatest(0, extract(epoch FROM
-        now() - min(since) FILTER (WHERE state IN ('pending', 'retrying'))))::float8 AS lag";
-
-/// The condition of the inbox's index by state, so that no history is read.
-const UNFINISHED: &str = "state IN ('pending', 'retrying', 'blocked', 'parked')";
-
 impl Mailbox {
-    /// Counts what is unfinished. Finished rows add nothing to its cost.
+    /// Counts what is unfinished, up to 100,000 of each kind. Finished rows add nothing to its cost.
     pub async fn status(&self) -> Result<Status, Error> {
+        let waiting = |condition| {
+            let requests = unfinished::waiting_requests(condition, MAX_COUNT);
+            format!(
+                "(SELECT count(*) FROM (SELECT FROM routes, LATERAL ({requests}) r LIMIT {MAX_COUNT}) r)"
+            )
+        };
+        let general = format!(
+            "WITH RECURSIVE {REPLY_ROUTES}
+             SELECT (SELECT id FROM surehook.identity),
+                    (SELECT concat_ws('-', server, place) AS server FROM surehook.binding),
+                    {} AS waiting, {} + (SELECT count(*) FROM ({}) r) AS overdue",
+            waiting("deadline > now()"),
+            waiting("deadline <= now()"),
+            unfinished::timed_out_requests(MAX_COUNT),
+        );
+        // Those that are due include the retrying ones, which have a count of their own.
         let outbox = format!(
-            "SELECT {BACKLOG}, (SELECT id FROM surehook.identity), (SELECT concat_ws('-', server, place) AS server FROM surehook.binding),
-                (SELECT count(*) FROM surehook.outbox_requests
-                 WHERE finished_at IS NULL AND deadline > now()) AS waiting,
-                (SELECT count(*) FROM surehook.outbox_requests
-                 WHERE finished_at IS NULL AND deadline <= now())
-                + (SELECT count(*) FROM surehook.outbox_requests WHERE state = 'timed_out') AS overdue
-             FROM (SELECT state, greatest(created_at, deliver_at) AS since
-                   FROM surehook.outbox WHERE finished_at IS NULL) unfinished"
+            "SELECT 'pending' AS state, count(*) FILTER (WHERE state = 'pending') AS rows,
+                    count(*) AS read, {LAG} FROM ({}) due
+             UNION ALL
+             SELECT states.state, rows, rows, lag
+             FROM unnest(ARRAY['retrying', 'blocked', 'parked']) states (state),
+                  LATERAL (SELECT count(*) AS rows, {LAG} FROM ({}) held) counted",
+            unfinished::due_outbox_rows(MAX_COUNT),
+            unfinished::held_outbox_rows("states.state", "0", MAX_COUNT),
         );
-        let sources = format!(
-            "SELECT source, coalesce(ordering, 'none') AS ordering, {BACKLOG},
-                (SELECT count(*) FROM surehook.inbox_objects o
-                 WHERE o.source = known.source AND o.gap_since IS NOT NULL) AS gaps
-             FROM (SELECT source, state, created_at AS since FROM surehook.inbox WHERE {UNFINISHED}
-                   UNION ALL SELECT source, NULL, NULL FROM surehook.inbox_sources) known
-             LEFT JOIN surehook.inbox_sources USING (source)
-             GROUP BY known.source, ordering ORDER BY known.source"
+        let inbox = format!(
+            "WITH RECURSIVE {INBOX_SOURCES}
+             SELECT known.source, coalesce(ordering, 'none') AS ordering, gaps,
+                    states.state, rows, rows AS read, lag
+             FROM (SELECT name AS source FROM sources WHERE name IS NOT NULL
+                   UNION SELECT source FROM surehook.inbox_sources) known
+             LEFT JOIN surehook.inbox_sources USING (source),
+                  LATERAL (SELECT count(*) AS gaps
+                           FROM (SELECT FROM surehook.inbox_objects o
+                                 WHERE o.source = known.source AND o.gap_since IS NOT NULL
+                                 ORDER BY o.gap_since LIMIT {MAX_COUNT}) open) gaps,
+                  unnest(ARRAY['pending', 'retrying', 'blocked', 'parked']) states (state),
+                  LATERAL (SELECT count(*) AS rows, {LAG} FROM ({}) waiting) counted
+             ORDER BY known.source",
+            unfinished::inbox_rows("known.source", "states.state", "0", MAX_COUNT),
         );
-        let outbox = self.pool.call(&outbox, &[]).await?.remove(0);
-        let source = |row: &Row| {
+        let general = self.pool.call(&general, &[]).await?.remove(0);
+        let outbox = self.pool.call(&outbox, &[]).await?;
+        let inbox = self.pool.call(&inbox, &[]).await?;
+
+        let source = |states: &[Row]| {
             Ok(SourceStatus {
-                source: row.get("source"),
-                ordering: variant(row.get("ordering"))?,
-                backlog: backlog(row),
-                gaps: row.get("gaps"),
+                source: states[0].get("source"),
+                ordering: variant(states[0].get("ordering"))?,
+                backlog: backlog(states)?,
+                gaps: states[0].get("gaps"),
             })
         };
-        let sources = self.pool.call(&sources, &[]).await?;
+        let by_source = inbox
+            .chunk_by(|one, other| one.get::<_, &str>("source") == other.get::<_, &str>("source"));
+        let sources: Vec<_> = by_source.map(source).collect::<Result<_, Error>>()?;
+        let requests =
+            Requests { waiting: general.get("waiting"), overdue: general.get("overdue") };
+        let capped = (outbox.iter().chain(&inbox).map(|row| row.get::<_, i64>("read")))
+            .chain(sources.iter().map(|source| source.gaps))
+            .chain([requests.waiting, requests.overdue])
+            .any(|count| count >= MAX_COUNT as i64);
         Ok(Status {
-            id: outbox.get("id"),
-            server: outbox.get("server"),
-            outbox: backlog(&outbox),
-            sources: sources.iter().map(source).collect::<Result<_, Error>>()?,
-            requests: Requests { waiting: outbox.get("waiting"), overdue: outbox.get("overdue") },
+            id: general.get("id"),
+            server: general.get("server"),
+            outbox: backlog(&outbox)?,
+            sources,
+            requests,
+            capped,
         })
     }
 }
 
-fn backlog(row: &Row) -> Backlog {
-    Backlog {
-        pending: row.get("pending"),
-        retrying: row.get("retrying"),
-        blocked: row.get("blocked"),
-        parked: row.get("parked"),
-        lag_seconds: row.get("lag"),
+/// The longest wait among rows that have the column `since`.
+const LAG: &str = "greatest(0, extract(epoch FROM now() - min(since)))::float8 AS lag";
+
+/// From a row for each state.
+fn backlog(states: &[Row]) -> Result<Backlog, Error> {
+    let mut backlog = Backlog::default();
+    for row in states {
+        let (state, count) = (variant(row.get("state"))?, row.get("rows"));
+        match state {
+            State::Pending => backlog.pending = count,
+            State::Retrying => backlog.retrying = count,
+            State::Blocked => backlog.blocked = count,
+            _ => backlog.parked = count,
+        }
+        if matches!(state, State::Pending | State::Retrying) {
+            backlog.lag_seconds = backlog.lag_seconds.max(row.get("lag"));
+        }
     }
+    Ok(backlog)
 }

@@ -9,7 +9,7 @@ BEGIN
         BEGIN
             PERFORM set_config('lock_timeout', '150ms', true);
             LOCK TABLE surehook.inbox_objects, surehook.inbox, surehook.outbox_ids,
-                surehook.outbox_keys, surehook.outbox;
+                surehook.outbox_keys, surehook.outbox, surehook.outbox_requests;
             EXIT;
         EXCEPTION WHEN lock_not_available THEN
             -- To queue for the locks would hold up every publisher until that transaction ends.
@@ -118,3 +118,31 @@ ALTER TYPE surehook.claimed ADD ATTRIBUTE origin text;
 
 -- These take other arguments now.
 DROP FUNCTION IF EXISTS surehook.receive, surehook._take, surehook._skip_gap;
+
+-- For an operator's lists and counts. A row that is sent at its first attempt is never in the first.
+CREATE INDEX outbox_held ON surehook.outbox (state, id) WHERE state IN ('retrying', 'blocked', 'parked');
+DROP INDEX surehook.outbox_requests_timed_out;
+CREATE INDEX outbox_requests_timed_out ON surehook.outbox_requests (deadline) WHERE state = 'timed_out';
+
+-- Where the scans of a queue start. Its latest row counts. See scan.sql.
+CREATE TABLE surehook.scan_starts (
+    queue      text COLLATE "C",
+    id         bigint GENERATED ALWAYS AS IDENTITY,
+    due_at     timestamptz NOT NULL,
+    expires_at timestamptz NOT NULL,
+    PRIMARY KEY (queue, id)
+);
+
+-- Whoever may change rows of either queue needs it.
+DECLARE
+    role text;
+BEGIN
+    FOR role IN
+        SELECT CASE a.grantee WHEN 0 THEN 'PUBLIC' ELSE a.grantee::regrole::text END
+        FROM pg_catalog.pg_class c, aclexplode(c.relacl) a
+        WHERE c.oid IN ('surehook.outbox'::regclass, 'surehook.inbox'::regclass)
+          AND a.privilege_type = 'UPDATE'
+    LOOP
+        EXECUTE format('GRANT SELECT, INSERT, UPDATE, DELETE ON surehook.scan_starts TO %s', role);
+    END LOOP;
+END;

@@ -9,32 +9,30 @@ EXCEPTION WHEN data_exception OR program_limit_exceeded THEN
     RETURN NULL;
 END $$;
 
-CREATE OR REPLACE FUNCTION surehook.claim(source text, lease interval DEFAULT '30 seconds')
-RETURNS SETOF surehook.claimed
+-- Claims the first row from `start` on that can be claimed. Its id is null if there is none.
+CREATE OR REPLACE FUNCTION surehook._claim_from(
+    start surehook.scan_starts, settings surehook.inbox_sources, lease interval
+) RETURNS surehook.inbox
 LANGUAGE plpgsql AS $$
 #variable_conflict use_variable
 DECLARE
-    settings surehook.inbox_sources := surehook._settings(surehook._printable('source', source));
-    now timestamptz;
-    due record;
+    source text := settings.source;
+    now timestamptz := clock_timestamp();
+    -- The index entries read so far, but for those that the scan below has passed as dead.
+    entries bigint := pg_stat_get_xact_tuples_returned('surehook.inbox_due'::regclass);
+    -- A loop over a plain query would read ten rows ahead, and the dead entries between them.
+    surehook_due_rows CURSOR FOR
+        SELECT i.id, i.due_at, coalesce(i.scoped_key, i.key) AS key FROM surehook.inbox i
+        WHERE i.source = source AND i.due_at BETWEEN start.due_at AND now
+        ORDER BY i.due_at, i.id;
     busy text;
     tidied integer := 0;
     head bigint;
     attempts integer;
     taken surehook.inbox;
-    payload json;
 BEGIN
-    IF lease IS NULL OR lease <= '0' OR lease > '7 days' THEN
-        PERFORM surehook._refuse('lease', 'must be more than zero, and at most 7 days');
-    END IF;
-    PERFORM surehook._time_out_overdue(source);
-    now := clock_timestamp();
-
-    FOR due IN
-        SELECT i.id, coalesce(i.scoped_key, i.key) AS key FROM surehook.inbox i
-        WHERE i.source = source AND i.due_at <= now
-        ORDER BY i.due_at, i.id
-    LOOP
+    FOR due IN surehook_due_rows LOOP
+        entries := entries + 1;
         CONTINUE WHEN due.key = busy;
         -- After a change of ordering, any number of due rows may have to be blocked. The next
         -- claim goes on from here.
@@ -69,20 +67,50 @@ BEGIN
         UPDATE surehook.inbox i
         SET attempts = attempts + 1, token = gen_random_uuid(), due_at = clock_timestamp() + lease
         WHERE i.id = head RETURNING * INTO taken;
-        payload := surehook._json(taken.body);
-        RETURN NEXT (
-            taken.id, taken.token, source, taken.event_id, taken.event_type, payload, taken.body,
-            coalesce(taken.content_type,
-                     CASE WHEN payload IS NULL THEN 'text/plain' ELSE 'application/json' END),
-            taken.key, taken.sequence, taken.attempts,
-            -- Made of what the sender said, so it also survives a restore and a redelivery.
-            left(encode(sha256(convert_to(
-                concat_ws(chr(10), source, taken.event_id, taken.origin), 'UTF8')), 'hex'), 32),
-            taken.kind, taken.correlation_id, taken.reply_to, taken.deadline, taken.created_at,
-            taken.origin
-        )::surehook.claimed;
-        RETURN;
+        PERFORM surehook._note_scan(
+            start, now, pg_stat_get_xact_tuples_returned('surehook.inbox_due'::regclass) - entries,
+            due.due_at);
+        EXIT;
     END LOOP;
+    RETURN taken;
+END $$;
+
+CREATE OR REPLACE FUNCTION surehook.claim(source text, lease interval DEFAULT '30 seconds')
+RETURNS SETOF surehook.claimed
+LANGUAGE plpgsql AS $$
+#variable_conflict use_variable
+DECLARE
+    settings surehook.inbox_sources := surehook._settings(surehook._printable('source', source));
+    start surehook.scan_starts;
+    taken surehook.inbox;
+    payload json;
+BEGIN
+    IF lease IS NULL OR lease <= '0' OR lease > '7 days' THEN
+        PERFORM surehook._refuse('lease', 'must be more than zero, and at most 7 days');
+    END IF;
+    PERFORM surehook._time_out_overdue(source);
+
+    start := surehook._scan_start('inbox ' || source);
+    taken := surehook._claim_from(start, settings, lease);
+    IF taken.id IS NULL AND start.id IS NOT NULL THEN
+        taken := surehook._claim_from(surehook._head_start(start.queue), settings, lease);
+    END IF;
+    IF taken.id IS NULL THEN
+        RETURN;
+    END IF;
+
+    payload := surehook._json(taken.body);
+    RETURN NEXT (
+        taken.id, taken.token, source, taken.event_id, taken.event_type, payload, taken.body,
+        coalesce(taken.content_type,
+                 CASE WHEN payload IS NULL THEN 'text/plain' ELSE 'application/json' END),
+        taken.key, taken.sequence, taken.attempts,
+        -- Made of what the sender said, so it also survives a restore and a redelivery.
+        left(encode(sha256(convert_to(
+            concat_ws(chr(10), source, taken.event_id, taken.origin), 'UTF8')), 'hex'), 32),
+        taken.kind, taken.correlation_id, taken.reply_to, taken.deadline, taken.created_at,
+        taken.origin
+    )::surehook.claimed;
 END $$;
 
 -- Locks a row's object and then the row, and returns it without its body. With a token, it returns

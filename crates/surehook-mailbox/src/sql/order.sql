@@ -181,7 +181,8 @@ BEGIN
 
     IF head IS DISTINCT FROM object.head_id OR gap <> (object.gap_since IS NOT NULL) THEN
         PERFORM surehook._block(nullif(object.head_id, head));
-        UPDATE surehook.inbox i SET state = 'pending', due_at = i.created_at
+        UPDATE surehook.inbox i
+        SET state = 'pending', due_at = surehook._due_again('inbox ' || source, i.created_at)
         WHERE i.id = head AND (i.state = 'blocked') IS TRUE;
         UPDATE surehook.inbox_objects o
         SET head_id = head,

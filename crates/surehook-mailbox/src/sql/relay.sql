@@ -34,43 +34,37 @@ LANGUAGE plpgsql AS $$
 DECLARE
     head bigint := surehook._outbox_head(app, key);
 BEGIN
-    UPDATE surehook.outbox o SET state = 'pending', due_at = o.created_at
+    UPDATE surehook.outbox o SET state = 'pending', due_at = surehook._due_again('outbox', o.created_at)
     WHERE o.id = head AND (o.state = 'blocked') IS TRUE;
 END $$;
 
--- Leases due rows. A key is taken only from its head, with the rows that follow it, so it is with
--- one relay at a time. `early` also takes rows whose deliver_at is still to come.
--- `more` says that rows were put aside, so that another look may find due ones behind them.
-CREATE OR REPLACE FUNCTION surehook._take(
-    max_rows integer, max_bytes bigint, lease interval, early boolean,
-    relay_version integer DEFAULT 1, server text DEFAULT NULL,
-    OUT token uuid, OUT ids bigint[], OUT more boolean
+-- Chooses due rows from `start` on, for `_take`.
+CREATE OR REPLACE FUNCTION surehook._choose_from(
+    start surehook.scan_starts, max_rows integer, max_bytes bigint, early boolean,
+    OUT ids bigint[], OUT more boolean
 )
 LANGUAGE plpgsql AS $$
 #variable_conflict use_variable
 DECLARE
-    now timestamptz;
+    now timestamptz := clock_timestamp();
+    unfinished CONSTANT regclass := 'surehook.outbox_unfinished'::regclass;
+    -- The index entries that a scan is expected to read. The last few batches always leave dead ones.
+    entries bigint := pg_stat_get_xact_tuples_returned(unfinished) + 4 * max_rows;
+    reached timestamptz;
     due record;
     next record;
     bytes bigint := 0;
 BEGIN
-    -- Such a relay would send the rows without their origin.
-    IF relay_version < 2 THEN
-        RAISE 'this mailbox has been upgraded, and its rows wait for Surehook 0.2.0 or later: '
-            'upgrade this program';
-    END IF;
-    PERFORM surehook._lock_outbox();
-    PERFORM surehook._check_server(server);
-    now := clock_timestamp();
-    token := gen_random_uuid();
     ids := '{}';
     more := false;
 
     FOR due IN
-        SELECT o.id, o.app, o.key, o.sequence, o.deliver_at, octet_length(o.payload) AS bytes
-        FROM surehook.outbox o WHERE o.finished_at IS NULL AND o.due_at <= now
+        SELECT o.id, o.due_at, o.app, o.key, o.sequence, o.deliver_at, octet_length(o.payload) AS bytes
+        FROM surehook.outbox o WHERE o.finished_at IS NULL AND o.due_at BETWEEN start.due_at AND now
         ORDER BY o.due_at LIMIT 20 * max_rows
     LOOP
+        entries := entries + 1;
+        reached := coalesce(reached, due.due_at);
         EXIT WHEN cardinality(ids) >= max_rows OR bytes >= max_bytes;
         CONTINUE WHEN due.id = ANY (ids);
 
@@ -102,8 +96,43 @@ BEGIN
         END IF;
     END LOOP;
 
+    IF reached IS NOT NULL THEN
+        PERFORM surehook._note_scan(
+            start, now, pg_stat_get_xact_tuples_returned(unfinished) - entries, reached);
+    END IF;
+END $$;
+
+-- Leases due rows. A key is taken only from its head, with the rows that follow it, so it is with
+-- one relay at a time. `early` also takes rows whose deliver_at is still to come.
+-- `more` says that rows were put aside, so that another look may find due ones behind them.
+CREATE OR REPLACE FUNCTION surehook._take(
+    max_rows integer, max_bytes bigint, lease interval, early boolean,
+    relay_version integer DEFAULT 1, server text DEFAULT NULL,
+    OUT token uuid, OUT ids bigint[], OUT more boolean
+)
+LANGUAGE plpgsql AS $$
+#variable_conflict use_variable
+DECLARE
+    start surehook.scan_starts;
+BEGIN
+    -- Such a relay would send the rows without their origin.
+    IF relay_version < 2 THEN
+        RAISE 'this mailbox has been upgraded, and its rows wait for Surehook 0.2.0 or later: '
+            'upgrade this program';
+    END IF;
+    PERFORM surehook._lock_outbox();
+    PERFORM surehook._check_server(server);
+
+    start := surehook._scan_start('outbox');
+    SELECT * INTO ids, more FROM surehook._choose_from(start, max_rows, max_bytes, early);
+    IF ids = '{}' AND NOT more AND start.id IS NOT NULL THEN
+        SELECT * INTO ids, more
+        FROM surehook._choose_from(surehook._head_start('outbox'), max_rows, max_bytes, early);
+    END IF;
+
+    token := gen_random_uuid();
     UPDATE surehook.outbox o
-    SET token = token, due_at = now + lease,
+    SET token = token, due_at = clock_timestamp() + lease,
         state = CASE o.state WHEN 'blocked' THEN 'pending' ELSE o.state END
     WHERE o.id = ANY (ids);
     IF FOUND THEN

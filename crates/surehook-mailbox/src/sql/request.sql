@@ -102,15 +102,21 @@ CREATE OR REPLACE FUNCTION surehook._time_out_overdue(source text) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
     now timestamptz := clock_timestamp();
+    start surehook.scan_starts := surehook._scan_start('requests ' || source);
+    waiting CONSTANT regclass := 'surehook.outbox_requests_waiting'::regclass;
+    entries bigint := pg_stat_get_xact_tuples_returned(waiting);
+    reached timestamptz := now;
     request surehook.outbox_requests;
 BEGIN
     FOR request IN
         SELECT * FROM surehook.outbox_requests r
-        WHERE r.reply_to = source AND r.finished_at IS NULL AND r.deadline <= now
+        WHERE r.reply_to = source AND r.finished_at IS NULL AND r.deadline BETWEEN start.due_at AND now
         ORDER BY r.deadline LIMIT 2 FOR UPDATE SKIP LOCKED
     LOOP
+        reached := request.deadline;
         PERFORM surehook._time_out(request);
     END LOOP;
+    PERFORM surehook._note_scan(start, now, pg_stat_get_xact_tuples_returned(waiting) - entries, reached);
 END $$;
 
 -- Settles the request that a new row answers. A row that answers none stays a plain event.

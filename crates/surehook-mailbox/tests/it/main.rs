@@ -16,5 +16,6 @@ mod rabbitmq;
 mod relay;
 mod request;
 mod transaction;
+mod work;
 mod worker;
 mod world;

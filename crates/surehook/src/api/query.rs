@@ -217,12 +217,10 @@ impl<T> List<T> {
         Self { data: items.into_iter().collect(), iterator: None, prev_iterator: None, done: true }
     }
 
-    /// A page that has none before it. An item beyond the limit shows that there are more.
-    pub fn forward(mut data: Vec<T>, limit: usize, place: fn(&T) -> i64) -> Self {
-        let done = data.len() <= limit;
-        data.truncate(limit);
-        let iterator = data.last().map(|last| place(last).to_string());
-        Self { data, iterator, prev_iterator: None, done }
+    /// A page of a list that cannot be read backward. `next` is absent on the last.
+    pub fn forward(data: Vec<T>, next: Option<i64>, place: fn(&T) -> i64) -> Self {
+        let iterator = next.or(data.last().map(place)).map(|place| place.to_string());
+        Self { data, iterator, prev_iterator: None, done: next.is_none() }
     }
 
     pub fn of<Item, C: Display>(page: Page<Item, C>, show: impl FnMut(Item) -> T) -> Self {

@@ -284,6 +284,9 @@ fn show_status(status: &Status, output: Output) {
     output.table(STATUS_COLUMNS).print(&rows);
     let (waiting, overdue) = (status.requests.waiting, status.requests.overdue);
     say(format_args!("\nRequests with no reply: {waiting} waiting, {overdue} overdue."));
+    if status.capped {
+        say("There are more: each count stops at 100,000.");
+    }
     if let Some(server) = &status.server {
         say(format_args!("It belongs to the server database {server}."));
     }

@@ -148,7 +148,6 @@ struct RowQuery {
 }
 
 impl RowQuery {
-    /// It asks for one row more than the page has, to learn whether there are more.
     fn filter(self, page: PageQuery) -> Result<Filter> {
         let page = page.request(Order::Ascending)?;
         let after = match (page.descending, page.cursor) {
@@ -158,7 +157,7 @@ impl RowQuery {
         };
         let [name, key, event_id] =
             [self.name, self.key, self.event_id].map(|it| it.map(|it| it.to_string()));
-        Ok(Filter { state: self.state, name, key, event_id, after, limit: page.limit as u32 + 1 })
+        Ok(Filter { state: self.state, name, key, event_id, after, limit: page.limit as u32 })
     }
 }
 
@@ -172,8 +171,8 @@ async fn list_outbox(
     Query(query): Query<RowQuery>,
 ) -> Result<Json<List<OutboxRow>>> {
     let filter = query.filter(page)?;
-    let rows = api.mailbox(&at).await?.list_outbox(&filter).await?;
-    Ok(Json(List::forward(rows, filter.limit as usize - 1, |row| row.id)))
+    let page = api.mailbox(&at).await?.outbox_page(&filter).await?;
+    Ok(Json(List::forward(page.rows, page.next, |row| row.id)))
 }
 
 /// List inbox rows, oldest first.
@@ -186,8 +185,8 @@ async fn list_inbox(
     Query(query): Query<RowQuery>,
 ) -> Result<Json<List<InboxRow>>> {
     let filter = query.filter(page)?;
-    let rows = api.mailbox(&at).await?.list_inbox(&filter).await?;
-    Ok(Json(List::forward(rows, filter.limit as usize - 1, |row| row.id)))
+    let page = api.mailbox(&at).await?.inbox_page(&filter).await?;
+    Ok(Json(List::forward(page.rows, page.next, |row| row.id)))
 }
 
 /// Declares routes that each call one method of a mailbox on one row.

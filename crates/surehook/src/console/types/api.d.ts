@@ -267,6 +267,7 @@ declare namespace Api {
   }
 
   interface MailboxStatus {
+    capped: boolean;
     id: string | null;
     server: string | null;
     outbox: MailboxBacklog;

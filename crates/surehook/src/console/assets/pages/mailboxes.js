@@ -103,6 +103,8 @@ async function mailboxPage({ params }) {
   const about = "Each holds up the later rows of its key, until you retry it or skip it.";
   return [
     top,
+    mailbox.status.capped &&
+      callout("warn", "There are more than these figures say", "Each count stops at 100,000."),
     figures(
       { label: "Lag", value: duration(all.lag), note: "of the oldest due row" },
       { label: "Waiting", value: count(all.waiting), note: "to be sent or handled" },
