@@ -24,6 +24,7 @@ mod sqlite;
 mod store;
 mod thread;
 mod transfer;
+mod turns;
 mod tx;
 mod upkeep;
 mod vault;

@@ -102,7 +102,8 @@ impl<T, C> Page<T, C> {
 }
 
 impl Tx {
-    /// Pages by a unique column, whose value in an item `place` gives.
+    /// Pages by a unique column, whose value in an item `place` gives. Every condition of the query
+    /// must be answered by an index. A list with any other uses [`Self::page_of_walk`].
     pub(crate) async fn page<T: FromRow, C: Param + Clone>(
         &self,
         query: Query,

@@ -4,12 +4,25 @@ use surehook_core::id::{AppId, Id};
 use surehook_core::name::Key;
 use surehook_core::time::Timestamp;
 
-use crate::sql::{Query, params};
-use crate::{PageRequest, Result, Tx};
+use crate::sql::{FromRow, Query, params};
+use crate::{Page, PageRequest, Result, Tx};
 
 /// The rows that a page looks at, in turn, until it is full. After the last it ends short, so that
 /// a filter which little matches costs no more in a long history than in a short one.
 pub(crate) const WINDOWS: [usize; 2] = [500, 4_500];
+
+/// A merge reads the rows of this many parents, those whose first rows come first.
+const MERGED_PARENTS: usize = 250;
+
+/// The rows that a list walks, whether its filter keeps them or not.
+pub(crate) struct Walk<'a> {
+    /// A query for their ids. Its conditions are only those that lead an index, so that every
+    /// entry which it reads is one that it gives.
+    pub ids: Query,
+    /// The column of those ids, which that index has next.
+    pub column: &'a str,
+    pub span: Span,
+}
 
 /// The ids that a walk has yet to pass. It keeps one bound a side, because SQLite seeks by only
 /// one, and tests any other on every row.
@@ -22,6 +35,12 @@ pub(crate) struct Span {
 }
 
 impl Span {
+    /// All that is past a request's cursor.
+    pub fn of<I: Id>(request: &PageRequest<I>) -> Self {
+        let span = Self { from: 0, to: u128::MAX, descending: request.walks_down() };
+        request.origin().map_or(span, |origin| span.past(origin.bits()))
+    }
+
     /// What is left after an id.
     pub fn past(self, id: u128) -> Self {
         match self.descending {
@@ -115,18 +134,42 @@ impl Tx {
         request: &PageRequest<I>,
     ) -> Result<Span> {
         let until = Timestamp::earliest(until, self.connection().settled(self.now()).await?);
-        let span = Span {
-            from: since.map_or(0, |at| I::first_at(at).bits()),
-            to: until.map_or(u128::MAX, |at| I::first_at(at).bits()),
-            descending: request.walks_down(),
-        };
-        Ok(request.origin().map_or(span, |origin| span.past(origin.bits())))
+        let mut span = Span::of(request);
+        span.from = span.from.max(since.map_or(0, |at| I::first_at(at).bits()));
+        span.to = span.to.min(until.map_or(u128::MAX, |at| I::first_at(at).bits()));
+        Ok(span)
+    }
+
+    /// Pages the rows of a walk that `query` keeps. The page may end short, or empty, and yet not be
+    /// the last. `query` repeats the walk's conditions, and `place` gives an item's id.
+    pub(crate) async fn page_of_walk<T: FromRow, I: Id>(
+        &self,
+        Walk { ids, column, mut span }: Walk<'_>,
+        query: Query,
+        request: &PageRequest<I>,
+        place: fn(&T) -> I,
+    ) -> Result<Page<T, I>> {
+        let (mut rows, mut edge) = (Vec::new(), None);
+        for window in WINDOWS {
+            let clauses = format!("{} LIMIT 1 OFFSET {}", span.order(column), window - 1);
+            edge = self.select::<u128>(span.confine(ids.clone(), column), &clauses).await?.pop();
+            let part = edge.map_or(span, |edge| span.through(edge));
+            let room = request.limit + 1 - rows.len();
+            let clauses = format!("{} LIMIT {room}", span.order(column));
+            rows.extend(self.select(part.confine(query.clone(), column), &clauses).await?);
+            match edge {
+                Some(edge) if rows.len() <= request.limit => span = span.past(edge),
+                _ => break,
+            }
+        }
+        Ok(request.page(rows, edge.map(I::from_bits), place))
     }
 
     /// Merges an index's rows under all parents, or under one application's. That costs a step for
     /// each parent, where an index across them would cost a write for each row.
     ///
-    /// It gives at least `least` rows if there are that many, and up to `most` if parents are few.
+    /// It aims at `least` rows, and gives up to `most` if parents are few. It gives fewer if the
+    /// same ids are under very many parents.
     pub(crate) async fn merge(
         &self,
         index: Index<'_>,
@@ -149,6 +192,12 @@ impl Tx {
         heads.sort_unstable_by_key(|&(first, _, _)| span.rank(first));
 
         let (wanted, mut leads) = ((most / heads.len().max(1)).max(least), Leads::default());
+        if let Some(&(id, app, parent)) = heads.get(MERGED_PARENTS) {
+            // The parents that are left out have nothing before this row.
+            heads.truncate(MERGED_PARENTS);
+            span = span.through(id);
+            leads = Leads { rows: vec![Lead { id, app, parent }], more: true };
+        }
         let sql = format!("{} LIMIT $5", index.ids("$3", span));
         for (first, app, parent) in heads {
             if !span.contains(first) {

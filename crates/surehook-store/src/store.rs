@@ -1,23 +1,22 @@
 //! Opening a database, and running transactions on it.
 
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use surehook_core::id::NodeId;
 use surehook_core::visibility::Viewer;
-use tokio::sync::{Semaphore, mpsc, oneshot};
+use tokio::sync::{mpsc, oneshot};
 
 use crate::accept::{RouteCache, Writer};
+use crate::dispatch::ScanStarts;
 use crate::insight::Unsaved;
 use crate::postgres::Postgres;
-use crate::sql::{Mode, Reply, Work};
+use crate::sql::{Metered, Mode, Observer, Reply, Work};
 use crate::sqlite::Sqlite;
 use crate::thread::WriterThread;
+use crate::turns::Turns;
 use crate::upkeep::Background;
 use crate::{Clock, Error, Hint, Keyring, Location, Result, Tx};
-
-/// Transactions that requests may have open at once. Each background duty has one more.
-const REQUEST_TRANSACTIONS: usize = 6;
 
 /// How long a request waits for its turn before it is refused.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(2);
@@ -26,7 +25,9 @@ pub(crate) const PATIENCE: Duration = Duration::from_secs(2);
 pub struct Store {
     pub(crate) database: Database,
     pub(crate) writer: Writer,
-    turns: Arc<Semaphore>,
+    turns: Arc<Turns>,
+    /// Whose turns it takes, if not the intake's.
+    application: Option<Arc<str>>,
     viewer: Viewer,
 }
 
@@ -53,6 +54,8 @@ pub(crate) struct Shared {
     /// This process, once it has joined.
     pub node: Mutex<Option<NodeId>>,
     pub hints: mpsc::UnboundedSender<Hint>,
+    pub scan_starts: ScanStarts,
+    observer: OnceLock<Observer>,
 }
 
 impl Store {
@@ -78,12 +81,14 @@ impl Store {
             activity: Unsaved::default(),
             node: Mutex::default(),
             hints,
+            scan_starts: ScanStarts::default(),
+            observer: OnceLock::new(),
         });
         let database = Database { driver, shared };
         database.transact(Mode::Exclusive, |tx| async move { tx.migrate().await }).await?;
-        let turns = Arc::new(Semaphore::new(REQUEST_TRANSACTIONS));
+        let turns = Arc::default();
         let writer = Writer::start(database.with_own_connections(), &thread);
-        let store = Self { writer, database, turns, viewer: Viewer::Operator };
+        let store = Self { writer, database, turns, application: None, viewer: Viewer::Operator };
         // A crash may have interrupted this. If it cannot be done now, a later checkpoint does it.
         if let Err(error) = store.finish_erasing().await {
             tracing::warn!(%error, "the first checkpoint must wait");
@@ -112,6 +117,19 @@ impl Store {
     /// The same store, where [`Self::read`] and [`Self::write`] find only what a viewer may see.
     pub fn seen_by(&self, viewer: Viewer) -> Self {
         Self { viewer, ..self.clone() }
+    }
+
+    /// The same store, where [`Self::read`] and [`Self::write`] take an application's share of the
+    /// turns. Any name will do. A store as it was opened takes the turns that are kept for intake.
+    pub fn for_application(&self, name: &str) -> Self {
+        Self { application: Some(name.into()), ..self.clone() }
+    }
+
+    /// For tests of plans: from now on, gives `observer` each statement and the work that it took.
+    /// Only the first call counts.
+    #[doc(hidden)]
+    pub fn measure_statements(&self, observer: impl Fn(&str, i64) + Send + Sync + 'static) {
+        self.database.shared.observer.get_or_init(|| Arc::new(observer));
     }
 
     pub fn clock(&self) -> &Clock {
@@ -146,8 +164,8 @@ impl Store {
     }
 
     async fn in_turn(&self, mode: Mode, job: Job) -> Result<()> {
-        let turn = tokio::time::timeout(PATIENCE, self.turns.clone().acquire_owned()).await;
-        let turn = turn.map_err(|_| Error::Overloaded)?;
+        let turn = self.turns.take(self.application.as_deref(), mode);
+        let turn = tokio::time::timeout(PATIENCE, turn).await.map_err(|_| Error::Overloaded)?;
         let (database, viewer) = (self.database.clone(), self.viewer.clone());
         let job: Job = Box::new(|tx| job(tx.seen_by(viewer)));
         // A task of its own sees the transaction to its end, hints and all, if the caller hangs up.
@@ -186,7 +204,10 @@ impl Database {
 
     fn run(&self, mode: Mode, job: Job) -> Reply<'_, ()> {
         let (shared, (keep_hints, mut kept_hints)) = (self.shared.clone(), oneshot::channel());
-        let work: Work = Box::new(move |connection, now| {
+        let work: Work = Box::new(move |mut connection, now| {
+            if let Some(observer) = shared.observer.get() {
+                connection = Arc::new(Metered::new(connection, observer.clone()));
+            }
             Box::pin(async move {
                 let tx = Tx::new(connection, now, shared);
                 job(tx.clone()).await.map(|()| drop(keep_hints.send(tx.take_hints())))

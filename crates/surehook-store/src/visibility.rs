@@ -10,7 +10,7 @@ use surehook_core::name::Label;
 use surehook_core::visibility::Flagged;
 
 use crate::history::listed;
-use crate::sql::{Json, Query, params};
+use crate::sql::{Batch, Json, Query, params};
 use crate::{Result, Tx};
 
 /// Whether the endpoint `seen` has an `http` or `https` URL. That is the first of its settings, and
@@ -64,6 +64,15 @@ impl Tx {
         format!("lower(substr(a.url, 1, 4)) = 'http' AND {}", self.sees_endpoint("a.endpoint_id"))
     }
 
+    /// A condition that a message went to an endpoint that the viewer sees.
+    fn sees_a_delivery(&self, app: &str, message: &str) -> String {
+        format!(
+            "(SELECT d.endpoint_id FROM deliveries d
+              WHERE d.app_id = {app} AND d.message_id = {message} AND {} LIMIT 1) IS NOT NULL",
+            self.sees_endpoint("d.endpoint_id")
+        )
+    }
+
     /// Confines a query on `tasks`.
     pub(crate) fn visible_tasks(&self, query: Query) -> Query {
         let Some(portal) = self.viewer().portal() else { return query };
@@ -86,9 +95,8 @@ impl Tx {
         let condition = format!(
             r#"(strpos(?, ',' || m.event_type || ',') = 0
                   AND strpos(coalesce(m.context, ''), '"{TEST_HEADER}":') = 0
-                OR (SELECT d.endpoint_id FROM deliveries d
-                    WHERE d.app_id = m.app_id AND d.message_id = m.id AND {} LIMIT 1) IS NOT NULL)"#,
-            self.sees_endpoint("d.endpoint_id")
+                OR {})"#,
+            self.sees_a_delivery("m.app_id", "m.id")
         );
         query.and(&condition, listed(self.viewer().hidden_types()).unwrap_or_default())
     }
@@ -96,10 +104,14 @@ impl Tx {
     /// Drops the messages that the viewer does not see.
     pub(crate) async fn retain_visible(&self, messages: &mut Vec<Message>) -> Result<()> {
         let in_doubt = |message: &Message| self.viewer().needs_delivery_to_see(&message.event);
-        let ids: Vec<_> =
-            messages.iter().filter(|it| in_doubt(it)).map(|it| (it.app_id, it.id)).collect();
-        let delivered: HashSet<_> =
-            self.deliveries_of(&ids).await?.into_iter().map(|(id, ..)| id).collect();
+        let batch = Batch::of(messages.iter().filter(|it| in_doubt(it)))
+            .with("app_id", |it| it.app_id)
+            .with("id", |it| it.id);
+        let sql = format!(
+            "SELECT batch.id FROM batch WHERE {}",
+            self.sees_a_delivery("batch.app_id", "batch.id")
+        );
+        let delivered: HashSet<MessageId> = self.each(&sql, batch).await?.into_iter().collect();
         messages.retain(|message| !in_doubt(message) || delivered.contains(&message.id));
         Ok(())
     }

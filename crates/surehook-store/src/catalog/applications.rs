@@ -5,6 +5,7 @@ use surehook_core::application::{Application, ApplicationSettings};
 use surehook_core::id::{AppId, EndpointId};
 
 use super::{Ref, check_uid};
+use crate::span::Walk;
 use crate::sql::{Batch, FromRow, Json, Query, Row, params};
 use crate::upkeep::Chore;
 use crate::{Error, Page, PageRequest, Result, Tx, Work};
@@ -25,12 +26,21 @@ impl FromRow for Application {
 
 fn applications() -> Query {
     Query::new("SELECT a.id, a.settings, a.updated_at FROM applications a")
-        .and_sql("a.kind = 'customer'")
+}
+
+impl Query {
+    /// Keeps the application `a` if it is of a kind, and has the name if one is given.
+    pub(crate) fn of_kind(self, kind: &str, name: Option<&Ref<AppId>>) -> Self {
+        // Only a search by uid is to use the index on kind and uid. An expression rules it out.
+        let column = if let Some(Ref::Uid(_)) = name { "a.kind" } else { "a.kind || ''" };
+        let query = self.and_sql(&format!("{column} = '{kind}'"));
+        if let Some(name) = name { query.named("a", name) } else { query }
+    }
 }
 
 impl Tx {
     pub async fn find_application(&self, name: &Ref<AppId>) -> Result<Option<Application>> {
-        Ok(self.select(applications().named("a", name), "").await?.pop())
+        Ok(self.select(applications().of_kind("customer", Some(name)), "").await?.pop())
     }
 
     pub async fn application(&self, name: &Ref<AppId>) -> Result<Application> {
@@ -54,17 +64,20 @@ impl Tx {
         filter: ApplicationFilter,
         request: PageRequest<AppId>,
     ) -> Result<Page<Application, AppId>> {
-        let mut query = applications();
+        let mut query = applications().of_kind("customer", None);
         if filter.with_endpoints {
             query = query.and_sql("EXISTS (SELECT 1 FROM endpoints e WHERE e.app_id = a.id)");
         }
         if filter.with_enabled_endpoints {
             query = query.and_sql(
-                "coalesce((SELECT count(*) = 0 OR count(*) > count(e.disabled_at)
-                           FROM endpoints e WHERE e.app_id = a.id), TRUE)",
+                "(NOT EXISTS (SELECT 1 FROM endpoints e WHERE e.app_id = a.id)
+                  OR EXISTS (SELECT 1 FROM endpoints e
+                             WHERE e.app_id = a.id AND e.disabled_at IS NULL))",
             );
         }
-        self.page_by_id(query, "a.id", request, |app: &Application| app.id).await
+        let ids = Query::new("SELECT a.id FROM applications a");
+        let walk = Walk { ids, column: "a.id", span: self.span(None, None, &request).await? };
+        self.page_of_walk(walk, query, &request, |app: &Application| app.id).await
     }
 
     pub async fn create_application(&self, settings: ApplicationSettings) -> Result<Application> {
@@ -108,7 +121,7 @@ impl Tx {
         edit: impl FnOnce(&ApplicationSettings) -> Result<ApplicationSettings, Invalid>,
     ) -> Result<Application> {
         self.seize_first_lanes(id).await?;
-        let query = applications().named("a", &Ref::Id(id));
+        let query = applications().of_kind("customer", Some(&Ref::Id(id)));
         let before: Option<Application> = self.select(query, "FOR UPDATE").await?.pop();
         let before = before.ok_or(Error::NotFound("application"))?.settings;
 

@@ -6,6 +6,7 @@ use surehook_core::id::{AppId, EndpointId, Id};
 use surehook_core::time::Timestamp;
 
 use super::{Ref, check_uid};
+use crate::span::Walk;
 use crate::sql::{FromRow, Json, Query, Row, Value, params};
 use crate::{Error, Page, PageRequest, Result, Tx, Work};
 
@@ -89,7 +90,9 @@ impl Tx {
         request: PageRequest<EndpointId>,
     ) -> Result<Page<Endpoint, EndpointId>> {
         let query = endpoints().and("e.app_id = ?", app).and_sql(&self.sees_endpoint("e.id"));
-        let page = self.page_by_id(query, "e.id", request, |stored: &Stored| stored.id).await?;
+        let ids = Query::new("SELECT e.id FROM endpoints e").and("e.app_id = ?", app);
+        let walk = Walk { ids, column: "e.id", span: self.span(None, None, &request).await? };
+        let page = self.page_of_walk(walk, query, &request, |stored: &Stored| stored.id).await?;
         page.try_map(|stored| self.reveal(stored))
     }
 

@@ -2,6 +2,7 @@
 //! early, so the size of the backlog does not matter.
 
 use std::collections::HashMap;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -21,18 +22,21 @@ use crate::{Error, Result, Store, Tx};
 /// and one would cost every delivery a write.
 const PROBE_CHOICES: usize = 1_000;
 
-/// A query for the deliveries that are not parked and whose time in a column has come.
+/// A query for the deliveries that are not parked and whose time in a column is from `$4` to `$2`.
 fn earliest(column: &str, limit: &str) -> String {
     format!(
-        "SELECT * FROM pending WHERE endpoint_id = $1 AND {} AND {column} <= $2
+        "SELECT * FROM pending WHERE endpoint_id = $1 AND {} AND {column} BETWEEN $4 AND $2
          ORDER BY {column} LIMIT {limit}",
         indexed(column)
     )
 }
 
 /// Where to find when deliveries started. Most fell due at that moment, and only the rest are in the
-/// index on `started_at`, which saves a write for each.
-const STARTS: [&str; 2] = ["due_at", "started_at"];
+/// index on `started_at`, which saves a write for each. Each column comes with the time that its
+/// scan begins at.
+fn starts(scan_start: Timestamp) -> [(&'static str, Timestamp); 2] {
+    [("due_at", scan_start), ("started_at", Timestamp::MIN)]
+}
 
 /// The rows that the index on a column of times holds. None of them is parked.
 fn indexed(column: &str) -> &'static str {
@@ -62,8 +66,11 @@ impl Store {
         let look = |tx: Tx| async move {
             let ids = looks.iter().map(|look| look.lease.endpoint_id).collect();
             // In this order, a lane that finds its endpoint enabled also finds the catch-up.
-            let (versions, catching_up) =
-                try_join!(biased; tx.endpoint_versions(ids), tx.catching_up())?;
+            let (versions, catching_up, entries_before) = try_join!(biased;
+                tx.endpoint_versions(ids),
+                tx.catching_up(),
+                tx.due_entries_read(),
+            )?;
             let (mut sights, mut fallen_due) = (Vec::new(), Vec::new());
             for look in &looks {
                 match tx.look(look, versions.get(&look.lease.endpoint_id), &mut fallen_due).await {
@@ -71,6 +78,9 @@ impl Store {
                     sight => sights.push(sight),
                 }
             }
+            let found: usize = sights.iter().flatten().map(|sight| sight.deliveries.len()).sum();
+            let dead = tx.due_entries_read().await?.saturating_sub(entries_before + found);
+            tx.move_scan_starts(&looks, dead).await?;
             catching_up.hold(&looks, &mut sights);
             Ok((sights, fallen_due))
         };
@@ -135,24 +145,30 @@ impl Tx {
         }
         let ordering = sight.endpoint.as_ref().map_or(look.ordering, |it| it.settings.ordering);
 
-        // Each search is a query on the lane `$1`, the time `$2` and the limit `$3`.
+        let start = self.shared().scan_starts.of(look.lease);
+
+        // Each search is a query on the lane `$1` with the limit `$3`, and its range of times.
         let searches = match look.wanted {
-            Wanted::Due => vec![(earliest("due_at", "$3"), now)],
+            Wanted::Due => vec![(earliest("due_at", "$3"), start..=now)],
             Wanted::LeastTried => {
                 let due = earliest("due_at", &format!("$3 + {PROBE_CHOICES}"));
-                vec![(format!("SELECT * FROM ({due}) due ORDER BY attempts, due_at LIMIT $3"), now)]
+                let least = format!("SELECT * FROM ({due}) due ORDER BY attempts, due_at LIMIT $3");
+                vec![(least, start..=now)]
             }
             Wanted::Overdue { deadline } => {
-                let started =
-                    |deadline| STARTS.map(|column| (earliest(column, "$3"), now - deadline));
+                let started = |deadline| {
+                    starts(start)
+                        .map(|(column, from)| (earliest(column, "$3"), from..=now - deadline))
+                };
                 let started = deadline.into_iter().flat_map(started);
-                [(earliest("expires_at", "$3"), now)].into_iter().chain(started).collect()
+                let expired = (earliest("expires_at", "$3"), Timestamp::MIN..=now);
+                [expired].into_iter().chain(started).collect()
             }
         };
-        for (search, time) in searches {
+        for (search, times) in searches {
             let room = look.limit - sight.deliveries.len();
             if room > 0 {
-                sight.deliveries.extend(self.search(id, ordering, &search, time, room).await?);
+                sight.deliveries.extend(self.search(id, ordering, &search, times, room).await?);
             }
         }
         // Asked after the search, so that it also finds any such delivery that the search has read.
@@ -167,7 +183,9 @@ impl Tx {
             let after = now + Duration::from_micros(1);
             sight.next_at = match look.wanted {
                 Wanted::Due | Wanted::LeastTried => self.first_pending(id, "due_at", after).await?,
-                Wanted::Overdue { deadline } => self.first_overdue(id, deadline, after).await?,
+                Wanted::Overdue { deadline } => {
+                    self.first_overdue_past(start, id, deadline, after).await?
+                }
             };
         }
         Ok(sight)
@@ -178,7 +196,7 @@ impl Tx {
         id: EndpointId,
         ordering: Ordering,
         search: &str,
-        time: Timestamp,
+        times: RangeInclusive<Timestamp>,
         limit: usize,
     ) -> Result<Vec<Seen>> {
         let sql = format!(
@@ -187,7 +205,7 @@ impl Tx {
              FROM ({search}) p",
             order::behind(ordering)
         );
-        self.all(&sql, params![id, time, limit]).await
+        self.all(&sql, params![id, times.end(), limit, times.start()]).await
     }
 
     /// The earliest time in a column, from `from` on, among the deliveries that are not parked.
@@ -213,10 +231,21 @@ impl Tx {
         deadline: Option<Duration>,
         from: Timestamp,
     ) -> Result<Option<Timestamp>> {
+        self.first_overdue_past(Timestamp::MIN, id, deadline, from).await
+    }
+
+    /// The same, with the due times read from `scan_start` on.
+    async fn first_overdue_past(
+        &self,
+        scan_start: Timestamp,
+        id: EndpointId,
+        deadline: Option<Duration>,
+        from: Timestamp,
+    ) -> Result<Option<Timestamp>> {
         let mut first = self.first_pending(id, "expires_at", from).await?;
         let Some(deadline) = deadline else { return Ok(first) };
-        for column in STARTS {
-            let start = self.first_pending(id, column, from - deadline).await?;
+        for (column, least) in starts(scan_start) {
+            let start = self.first_pending(id, column, least.max(from - deadline)).await?;
             first = Timestamp::earliest(first, start.map(|start| start + deadline));
         }
         Ok(first)

@@ -19,6 +19,7 @@ mod nodes;
 mod notices;
 mod order;
 mod record;
+mod scan_starts;
 mod scheduled;
 
 pub use emails::Email;
@@ -27,4 +28,5 @@ pub use leases::{Polled, Vacancies};
 pub use nodes::{Heartbeat, LEASE};
 pub use order::Blocked;
 pub use record::Entry;
+pub(crate) use scan_starts::ScanStarts;
 pub(crate) use {leases::NUDGE_LIFETIME, nodes::LATE, order::blocked_key_count, record::Move};

@@ -14,7 +14,7 @@ use surehook_core::visibility;
 
 use super::{Entry, Move};
 use crate::accept::recipients;
-use crate::history::ATTEMPT_ENDPOINT;
+use crate::history::last_failure;
 use crate::sql::Batch;
 use crate::{Result, Tx};
 
@@ -117,14 +117,7 @@ impl Tx {
             .with("message_id", |(it, _)| it.message_id)
             .with("endpoint_id", |(it, _)| it.endpoint_id)
             .with("ending", |(_, ending)| ending);
-        let last = |column| {
-            format!(
-                "(SELECT a.{column} FROM attempts a
-                  WHERE a.app_id = m.app_id AND a.message_id = m.id
-                    AND {ATTEMPT_ENDPOINT} = batch.endpoint_id
-                  ORDER BY a.place DESC LIMIT 1)"
-            )
-        };
+        let last = |column| last_failure(column, "m.id", "batch.endpoint_id");
         let sql = format!(
             "SELECT m.id, m.event_id, batch.ending, {}, {} FROM batch, messages m
              WHERE m.app_id == batch.app_id AND m.id == batch.message_id",

@@ -8,6 +8,7 @@ use surehook_core::time::{HOUR, Timestamp};
 
 use super::{MessageFilter, SUMMARY, Summary, Tallies};
 use crate::dispatch::Move;
+use crate::span::Walk;
 use crate::sql::{Batch, FromRow, Query, Row, params};
 use crate::{Error, Page, PageRequest, Result, Tx};
 
@@ -19,9 +20,18 @@ pub(crate) const ATTEMPT: &str =
     "a.place, a.message_id, a.endpoint_id, a.retry_at, a.id, a.url, a.duration_ms,
     a.status_code, a.fault, a.response, a.manual";
 
-/// The endpoint of the attempt `a`, for a query that also names its message. The expression rules
-/// out the endpoint's index, which holds its whole history, and leaves the message's.
-pub(crate) const ATTEMPT_ENDPOINT: &str = "coalesce(a.endpoint_id, a.endpoint_id)";
+/// A subquery for columns of a delivery's last failed attempt.
+///
+/// Failures have an index of their own, which costs a success nothing. Through any other index, this
+/// would walk an endpoint's whole history, or a message's attempts at all its endpoints.
+pub(crate) fn last_failure(columns: &str, message: &str, endpoint: &str) -> String {
+    format!(
+        "(SELECT {columns} FROM attempts
+          WHERE attempts.message_id = {message} AND attempts.endpoint_id = {endpoint}
+            AND status_code / 100 <> 2
+          ORDER BY attempts.id DESC LIMIT 1)"
+    )
+}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct AttemptRecord {
@@ -77,7 +87,8 @@ impl Tx {
         self.first(&sql, params![app, message, id]).await?.ok_or(Error::NotFound("attempt"))
     }
 
-    /// Attempts in the order that they were recorded, each with its message.
+    /// Attempts in the order that they were recorded, each with its message. A page may end short,
+    /// or empty, and yet not be the last.
     pub async fn list_attempts(
         &self,
         app: AppId,
@@ -86,19 +97,20 @@ impl Tx {
         request: PageRequest<Position>,
     ) -> Result<Page<(Message, AttemptRecord), Position>> {
         let MessageFilter { since, until, .. } = filter.messages;
-        let endpoint = filter.message.map_or("a.endpoint_id", |_| ATTEMPT_ENDPOINT);
-        let query = Query::new(format!(
+        let indexed = |query: Query| match filter.message {
+            Some(message) => query.and("a.app_id = ?", app).and("a.message_id = ?", message),
+            None => query.and("a.endpoint_id = ?", filter.endpoint),
+        };
+        let query = indexed(Query::new(format!(
             "SELECT {SUMMARY}, {ATTEMPT} FROM attempts a CROSS JOIN messages m"
-        ))
+        )))
         .and_sql("m.app_id = a.app_id AND m.id = a.message_id")
-        .and("a.app_id = ?", app)
+        // As expressions, these lead the planner to no other index than the one that is walked.
+        .and("coalesce(a.app_id, a.app_id) = ?", app)
+        .and_some("coalesce(a.endpoint_id, a.endpoint_id) = ?", filter.endpoint)
         .and_sql(&self.sees_attempt())
-        .and_some("a.message_id = ?", filter.message)
-        .and_some(&format!("{endpoint} = ?"), filter.endpoint)
         .and_some("a.id >= ?", since.map(AttemptId::first_at))
         .and_some("a.id < ?", until.map(AttemptId::first_at))
-        .and_some("a.place >= ?", since.map(|since| Position::first_at(since - MAX_LAG)))
-        .and_some("a.place < ?", until.map(|until| Position::first_at(until + MAX_LAG)))
         .and_some("a.status_code / 100 * 100 = ?", filter.status_class)
         .and_sql(match filter.status {
             None => "TRUE",
@@ -108,7 +120,11 @@ impl Tx {
         });
         let place = |(_, record): &(Summary, AttemptRecord)| record.place;
         let query = filter.messages.in_content(query);
-        self.page_of_messages(query, "a.place", with_payloads, request, place).await
+        let ids = indexed(Query::new("SELECT a.place FROM attempts a"));
+        let [since, until] = [since.map(|at| at - MAX_LAG), until.map(|at| at + MAX_LAG)];
+        let walk = Walk { ids, column: "a.place", span: self.span(since, until, &request).await? };
+        let page = self.page_of_walk(walk, query, &request, place).await?;
+        self.with_messages(page, with_payloads, request.is_backward(), place).await
     }
 
     pub async fn erase_response(

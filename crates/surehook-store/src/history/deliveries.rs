@@ -1,11 +1,11 @@
 use surehook_core::delivery::{Ending, Status};
 use surehook_core::endpoint::Endpoint;
-use surehook_core::id::{AppId, EndpointId, Id, MessageId};
+use surehook_core::id::{AppId, EndpointId, MessageId};
 use surehook_core::message::Message;
 use surehook_core::time::Timestamp;
 
 use super::{MessageFilter, SUMMARY, Summary, Tallies};
-use crate::span::{Span, WINDOWS};
+use crate::span::{Span, Walk};
 use crate::sql::{Batch, FromRow, Query, Row};
 use crate::{Page, PageRequest, Ref, Result, Tx};
 
@@ -80,7 +80,7 @@ impl FromRow for Delivery {
 }
 
 impl Tx {
-    /// A page of successes may end short, or empty, and yet not be the last.
+    /// A page may end short, or empty, and yet not be the last.
     pub async fn list_endpoint_deliveries(
         &self,
         endpoint: EndpointId,
@@ -89,58 +89,43 @@ impl Tx {
         request: PageRequest<MessageId>,
     ) -> Result<Page<(Message, Delivery), MessageId>> {
         // Successes are most, so only the other statuses have an index each to walk.
-        let pending = "pending q CROSS JOIN deliveries d";
-        let succeeded = format!("NOT (d.failed OR d.canceled OR {})", is_pending());
-        let (from, walked, condition) = match filter.status {
-            None => ("deliveries d", "d", "TRUE"),
-            Some(Status::Success) => ("deliveries d", "d", &*succeeded),
-            Some(Status::Fail) => ("deliveries d", "d", "d.failed"),
-            Some(Status::Canceled) => ("deliveries d", "d", "d.canceled"),
-            Some(Status::Sending) => ("deliveries d", "d", "FALSE"),
-            Some(Status::Pending) => {
-                (pending, "q", "d.endpoint_id = q.endpoint_id AND d.message_id = q.message_id")
+        let (table, column, indexed) = match filter.status {
+            None | Some(Status::Success) => ("deliveries d", "d.message_id", "d.endpoint_id = ?"),
+            Some(Status::Fail) => {
+                ("deliveries d", "d.message_id", "d.failed AND d.endpoint_id = ?")
+            }
+            Some(Status::Canceled) => {
+                ("deliveries d", "d.message_id", "d.canceled AND d.endpoint_id = ?")
+            }
+            Some(Status::Pending) => ("pending q", "q.message_id", "q.endpoint_id = ?"),
+            Some(Status::Sending) => {
+                let page = request.page(Vec::new(), None, |(it, _): &(Message, Delivery)| it.id);
+                return Ok(page);
             }
         };
-        let column = format!("{walked}.message_id");
+        let succeeded = format!("NOT (d.failed OR d.canceled OR {})", is_pending());
+        let (joined, condition) = match filter.status {
+            Some(Status::Success) => ("", &*succeeded),
+            Some(Status::Pending) => (
+                "CROSS JOIN deliveries d",
+                "d.endpoint_id = q.endpoint_id AND d.message_id = q.message_id",
+            ),
+            _ => ("", "TRUE"),
+        };
         let query = Query::new(format!(
-            "SELECT {SUMMARY}, {} FROM {from} CROSS JOIN messages m",
+            "SELECT {SUMMARY}, {} FROM {table} {joined} CROSS JOIN messages m",
             delivery()
         ))
         .and_sql("m.app_id = d.app_id AND m.id = d.message_id")
-        .and(&format!("{walked}.endpoint_id = ?"), endpoint)
+        .and(indexed, endpoint)
         .and_sql(condition);
         let query = filter.messages.in_content(query);
 
-        let mut span = self.span(filter.messages.since, filter.messages.until, &request).await?;
-        let (mut rows, mut edge) = (Vec::new(), None);
-        for window in WINDOWS {
-            if filter.status == Some(Status::Success) {
-                edge = self.nth_delivery(endpoint, span, window).await?;
-            }
-            let part = edge.map_or(span, |edge| span.through(edge.bits()));
-            let room = request.limit + 1 - rows.len();
-            let clauses = format!("{} LIMIT {room}", span.order(&column));
-            rows.extend(self.select(part.confine(query.clone(), &column), &clauses).await?);
-            match edge {
-                Some(edge) if rows.len() <= request.limit => span = span.past(edge.bits()),
-                _ => break,
-            }
-        }
+        let ids = Query::new(format!("SELECT {column} FROM {table}")).and(indexed, endpoint);
+        let span = self.span(filter.messages.since, filter.messages.until, &request).await?;
         let place = |(summary, _): &(Summary, Delivery)| summary.message.id;
-        let page = request.page(rows, edge, place);
+        let page = self.page_of_walk(Walk { ids, column, span }, query, &request, place).await?;
         self.with_messages(page, with_payloads, request.is_backward(), place).await
-    }
-
-    async fn nth_delivery(
-        &self,
-        endpoint: EndpointId,
-        span: Span,
-        n: usize,
-    ) -> Result<Option<MessageId>> {
-        let query =
-            Query::new("SELECT message_id FROM deliveries").and("endpoint_id = ?", endpoint);
-        let clauses = format!("{} LIMIT 1 OFFSET {}", span.order("message_id"), n - 1);
-        Ok(self.select(span.confine(query, "message_id"), &clauses).await?.pop())
     }
 
     /// A message's deliveries to the endpoints that still exist.
@@ -150,12 +135,15 @@ impl Tx {
         message: MessageId,
         request: PageRequest<EndpointId>,
     ) -> Result<Page<(Endpoint, Delivery), EndpointId>> {
-        let query = Query::new(format!("SELECT d.endpoint_id, {} FROM deliveries d", delivery()))
-            .and("d.app_id = ?", app)
-            .and("d.message_id = ?", message)
+        let of_message = |select: &str| {
+            Query::new(select).and("d.app_id = ?", app).and("d.message_id = ?", message)
+        };
+        let query = of_message(&format!("SELECT d.endpoint_id, {} FROM deliveries d", delivery()))
             .and_sql(&self.sees_endpoint("d.endpoint_id"))
             .and_sql("(SELECT e.id FROM endpoints e WHERE e.id = d.endpoint_id) IS NOT NULL");
-        let page = self.page(query, "d.endpoint_id", request, |row: &(EndpointId, Delivery)| row.0);
+        let ids = of_message("SELECT d.endpoint_id FROM deliveries d");
+        let walk = Walk { ids, column: "d.endpoint_id", span: Span::of(&request) };
+        let page = self.page_of_walk(walk, query, &request, |row: &(EndpointId, Delivery)| row.0);
         let Page { items: rows, ends, done } = page.await?;
         let mut items = Vec::new();
         for (id, delivery) in rows {

@@ -8,6 +8,7 @@ use surehook_core::name::{Channel, EventId, EventTypeName, Key, Tag};
 use surehook_core::origin::{ScopedId, after_every_scope};
 use surehook_core::time::Timestamp;
 
+use crate::span::Walk;
 use crate::sql::{Batch, FromRow, Json, Mode, Param, Query, Row, params};
 use crate::{Error, Page, PageRequest, Result, Store, Tx};
 
@@ -33,14 +34,7 @@ pub struct MessageFilter {
 }
 
 impl MessageFilter {
-    /// The conditions on time, for a column of message ids.
-    pub(crate) fn in_time(&self, query: Query, column: &str) -> Query {
-        query
-            .and_some(&format!("{column} >= ?"), self.since.map(MessageId::first_at))
-            .and_some(&format!("{column} < ?"), self.until.map(MessageId::first_at))
-    }
-
-    /// The other conditions, for the message `m`.
+    /// The conditions other than time, for the message `m`.
     pub(crate) fn in_content(&self, query: Query) -> Query {
         query
             .and_some(
@@ -185,6 +179,7 @@ impl Tx {
         self.each(&sql, batch).await
     }
 
+    /// A page may end short, or empty, and yet not be the last.
     pub async fn list_messages(
         &self,
         app: AppId,
@@ -194,9 +189,14 @@ impl Tx {
     ) -> Result<Page<Message, MessageId>> {
         let query =
             Query::new(format!("SELECT {SUMMARY} FROM messages m")).and("m.app_id = ?", app);
-        let query = filter.in_time(filter.in_content(self.visible_messages(query)), "m.id");
+        let query = filter.in_content(self.visible_messages(query));
+        let ids = Query::new("SELECT m.id FROM messages m").and("m.app_id = ?", app);
+        let ids = ids.and_some("m.key = ?", filter.key.as_ref());
+        let span = self.span(filter.since, filter.until, &request).await?;
         let place = |(summary, ()): &(Summary, ())| summary.message.id;
-        let page = self.page_of_messages(query, "m.id", with_payloads, request, place).await?;
+        let walk = Walk { ids, column: "m.id", span };
+        let page = self.page_of_walk(walk, query, &request, place).await?;
+        let page = self.with_messages(page, with_payloads, request.is_backward(), place).await?;
         page.try_map(|(message, ())| Ok(message))
     }
 

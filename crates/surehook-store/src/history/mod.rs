@@ -8,7 +8,7 @@ mod intervene;
 mod messages;
 mod tallies;
 
-pub(crate) use attempts::{ATTEMPT, ATTEMPT_ENDPOINT};
+pub(crate) use attempts::{ATTEMPT, last_failure};
 pub use attempts::{AttemptFilter, AttemptRecord};
 pub(crate) use backlog::endpoints_in;
 pub use deliveries::{Delivery, DeliveryFilter};

@@ -9,6 +9,9 @@ use surehook_core::time::{HOUR, Timestamp};
 use crate::sql::{Batch, FromRow, Row, params};
 use crate::{Result, Tx};
 
+/// Part of an hour is counted row by row if it has no more deliveries than this.
+const MAX_COUNTED_ROWS: usize = 10_000;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Statistics {
     pub pending: i64,
@@ -69,13 +72,20 @@ impl Tallies {
 }
 
 impl Tx {
-    /// Counts the deliveries of the messages from `since` up to `until`.
+    /// Counts the deliveries of the messages from `since` up to `until`. A busy hour that the range
+    /// cuts through counts whole.
     pub async fn statistics(
         &self,
         endpoint: EndpointId,
-        since: Timestamp,
-        until: Timestamp,
+        mut since: Timestamp,
+        mut until: Timestamp,
     ) -> Result<Statistics> {
+        if self.is_busy(endpoint, since, until.min(since.hour() + HOUR)).await? {
+            since = since.hour();
+        }
+        if until < self.now() && self.is_busy(endpoint, since.max(until.hour()), until).await? {
+            until = until.hour() + HOUR;
+        }
         let sql = "SELECT hour, succeeded, failed, canceled, attempts_succeeded, attempts_failed
                    FROM tallies WHERE endpoint_id = $1 AND hour >= $2 AND hour < $3";
         let hours: Vec<(Timestamp, Statistics)> =
@@ -111,6 +121,17 @@ impl Tx {
         let owed = owed.iter().filter(|id| (since..until).contains(&id.time())).count();
         total.pending = self.backlog_between(endpoint, since, until).await? + owed as i64;
         Ok(total)
+    }
+
+    /// Whether a stretch of time has too many deliveries to count one by one.
+    async fn is_busy(&self, endpoint: EndpointId, from: Timestamp, to: Timestamp) -> Result<bool> {
+        let sql = format!(
+            "SELECT message_id FROM deliveries
+             WHERE endpoint_id = $1 AND message_id >= $2 AND message_id < $3
+             ORDER BY message_id LIMIT 1 OFFSET {MAX_COUNTED_ROWS}"
+        );
+        let [from, to] = [from, to].map(MessageId::first_at);
+        Ok(self.first::<MessageId>(&sql, params![endpoint, from, to]).await?.is_some())
     }
 
     pub(crate) async fn save_tallies(&self, tallies: Tallies) -> Result<()> {

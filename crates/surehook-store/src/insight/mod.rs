@@ -8,6 +8,7 @@ mod diagnosis;
 mod feed;
 mod search;
 mod survey;
+mod tally;
 mod trace;
 
 pub(crate) use activity::Unsaved;

@@ -10,6 +10,7 @@ use surehook_core::name::Key;
 use surehook_core::origin::after_every_scope;
 use surehook_core::standing::Tally;
 
+use super::tally::Budget;
 use crate::span::{Index, Lead, Leads, Span, WINDOWS};
 use crate::sql::{Query, params};
 use crate::{MessageFilter, Page, PageRequest, Result, Tx};
@@ -53,12 +54,27 @@ impl Tx {
     ) -> Result<Page<Found, MessageId>> {
         let mut span = self.span(search.messages.since, search.messages.until, &request).await?;
         let (wanted, mut found, mut stopped_at) = (request.limit + 1, Vec::new(), None);
+        let mut budget = Budget::new();
         for window in [wanted].into_iter().chain(WINDOWS) {
             let leads = self.leads(search, span, (wanted, window)).await?;
-            found.extend(self.matching_leads(search, &leads.rows, wanted - found.len()).await?);
-            stopped_at = leads.rows.last().filter(|_| leads.more).map(|lead| lead.id);
+            let (mut messages, owners) = self.matching_leads(search, &leads.rows).await?;
+            if search.status.is_none() {
+                messages.truncate(wanted - found.len());
+            }
+            let tallies = self.tally_deliveries(&messages, &mut budget).await?;
+            stopped_at = if tallies.len() < messages.len() {
+                messages[..tallies.len()].last().map(|message| message.id.bits())
+            } else {
+                leads.rows.last().filter(|_| leads.more).map(|lead| lead.id)
+            };
+            for (message, mut deliveries) in messages.into_iter().zip(tallies) {
+                if search.status.is_none_or(|status| *deliveries.of(status) > 0) {
+                    let owner = owners[&message.app_id].clone();
+                    found.push(Found { message, owner, deliveries });
+                }
+            }
             match stopped_at {
-                Some(id) if found.len() < wanted => span = span.past(id),
+                Some(id) if found.len() < wanted && !budget.is_spent() => span = span.past(id),
                 _ => break,
             }
         }
@@ -121,13 +137,12 @@ impl Tx {
         Ok(named)
     }
 
-    /// The first `limit` of these that the rest of the search lets through.
+    /// The messages that the search lets through, whatever their status, and their applications.
     async fn matching_leads(
         &self,
         search: &Search,
         leads: &[Lead],
-        limit: usize,
-    ) -> Result<Vec<Found>> {
+    ) -> Result<(Vec<Message>, HashMap<AppId, Application>)> {
         let ids: Vec<_> = leads.iter().map(|it| (it.app, MessageId::from_bits(it.id))).collect();
         let summaries = self.summaries(&ids).await?.into_iter().map(|it| it.message);
         let mut by_id: HashMap<_, _> = summaries.map(|message| (message.id, message)).collect();
@@ -138,24 +153,6 @@ impl Tx {
         // An application that is being deleted still has messages.
         let owners = self.owners(messages.iter().map(|message| message.app_id)).await?;
         messages.retain(|message| owners.contains_key(&message.app_id));
-        if search.status.is_none() {
-            messages.truncate(limit);
-        }
-        let mut tallies = self.tally_deliveries(&messages).await?;
-        let found = messages.into_iter().filter_map(|message| {
-            let mut deliveries = tallies.remove(&message.id).unwrap_or_default();
-            let matches = search.status.is_none_or(|status| *deliveries.of(status) > 0);
-            matches.then(|| Found { owner: owners[&message.app_id].clone(), message, deliveries })
-        });
-        Ok(found.take(limit).collect())
-    }
-
-    async fn tally_deliveries(&self, messages: &[Message]) -> Result<HashMap<MessageId, Tally>> {
-        let ids: Vec<_> = messages.iter().map(|it| (it.app_id, it.id)).collect();
-        let mut tallies: HashMap<_, Tally> = HashMap::new();
-        for (id, _, delivery) in self.deliveries_of(&ids).await? {
-            *tallies.entry(id).or_default().of(delivery.status()) += 1;
-        }
-        Ok(tallies)
+        Ok((messages, owners))
     }
 }

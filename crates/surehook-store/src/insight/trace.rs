@@ -1,15 +1,20 @@
 //! Everything that bears on where one message is.
 
+use std::collections::HashMap;
+
 use surehook_core::application::Application;
 use surehook_core::delivery::Status;
 use surehook_core::endpoint::Endpoint;
-use surehook_core::id::{AppId, EndpointId, MessageId, NodeId};
+use surehook_core::id::{AppId, EndpointId, MessageId, NodeId, Position};
 use surehook_core::message::Message;
 use surehook_core::standing::{Facts, Head, Standing, Tally};
 
-use crate::history::{ATTEMPT, ATTEMPT_ENDPOINT, Summary};
+use crate::history::{ATTEMPT, Summary, last_failure};
 use crate::sql::params;
 use crate::{AttemptRecord, Delivery, Error, Ref, Result, Tx};
+
+/// A success is looked for among this many of a message's attempts, the latest.
+const LATEST_ATTEMPTS: usize = 10_000;
 
 pub struct Trace {
     /// Without its payload.
@@ -53,8 +58,10 @@ impl Tx {
         rows.sort_by_key(|(_, id, delivery)| (delivery.status() == Status::Success, *id));
 
         let (done, mut deliveries) = (rows.len() <= limit, Vec::new());
+        let places = self.places_of_last_attempts(app, id).await?;
         for (_, endpoint, delivery) in rows.into_iter().take(limit) {
-            deliveries.push(self.trace_delivery(&summary, endpoint, delivery).await?);
+            let place = places.get(&endpoint).copied();
+            deliveries.push(self.trace_delivery(&summary, endpoint, delivery, place).await?);
         }
         Ok(Trace {
             message: summary.message,
@@ -67,11 +74,30 @@ impl Tx {
         })
     }
 
+    async fn places_of_last_attempts(
+        &self,
+        app: AppId,
+        id: MessageId,
+    ) -> Result<HashMap<EndpointId, Position>> {
+        let sql = format!(
+            "SELECT a.endpoint_id, a.place
+             FROM (SELECT endpoint_id, place, url FROM attempts WHERE app_id = $1 AND message_id = $2
+                   ORDER BY place DESC LIMIT {LATEST_ATTEMPTS}) a
+             WHERE {}",
+            self.sees_attempt()
+        );
+        let mut places: Vec<(EndpointId, Position)> = self.all(&sql, params![app, id]).await?;
+        places.sort_unstable();
+        Ok(places.into_iter().collect())
+    }
+
+    /// `place` is that of its last attempt, if that is known.
     async fn trace_delivery(
         &self,
         summary: &Summary,
         endpoint_id: EndpointId,
         delivery: Delivery,
+        place: Option<Position>,
     ) -> Result<Traced> {
         let Message { id, app_id, .. } = summary.message;
         let endpoint = self.find_endpoint(app_id, &Ref::Id(endpoint_id)).await?;
@@ -79,15 +105,21 @@ impl Tx {
             Some(endpoint) => self.find_health(endpoint).await?,
             None => None,
         };
-        let sql = format!(
-            "SELECT {ATTEMPT} FROM attempts a
-             WHERE a.app_id = $1 AND a.message_id = $2 AND {ATTEMPT_ENDPOINT} = $3
-               AND {}
-             ORDER BY a.place DESC LIMIT 1",
-            self.sees_attempt()
-        );
-        let last_attempt: Option<AttemptRecord> =
-            self.first(&sql, params![app_id, id, endpoint_id]).await?;
+        let last_attempt: Option<AttemptRecord> = match place {
+            Some(place) => {
+                let sql = format!(
+                    "SELECT {ATTEMPT} FROM attempts a
+                     WHERE a.app_id = $1 AND a.message_id = $2 AND a.place = $3"
+                );
+                self.first(&sql, params![app_id, id, place]).await?
+            }
+            None if delivery.status() == Status::Success => None,
+            None => {
+                let last = last_failure("*", "$1", "$2");
+                let sql = format!("SELECT {ATTEMPT} FROM {last} a WHERE {}", self.sees_attempt());
+                self.first(&sql, params![id, endpoint_id]).await?
+            }
+        };
         let sql = "SELECT (SELECT node_id FROM lanes WHERE endpoint_id = $1),
                           EXISTS (SELECT 1 FROM blocked_keys WHERE endpoint_id = $1 AND message_id = $2)";
         let (node, blocks_key): (Option<_>, _) =

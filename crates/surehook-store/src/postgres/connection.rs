@@ -267,6 +267,14 @@ impl Connection for PostgresConnection {
         Box::pin(self.after_unsent(async { self.check(self.client.batch_execute(sql).await) }))
     }
 
+    /// Rows, index entries and blocks that were read. It takes all three to show every kind of walk.
+    fn work_done(&self) -> Reply<'_, i64> {
+        let sql = "SELECT sum(pg_stat_get_xact_tuples_returned(oid)
+                              + pg_stat_get_xact_blocks_fetched(oid))::bigint
+                   FROM pg_class WHERE relnamespace = 'surehook_server'::regnamespace";
+        Box::pin(async move { self.run(sql, &[]).await?.remove(0).take() })
+    }
+
     /// Waits out the writers that are open now. Later ones make their ids from a later time.
     fn settled(&self, began: Timestamp) -> Reply<'_, Option<Timestamp>> {
         Box::pin(async move {

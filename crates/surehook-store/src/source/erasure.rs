@@ -21,11 +21,16 @@ impl Tx {
             return Ok(messages.to_vec());
         }
         let batch = || Batch::of(messages).with("app_id", |_| app).with("id", |id| id);
+        // In one statement, SQLite would walk all of the source's withheld events.
+        let sql = "SELECT w.message_id FROM batch, withheld w
+                   WHERE w.app_id == batch.app_id AND w.original_id == batch.id
+                     AND w.original_id IS NOT NULL";
+        let copies: Vec<MessageId> = self.each(sql, batch()).await?;
+        let copies = Batch::of(&copies).with("app_id", |_| app).with("id", |id| id);
         let sql = "DELETE FROM withheld USING batch
-                   WHERE withheld.app_id == batch.app_id AND withheld.original_id == batch.id
-                     AND withheld.original_id IS NOT NULL
+                   WHERE withheld.app_id == batch.app_id AND withheld.message_id == batch.id
                    RETURNING message_id";
-        let mut all: BTreeSet<MessageId> = self.each(sql, batch()).await?.into_iter().collect();
+        let mut all: BTreeSet<MessageId> = self.each(sql, copies).await?.into_iter().collect();
         let sql = "DELETE FROM dismissed_copies USING batch
                    WHERE dismissed_copies.app_id == batch.app_id
                      AND dismissed_copies.original_id == batch.id

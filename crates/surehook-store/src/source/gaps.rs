@@ -24,7 +24,7 @@ pub struct Gap {
     pub awaited: i64,
     /// The lowest number that has come after it.
     pub next: i64,
-    /// Events behind the gap.
+    /// Events behind the gap, counted up to 1,000.
     pub waiting: i64,
     pub since: Timestamp,
 }
@@ -56,7 +56,9 @@ impl Tx {
             "SELECT k.key, k.passed, k.gap_since,
                     (SELECT w.sequence FROM withheld w WHERE w.app_id = k.app_id AND w.key = k.key
                      ORDER BY w.sequence LIMIT 1),
-                    (SELECT count(*) FROM withheld w WHERE w.app_id = k.app_id AND w.key = k.key)
+                    (SELECT count(*) FROM (SELECT 1 FROM withheld w
+                                           WHERE w.app_id = k.app_id AND w.key = k.key
+                                           ORDER BY w.sequence LIMIT 1000) waiting)
              FROM source_keys k",
         );
         let query = (query.and("k.app_id = ?", source).and_some("k.key >= ?", key.as_ref()))
@@ -144,9 +146,10 @@ impl Tx {
     async fn review_key(&self, source: AppId, key: &ScopedKey, state: &mut KeyState) -> Result<()> {
         let numbering = self.numbering(source).await?;
         if let Some(numbering) = numbering.as_ref().filter(|it| it.changed_at.is_some()) {
-            // No event can close a gap in numbers that the source no longer reads.
+            // No event can close a gap in numbers that the source no longer reads. The expression
+            // rules out the primary key, which would have all the source's withheld events sorted.
             let sql = "SELECT message_id FROM withheld
-                       WHERE app_id = $1 AND key = $2 AND message_id < $3
+                       WHERE app_id = $1 AND key = $2 AND coalesce(message_id, message_id) < $3
                        ORDER BY sequence LIMIT $4";
             let outdated: Vec<MessageId> =
                 self.all(sql, params![source, key, numbering.first_message(), EVENTS]).await?;

@@ -29,12 +29,11 @@ fn sources() -> Query {
         "SELECT s.app_id, s.settings, s.secrets, a.updated_at, s.refused, s.duplicates
          FROM sources s JOIN applications a ON a.id = s.app_id",
     )
-    .and_sql("a.kind = 'source'")
 }
 
 impl Tx {
     pub async fn find_source(&self, name: &Ref<AppId>) -> Result<Option<SourceRecord>> {
-        let stored = self.select(sources().named("a", name), "").await?.pop();
+        let stored = self.select(sources().of_kind("source", Some(name)), "").await?.pop();
         stored.map(|stored| self.unseal_source(stored)).transpose()
     }
 

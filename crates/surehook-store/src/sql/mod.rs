@@ -10,6 +10,7 @@
 //!   for that, since its own `RETURNING` costs more than the change.
 
 mod batch;
+mod meter;
 mod query;
 mod value;
 
@@ -17,6 +18,7 @@ use std::pin::Pin;
 use std::sync::Arc;
 
 pub(crate) use batch::Batch;
+pub(crate) use meter::{Metered, Observer};
 pub(crate) use query::Query;
 use surehook_core::time::Timestamp;
 pub(crate) use value::{FromRow, Json, Kind, Param, Row, Value, params};
@@ -70,6 +72,9 @@ pub(crate) trait Connection: Send + Sync {
 
     /// Notes that this transaction removes content, of which the files are to keep no trace.
     fn note_erasure(&self) {}
+
+    /// A running count of what the database has done for this connection, in a unit of its own.
+    fn work_done(&self) -> Reply<'_, i64>;
 }
 
 /// Replaces each `{prefix}name` in a statement.

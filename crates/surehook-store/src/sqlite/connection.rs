@@ -7,7 +7,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use bytes::Bytes;
 use rusqlite::types::{ToSqlOutput, ValueRef};
-use rusqlite::{ErrorCode, OpenFlags, Statement, ffi};
+use rusqlite::{ErrorCode, OpenFlags, Statement, StatementStatus, ffi};
 use surehook_core::time::Timestamp;
 
 use super::dialect;
@@ -20,6 +20,8 @@ pub(super) struct SqliteConnection {
     id_time: AtomicI64,
     /// It has erased something since the log was last emptied.
     erased: AtomicBool,
+    /// The steps that SQLite's virtual machine has taken for the store's statements.
+    steps: AtomicI64,
 }
 
 impl SqliteConnection {
@@ -30,7 +32,12 @@ impl SqliteConnection {
         // Otherwise a statement whose plan could depend on a value is prepared anew for each one.
         connection.set_db_config(rusqlite::config::DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
         connection.execute_batch(pragmas)?;
-        Ok(Self { connection: Mutex::new(connection), id_time: 0.into(), erased: false.into() })
+        Ok(Self {
+            connection: Mutex::new(connection),
+            id_time: 0.into(),
+            erased: false.into(),
+            steps: 0.into(),
+        })
     }
 
     pub fn lock(&self) -> MutexGuard<'_, rusqlite::Connection> {
@@ -70,8 +77,16 @@ impl SqliteConnection {
 
     fn run_once(&self, sql: &str, params: &[Value]) -> Result<Vec<Row>> {
         let mut rows = Vec::new();
-        run(&mut *self.lock().prepare_cached(sql)?, params.iter(), &mut rows)?;
+        let connection = self.lock();
+        let mut statement = connection.prepare_cached(sql)?;
+        run(&mut statement, params.iter(), &mut rows)?;
+        self.count_steps(&statement);
         Ok(rows)
+    }
+
+    fn count_steps(&self, statement: &Statement<'_>) {
+        let steps = statement.reset_status(StatementStatus::VmStep);
+        self.steps.fetch_add(steps.into(), Ordering::Relaxed);
     }
 
     fn run_each(&self, step: ForEach<'_>, batch: &Batch) -> Result<Vec<Row>> {
@@ -84,6 +99,7 @@ impl SqliteConnection {
                 rows.push(Row(values.into_iter()));
             }
         }
+        self.count_steps(&statement);
         Ok(rows)
     }
 }
@@ -153,6 +169,10 @@ impl Connection for SqliteConnection {
 
     fn note_erasure(&self) {
         self.set_erased(true);
+    }
+
+    fn work_done(&self) -> Reply<'_, i64> {
+        Box::pin(ready(Ok(self.steps.load(Ordering::Relaxed))))
     }
 }
 

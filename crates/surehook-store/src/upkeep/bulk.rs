@@ -10,7 +10,7 @@ use super::endpoints::OF_ENDPOINT;
 use super::prune::incidents;
 use super::{STEP, Task, Work};
 use crate::accept::STEP_DELIVERIES;
-use crate::history::{ATTEMPT_ENDPOINT, Summary, delivery};
+use crate::history::{Summary, delivery, last_failure};
 use crate::sql::{Batch, Query};
 use crate::{Delivery, Error, MessageFilter, Ref, Result, Tx};
 
@@ -205,7 +205,7 @@ impl Tx {
         Ok(summaries)
     }
 
-    /// Each delivery that exists, and the status code of its last attempt.
+    /// Each delivery that exists, and the status code of its last attempt. Any success counts as 200.
     async fn outcomes(
         &self,
         endpoint: EndpointId,
@@ -213,13 +213,12 @@ impl Tx {
     ) -> Result<BTreeMap<MessageId, (Delivery, Option<u16>)>> {
         let sql = format!(
             "SELECT d.message_id, {},
-                    (SELECT a.status_code FROM attempts a
-                     WHERE a.app_id = d.app_id AND a.message_id = d.message_id
-                       AND {ATTEMPT_ENDPOINT} = d.endpoint_id
-                     ORDER BY a.place DESC LIMIT 1)
+                    CASE WHEN coalesce(d.ending, 'delivered') = 'delivered' THEN CAST(200 AS bigint)
+                         ELSE {} END
              FROM batch, deliveries d
              WHERE d.endpoint_id == batch.endpoint_id AND d.message_id == batch.id",
-            delivery()
+            delivery(),
+            last_failure("status_code", "d.message_id", "d.endpoint_id")
         );
         let batch = Batch::of(ids).with("endpoint_id", |_| endpoint).with("id", |id| id);
         Ok(self.each(&sql, batch).await?.into_iter().collect())

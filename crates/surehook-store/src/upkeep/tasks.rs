@@ -6,6 +6,7 @@ use surehook_core::id::{AppId, EndpointId, Id, MessageId, TaskId};
 use surehook_core::time::Timestamp;
 
 use super::STEP;
+use crate::span::Walk;
 use crate::sql::{FromRow, Json, Mode, Query, Row, params};
 use crate::{Error, Hint, MessageFilter, Page, PageRequest, Result, Store, Tx};
 
@@ -237,6 +238,13 @@ impl Tx {
             .and_some("(error IS NOT NULL) = ?", filter.failed)
             .and_some("app_id = ?", filter.app_id)
             .and_some("endpoint_id = ?", filter.endpoint_id);
-        self.page_by_id(self.visible_tasks(query), "id", request, |task: &Task| task.id).await
+        let ids = Query::new("SELECT id FROM tasks");
+        let app = self.viewer().portal().map(|portal| portal.app_id).or(filter.app_id);
+        let ids = match filter.endpoint_id {
+            Some(endpoint) => ids.and("endpoint_id = ?", endpoint),
+            None => ids.and_some("app_id = ?", app),
+        };
+        let walk = Walk { ids, column: "id", span: self.span(None, None, &request).await? };
+        self.page_of_walk(walk, self.visible_tasks(query), &request, |task: &Task| task.id).await
     }
 }

@@ -45,6 +45,7 @@ mod plans;
 mod record;
 mod rotation;
 mod schema;
+mod sharing;
 mod steps;
 mod upkeep;
 mod world;

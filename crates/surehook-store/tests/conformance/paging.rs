@@ -5,17 +5,19 @@ use surehook_core::delivery::Status;
 use surehook_core::id::MessageId;
 use surehook_core::message::Event;
 use surehook_store::{
-    AttemptFilter, Cursor, DeliveryFilter, MessageFilter, Page, PageRequest, Result,
+    AttemptFilter, Cursor, DeliveryFilter, MessageFilter, Page, PageRequest, Result, Search,
 };
 use tokio::sync::oneshot;
 
 use crate::lane::{DELIVERED, EXHAUSTED};
-use crate::world::{World, event, first, keyed};
+use crate::world::{World, accepted, add_endpoint, event, first, keyed};
 
 on_every_store!(
     pages_give_every_row_once_in_both_directions,
     a_lower_id_that_commits_later_is_not_skipped,
     lists_are_filtered_alike,
+    short_pages_of_a_rare_filter_give_every_row_once,
+    a_search_among_many_endpoints_ends_its_pages_early_and_misses_nothing,
     names_are_listed_in_the_order_of_their_bytes,
 );
 
@@ -109,6 +111,69 @@ async fn lists_are_filtered_alike(world: World) {
         AttemptFilter { endpoint: Some(endpoint), status_class: Some(500), ..Default::default() };
     let page = run!(world.store.read, |tx| tx.list_attempts(app, &filter, false, first(9)));
     assert_eq!(page.unwrap().items.iter().map(|(it, _)| it.id).collect::<Vec<_>>(), [failed]);
+}
+
+async fn short_pages_of_a_rare_filter_give_every_row_once(world: World) {
+    let rare = Event::new("rare".parse().unwrap(), "{}".into());
+    let mut ids = Vec::new();
+    // The second is the last row that the first page looks at, and the third is the next.
+    for common in [4_998, 0, 10_500, 0] {
+        ids.extend(world.publish([rare.clone()]).await);
+        for part in vec![event(); common].chunks(1_000) {
+            world.judge(part.to_vec()).await;
+        }
+    }
+
+    for descending in [false, true] {
+        let (mut request, mut pages) = (PageRequest { descending, ..first(10) }, Vec::new());
+        loop {
+            let filter = MessageFilter {
+                event_types: Some(vec![rare.event_type.clone()]),
+                ..Default::default()
+            };
+            let (app, asked) = (world.app, request.clone());
+            let page =
+                run!(world.store.read, |tx| tx.list_messages(app, &filter, false, asked)).unwrap();
+            pages.push(page.items.iter().map(|message| message.id).collect::<Vec<_>>());
+            request.cursor = page.ends.map(|(_, last)| Cursor::After(last));
+            if page.done {
+                break;
+            }
+        }
+        assert!(pages.len() == 4 && pages.iter().any(Vec::is_empty), "{pages:?}");
+        assert_eq!(pages.concat(), ids);
+        ids.reverse();
+    }
+}
+
+async fn a_search_among_many_endpoints_ends_its_pages_early_and_misses_nothing(world: World) {
+    let app = world.app;
+    for _ in 0..6 {
+        let made: Result<()> = run!(world.store.write, |tx| async {
+            for _ in 0..50 {
+                add_endpoint(&tx, app, json!({})).await?;
+            }
+            Ok(())
+        });
+        made.unwrap();
+    }
+    let mut ids = Vec::new();
+    for _ in 0..40 {
+        ids.push(accepted(&world.judge([event()]).await[0]).0);
+    }
+
+    for status in [None, Some(Status::Pending)] {
+        let (mut request, mut found, mut done) = (first(50), Vec::new(), false);
+        while !done {
+            let (search, asked) = (Search { status, ..Default::default() }, request.clone());
+            let page = run!(world.store.read, |tx| tx.search_messages(&search, asked)).unwrap();
+            assert!(page.items.len() < ids.len());
+            assert!(page.items.iter().all(|it| it.deliveries.pending == 300));
+            found.extend(page.items.iter().map(|it| it.message.id));
+            (request.cursor, done) = (page.ends.map(|(_, last)| Cursor::After(last)), page.done);
+        }
+        assert_eq!(found, ids);
+    }
 }
 
 async fn names_are_listed_in_the_order_of_their_bytes(world: World) {

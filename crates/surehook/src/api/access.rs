@@ -122,6 +122,7 @@ impl Api {
         if route.starts_with(APPLICATION) {
             let (own, at) = (portal.app_id, parts.extract::<At>().await?);
             self.store
+                .for_application(&own.to_string())
                 .read(move |tx| async move { check_application(&tx, &at, own).await })
                 .await?;
         }

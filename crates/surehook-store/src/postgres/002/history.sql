@@ -39,3 +39,17 @@ CREATE TABLE dismissed_copies (
     PRIMARY KEY (app_id, message_id)
 );
 CREATE INDEX dismissed_copies_by_original ON dismissed_copies (app_id, original_id);
+
+-- A delivery's last failed attempt. A success adds nothing to it.
+CREATE INDEX attempts_failed ON attempts (message_id, endpoint_id, id) WHERE status_code / 100 <> 2;
+
+-- For lists and for retention, which would otherwise read these tables whole.
+CREATE INDEX tasks_by_app ON tasks (app_id, id);
+CREATE INDEX tasks_by_age ON tasks (updated_at) WHERE finished;
+CREATE INDEX emails_by_age ON emails (noticed_at);
+
+-- If one application has nearly all the rows, the planner would walk them all by id to find another's.
+ALTER TABLE endpoints ALTER app_id SET (n_distinct = 1000);
+ALTER TABLE incidents ALTER app_id SET (n_distinct = 1000);
+ALTER TABLE messages ALTER app_id SET (n_distinct = 1000);
+ALTER TABLE tasks ALTER app_id SET (n_distinct = 1000), ALTER endpoint_id SET (n_distinct = 1000);

@@ -28,3 +28,11 @@ CREATE TABLE dismissed_copies (
     PRIMARY KEY (app_id, message_id)
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX dismissed_copies_by_original ON dismissed_copies (app_id, original_id);
+
+-- A delivery's last failed attempt. A success adds nothing to it.
+CREATE INDEX attempts_failed ON attempts (message_id, endpoint_id, id) WHERE status_code / 100 <> 2;
+
+-- For lists and for retention, which would otherwise read these tables whole.
+CREATE INDEX tasks_by_app ON tasks (app_id, id);
+CREATE INDEX tasks_by_age ON tasks (updated_at) WHERE finished;
+CREATE INDEX emails_by_age ON emails (noticed_at);

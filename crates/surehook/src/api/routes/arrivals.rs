@@ -105,7 +105,7 @@ struct GapOut {
     awaited: i64,
     /// The lowest number that has come after it.
     next: i64,
-    /// Events behind the gap.
+    /// Events behind the gap, counted up to 1,000.
     waiting: i64,
     since: Timestamp,
 }

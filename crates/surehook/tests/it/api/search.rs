@@ -1,9 +1,11 @@
 //! Finding messages.
 
+use futures_util::future::join_all;
 use serde_json::{Value, json};
+use surehook_testkit::eventually;
 
 use super::rig::{Rig, assert_has, column, refused, text};
-use crate::support::{App, Kind};
+use crate::support::{App, Kind, Storage};
 
 on_both_stores!(
     a_message_is_found_by_any_of_its_names_and_only_by_its_owner,
@@ -100,11 +102,59 @@ async fn a_filter_that_little_matches_stops_early_and_goes_on_from_there(kind: K
         rig.app.publish_all(vec![json!({}); 900]).await;
     }
 
-    for path in ["/search/msg?event_types=rare".into(), format!("{endpoint}/msg?status=0")] {
+    for path in [
+        "/search/msg?event_types=rare".into(),
+        "/msg?event_types=rare".into(),
+        format!("{endpoint}/msg?status=0"),
+        format!("{endpoint}/msg?event_types=rare"),
+    ] {
         let first: Value = rig.app.get(&path).await.expect(200);
         assert_has(&first, json!({"data": [], "done": false}));
         assert_eq!(first["searchedTo"].is_string(), path.starts_with("/search"));
         assert_eq!(column(&rig.app.follow(&path, "").await.0, "id"), [rare.as_str()]);
     }
     assert_eq!(rig.app.get(&format!("{endpoint}/health")).await.expect(200)["backlog"], 5_400);
+}
+
+#[tokio::test]
+async fn reads_that_hang_hold_up_no_publish_no_token_and_no_health_check() {
+    let rig = Rig::new(Kind::Postgres).await;
+    let Storage::Postgres(database) = &rig.storage else { unreachable!() };
+    let token = rig.api.post("/token", json!({"name": "new"})).await.expect(201);
+    let publisher = rig.app.through(&rig.bearing(&text(&token["token"])));
+    let (one, other) = (App::create(&rig.api).await, App::create(&rig.api).await);
+    let mut lists = Vec::new();
+    for app in [&one, &other] {
+        lists.push((app, format!("/attempt/msg/{}", app.publish(json!({})).await)));
+    }
+
+    // The lock lasts until the gate's row is there.
+    database.query("CREATE TABLE public.gate (open boolean)").await;
+    let lock = rig.storage.sql(
+        "LOCK TABLE attempts; DO $$ BEGIN
+             WHILE NOT EXISTS (SELECT FROM public.gate) LOOP PERFORM pg_sleep(0.02); END LOOP;
+         END $$",
+    );
+    let locks = async |granted: bool, count: usize| {
+        let sql = format!(
+            "SELECT pid FROM pg_locks WHERE relation = 'attempts'::regclass AND granted = {granted}
+               AND mode = '{}' AND database = (SELECT oid FROM pg_database WHERE datname = current_database())",
+            if granted { "AccessExclusiveLock" } else { "AccessShareLock" }
+        );
+        let has_them = async || (rig.storage.sql(&sql).await.len() >= count).then_some(());
+        eventually("the locks", has_them).await;
+    };
+    let read = async {
+        locks(true, 1).await;
+        join_all(lists.iter().cycle().take(16).map(|(app, path)| app.get(path))).await;
+    };
+    let publish = async {
+        locks(false, 4).await;
+        rig.api.get("/health").await.expect(200);
+        publisher.publish(json!({})).await;
+        // The reads still wait.
+        locks(false, 4).await;
+        database.query("INSERT INTO public.gate VALUES (true)").await;
+    };
+    tokio::join!(lock, read, publish);
 }

@@ -4,6 +4,9 @@ import { parse, stringify } from "./json.js";
 
 const TIMEOUT_MS = 30_000;
 
+/** The empty pages that one read passes. After them, the reader decides whether to go on. */
+const MAX_EMPTY_PAGES = 20;
+
 export class ApiError extends Error {
   /**
    * @param {number} status 0 if there was no answer.
@@ -90,11 +93,26 @@ function sender(method) {
 
 export const [post, patch, remove] = ["POST", "PATCH", "DELETE"].map(sender);
 
+/** @typedef {Record<string, string | number | boolean | null | undefined>} Query */
+
 /**
+ * A list's page may be empty and yet not the last, so this goes on to one that has items.
  * @param {string} path
- * @param {Record<string, string | number | boolean | null | undefined>} [query]
+ * @param {Query} [query]
  */
-export function get(path, query = {}) {
+export async function get(path, query = {}) {
+  // The server begins each `prevIterator` with a tilde.
+  const onward = String(query.iterator).startsWith("~") ? "prevIterator" : "iterator";
+  let answer = await getOnce(path, query);
+  for (let passed = 0; passed < MAX_EMPTY_PAGES; passed++) {
+    if (answer?.done !== false || answer.data?.length !== 0) break;
+    answer = await getOnce(path, { ...query, iterator: answer[onward] });
+  }
+  return answer;
+}
+
+/** @type {(path: string, query: Query) => Promise<any>} */
+function getOnce(path, query) {
   const given = Object.entries(query).filter(([, value]) => (value ?? "") !== "");
   const search = new URLSearchParams(given.map(([name, value]) => [name, String(value)]));
   return sender("GET")(search.size > 0 ? `${path}?${search}` : path);

@@ -53,6 +53,9 @@ export function paged({ query }, list, whenEmpty, show) {
   ];
   return [
     show(list.data),
+    list.data.length === 0 &&
+      !list.done &&
+      h("p.hint", "Nothing has matched so far, and there is more to look through."),
     (query.page || after) && h("nav.pager", { "aria-label": "Pages" }, links),
   ];
 }

@@ -1,0 +1,104 @@
+//! Where a lane's scan for due deliveries starts, while some transaction in PostgreSQL stays open.
+//!
+//! PostgreSQL then cannot remove the index entries of ended deliveries. They pile up at the head of
+//! the lane, and each scan would pass them all. So when scans pass many, the node notes where the
+//! lane's first live entry is, and the next scans start there.
+//!
+//! A start is only a hint, as a delivery can commit behind it. None is left there for good:
+//!
+//! - A start stays behind the clock, so few deliveries commit behind it.
+//! - It expires, and the next scan is from the head.
+//! - It holds for one lease, and a lane that is released as idle is read from its head.
+
+use std::collections::HashMap;
+use std::sync::{Mutex, MutexGuard};
+use std::time::{Duration, Instant};
+
+use surehook_core::id::EndpointId;
+use surehook_core::lane::{Lease, Look};
+use surehook_core::time::Timestamp;
+
+use crate::{Result, Tx};
+
+/// To pass this many dead entries costs about as much as the rest of a look.
+const MANY_ENTRIES: usize = 2_000;
+
+/// How far a start stays behind the clock. Few transactions take so long.
+const MARGIN: Duration = Duration::from_secs(2);
+
+/// A start lasts this long, or [`LIFETIME_IN_SCANS`] times as long as the scan from the head took.
+const LIFETIME: Duration = Duration::from_secs(1);
+const LIFETIME_IN_SCANS: u32 = 20;
+
+#[derive(Default)]
+pub(crate) struct ScanStarts(Mutex<HashMap<EndpointId, Start>>);
+
+struct Start {
+    epoch: i64,
+    due_at: Timestamp,
+    expires_at: Instant,
+}
+
+impl Start {
+    fn holds_for(&self, lease: Lease) -> bool {
+        self.epoch == lease.epoch && Instant::now() < self.expires_at
+    }
+}
+
+impl ScanStarts {
+    fn lock(&self) -> MutexGuard<'_, HashMap<EndpointId, Start>> {
+        self.0.lock().expect("never poisoned")
+    }
+
+    /// The due time at which a lane's scan starts.
+    pub fn of(&self, lease: Lease) -> Timestamp {
+        let starts = self.lock();
+        let start = starts.get(&lease.endpoint_id).filter(|start| start.holds_for(lease));
+        start.map_or(Timestamp::MIN, |start| start.due_at)
+    }
+
+    /// Only a scan from the head may give a start a new life.
+    fn begin(&self, lease: Lease, due_at: Timestamp, scan_took: Duration) {
+        let now = Instant::now();
+        let expires_at = now + LIFETIME.max(scan_took * LIFETIME_IN_SCANS);
+        let mut starts = self.lock();
+        starts.retain(|_, start| now < start.expires_at);
+        starts.insert(lease.endpoint_id, Start { epoch: lease.epoch, due_at, expires_at });
+    }
+
+    fn advance(&self, lease: Lease, due_at: Timestamp) {
+        self.lock().entry(lease.endpoint_id).and_modify(|start| start.due_at = due_at);
+    }
+}
+
+impl Tx {
+    /// A running count of the entries that this connection has read from the index of due times,
+    /// dead ones included. SQLite keeps no dead ones, and counts nothing.
+    pub(super) async fn due_entries_read(&self) -> Result<usize> {
+        if !self.is_clustered() {
+            return Ok(0);
+        }
+        let sql = "SELECT pg_stat_get_xact_tuples_returned('pending_by_due'::regclass)";
+        Ok(self.first(sql, &[]).await?.unwrap_or(0))
+    }
+
+    /// Moves these lanes' starts, if their scans passed many `dead` entries in all.
+    pub(super) async fn move_scan_starts(&self, looks: &[Look], dead: usize) -> Result<()> {
+        if dead <= MANY_ENTRIES * looks.len() {
+            return Ok(());
+        }
+        let starts = &self.shared().scan_starts;
+        let latest = self.now() - MARGIN;
+        for Look { lease, .. } in looks {
+            let (start, began) = (starts.of(*lease), Instant::now());
+            let first = self.first_pending(lease.endpoint_id, "due_at", start).await?;
+            let due_at = first.map_or(latest, |first| first.min(latest));
+            if start == Timestamp::MIN {
+                starts.begin(*lease, due_at, began.elapsed());
+            } else {
+                starts.advance(*lease, due_at);
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,75 @@
+//! Counting messages' deliveries by status, within a budget. One message may have thousands.
+
+use std::collections::{HashMap, HashSet};
+
+use surehook_core::id::{AppId, MessageId};
+use surehook_core::message::Message;
+use surehook_core::standing::Tally;
+
+use crate::sql::Batch;
+use crate::{Result, Tx};
+
+/// Messages with no more deliveries than this are counted together, outside the budget.
+const FEW_DELIVERIES: usize = 10;
+
+/// The deliveries of other messages that one page counts. It ends with the message that passes this.
+const BUDGET: usize = 10_000;
+
+/// The least that a message with a statement of its own costs. A page of 250 still fits.
+const STATEMENT_COST: usize = 39;
+
+/// What a page may still count.
+pub(super) struct Budget(usize);
+
+impl Budget {
+    pub fn new() -> Self {
+        Self(BUDGET)
+    }
+
+    pub fn is_spent(&self) -> bool {
+        self.0 == 0
+    }
+}
+
+impl Tx {
+    /// A tally for each message in turn, as far as the budget goes.
+    pub(super) async fn tally_deliveries(
+        &self,
+        messages: &[Message],
+        budget: &mut Budget,
+    ) -> Result<Vec<Tally>> {
+        let ids: Vec<_> = messages.iter().map(|it| (it.app_id, it.id)).collect();
+        let wide = self.with_many_deliveries(&ids).await?;
+        let narrow: Vec<_> = ids.iter().copied().filter(|(_, id)| !wide.contains(id)).collect();
+        let mut known: HashMap<_, Tally> = HashMap::new();
+        for (id, _, delivery) in self.deliveries_of(&narrow).await? {
+            *known.entry(id).or_default().of(delivery.status()) += 1;
+        }
+
+        let mut tallies = Vec::new();
+        for (app, id) in ids {
+            if budget.is_spent() {
+                break;
+            }
+            let mut tally = known.remove(&id).unwrap_or_default();
+            if wide.contains(&id) {
+                let deliveries = self.deliveries_of(&[(app, id)]).await?;
+                deliveries.iter().for_each(|(.., delivery)| *tally.of(delivery.status()) += 1);
+                budget.0 = budget.0.saturating_sub(deliveries.len().max(STATEMENT_COST));
+            }
+            tallies.push(tally);
+        }
+        Ok(tallies)
+    }
+
+    async fn with_many_deliveries(&self, ids: &[(AppId, MessageId)]) -> Result<HashSet<MessageId>> {
+        let sql = format!(
+            "SELECT batch.id FROM batch
+             WHERE (SELECT d.endpoint_id FROM deliveries d
+                    WHERE d.app_id = batch.app_id AND d.message_id = batch.id
+                    ORDER BY d.endpoint_id LIMIT 1 OFFSET {FEW_DELIVERIES}) IS NOT NULL"
+        );
+        let batch = Batch::of(ids).with("app_id", |(app, _)| app).with("id", |(_, id)| id);
+        Ok(self.each(&sql, batch).await?.into_iter().collect())
+    }
+}

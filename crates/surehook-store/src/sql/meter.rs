@@ -1,0 +1,78 @@
+//! Measuring what each statement really reads. It is off unless a test asks for it.
+
+use std::sync::Arc;
+
+use surehook_core::time::Timestamp;
+use tokio::sync::Mutex;
+
+use super::{Batch, Connection, ForEach, Reply, Row, Value};
+use crate::Result;
+
+/// Gets each statement, as the store wrote it, and the work that it took.
+pub(crate) type Observer = Arc<dyn Fn(&str, i64) + Send + Sync>;
+
+pub(crate) struct Metered {
+    connection: Arc<dyn Connection>,
+    observer: Observer,
+    /// Statements that are awaited together must be measured one at a time.
+    turn: Mutex<()>,
+}
+
+impl Metered {
+    pub fn new(connection: Arc<dyn Connection>, observer: Observer) -> Self {
+        Self { connection, observer, turn: Mutex::default() }
+    }
+
+    async fn measure<'a, T>(&self, sql: &str, run: impl FnOnce() -> Reply<'a, T>) -> Result<T> {
+        let _turn = self.turn.lock().await;
+        let before = self.connection.work_done().await?;
+        let result = run().await?;
+        (self.observer)(sql, self.connection.work_done().await? - before);
+        Ok(result)
+    }
+}
+
+fn describe(step: ForEach<'_>) -> String {
+    match step {
+        ForEach::Run(sql) => sql.to_owned(),
+        ForEach::Insert { table, clauses } => format!("INSERT INTO {table} {clauses}"),
+    }
+}
+
+// A method that was left to its default would not reach the real connection.
+#[deny(clippy::missing_trait_methods)]
+impl Connection for Metered {
+    fn query<'a>(&'a self, sql: &'a str, params: &'a [Value]) -> Reply<'a, Vec<Row>> {
+        Box::pin(self.measure(sql, move || self.connection.query(sql, params)))
+    }
+
+    fn each<'a>(&'a self, step: ForEach<'a>, batch: Batch) -> Reply<'a, Vec<Row>> {
+        let run = move || self.connection.each(step, batch);
+        Box::pin(async move { self.measure(&describe(step), run).await })
+    }
+
+    fn each_unawaited<'a>(&'a self, step: ForEach<'a>, batch: Batch) -> Reply<'a, ()> {
+        let run = move || self.connection.each_unawaited(step, batch);
+        Box::pin(async move { self.measure(&describe(step), run).await })
+    }
+
+    fn script<'a>(&'a self, sql: &'a str) -> Reply<'a, ()> {
+        Box::pin(self.measure(sql, move || self.connection.script(sql)))
+    }
+
+    fn settled(&self, began: Timestamp) -> Reply<'_, Option<Timestamp>> {
+        self.connection.settled(began)
+    }
+
+    fn id_time(&self, now: Timestamp) -> Timestamp {
+        self.connection.id_time(now)
+    }
+
+    fn note_erasure(&self) {
+        self.connection.note_erasure();
+    }
+
+    fn work_done(&self) -> Reply<'_, i64> {
+        self.connection.work_done()
+    }
+}
