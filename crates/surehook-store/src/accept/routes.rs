@@ -101,8 +101,10 @@ impl Tx {
                    WHERE a.id == batch.id AND a.kind <> 'system'";
         let by_id: Vec<(AppId, i64)> = self.each(sql, Batch::of(&ids).with("id", |id| id)).await?;
         let sql = "SELECT a.uid, a.id, a.routing_version FROM batch, applications a
-                   WHERE a.uid == batch.uid AND a.kind = 'customer'";
-        let by_uid: Vec<(Uid, _)> = self.each(sql, Batch::of(&uids).with("uid", |uid| uid)).await?;
+                   WHERE a.uid == batch.uid AND a.kind == batch.kind";
+        // With the kind as a constant, the planner may read every application of that kind.
+        let batch = Batch::of(&uids).with("uid", |uid| uid).with("kind", |_| "customer");
+        let by_uid: Vec<(Uid, _)> = self.each(sql, batch).await?;
 
         let by_id = by_id.into_iter().map(|app| (Ref::Id(app.0), app));
         Ok(by_id.chain(by_uid.into_iter().map(|(uid, app)| (Ref::Uid(uid), app))).collect())

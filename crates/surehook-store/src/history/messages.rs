@@ -147,9 +147,10 @@ impl Tx {
         app: AppId,
         name: &str,
     ) -> Result<Vec<(ScopedId, MessageId)>> {
+        // The expression keeps the planner from reading all of the application's messages to join them.
         let query = Query::new(
-            "SELECT e.event_id, m.id
-             FROM event_ids e JOIN messages m ON m.app_id = e.app_id AND m.id = e.message_id",
+            "SELECT e.event_id, m.id FROM event_ids e
+             JOIN messages m ON m.app_id = coalesce(e.app_id, e.app_id) AND m.id = e.message_id",
         );
         let query = (query.and("e.app_id = ?", app).and("e.event_id >= ?", name))
             .and("e.event_id < ?", after_every_scope(name));
