@@ -100,14 +100,23 @@ impl Tx {
         let sql = "SELECT a.id, a.routing_version FROM batch, applications a
                    WHERE a.id == batch.id AND a.kind <> 'system'";
         let by_id: Vec<(AppId, i64)> = self.each(sql, Batch::of(&ids).with("id", |id| id)).await?;
-        let sql = "SELECT a.uid, a.id, a.routing_version FROM batch, applications a
-                   WHERE a.uid == batch.uid AND a.kind == batch.kind";
-        // With the kind as a constant, the planner may read every application of that kind.
-        let batch = Batch::of(&uids).with("uid", |uid| uid).with("kind", |_| "customer");
-        let by_uid: Vec<(Uid, _)> = self.each(sql, batch).await?;
+        // In a join, the planner may read every customer's application if it takes them for few.
+        let of_uid = |column| {
+            format!(
+                "(SELECT a.{column} FROM applications a
+                  WHERE a.kind = 'customer' AND a.uid = batch.uid)"
+            )
+        };
+        let sql =
+            format!("SELECT batch.uid, {}, {} FROM batch", of_uid("id"), of_uid("routing_version"));
+        let by_uid: Vec<(Uid, Option<AppId>, Option<i64>)> =
+            self.each(&sql, Batch::of(&uids).with("uid", |uid| uid)).await?;
 
         let by_id = by_id.into_iter().map(|app| (Ref::Id(app.0), app));
-        Ok(by_id.chain(by_uid.into_iter().map(|(uid, app)| (Ref::Uid(uid), app))).collect())
+        let by_uid = by_uid
+            .into_iter()
+            .filter_map(|(uid, id, version)| Some((Ref::Uid(uid), id.zip(version)?)));
+        Ok(by_id.chain(by_uid).collect())
     }
 
     pub(super) async fn routing_version(&self, app: AppId) -> Result<Option<i64>> {
