@@ -16,15 +16,8 @@ pub(crate) use wire::kind_of;
 use crate::sql::{Connection, Mode};
 use crate::{Clock, Error, Result, Tx};
 
-pub(crate) const MIGRATIONS: &[&str] = &[
-    include_str!("001_schema.sql"),
-    concat!(
-        include_str!("002/origins.sql"),
-        include_str!("002/sources.sql"),
-        include_str!("002/endpoints.sql"),
-        include_str!("002/history.sql"),
-    ),
-];
+pub(crate) const MIGRATIONS: &[&str] =
+    &[include_str!("001_schema.sql"), include_str!("002_schema.sql")];
 
 /// The script that begins an upgrade. It makes other nodes' transactions wait until this one ends,
 /// and lets the planner read whole tables, as a migration may have to.

@@ -24,15 +24,8 @@ use crate::sql::{Mode, Work};
 use crate::thread::WriterThread;
 use crate::{Error, Result};
 
-pub(crate) const MIGRATIONS: &[&str] = &[
-    include_str!("001_schema.sql"),
-    concat!(
-        include_str!("002/origins.sql"),
-        include_str!("002/sources.sql"),
-        include_str!("002/endpoints.sql"),
-        include_str!("002/history.sql"),
-    ),
-];
+pub(crate) const MIGRATIONS: &[&str] =
+    &[include_str!("001_schema.sql"), include_str!("002_schema.sql")];
 
 const READER: &str =
     "PRAGMA query_only = ON; PRAGMA cache_size = -1024; PRAGMA temp_store = MEMORY;";

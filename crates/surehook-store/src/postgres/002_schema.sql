@@ -1,0 +1,162 @@
+-- Origins. In every table but messages, an event id or a key that has an origin is followed by the
+-- character 31 and that origin.
+
+-- Version 0.1.0 kept no origins, so an id that it stored may be of any.
+ALTER TABLE event_ids ADD COLUMN origin_known boolean NOT NULL DEFAULT FALSE;
+
+-- The same for a key. The origin that goes on with such a key's numbers takes it over.
+ALTER TABLE key_counters ADD COLUMN origin_known boolean NOT NULL DEFAULT FALSE;
+ALTER TABLE key_counters ADD COLUMN continued_by text;
+
+-- After a restore, an inbox has told of the key's last number, but not who gave it.
+ALTER TABLE key_counters ADD COLUMN undecided boolean NOT NULL DEFAULT FALSE;
+
+-- How far each mailbox's rows have been stored.
+CREATE TABLE mailbox_marks (
+    mailbox text COLLATE "C" PRIMARY KEY,
+    mark    bigint NOT NULL
+) WITH (fillfactor = 10);
+
+-- An inbox orders only what has arrived, so a key's events must arrive in order.
+UPDATE endpoints
+SET settings = replace(settings, '"ordering":"none","format":', '"ordering":"fifo","format":'),
+    version = version + 1
+WHERE settings LIKE '{"url":"mailbox://%';
+
+-- Finds one application's due lanes without walking past another's.
+CREATE INDEX lanes_by_application ON lanes (app_id, due_at)
+    WHERE node_id IS NULL AND due_at IS NOT NULL;
+
+-- Inbound sources.
+
+-- When the source last changed where it reads keys and numbers, and the latest such change that a
+-- key has caught up with.
+ALTER TABLE sources ADD COLUMN renumbered_at bigint;
+ALTER TABLE source_keys ADD COLUMN renumbered_at bigint;
+
+-- The earlier message whose body a withheld request has.
+ALTER TABLE withheld ADD COLUMN original_id uuid;
+CREATE INDEX withheld_by_original ON withheld (app_id, original_id) WHERE original_id IS NOT NULL;
+
+-- A source may keep any number of duplicates, so its refusals and an original's copies need indexes.
+CREATE INDEX incidents_refused ON incidents (app_id, id) WHERE refusal IS NOT NULL;
+CREATE INDEX incidents_of_original ON incidents (app_id, original_id) WHERE original_id IS NOT NULL;
+
+-- Sharing mail: whose an email is, and when a node last began or failed to send it.
+ALTER TABLE emails ADD COLUMN app_id uuid;
+ALTER TABLE emails ADD COLUMN tried_at bigint;
+CREATE INDEX emails_tried ON emails (app_id, tried_at) WHERE tried_at IS NOT NULL;
+
+-- Endpoints.
+
+-- While it is disabled, the time of its last change before that.
+ALTER TABLE endpoints ADD COLUMN changed_before_disabled_at bigint;
+
+-- Only in the task that sends an endpoint what it missed: when that had been disabled.
+ALTER TABLE tasks ADD COLUMN disabled_at bigint;
+CREATE INDEX tasks_catching_up ON tasks (endpoint_id) WHERE disabled_at IS NOT NULL AND NOT finished;
+
+-- Those that had an http or https URL, so that a portal token goes on seeing their history.
+CREATE TABLE deleted_web_endpoints (
+    id         uuid PRIMARY KEY,
+    deleted_at bigint NOT NULL
+);
+CREATE INDEX deleted_web_endpoints_by_age ON deleted_web_endpoints (deleted_at);
+
+-- Messages that have yet to be given all their deliveries. Each application's are a queue.
+CREATE TABLE fan_outs (
+    app_id          uuid NOT NULL,
+    message_id      uuid NOT NULL,
+    place           bigint NOT NULL,
+    -- The application's, when the message was accepted or released.
+    routing_version bigint NOT NULL,
+    -- It had been withheld.
+    released        boolean NOT NULL,
+    -- Endpoints with lower ids have been served.
+    next_endpoint   uuid NOT NULL,
+    PRIMARY KEY (app_id, message_id)
+) WITH (vacuum_truncate = off);
+CREATE INDEX fan_outs_in_order ON fan_outs (app_id, place);
+
+-- An endpoint as it was before a routing version, for as long as a fan-out may need that.
+CREATE TABLE former_routes (
+    endpoint_id   uuid NOT NULL,
+    until_version bigint NOT NULL,
+    app_id        uuid NOT NULL,
+    enabled       boolean NOT NULL,
+    gone          boolean NOT NULL,
+    settings      text NOT NULL,
+    PRIMARY KEY (endpoint_id, until_version)
+);
+CREATE INDEX former_routes_by_app ON former_routes (app_id, until_version);
+
+-- What is left of changes that were too large for one transaction.
+CREATE TABLE chores (
+    app_id     uuid NOT NULL,
+    id         uuid NOT NULL,
+    work       text NOT NULL,
+    -- It goes on with the rows after this key.
+    reached    text NOT NULL,
+    updated_at bigint NOT NULL,
+    PRIMARY KEY (app_id, id)
+);
+CREATE INDEX chores_in_turn ON chores (app_id, updated_at);
+CREATE INDEX chores_by_work ON chores (app_id, work);
+
+CREATE INDEX tasks_in_turn ON tasks (app_id, updated_at) WHERE NOT finished;
+
+-- Messages and their deliveries.
+
+-- A delivery whose deliverAt has not come has its key here in place of "key", and so holds up no other.
+ALTER TABLE pending ADD COLUMN scheduled_key text COLLATE "C";
+CREATE INDEX pending_scheduled ON pending (endpoint_id, started_at) WHERE scheduled_key IS NOT NULL;
+
+UPDATE pending SET scheduled_key = key, key = NULL
+WHERE key IS NOT NULL AND due_at = started_at AND started_at > (extract(epoch FROM now()) * 1000000)::bigint;
+
+-- What was parked behind such a delivery goes on. Its lane parks it again if it must still wait.
+UPDATE pending
+SET due_at = (extract(epoch FROM now()) * 1000000)::bigint,
+    started_at = CASE attempts WHEN 0 THEN (extract(epoch FROM now()) * 1000000)::bigint ELSE started_at END
+WHERE due_at IS NULL AND (endpoint_id, key, sequence) IN (
+    SELECT s.endpoint_id, s.scheduled_key,
+           (SELECT p.sequence FROM pending p
+            WHERE p.endpoint_id = s.endpoint_id AND p.key = s.scheduled_key
+            ORDER BY p.sequence LIMIT 1)
+    FROM pending s WHERE s.scheduled_key IS NOT NULL);
+UPDATE lanes SET due_at = (extract(epoch FROM now()) * 1000000)::bigint
+WHERE node_id IS NULL
+  AND endpoint_id IN (SELECT endpoint_id FROM pending WHERE scheduled_key IS NOT NULL);
+
+-- ANALYZE keeps samples of each column in pg_statistic, where they would outlive an erasure. Setting a
+-- column to the type that it has rewrites nothing, and drops the samples that are there.
+ALTER TABLE messages
+    ALTER payload TYPE bytea, ALTER payload SET STATISTICS 0,
+    ALTER context TYPE text, ALTER context SET STATISTICS 0;
+ALTER TABLE incidents
+    ALTER payload TYPE bytea, ALTER payload SET STATISTICS 0,
+    ALTER context TYPE text, ALTER context SET STATISTICS 0;
+ALTER TABLE attempts ALTER response TYPE text, ALTER response SET STATISTICS 0;
+
+-- Requests that were withheld for having an earlier message's body, and then dismissed. They are erased with it.
+CREATE TABLE dismissed_copies (
+    app_id      uuid NOT NULL,
+    message_id  uuid NOT NULL,
+    original_id uuid NOT NULL,
+    PRIMARY KEY (app_id, message_id)
+);
+CREATE INDEX dismissed_copies_by_original ON dismissed_copies (app_id, original_id);
+
+-- A delivery's last failed attempt. A success adds nothing to it.
+CREATE INDEX attempts_failed ON attempts (message_id, endpoint_id, id) WHERE status_code / 100 <> 2;
+
+-- For lists and for retention, which would otherwise read these tables whole.
+CREATE INDEX tasks_by_app ON tasks (app_id, id);
+CREATE INDEX tasks_by_age ON tasks (updated_at) WHERE finished;
+CREATE INDEX emails_by_age ON emails (noticed_at);
+
+-- If one application has nearly all the rows, the planner would walk them all by id to find another's.
+ALTER TABLE endpoints ALTER app_id SET (n_distinct = 1000);
+ALTER TABLE incidents ALTER app_id SET (n_distinct = 1000);
+ALTER TABLE messages ALTER app_id SET (n_distinct = 1000);
+ALTER TABLE tasks ALTER app_id SET (n_distinct = 1000), ALTER endpoint_id SET (n_distinct = 1000);
