@@ -73,7 +73,7 @@ async fn every_other_command_of_a_mailbox_runs_once() {
 
     command("/bind").await;
     let other = "0".repeat(32);
-    rig.shop.query(&format!("SELECT surehook._bind('{other}')")).await;
+    rig.shop.query(&format!("SELECT surehook._bind('{other}-00000000')")).await;
     command("/bind").await;
     assert_eq!(rig.shop.query("SELECT server FROM surehook.binding").await, [[other]]);
 }

@@ -38,7 +38,9 @@ async fn killed_between_the_commit_and_the_answer_the_retry_gets_200_and_there_i
 
     assert_eq!(rig.provider.through(&other.api).stripe(EVENT).await.expect(200)["duplicate"], true);
     assert_eq!(source.ended("evt_marked").await["reason"], "delivered");
-    assert_eq!((source.list("/msg").await.len(), rig.receiver.received().len()), (1, 1));
+    // The node that was killed may have been sending it, and then it comes again under the same id.
+    let ids: BTreeSet<_> = rig.receiver.received().into_iter().map(|request| request.id).collect();
+    assert_eq!((source.list("/msg").await.len(), ids.len()), (1, 1));
 }
 
 #[tokio::test]
