@@ -1,3 +1,5 @@
+-- The same changes as in ../postgres/002_schema.sql, which explains them.
+
 ALTER TABLE event_ids ADD COLUMN origin_known INTEGER NOT NULL DEFAULT FALSE;
 
 ALTER TABLE key_counters ADD COLUMN origin_known INTEGER NOT NULL DEFAULT FALSE;
@@ -14,47 +16,33 @@ SET settings = replace(settings, '"ordering":"none","format":', '"ordering":"fif
     version = version + 1
 WHERE settings LIKE '{"url":"mailbox://%';
 
--- Finds one application's due lanes without walking past another's.
 CREATE INDEX lanes_by_application ON lanes (app_id, due_at)
     WHERE node_id IS NULL AND due_at IS NOT NULL;
 
--- Inbound sources.
-
--- When the source last changed where it reads keys and numbers, and the latest such change that a
--- key has caught up with.
 ALTER TABLE sources ADD COLUMN renumbered_at INTEGER;
 ALTER TABLE source_keys ADD COLUMN renumbered_at INTEGER;
 
--- The earlier message whose body a withheld request has.
 ALTER TABLE withheld ADD COLUMN original_id BLOB;
 CREATE INDEX withheld_by_original ON withheld (app_id, original_id) WHERE original_id IS NOT NULL;
 
--- A source may keep any number of duplicates, so its refusals and an original's copies need indexes.
 CREATE INDEX incidents_refused ON incidents (app_id, id) WHERE refusal IS NOT NULL;
 CREATE INDEX incidents_of_original ON incidents (app_id, original_id) WHERE original_id IS NOT NULL;
 
--- Sharing mail: whose an email is, and when a node last began or failed to send it.
 ALTER TABLE emails ADD COLUMN app_id BLOB;
 ALTER TABLE emails ADD COLUMN tried_at INTEGER;
 CREATE INDEX emails_tried ON emails (app_id, tried_at) WHERE tried_at IS NOT NULL;
 
--- Endpoints.
-
--- While it is disabled, the time of its last change before that.
 ALTER TABLE endpoints ADD COLUMN changed_before_disabled_at INTEGER;
 
--- Only in the task that sends an endpoint what it missed: when that had been disabled.
 ALTER TABLE tasks ADD COLUMN disabled_at INTEGER;
 CREATE INDEX tasks_catching_up ON tasks (endpoint_id) WHERE disabled_at IS NOT NULL AND NOT finished;
 
--- Those that had an http or https URL, so that a portal token goes on seeing their history.
 CREATE TABLE deleted_web_endpoints (
     id         BLOB PRIMARY KEY,
     deleted_at INTEGER NOT NULL
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX deleted_web_endpoints_by_age ON deleted_web_endpoints (deleted_at);
 
--- Messages that have yet to be given all their deliveries. Each application's are a queue.
 CREATE TABLE fan_outs (
     app_id          BLOB NOT NULL,
     message_id      BLOB NOT NULL,
@@ -69,7 +57,6 @@ CREATE TABLE fan_outs (
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX fan_outs_in_order ON fan_outs (app_id, place);
 
--- An endpoint as it was before a routing version, for as long as a fan-out may need that.
 CREATE TABLE former_routes (
     endpoint_id   BLOB NOT NULL,
     until_version INTEGER NOT NULL,
@@ -81,7 +68,6 @@ CREATE TABLE former_routes (
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX former_routes_by_app ON former_routes (app_id, until_version);
 
--- What is left of changes that were too large for one transaction.
 CREATE TABLE chores (
     app_id     BLOB NOT NULL,
     id         BLOB NOT NULL,
@@ -96,16 +82,12 @@ CREATE INDEX chores_by_work ON chores (app_id, work);
 
 CREATE INDEX tasks_in_turn ON tasks (app_id, updated_at) WHERE NOT finished;
 
--- Messages and their deliveries.
-
--- A delivery whose deliverAt has not come has its key here in place of "key", and so holds up no other.
 ALTER TABLE pending ADD COLUMN scheduled_key TEXT;
 CREATE INDEX pending_scheduled ON pending (endpoint_id, started_at) WHERE scheduled_key IS NOT NULL;
 
 UPDATE pending SET scheduled_key = key, key = NULL
 WHERE key IS NOT NULL AND due_at = started_at AND started_at > unixepoch() * 1000000;
 
--- What was parked behind such a delivery goes on. Its lane parks it again if it must still wait.
 UPDATE pending
 SET due_at = unixepoch() * 1000000,
     started_at = CASE attempts WHEN 0 THEN unixepoch() * 1000000 ELSE started_at END
@@ -127,10 +109,8 @@ CREATE TABLE dismissed_copies (
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX dismissed_copies_by_original ON dismissed_copies (app_id, original_id);
 
--- A delivery's last failed attempt. A success adds nothing to it.
 CREATE INDEX attempts_failed ON attempts (message_id, endpoint_id, id) WHERE status_code / 100 <> 2;
 
--- For lists and for retention, which would otherwise read these tables whole.
 CREATE INDEX tasks_by_app ON tasks (app_id, id);
 CREATE INDEX tasks_by_age ON tasks (updated_at) WHERE finished;
 CREATE INDEX emails_by_age ON emails (noticed_at);
