@@ -1,4 +1,4 @@
-# Prometheus alert rules, for a scrape job named "surehook". docs/monitoring.md explains the series.
+# Prometheus alert rules, for a scrape job named "surehook". docs/operating/monitoring.md explains the series.
 # Every node reports the same figures about the database, hence each `max` over them.
 
 groups:

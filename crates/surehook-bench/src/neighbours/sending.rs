@@ -9,7 +9,7 @@ use super::chores::answer;
 use super::scene::{NOISY, Outcome, Scene, WATCH, add_source};
 use crate::receiver::Receiver;
 
-/// As docs/limits.md has it.
+/// As docs/reference/limits.md has it.
 const MAX_IN_FLIGHT: usize = 4_096;
 
 /// One webhook of 24 MiB goes to 3 endpoints that hang.

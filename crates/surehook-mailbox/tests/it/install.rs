@@ -5,7 +5,7 @@ use surehook_testkit::{Database, Postgres};
 
 use crate::world::{Log, Service, Session, envelope, event, noting};
 
-const DOCS: &str = include_str!("../../../../docs/mailbox.md");
+const DOCS: &str = include_str!("../../../../docs/guides/mailbox.md");
 
 #[tokio::test]
 async fn installing_again_keeps_every_row() {

@@ -1,4 +1,4 @@
-//! Exit codes. Scripts depend on them, and docs/cli.md lists them.
+//! Exit codes. Scripts depend on them, and docs/reference/cli.md lists them.
 
 use std::process::ExitCode;
 

@@ -1,4 +1,4 @@
-//! The limits of `docs/limits.md`, each at and past its edge, on a server with little memory and time.
+//! The limits of `docs/reference/limits.md`, each at and past its edge, on a server with little memory and time.
 
 mod bodies;
 mod fields;
@@ -12,7 +12,7 @@ use std::process::Command;
 use crate::api::rig::Rig;
 use crate::support::{BINARY, Kind, Storage};
 
-const MANUAL: &str = include_str!("../../../../../docs/limits.md");
+const MANUAL: &str = include_str!("../../../../../docs/reference/limits.md");
 
 /// A server that the kernel ends if it takes more memory or processor time than this. Stacks and
 /// the allocator's reserve count too, so far less than that is ever in use.
