@@ -3,6 +3,7 @@
 mod api;
 mod bridge;
 mod cli;
+mod config;
 mod console;
 mod dispatch;
 mod egress;

@@ -1,4 +1,4 @@
-//! One node: the API, the dispatcher and the background duties, started and stopped together.
+//! One node: the API, the dispatcher and the background tasks, started and stopped together.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -13,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::api::Api;
 use crate::bridge::Bridge;
-use crate::dispatch::{self, Courier};
+use crate::dispatch::{self, Sender};
 use crate::mailer::Mailer;
 use crate::{listener, upkeep};
 
@@ -27,7 +27,7 @@ pub struct Server {
     pub api: Arc<Api>,
     pub bridge: Bridge,
     pub console: Router,
-    pub courier: Courier,
+    pub sender: Sender,
     pub mailer: Option<Mailer>,
     pub retention: Retention,
     pub sockets: Sockets,
@@ -60,23 +60,23 @@ impl Server {
             api,
             bridge,
             console,
-            courier,
+            sender,
             mailer,
             retention,
             sockets,
         } = self;
-        let (mut duties, task_started) = (JoinSet::new(), Arc::new(Notify::new()));
-        duties.spawn(upkeep::run_tasks(store.clone(), task_started.clone()));
-        duties.spawn(upkeep::enforce_retention(store.clone(), retention));
-        duties.spawn(upkeep::keep_figures(store.clone()));
+        let (mut tasks, task_started) = (JoinSet::new(), Arc::new(Notify::new()));
+        tasks.spawn(upkeep::run_tasks(store.clone(), task_started.clone()));
+        tasks.spawn(upkeep::enforce_retention(store.clone(), retention));
+        tasks.spawn(upkeep::keep_figures(store.clone()));
         if let Some(mailer) = mailer {
-            duties.spawn(mailer.run(store.clone()));
+            tasks.spawn(mailer.run(store.clone()));
         }
         let membership = dispatch::start(
-            &mut duties,
+            &mut tasks,
             store.clone(),
             hints,
-            courier,
+            sender,
             sockets.in_flight,
             task_started,
         );
@@ -96,9 +96,9 @@ impl Server {
                 Ok(())
             }
             // Better to be restarted than to go on accepting what nothing will send.
-            Some(ended) = duties.join_next() => Err(anyhow!("a background duty ended: {ended:?}")),
+            Some(ended) = tasks.join_next() => Err(anyhow!("a background task ended: {ended:?}")),
         };
-        duties.shutdown().await;
+        tasks.shutdown().await;
         if let Err(error) = store.close().await {
             tracing::warn!(%error, "the last commits stay in the -wal file; keep it with the database");
         }

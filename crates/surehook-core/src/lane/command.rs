@@ -23,7 +23,7 @@ pub enum Command {
     /// Answered by `Scheduler::saw`.
     Look(Look),
     /// Answered by `Scheduler::answered` or `Scheduler::abandoned`.
-    Send(Flight),
+    Send(AttemptRequest),
     /// Answered by `Scheduler::recorded`. Records are saved in the order that they were made.
     Record(Record),
     /// The lane is gone from the scheduler, and its lease is to be given up.
@@ -74,7 +74,7 @@ pub struct Seen {
 
 /// A request to make.
 #[derive(Clone, Debug)]
-pub struct Flight {
+pub struct AttemptRequest {
     pub lease: Lease,
     pub endpoint: Arc<Endpoint>,
     pub delivery: Pending,
@@ -86,7 +86,7 @@ pub struct Flight {
     pub(super) responsiveness: Responsiveness,
 }
 
-impl Flight {
+impl AttemptRequest {
     /// What it was granted, to be given back.
     pub(crate) fn demand(&self) -> Demand<'_> {
         let Self { endpoint, delivery, responsiveness, .. } = self;

@@ -15,7 +15,8 @@ use std::time::Duration;
 
 pub use breaker::BreakerPolicy;
 pub use command::{
-    Command, Flight, Lease, Look, Record, Recorded, Release, Rest, Seen, Sight, Step, Wanted,
+    AttemptRequest, Command, Lease, Look, Record, Recorded, Release, Rest, Seen, Sight, Step,
+    Wanted,
 };
 pub use episode::{Alert, AlertKind};
 pub use health::{Backlog, Health, HealthState};
@@ -199,7 +200,7 @@ impl Lane {
     /// Takes an answer, and gives what is to be saved with its attempt.
     pub fn answered(
         &mut self,
-        flight: Flight,
+        flight: AttemptRequest,
         answer: Answer,
         jitter: f64,
         now: Timestamp,
@@ -233,7 +234,7 @@ impl Lane {
     /// A request was never made. Without an ending, the delivery is simply read again.
     pub fn abandoned(
         &mut self,
-        flight: Flight,
+        flight: AttemptRequest,
         ending: Option<Ending>,
         now: Timestamp,
     ) -> Option<Record> {
@@ -339,7 +340,7 @@ impl Lane {
                 turn.commands.push(Command::Record(self.record(None, true)));
             }
             let (lease, not_after) = (self.lease, turn.leased_until);
-            let flight = Flight {
+            let flight = AttemptRequest {
                 lease,
                 endpoint,
                 delivery,

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::Flight;
+use super::AttemptRequest;
 use super::breaker::Breaker;
 use super::episode::{Alert, Episode};
 use super::holds::Holds;
@@ -99,7 +99,7 @@ impl LaneState {
     pub(super) fn learn(
         &mut self,
         endpoint: &Endpoint,
-        flight: &Flight,
+        flight: &AttemptRequest,
         answer: Answer,
         now: Timestamp,
     ) -> Vec<Alert> {
@@ -114,7 +114,7 @@ impl LaneState {
 
     /// A slow lane waits for slots in line with the hanging ones. So one round of late successes
     /// is forgiven: a hiccup, or a stall of this node, says little about the endpoint.
-    fn time(&mut self, flight: &Flight, answer: Answer, now: Timestamp) {
+    fn time(&mut self, flight: &AttemptRequest, answer: Answer, now: Timestamp) {
         if now - flight.sent_at <= PROMPT {
             (self.speed, self.late_since) = (Speed::Prompt, None);
             return;
@@ -125,7 +125,7 @@ impl LaneState {
         }
     }
 
-    fn succeed(&mut self, flight: &Flight, now: Timestamp) -> Option<Alert> {
+    fn succeed(&mut self, flight: &AttemptRequest, now: Timestamp) -> Option<Alert> {
         self.last_success_at = now;
         self.breaker.succeed(flight.probe);
         if flight.probe {
@@ -142,7 +142,7 @@ impl LaneState {
     fn fail(
         &mut self,
         endpoint: &Endpoint,
-        flight: &Flight,
+        flight: &AttemptRequest,
         answer: Answer,
         now: Timestamp,
     ) -> Vec<Alert> {

@@ -22,8 +22,8 @@ use crate::answer::Answer;
 use crate::delivery::{Ending, Pending};
 use crate::id::{AppId, EndpointId};
 use crate::lane::{
-    Allowance, Command, Demand, Flight, Lane, LaneState, Lease, Record, Recorded, Responsiveness,
-    Sight, Turn, Wait,
+    Allowance, AttemptRequest, Command, Demand, Lane, LaneState, Lease, Record, Recorded,
+    Responsiveness, Sight, Turn, Wait,
 };
 use crate::time::Timestamp;
 
@@ -166,7 +166,7 @@ impl Scheduler {
     /// lost. `jitter` is uniform from 0 to 1.
     pub fn answered(
         &mut self,
-        flight: Flight,
+        flight: AttemptRequest,
         answer: Answer,
         jitter: f64,
         now: Timestamp,
@@ -180,7 +180,7 @@ impl Scheduler {
     }
 
     /// A request was never made. With an ending, it never will be.
-    pub fn abandoned(&mut self, flight: Flight, ending: Option<Ending>, now: Timestamp) {
+    pub fn abandoned(&mut self, flight: AttemptRequest, ending: Option<Ending>, now: Timestamp) {
         let lease = flight.lease;
         self.give_back(&flight);
         let record = self.lane(lease).and_then(|lane| lane.abandoned(flight, ending, now));
@@ -252,7 +252,7 @@ impl Scheduler {
         self.starved.make_contiguous().sort_by_key(was_served);
     }
 
-    fn give_back(&mut self, flight: &Flight) {
+    fn give_back(&mut self, flight: &AttemptRequest) {
         self.slots.give_back(&flight.demand());
         self.memory.give_back(&flight.demand());
     }

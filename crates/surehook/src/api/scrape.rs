@@ -35,7 +35,7 @@ async fn outlast_outage(
     let Some(scraper) = request.headers().get(AUTHORIZATION).map(hash_token) else {
         return next.run(request).await;
     };
-    let response = timeout(2 * metrics::PATIENCE, next.run(request)).await;
+    let response = timeout(2 * metrics::STATUS_TIMEOUT, next.run(request)).await;
     let response = response.unwrap_or_else(|_| ApiError::from(Error::Overloaded).into_response());
 
     let mut scrapers = scrapers.lock().expect("never poisoned");

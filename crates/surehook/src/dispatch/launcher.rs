@@ -4,98 +4,98 @@
 use std::sync::Arc;
 
 use surehook_core::id::AppId;
-use surehook_core::lane::Flight;
+use surehook_core::lane::AttemptRequest;
 use surehook_store::Clock;
 use tokio::sync::Semaphore;
 use tokio::task::{JoinSet, spawn_blocking};
 
-use super::courier::Prepared;
 use super::payloads::Payload;
-use super::{Courier, Event, FairReceiver, Queue, journal};
+use super::sender::Prepared;
+use super::{Event, FairReceiver, Queue, Sender, telemetry};
 
 /// Signing this much takes well under a millisecond.
 const SIGNED_IN_PLACE_BYTES: u32 = 64 << 10;
 
 pub(super) struct Launcher {
     shared: Arc<Shared>,
-    unsigned: Queue<Request>,
+    unsigned: Queue<Job>,
 }
 
 struct Shared {
-    courier: Courier,
+    sender: Sender,
     clock: Clock,
     events: Queue<Event>,
 }
 
-struct Request {
-    flight: Flight,
+struct Job {
+    request: AttemptRequest,
     payload: Arc<Payload>,
 }
 
-impl Request {
+impl Job {
     fn weigh(&self) -> (AppId, usize) {
-        (self.flight.lease.app_id, self.flight.delivery.payload_bytes as usize)
+        (self.request.lease.app_id, self.request.delivery.payload_bytes as usize)
     }
 }
 
 impl Launcher {
     pub fn start(
-        duties: &mut JoinSet<()>,
-        courier: Courier,
+        tasks: &mut JoinSet<()>,
+        sender: Sender,
         clock: Clock,
         events: Queue<Event>,
     ) -> Self {
-        let shared = Arc::new(Shared { courier, clock, events });
-        let (unsigned, waiting) = Queue::fair(Request::weigh);
-        duties.spawn(shared.clone().sign_in_turn(waiting));
+        let shared = Arc::new(Shared { sender, clock, events });
+        let (unsigned, waiting) = Queue::fair(Job::weigh);
+        tasks.spawn(shared.clone().sign_in_turn(waiting));
         Self { shared, unsigned }
     }
 
-    /// Is followed by [`Event::Answered`] or [`Event::TooLate`].
-    pub fn launch(&self, flight: Flight, payload: Arc<Payload>) {
-        let request = Request { flight, payload };
-        if request.flight.delivery.payload_bytes > SIGNED_IN_PLACE_BYTES {
-            return self.unsigned.push(request);
+    /// Is followed by [`Event::Answered`] or [`Event::Expired`].
+    pub fn launch(&self, request: AttemptRequest, payload: Arc<Payload>) {
+        let job = Job { request, payload };
+        if job.request.delivery.payload_bytes > SIGNED_IN_PLACE_BYTES {
+            return self.unsigned.push(job);
         }
         let shared = self.shared.clone();
         tokio::spawn(async move {
-            let prepared = shared.prepare(&request);
-            shared.attempt(request, prepared).await;
+            let prepared = shared.prepare(&job);
+            shared.attempt(job, prepared).await;
         });
     }
 }
 
 impl Shared {
     /// Uses up to half of the cores, which applications share by the bytes that they sign.
-    async fn sign_in_turn(self: Arc<Self>, mut waiting: FairReceiver<Request>) {
+    async fn sign_in_turn(self: Arc<Self>, mut waiting: FairReceiver<Job>) {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let threads = Arc::new(Semaphore::new(cores.div_ceil(2)));
         while let Ok(thread) = threads.clone().acquire_owned().await
-            && let Some(request) = waiting.next_batch(1).await.and_then(|mut batch| batch.pop())
+            && let Some(job) = waiting.next_batch(1).await.and_then(|mut batch| batch.pop())
         {
             let shared = self.clone();
             spawn_blocking(move || {
-                let prepared = shared.prepare(&request);
+                let prepared = shared.prepare(&job);
                 drop(thread);
-                tokio::spawn(async move { shared.attempt(request, prepared).await });
+                tokio::spawn(async move { shared.attempt(job, prepared).await });
             });
         }
     }
 
     /// Gives nothing if it is too late for the request.
-    fn prepare(&self, Request { flight, payload }: &Request) -> Option<Prepared> {
+    fn prepare(&self, Job { request, payload }: &Job) -> Option<Prepared> {
         let now = self.clock.now();
-        (now < flight.not_after).then(|| Prepared::new(&flight.endpoint, payload, now))
+        (now < request.not_after).then(|| Prepared::new(&request.endpoint, payload, now))
     }
 
-    async fn attempt(&self, Request { flight, payload }: Request, prepared: Option<Prepared>) {
+    async fn attempt(&self, Job { request, payload }: Job, prepared: Option<Prepared>) {
         let now = self.clock.now();
-        let Some(prepared) = prepared.filter(|_| now < flight.not_after) else {
-            return self.events.push(Event::TooLate(flight));
+        let Some(prepared) = prepared.filter(|_| now < request.not_after) else {
+            return self.events.push(Event::Expired(request));
         };
         let (answer, attempt) =
-            self.courier.deliver(&flight, &payload.message, prepared, now).await;
-        journal::attempted(&flight, answer, &attempt);
-        self.events.push(Event::Answered(flight, answer, attempt));
+            self.sender.deliver(&request, &payload.message, prepared, now).await;
+        telemetry::attempted(&request, answer, &attempt);
+        self.events.push(Event::Answered(request, answer, attempt));
     }
 }

@@ -27,7 +27,7 @@ const POLL: Duration = Duration::from_millis(20);
 const POLL_ALONE: Duration = Duration::from_millis(80);
 
 /// How long a node with more than its share leaves a free lane to the others.
-const DEFERENCE: Duration = Duration::from_millis(60);
+const YIELD_TO_PEERS: Duration = Duration::from_millis(60);
 
 const ERROR_PAUSE: Duration = Duration::from_millis(250);
 const LANES_AT_ONCE: usize = 128;
@@ -148,8 +148,8 @@ impl Membership {
 
         let limit = if self.leaving { 0 } else { LANES_AT_ONCE };
         let vacancies = Vacancies { limit, held: self.counts.clone(), next_app: self.next_app };
-        let patience = if self.share().is_eager() { Duration::ZERO } else { DEFERENCE };
-        let polled = self.store.poll(node, vacancies, patience).await?;
+        let grace = if self.share().is_eager() { Duration::ZERO } else { YIELD_TO_PEERS };
+        let polled = self.store.poll(node, vacancies, grace).await?;
         let took_some = !polled.acquired.is_empty();
         self.next_app = polled.next_app;
         for (lease, state) in polled.acquired {

@@ -1,8 +1,6 @@
 //! The dispatcher. One task owns the scheduler: it feeds it events and carries out its commands,
 //! each on another task, so that it never waits itself.
 
-mod courier;
-mod journal;
 mod launcher;
 mod membership;
 mod payloads;
@@ -10,21 +8,25 @@ mod queue;
 mod reader;
 mod recent;
 mod recorder;
+mod sender;
+mod telemetry;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use courier::{Courier, Policies};
 use launcher::Launcher;
 pub use membership::Membership;
 use payloads::Payloads;
 use queue::{FairReceiver, Queue};
 use reader::Load;
 use recent::Recent;
+pub use sender::{Policies, Sender};
 use surehook_core::answer::Answer;
 use surehook_core::delivery::{Attempt, Ending};
 use surehook_core::id::MessageId;
-use surehook_core::lane::{Command, Flight, LaneState, Lease, Look, Recorded, Release, Sight};
+use surehook_core::lane::{
+    AttemptRequest, Command, LaneState, Lease, Look, Recorded, Release, Sight,
+};
 use surehook_core::message::Message;
 use surehook_core::scheduler::Scheduler;
 use surehook_core::time::Timestamp;
@@ -50,9 +52,9 @@ enum Event {
     Loaded(Arc<Message>),
     /// It could not be read. With an ending, it never can be.
     NotLoaded(MessageId, Option<Ending>),
-    Answered(Flight, Answer, Attempt),
+    Answered(AttemptRequest, Answer, Attempt),
     /// A request was not made, since the node may have lost its lane by now.
-    TooLate(Flight),
+    Expired(AttemptRequest),
     Recorded(Vec<Recorded>),
 }
 
@@ -72,10 +74,10 @@ struct Dispatcher {
 
 /// Starts the dispatcher's tasks. They have no lanes until the returned membership runs.
 pub fn start(
-    duties: &mut JoinSet<()>,
+    tasks: &mut JoinSet<()>,
     store: Store,
     hints: UnboundedReceiver<Hint>,
-    courier: Courier,
+    sender: Sender,
     slots: usize,
     task_started: Arc<Notify>,
 ) -> Membership {
@@ -85,13 +87,13 @@ pub fn start(
     let (entries, unrecorded) = Queue::fair(recorder::weigh);
     let (releases, released) = Queue::fair(|release: &Release| (release.lease.app_id, 1));
     let lane_unheld = Arc::new(Notify::new());
-    duties.spawn(reader::look(store.clone(), asked_looks, events.clone()));
-    duties.spawn(reader::load(store.clone(), asked_loads, events.clone()));
-    duties.spawn(recorder::run(store.clone(), unrecorded, events.clone()));
+    tasks.spawn(reader::look(store.clone(), asked_looks, events.clone()));
+    tasks.spawn(reader::load(store.clone(), asked_loads, events.clone()));
+    tasks.spawn(recorder::run(store.clone(), unrecorded, events.clone()));
     let dispatcher = Dispatcher {
         scheduler: Scheduler::new(slots),
         clock: store.clock().clone(),
-        launcher: Launcher::start(duties, courier, store.clock().clone(), events.clone()),
+        launcher: Launcher::start(tasks, sender, store.clock().clone(), events.clone()),
         payloads: Payloads::default(),
         recent: Recent::default(),
         looks,
@@ -101,7 +103,7 @@ pub fn start(
         lane_unheld: lane_unheld.clone(),
         task_started,
     };
-    duties.spawn(dispatcher.run(hints, inbox));
+    tasks.spawn(dispatcher.run(hints, inbox));
     Membership::new(store, events, released, lane_unheld)
 }
 
@@ -163,24 +165,24 @@ impl Dispatcher {
             Event::Shed(count) => scheduler.shed(count, now),
             Event::Saw(lease, sight) => scheduler.saw(lease, sight, now),
             Event::Loaded(message) => {
-                for flight in self.payloads.take_waiting(message.id) {
-                    self.send(flight, Some(&message));
+                for request in self.payloads.take_waiting(message.id) {
+                    self.send(request, Some(&message));
                 }
             }
             Event::NotLoaded(id, ending) => {
-                for flight in self.payloads.take_waiting(id) {
-                    scheduler.abandoned(flight, ending, now);
+                for request in self.payloads.take_waiting(id) {
+                    scheduler.abandoned(request, ending, now);
                 }
             }
-            Event::Answered(flight, answer, attempt) => {
-                self.payloads.release(flight.delivery.message_id);
-                if let Some(record) = scheduler.answered(flight, answer, rand::random(), now) {
+            Event::Answered(request, answer, attempt) => {
+                self.payloads.release(request.delivery.message_id);
+                if let Some(record) = scheduler.answered(request, answer, rand::random(), now) {
                     self.entries.push(Entry { record, attempt: Some(attempt) });
                 }
             }
-            Event::TooLate(flight) => {
-                self.payloads.release(flight.delivery.message_id);
-                scheduler.abandoned(flight, None, now);
+            Event::Expired(request) => {
+                self.payloads.release(request.delivery.message_id);
+                scheduler.abandoned(request, None, now);
             }
             Event::Recorded(results) => results.iter().for_each(|it| scheduler.recorded(it, now)),
         }
@@ -195,11 +197,11 @@ impl Dispatcher {
                 Command::Look(look) => self.looks.push(look),
                 Command::Record(record) => self.entries.push(Entry { record, attempt: None }),
                 Command::Release(release) => self.releases.push(release),
-                Command::Send(flight) => {
-                    let id = flight.delivery.message_id;
+                Command::Send(request) => {
+                    let id = request.delivery.message_id;
                     let fresh = fresh.filter(|message| message.id == id);
                     sent_fresh |= fresh.is_some();
-                    self.send(flight, fresh);
+                    self.send(request, fresh);
                 }
             }
         }
@@ -207,14 +209,14 @@ impl Dispatcher {
     }
 
     /// Starts a request, or has its message read if that is neither `at_hand` nor in memory.
-    fn send(&mut self, flight: Flight, at_hand: Option<&Arc<Message>>) {
-        let id = flight.delivery.message_id;
+    fn send(&mut self, request: AttemptRequest, at_hand: Option<&Arc<Message>>) {
+        let id = request.delivery.message_id;
         if let Some(payload) = self.payloads.share(id, || at_hand.or(self.recent.get(id)).cloned())
         {
-            return self.launcher.launch(flight, payload);
+            return self.launcher.launch(request, payload);
         }
-        let load = Load::of(&flight);
-        if self.payloads.wait(flight) {
+        let load = Load::of(&request);
+        if self.payloads.wait(request) {
             self.loads.push(load);
         }
     }

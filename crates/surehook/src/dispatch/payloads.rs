@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 use bytes::Bytes;
 use surehook_core::envelope;
 use surehook_core::id::MessageId;
-use surehook_core::lane::Flight;
+use surehook_core::lane::AttemptRequest;
 use surehook_core::message::Message;
 
 /// A message, as all its requests share it.
@@ -28,7 +28,7 @@ pub(super) struct Payloads {
     /// Each with its number of requests.
     in_use: HashMap<MessageId, (Arc<Payload>, usize)>,
     /// The requests whose message is being read.
-    waiting: HashMap<MessageId, Vec<Flight>>,
+    waiting: HashMap<MessageId, Vec<AttemptRequest>>,
 }
 
 impl Payloads {
@@ -60,13 +60,13 @@ impl Payloads {
     }
 
     /// Keeps a request until its message has been read, and says whether it is the first to wait.
-    pub fn wait(&mut self, flight: Flight) -> bool {
-        let flights = self.waiting.entry(flight.delivery.message_id).or_default();
-        flights.push(flight);
-        flights.len() == 1
+    pub fn wait(&mut self, request: AttemptRequest) -> bool {
+        let requests = self.waiting.entry(request.delivery.message_id).or_default();
+        requests.push(request);
+        requests.len() == 1
     }
 
-    pub fn take_waiting(&mut self, id: MessageId) -> Vec<Flight> {
+    pub fn take_waiting(&mut self, id: MessageId) -> Vec<AttemptRequest> {
         self.waiting.remove(&id).unwrap_or_default()
     }
 }

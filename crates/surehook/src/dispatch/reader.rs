@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use surehook_core::delivery::Ending;
 use surehook_core::id::{AppId, MessageId};
-use surehook_core::lane::{Flight, Look};
+use surehook_core::lane::{AttemptRequest, Look};
 use surehook_store::{Error, Store};
 
 use super::{Event, FairReceiver, Queue};
@@ -26,7 +26,7 @@ pub(super) struct Load {
 }
 
 impl Load {
-    pub fn of(Flight { lease, delivery, .. }: &Flight) -> Self {
+    pub fn of(AttemptRequest { lease, delivery, .. }: &AttemptRequest) -> Self {
         let bytes = delivery.payload_bytes as usize;
         Self { app_id: lease.app_id, message_id: delivery.message_id, bytes }
     }

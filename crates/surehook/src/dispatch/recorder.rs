@@ -10,7 +10,7 @@ use surehook_core::id::AppId;
 use surehook_core::lane::Recorded;
 use surehook_store::{Entry, Result, Store};
 
-use super::{Event, FairReceiver, Queue, journal};
+use super::{Event, FairReceiver, Queue, telemetry};
 
 /// The work of one transaction, where an ordinary attempt counts 1.
 const MAX_BATCH: usize = 1_000;
@@ -38,7 +38,7 @@ pub(super) async fn run(store: Store, mut waiting: FairReceiver<Entry>, events: 
         if let Ok(results) = save(&store, batch.clone(), false).await {
             events.push(Event::Recorded(results));
             let has_room = BUSY.contains(&batch.len()) && !waiting.is_behind();
-            if has_room && !batch.iter().any(holds_up_a_key) {
+            if has_room && !batch.iter().any(blocks_a_key) {
                 tokio::time::sleep(GATHER).await;
             }
             continue;
@@ -57,7 +57,7 @@ pub(super) async fn run(store: Store, mut waiting: FairReceiver<Entry>, events: 
 }
 
 /// The next event of an ordered key does wait for the record of this one.
-fn holds_up_a_key(entry: &Entry) -> bool {
+fn blocks_a_key(entry: &Entry) -> bool {
     let step = entry.record.step.as_ref();
     step.is_some_and(|step| step.ordering != Ordering::None && step.delivery.key().is_some())
 }
@@ -72,7 +72,7 @@ async fn save(store: &Store, entries: Arc<[Entry]>, mut again: bool) -> Result<V
                 }
                 tokio::time::sleep(PAUSE).await;
             }
-            result => return result.inspect(|results| journal::recorded(&entries, results)),
+            result => return result.inspect(|results| telemetry::recorded(&entries, results)),
         }
     }
 }

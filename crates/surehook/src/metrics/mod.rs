@@ -18,11 +18,11 @@ use surehook_store::Store;
 use tokio::time::timeout;
 
 /// Twice this is within Prometheus's usual 10 seconds, so a database that hangs costs only its series.
-pub const PATIENCE: Duration = Duration::from_secs(4);
+pub const STATUS_TIMEOUT: Duration = Duration::from_secs(4);
 
 pub async fn scrape(store: &Store, sends_email: bool) -> Response {
     let reading = store.read(move |tx| Reading::take(tx, sends_email));
-    expose(timeout(PATIENCE, reading).await.ok().and_then(Result::ok))
+    expose(timeout(STATUS_TIMEOUT, reading).await.ok().and_then(Result::ok))
 }
 
 pub fn without_database() -> Response {

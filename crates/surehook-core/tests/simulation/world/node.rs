@@ -7,7 +7,7 @@ use surehook_core::answer::Answer;
 use surehook_core::delivery::Pending;
 use surehook_core::id::{AppId, EndpointId, MessageId};
 use surehook_core::lane::{
-    Command, Flight, LaneState, Lease, Look, Record, Recorded, Release, Sight,
+    AttemptRequest, Command, LaneState, Lease, Look, Record, Recorded, Release, Sight,
 };
 use surehook_core::scheduler::{LaneCounts, Scheduler};
 use surehook_core::time::Timestamp;
@@ -59,8 +59,8 @@ pub enum Input {
     Shed(usize),
     Read(Look),
     Saw(Lease, Option<Sight>),
-    Answered(usize, Flight, Answer),
-    Abandoned(Flight),
+    Answered(usize, AttemptRequest, Answer),
+    Abandoned(AttemptRequest),
     Commit,
     Recorded(Vec<Recorded>),
 }
@@ -89,14 +89,14 @@ impl Node {
         *self = Self { run: self.run + 1, ..Self::new(self.slots) };
     }
 
-    fn hold_payload(&mut self, Flight { lease, delivery, .. }: &Flight) {
+    fn hold_payload(&mut self, AttemptRequest { lease, delivery, .. }: &AttemptRequest) {
         let (key, bytes) = ((lease.app_id, delivery.message_id), delivery.payload_bytes as usize);
         let (requests, _) = self.payloads.entry(key).or_insert((0, bytes));
         self.payload_bytes += if *requests == 0 { bytes } else { 0 };
         *requests += 1;
     }
 
-    fn drop_payload(&mut self, Flight { lease, delivery, .. }: &Flight) {
+    fn drop_payload(&mut self, AttemptRequest { lease, delivery, .. }: &AttemptRequest) {
         let key = (lease.app_id, delivery.message_id);
         match self.payloads.remove(&key).unwrap() {
             (1, bytes) => self.payload_bytes -= bytes,
@@ -250,7 +250,7 @@ impl World {
         self.send(node, at, Input::Saw(look.lease, sight));
     }
 
-    fn request(&mut self, node: usize, flight: Flight) {
+    fn request(&mut self, node: usize, flight: AttemptRequest) {
         // The payload is read first.
         if self.read_fails(node) {
             let at = self.after_latency(node, Trouble::SlowReads);

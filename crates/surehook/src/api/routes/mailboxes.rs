@@ -18,7 +18,7 @@ use crate::api::path::At;
 use crate::api::query::{List, Order, PageQuery, Query, bad_query};
 use crate::api::{Api, ApiError, Result, Routes, State};
 use crate::bridge::{BoundMailbox, Unusable, under_key};
-use crate::metrics::PATIENCE;
+use crate::metrics::STATUS_TIMEOUT;
 
 /// Gaps and overdue requests have no pages.
 const LISTED: u32 = 250;
@@ -91,9 +91,9 @@ struct MailboxOut {
 
 impl MailboxOut {
     async fn read(name: &Uid, mailbox: &BoundMailbox) -> Self {
-        let late = || Error::Unavailable(format!("no answer in {PATIENCE:?}"));
+        let late = || Error::Unavailable(format!("no answer in {STATUS_TIMEOUT:?}"));
         let status =
-            timeout(PATIENCE, mailbox.status()).await.unwrap_or_else(|_| Err(late().into()));
+            timeout(STATUS_TIMEOUT, mailbox.status()).await.unwrap_or_else(|_| Err(late().into()));
         let error = status.as_ref().err().map(ToString::to_string);
         let bound_elsewhere = status.as_ref().is_err_and(Unusable::is_bound_elsewhere);
         Self { name: name.clone(), status: status.ok(), error, bound_elsewhere }

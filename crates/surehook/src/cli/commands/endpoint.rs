@@ -1,0 +1,203 @@
+use clap::builder::BoolishValueParser;
+use clap::{Args, Subcommand};
+use http::Method;
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+use surehook_core::time::Seconds;
+
+use super::message::ATTEMPT_COLUMNS;
+use crate::cli::support::output::Columns;
+use crate::cli::support::owner::Owner;
+use crate::cli::support::resource::{Fields, Manage};
+use crate::cli::support::session::{Name, Paging, Remote, with_query};
+use crate::cli::support::task::Period;
+use crate::config::values;
+
+const BLOCKED_COLUMNS: Columns =
+    &[("message", "msgId"), ("sequence", "sequence"), ("waiting", "waiting"), ("key", "key")];
+
+/// Manage endpoints, and get their deliveries going again.
+///
+/// An ID is an endpoint's id or uid. Unless an owner is given, that is the application demo.
+#[derive(Args)]
+pub struct Endpoint {
+    #[command(subcommand)]
+    action: Action,
+
+    #[command(flatten)]
+    owner: Owner,
+
+    #[command(flatten)]
+    remote: Remote,
+}
+
+#[derive(Subcommand)]
+enum Action {
+    #[command(flatten)]
+    Manage(Box<Manage<EndpointFields>>),
+    /// Show its state, the cause, and its backlog
+    Health { id: Name },
+    /// List its attempts, newest first
+    Attempts {
+        id: Name,
+        #[command(flatten)]
+        paging: Paging,
+    },
+    /// List the keys that wait behind a message that failed for good
+    Blocked {
+        id: Name,
+        #[command(flatten)]
+        paging: Paging,
+    },
+    /// Stop sending to it. It goes on collecting deliveries
+    Pause { id: Name },
+    /// End a pause, enable it after a 410, or probe it now
+    Resume { id: Name },
+    /// Enable it. If a 410 disabled it, it is sent what it missed
+    Enable {
+        id: Name,
+        /// Whether it is sent what it missed, whoever disabled it
+        #[arg(long, value_name = "BOOL", value_parser = BoolishValueParser::new())]
+        replay_missed: Option<bool>,
+    },
+    /// Send again what failed for good
+    Recover {
+        id: Name,
+        #[command(flatten)]
+        period: Period,
+    },
+    /// Send what it never got, as before it was created
+    ReplayMissing {
+        id: Name,
+        #[command(flatten)]
+        period: Period,
+    },
+    /// Send it a test event
+    Test { id: Name },
+    /// Show the key that verifies its signatures
+    Secret { id: Name },
+    /// Replace its secret
+    RotateSecret {
+        id: Name,
+        /// How long the old secret goes on signing too
+        #[arg(long, value_name = "TIME", default_value = "24h", value_parser = values::seconds)]
+        grace: Seconds,
+    },
+    /// Show its custom headers, after any changes
+    Headers {
+        id: Name,
+        /// NAME:VALUE sets one, and NAME: removes one
+        #[arg(value_parser = header)]
+        changes: Vec<(String, Value)>,
+    },
+}
+
+#[derive(Args, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct EndpointFields {
+    /// Where it receives
+    #[arg(long, value_name = "URL")]
+    #[serde(rename = "url")]
+    to: Option<String>,
+
+    /// Your own id for it
+    #[arg(long)]
+    uid: Option<String>,
+
+    /// A note for people
+    #[arg(long, value_name = "TEXT")]
+    description: Option<String>,
+
+    /// Only messages of this type (repeats)
+    #[arg(long = "type", alias = "event-type", value_name = "NAME", value_delimiter = ',')]
+    event_types: Option<Vec<String>>,
+
+    /// Only messages in this channel (repeats)
+    #[arg(long = "channel", value_name = "NAME", value_delimiter = ',')]
+    channels: Option<Vec<String>>,
+
+    /// How events that share a key are sent: none, fifo or latest
+    #[arg(long, value_name = "MODE", value_parser = values::word)]
+    ordering: Option<String>,
+
+    /// Requests a second
+    #[arg(long, value_name = "RATE")]
+    throttle_rate: Option<u32>,
+
+    /// Whether it gets no new deliveries
+    #[arg(long, value_name = "BOOL", value_parser = BoolishValueParser::new())]
+    disabled: Option<bool>,
+}
+
+impl Fields for EndpointFields {
+    const LIST_QUERY: &str = "?with_health=true";
+    const COLUMNS: Columns = &[
+        ("id", "id"),
+        ("uid", "uid"),
+        ("state", "health.state"),
+        ("backlog", "health.backlog"),
+        ("url", "url"),
+    ];
+}
+
+impl Endpoint {
+    pub async fn run(self) -> anyhow::Result<()> {
+        let session = self.remote.open()?;
+        let owner = self.owner.or_default();
+        let at = |id: Name, route: &str| format!("{owner}/endpoint/{id}/{route}");
+        match self.action {
+            Action::Manage(action) => action.run(&session, &format!("{owner}/endpoint")).await,
+            Action::Health { id } => session.show(&at(id, "health")).await,
+            Action::Attempts { id, paging } => {
+                let path = format!("{owner}/attempt/endpoint/{id}");
+                session.list(&path, ATTEMPT_COLUMNS, paging).await
+            }
+            Action::Blocked { id, paging } => {
+                session.list(&at(id, "blocked"), BLOCKED_COLUMNS, paging).await
+            }
+            Action::Pause { id } => session.act(Method::POST, &at(id, "pause"), "Paused.").await,
+            Action::Resume { id } => {
+                session.client.fetch(Method::POST, &at(id.clone(), "resume"), "{}").await?;
+                let health: Value = session.client.get(&at(id, "health")).await?;
+                session.output.tell(match health["state"].as_str() {
+                    Some("disabled") => {
+                        "It is not paused, but still disabled. Run endpoint enable."
+                    }
+                    _ => "Resumed.",
+                });
+                Ok(())
+            }
+            Action::Enable { id, replay_missed } => {
+                let path = format!("{owner}/endpoint/{id}");
+                let path = with_query(&path, [("replay_missed", replay_missed)])?;
+                session.change(Method::PATCH, &path, json!({"disabled": false})).await
+            }
+            Action::Recover { id, period } => period.run(&session, &at(id, "recover")).await,
+            Action::ReplayMissing { id, period } => {
+                period.run(&session, &at(id, "replay-missing")).await
+            }
+            Action::Test { id } => {
+                let body = json!({"eventType": "surehook.ping"});
+                session.change(Method::POST, &at(id, "send-example"), body).await
+            }
+            Action::Secret { id } => session.show(&at(id, "secret")).await,
+            Action::RotateSecret { id, grace } => {
+                let body = json!({"gracePeriodSeconds": grace});
+                session.change(Method::POST, &at(id, "secret/rotate"), body).await
+            }
+            Action::Headers { id, changes } => {
+                let path = at(id, "headers");
+                if !changes.is_empty() {
+                    let body = json!({"headers": Map::from_iter(changes)});
+                    session.client.fetch(Method::PATCH, &path, body.to_string()).await?;
+                }
+                session.show(&path).await
+            }
+        }
+    }
+}
+
+fn header(text: &str) -> Result<(String, Value), &'static str> {
+    let (name, value) = text.split_once(':').ok_or("must be like X-Team:billing")?;
+    Ok((name.trim().to_owned(), Some(value.trim()).filter(|it| !it.is_empty()).into()))
+}

@@ -1,0 +1,204 @@
+use std::io::{IsTerminal, stdout};
+
+use anyhow::bail;
+use clap::{Args, Subcommand, ValueEnum};
+use http::Method;
+use serde::{Serialize, Serializer};
+use serde_json::Value;
+use surehook_core::delivery;
+use surehook_core::time::Timestamp;
+
+use crate::cli::support::exit::Exit;
+use crate::cli::support::output::{self, Columns};
+use crate::cli::support::owner::Owner;
+use crate::cli::support::session::{Name, Page, Paging, Remote, Session, with_query};
+use crate::config::values;
+
+const COLUMNS: Columns = &[
+    ("id", "id"),
+    ("time", "timestamp"),
+    ("owner", "owner.name"),
+    ("type", "eventType"),
+    ("success", "deliveries.success"),
+    ("pending", "deliveries.pending"),
+    ("fail", "deliveries.fail"),
+    ("canceled", "deliveries.canceled"),
+    ("event id", "eventId"),
+];
+
+pub const ATTEMPT_COLUMNS: Columns = &[
+    ("time", "timestamp"),
+    ("message", "msgId"),
+    ("endpoint", "endpointId"),
+    ("result", "statusText"),
+    ("answer", "errorKind|responseStatusCode"),
+    ("ms", "responseDurationMs"),
+    ("reply", "response"),
+];
+
+/// Find messages, and resend, cancel or skip them. `surehook send` publishes one.
+///
+/// A MESSAGE is an id or an event id. It is looked for everywhere, unless an owner is given.
+#[derive(Args)]
+pub struct Message {
+    #[command(subcommand)]
+    action: Action,
+
+    #[command(flatten)]
+    owner: Owner,
+
+    #[command(flatten)]
+    remote: Remote,
+}
+
+#[derive(Subcommand)]
+enum Action {
+    /// List those that match, newest first
+    #[command(visible_alias = "search")]
+    List {
+        #[command(flatten)]
+        filter: Filter,
+        #[command(flatten)]
+        paging: Paging,
+    },
+    /// Show one
+    Get { message: Name },
+    /// Print its payload. A file or a pipe gets the exact bytes
+    Payload { message: Name },
+    /// List its attempts, newest first
+    Attempts {
+        message: Name,
+        #[command(flatten)]
+        paging: Paging,
+    },
+    /// Send it once more, under the same id
+    Resend(Delivery),
+    /// Cancel its pending delivery
+    Cancel(Delivery),
+    /// Let its key go on without it
+    Skip(Delivery),
+    /// Erase its payload and the replies to it for good, and cancel its pending deliveries
+    Erase { message: Name },
+}
+
+#[derive(Args, Serialize)]
+struct Filter {
+    /// A message id, an event id or a key
+    #[serde(rename = "q")]
+    query: Option<String>,
+
+    /// With a delivery in this status
+    #[arg(long, ignore_case = true)]
+    status: Option<Status>,
+
+    /// Of this type (repeats)
+    #[arg(long = "type", alias = "event-type", value_name = "NAME")]
+    event_types: Vec<String>,
+
+    /// About this object
+    #[arg(long)]
+    key: Option<String>,
+
+    /// In this channel
+    #[arg(long)]
+    channel: Option<String>,
+
+    /// A time, or how long ago, such as 2h
+    #[arg(long, value_name = "WHEN", value_parser = values::moment)]
+    #[serde(rename = "after")]
+    since: Option<Timestamp>,
+
+    /// The same, for the end
+    #[arg(long, value_name = "WHEN", value_parser = values::moment)]
+    #[serde(rename = "before")]
+    until: Option<Timestamp>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Status {
+    Success = delivery::Status::Success as isize,
+    Pending = delivery::Status::Pending as isize,
+    #[value(alias = "failed")]
+    Fail = delivery::Status::Fail as isize,
+    #[value(alias = "cancelled")]
+    Canceled = delivery::Status::Canceled as isize,
+}
+
+impl Serialize for Status {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_u8(*self as u8)
+    }
+}
+
+#[derive(Args)]
+struct Delivery {
+    message: Name,
+
+    /// An endpoint's id or uid [default: the message's only one]
+    #[arg(long)]
+    endpoint: Option<Name>,
+}
+
+impl Message {
+    pub async fn run(self) -> anyhow::Result<()> {
+        let (session, owner) = (&self.remote.open()?, &self.owner);
+        let find = async |message| owner.message(&session.client, &message).await;
+        match self.action {
+            Action::List { filter, paging } => {
+                let path = with_query(&format!("{}/search/msg", owner.or_everyone()), filter)?;
+                session.list(&path, COLUMNS, paging).await
+            }
+            Action::Get { message } => session.show(&find(message).await?).await,
+            Action::Payload { message } => {
+                let path = format!("{}/payload", find(message).await?);
+                let payload = session.client.fetch(Method::GET, &path, "").await?;
+                match stdout().is_terminal() {
+                    true => output::say(String::from_utf8_lossy(&payload).replace("\r\n", "\n")),
+                    false => output::write(&payload),
+                }
+                Ok(())
+            }
+            Action::Attempts { message, paging } => {
+                let (base, message) = owner.locate(&session.client, &message).await?;
+                session
+                    .list(&format!("{base}/attempt/msg/{message}"), ATTEMPT_COLUMNS, paging)
+                    .await
+            }
+            Action::Resend(it) => it.act(session, owner, "resend", "Queued to be sent.").await,
+            Action::Cancel(it) => it.act(session, owner, "cancel", "Canceled.").await,
+            Action::Skip(it) => it.act(session, owner, "skip", "Skipped.").await,
+            Action::Erase { message } => {
+                let path = format!("{}/content", find(message).await?);
+                session.act(Method::DELETE, &path, "Erased.").await
+            }
+        }
+    }
+}
+
+impl Delivery {
+    async fn act(
+        self,
+        session: &Session,
+        owner: &Owner,
+        action: &str,
+        done: &str,
+    ) -> anyhow::Result<()> {
+        let endpoints =
+            format!("{}/endpoint", owner.message(&session.client, &self.message).await?);
+        let endpoint = match self.endpoint {
+            Some(endpoint) => endpoint.to_string(),
+            None => only_id(&session.client.get(&endpoints).await?)?,
+        };
+        session.act(Method::POST, &format!("{endpoints}/{endpoint}/{action}"), done).await
+    }
+}
+
+fn only_id(endpoints: &Page<Value>) -> anyhow::Result<String> {
+    let ids: Vec<_> = endpoints.data.iter().filter_map(|it| it["id"].as_str()).collect();
+    let problem = match ids[..] {
+        [only] => return Ok(only.to_owned()),
+        [] => "it has no delivery; give --endpoint".to_owned(),
+        _ => format!("it has several deliveries; give --endpoint, from {}", ids.join(", ")),
+    };
+    bail!(Exit::BadInput.because(problem))
+}

@@ -1,0 +1,78 @@
+//! The subcommands. `surehook NAME` is in the module `NAME`.
+
+mod app;
+mod backup;
+mod completions;
+mod doctor;
+mod endpoint;
+mod explain;
+mod listen;
+mod mailbox;
+mod message;
+mod migrate;
+mod rotate_key;
+mod schedule;
+mod send;
+mod serve;
+mod source;
+mod tail;
+mod token;
+mod verify;
+
+use clap::{CommandFactory, Parser};
+
+use crate::config::variables;
+
+/// A webhook server that never loses an accepted event.
+#[derive(Parser)]
+#[command(name = "surehook", version)]
+pub enum Command {
+    Serve(Box<serve::Serve>),
+    Listen(listen::Listen),
+    Send(send::Send),
+    App(app::App),
+    Endpoint(endpoint::Endpoint),
+    Source(source::Source),
+    Message(message::Message),
+    Token(token::Token),
+    Mailbox(mailbox::Mailbox),
+    Tail(tail::Tail),
+    Explain(explain::Explain),
+    Doctor(doctor::Doctor),
+    Schedule(schedule::Schedule),
+    Verify(verify::Verify),
+    Migrate(migrate::Migrate),
+    Backup(backup::Backup),
+    RotateKey(rotate_key::RotateKey),
+    Completions(completions::Completions),
+}
+
+impl Command {
+    pub async fn run(self) -> anyhow::Result<()> {
+        match self {
+            Self::Serve(serve) => {
+                for name in variables::unknown(&Self::command()) {
+                    tracing::warn!("the variable {name} is unknown, and is ignored");
+                }
+                serve.run().await
+            }
+            Self::Listen(listen) => listen.run().await,
+            Self::Send(send) => send.run().await,
+            Self::App(app) => app.run().await,
+            Self::Endpoint(endpoint) => endpoint.run().await,
+            Self::Source(source) => source.run().await,
+            Self::Message(message) => message.run().await,
+            Self::Token(token) => token.run().await,
+            Self::Mailbox(mailbox) => mailbox.run().await,
+            Self::Tail(tail) => tail.run().await,
+            Self::Explain(explain) => explain.run().await,
+            Self::Doctor(doctor) => doctor.run(Self::command()).await,
+            Self::Schedule(schedule) => schedule.run(),
+            Self::Verify(verify) => verify.run(),
+            Self::Migrate(migrate) => migrate.run().await,
+            Self::Backup(backup) => backup.run(),
+            Self::RotateKey(rotate_key) => rotate_key.run().await,
+            Self::Completions(completions) => completions.run(Self::command()),
+        }
+    }
+}

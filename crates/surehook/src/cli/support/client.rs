@@ -1,0 +1,199 @@
+//! Calls to a running server's API.
+
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, anyhow};
+use bytes::Bytes;
+use clap::Args;
+use http::header::{AUTHORIZATION, CONTENT_TYPE};
+use http::{HeaderMap, Method};
+use ipnet::{Ipv4Net, Ipv6Net};
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use surehook_core::address::AddressPolicy;
+use surehook_core::endpoint::Target;
+use surehook_core::message::JSON;
+use surehook_core::name::Uid;
+
+use super::exit::Exit;
+use super::output::{note, one_line};
+use crate::config::{DEFAULT_DATABASE, DEFAULT_URL, key_files, values};
+use crate::egress::{Egress, Outgoing, Reply};
+
+pub const API: &str = "/api/v1";
+pub const SOURCES: &str = "/ingest/api/v1/source";
+pub const DEFAULT_APP: &str = "demo";
+
+const TRIES: u32 = 5;
+const PAUSE: Duration = Duration::from_millis(500);
+
+/// Room for the largest message that a server can be set to take.
+const MAX_ANSWER_BYTES: usize = 256 << 20;
+
+#[derive(Args)]
+pub struct Connection {
+    /// The server
+    #[arg(long, global = true, env = "SUREHOOK_URL", default_value = DEFAULT_URL,
+        value_parser = values::base_url)]
+    url: String,
+
+    /// An admin token [default: for a server on loopback, the one in surehook-data]
+    #[arg(
+        long,
+        global = true,
+        env = "SUREHOOK_ADMIN_TOKEN",
+        hide_env_values = true,
+        alias = "token",
+        value_name = "TOKEN"
+    )]
+    admin_token: Option<String>,
+}
+
+impl Connection {
+    pub fn open(&self) -> anyhow::Result<Client> {
+        if let Some(token) = &self.admin_token {
+            return Client::new(&self.url, token);
+        }
+        // The file is the token of a server on this machine, and no other must learn it.
+        if !is_loopback(&self.url) {
+            let cause = format_args!(
+                "give --admin-token for {}: the token in surehook-data is sent only to loopback",
+                self.url
+            );
+            return Err(Exit::Forbidden.because(cause).into());
+        }
+        let file = key_files::path(Path::new(DEFAULT_DATABASE), key_files::ADMIN_TOKEN);
+        let missing =
+            Exit::Forbidden.because("give --admin-token, or run this where the server was started");
+        Client::new(&self.url, &key_files::read(&file).context(missing)?)
+    }
+}
+
+fn is_loopback(url: &str) -> bool {
+    url.parse().is_ok_and(|Target { origin, .. }| match origin.address() {
+        Some(address) => address.to_canonical().is_loopback(),
+        None => origin.host.to_string() == "localhost",
+    })
+}
+
+/// For the subcommands that a newcomer starts with, which need nothing set up.
+#[derive(Args)]
+pub struct AppConnection {
+    #[command(flatten)]
+    connection: Connection,
+
+    /// An application's id or uid. It is created if there is none
+    #[arg(long, default_value = DEFAULT_APP)]
+    pub app: Uid,
+}
+
+impl AppConnection {
+    /// Connects, and makes sure of the application.
+    pub async fn open(&self) -> anyhow::Result<Client> {
+        let (client, path) = (self.connection.open()?, format!("{API}/app/{}", self.app));
+        match client.get::<Value>(&path).await {
+            Err(error) if Exit::of(&error) == Exit::NotFound => {
+                client.fetch(Method::PUT, &path, json!({"name": self.app}).to_string()).await?;
+                note(format_args!("Created the application {}.", self.app));
+            }
+            found => drop(found?),
+        }
+        Ok(client)
+    }
+}
+
+pub struct Client {
+    egress: Egress,
+    url: String,
+    token: String,
+}
+
+impl Client {
+    pub fn new(url: &str, token: &str) -> anyhow::Result<Self> {
+        Ok(Self { egress: Egress::new(None, &[], 1)?, url: url.into(), token: token.trim().into() })
+    }
+
+    pub async fn get<T: DeserializeOwned>(&self, path: &str) -> anyhow::Result<T> {
+        self.call(Method::GET, path, "").await
+    }
+
+    pub async fn call<T: DeserializeOwned>(
+        &self,
+        method: Method,
+        path: &str,
+        body: impl Into<Bytes>,
+    ) -> anyhow::Result<T> {
+        let answer = self.fetch(method, path, body).await?;
+        serde_json::from_slice(&answer).with_context(|| self.stranger())
+    }
+
+    /// Gives the body of a success.
+    pub async fn fetch(
+        &self,
+        method: Method,
+        path: &str,
+        body: impl Into<Bytes>,
+    ) -> anyhow::Result<Vec<u8>> {
+        let Reply { status, body, .. } = self.exchange(method, path, body.into()).await?;
+        if status.is_success() {
+            return Ok(body);
+        }
+        let (exit, cause) = match cause(&body) {
+            Some(cause) => (status.into(), one_line(&cause)),
+            // A script must not take a proxy's 404 to mean that something has been deleted.
+            None if status.is_server_error() => (status.into(), self.stranger()),
+            None => (Exit::Failed, self.stranger()),
+        };
+        Err(exit.because(format_args!("the server answered {status}: {cause}")).into())
+    }
+
+    fn stranger(&self) -> String {
+        format!("{} does not answer like Surehook", self.url)
+    }
+
+    /// Tries again after a passing failure, under one idempotency key.
+    async fn exchange(&self, method: Method, path: &str, body: Bytes) -> anyhow::Result<Reply> {
+        let target = format!("{}{path}", self.url).parse().map_err(|it: String| anyhow!(it))?;
+        let mut headers = HeaderMap::new();
+        headers.insert(
+            AUTHORIZATION,
+            format!("Bearer {}", self.token).parse().context("--admin-token")?,
+        );
+        headers.insert(CONTENT_TYPE, JSON.parse()?);
+        headers.insert("idempotency-key", format!("{:x}", rand::random::<u128>()).parse()?);
+        // The guard is for URLs that others give. This one is the user's own.
+        let ranges = vec![Ipv4Net::default().into(), Ipv6Net::default().into()];
+        let anywhere = AddressPolicy { ranges, ports: vec![1..=u16::MAX], https_only: false };
+
+        let mut tries = 1;
+        let reply = loop {
+            let request = Outgoing {
+                method: method.clone(),
+                target: &target,
+                headers: &|| headers.clone(),
+                body: body.clone(),
+                timeout: Duration::from_secs(30),
+                max_reply_bytes: MAX_ANSWER_BYTES,
+            };
+            match self.egress.send(&anywhere, request).await {
+                Ok(reply) if !reply.status.is_server_error() => break Ok(reply),
+                last if tries == TRIES => break last,
+                _ => tries += 1,
+            }
+            tokio::time::sleep(PAUSE).await;
+        };
+        reply.context(
+            Exit::Unavailable.because(format_args!("cannot reach a server at {}", self.url)),
+        )
+    }
+}
+
+/// What an error says, with the field that it is about.
+fn cause(body: &[u8]) -> Option<String> {
+    let detail = serde_json::from_slice::<Value>(body).ok()?.get_mut("detail")?.take();
+    let Some(problem) = detail[0]["msg"].as_str() else { return detail.as_str().map(Into::into) };
+    let steps = detail[0]["loc"].as_array()?.iter().skip(1).filter_map(Value::as_str);
+    let field = steps.collect::<Vec<_>>().join(".");
+    Some(if field.is_empty() { problem.into() } else { format!("{field}: {problem}") })
+}

@@ -1,0 +1,11 @@
+//! What several subcommands share.
+
+pub mod client;
+pub mod exit;
+pub mod output;
+pub mod owner;
+pub mod progress;
+pub mod resource;
+pub mod session;
+pub mod signal;
+pub mod task;

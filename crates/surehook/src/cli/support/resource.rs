@@ -1,0 +1,122 @@
+//! List, get, create, update and delete, written once for every kind of resource.
+
+use std::path::PathBuf;
+use std::{fs, io};
+
+use anyhow::Context;
+use clap::{Args, Subcommand};
+use http::Method;
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+
+use super::exit::Exit;
+use super::output::Columns;
+use super::session::{Name, Paging, Session};
+
+const METADATA_ENTRY: &str = "metadata.";
+
+/// A resource's most used fields, as flags. They serialise under the API's names.
+pub trait Fields: Args + Serialize {
+    const COLUMNS: Columns;
+    /// Asks for what the columns need beyond the usual fields.
+    const LIST_QUERY: &str = "";
+}
+
+#[derive(Subcommand)]
+pub enum Manage<F: Fields> {
+    /// List them
+    List(Paging),
+    /// Show one
+    Get {
+        /// Its id or uid
+        id: Name,
+    },
+    /// Create one
+    Create(Settings<F>),
+    /// Change the given settings of one, and keep the rest
+    Update {
+        /// Its id or uid
+        id: Name,
+        #[command(flatten)]
+        settings: Settings<F>,
+    },
+    /// Delete one for good
+    Delete {
+        /// Its id or uid
+        id: Name,
+    },
+}
+
+impl<F: Fields> Manage<F> {
+    pub async fn run(self, session: &Session, all: &str) -> anyhow::Result<()> {
+        match self {
+            Self::List(paging) => {
+                session.list(&format!("{all}{}", F::LIST_QUERY), F::COLUMNS, paging).await
+            }
+            Self::Get { id } => session.show(&format!("{all}/{id}")).await,
+            Self::Create(settings) => session.change(Method::POST, all, settings.body()?).await,
+            Self::Update { id, settings } => {
+                session.change(Method::PATCH, &format!("{all}/{id}"), settings.body()?).await
+            }
+            Self::Delete { id } => {
+                session.act(Method::DELETE, &format!("{all}/{id}"), "Deleted.").await
+            }
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct Settings<F: Fields> {
+    #[command(flatten)]
+    fields: F,
+
+    /// Any field of the API, such as metadata.team=billing; null resets one (repeats)
+    #[arg(long, value_name = "FIELD=VALUE", value_parser = assignment)]
+    set: Vec<(String, Value)>,
+
+    /// A JSON file of fields, or - for standard input. Flags win over it
+    #[arg(long, value_name = "FILE")]
+    data: Option<PathBuf>,
+}
+
+impl<F: Fields> Settings<F> {
+    fn body(self) -> anyhow::Result<Value> {
+        let mut body = Value::Object(self.file().context(Exit::BadInput.because("--data"))?);
+        let flags: Map<_, _> = serde_json::from_value(json!(self.fields))?;
+        let given = flags.into_iter().filter(|(_, value)| !value.is_null());
+        for (path, value) in given.chain(self.set) {
+            // The API changes one entry of the metadata, and keeps the rest, if it gets its path whole.
+            if path.starts_with(METADATA_ENTRY) {
+                body[path] = value;
+                continue;
+            }
+            let field = path.split('.').fold(&mut body, |parent, step| {
+                if !parent.is_object() {
+                    *parent = json!({});
+                }
+                &mut parent[step]
+            });
+            *field = value;
+        }
+        Ok(body)
+    }
+
+    fn file(&self) -> anyhow::Result<Map<String, Value>> {
+        let text = match &self.data {
+            None => return Ok(Map::new()),
+            Some(path) if path.as_os_str() == "-" => io::read_to_string(io::stdin())?,
+            Some(path) => fs::read_to_string(path)?,
+        };
+        Ok(serde_json::from_str(text.trim_start_matches('\u{feff}'))?)
+    }
+}
+
+/// A value that is not JSON is text. So is an entry of the metadata, which holds nothing else.
+fn assignment(text: &str) -> Result<(String, Value), &'static str> {
+    let (path, value) = text.split_once('=').ok_or("must be like retry.maxAttempts=5")?;
+    let path = path.trim();
+    let fits =
+        |json: &Value| json.is_null() || json.is_string() || !path.starts_with(METADATA_ENTRY);
+    let json = serde_json::from_str(value).ok().filter(fits);
+    Ok((path.to_owned(), json.unwrap_or_else(|| value.into())))
+}

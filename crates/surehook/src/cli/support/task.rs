@@ -1,0 +1,76 @@
+//! Starts a background task on an endpoint, and shows its progress until it ends.
+
+use std::time::{Duration, SystemTime};
+
+use anyhow::bail;
+use clap::Args;
+use http::Method;
+use serde::{Deserialize, Serialize};
+use surehook_core::id::TaskId;
+use surehook_core::time::Timestamp;
+
+use super::client::API;
+use super::output::say;
+use super::progress::progress_bar;
+use super::session::{Item, Session};
+use crate::config::values;
+
+const POLL: Duration = Duration::from_millis(200);
+
+#[derive(Args, Serialize)]
+pub struct Period {
+    /// A time, or how long ago, such as 2h
+    #[arg(long, value_name = "WHEN", value_parser = values::moment)]
+    since: Timestamp,
+
+    /// [default: now]
+    #[arg(long, value_name = "WHEN", value_parser = values::moment)]
+    until: Option<Timestamp>,
+}
+
+#[derive(Deserialize)]
+struct Task {
+    id: TaskId,
+    status: String,
+    data: Progress,
+}
+
+#[derive(Deserialize)]
+struct Progress {
+    examined: u64,
+    affected: u64,
+    reached: Option<Timestamp>,
+    error: Option<String>,
+}
+
+impl Period {
+    pub async fn run(self, session: &Session, path: &str) -> anyhow::Result<()> {
+        let Session { client, output } = session;
+        let mut item: Item = client.call(Method::POST, path, serde_json::to_vec(&self)?).await?;
+        output.tell("Started. It goes on if this command is stopped.");
+
+        // The server walks the period in order of time, and does not count its messages first.
+        let minutes = |until: Timestamp| (until - self.since).as_secs().div_ceil(60);
+        let until = self.until.unwrap_or_else(|| SystemTime::now().into());
+        let bar = progress_bar(minutes(until), "minutes of history")?;
+        let Progress { examined, affected, error, .. } = loop {
+            let Task { id, status, data } = serde_json::from_str(item.get())?;
+            if status != "running" {
+                break data;
+            }
+            bar.set_position(data.reached.map_or(0, minutes));
+            tokio::time::sleep(POLL).await;
+            item = client.get(&format!("{API}/task/{id}")).await?;
+        };
+        bar.finish_and_clear();
+
+        match output.json {
+            true => output.item(&item),
+            false => say(format!("Messages looked at: {examined}. Queued to be sent: {affected}.")),
+        }
+        if let Some(error) = error {
+            bail!("the task failed: {error}");
+        }
+        Ok(())
+    }
+}
