@@ -162,7 +162,7 @@ pub(crate) fn unwrap(
     bare: impl FnOnce() -> Option<(String, String)>,
 ) -> Result<Envelope, Error> {
     Envelope::read(body).or_else(|invalid| {
-        let is_bare = !content_type.is_some_and(surehook_core::envelope::is_envelope);
+        let is_bare = !content_type.is_some_and(surehook_types::envelope::is_envelope);
         let (id, event_type) = (is_bare.then(bare).flatten())
             .ok_or_else(|| Error::Invalid(format!("the envelope is unreadable: {invalid}")))?;
         let mut envelope = Envelope::new(id, event_type, body.clone());

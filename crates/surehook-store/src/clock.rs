@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock, RwLock};
 use std::time::{Duration, Instant, SystemTime};
 
-use surehook_core::time::Timestamp;
+use surehook_types::time::Timestamp;
 
 /// A reading that took longer than this to arrive says little about the present.
 const PROMPT: Duration = Duration::from_millis(100);

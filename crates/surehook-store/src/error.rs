@@ -1,4 +1,4 @@
-use surehook_core::Invalid;
+use surehook_types::Invalid;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 

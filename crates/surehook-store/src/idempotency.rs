@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use aws_lc_rs::digest;
 use bytes::Bytes;
-use surehook_core::time::DAY;
+use surehook_types::time::DAY;
 
 use crate::sql::{Batch, params};
 use crate::{Result, Tx};

@@ -1,6 +1,6 @@
 //! Lists, a page at a time.
 
-use surehook_core::id::Id;
+use surehook_types::id::Id;
 
 use crate::sql::{FromRow, Param, Query};
 use crate::{Result, Tx};

@@ -1,7 +1,7 @@
 //! Brings a database's schema up to this version's.
 
-use surehook_core::application::ApplicationSettings;
-use surehook_core::id::AppId;
+use surehook_core::model::application::ApplicationSettings;
+use surehook_types::id::AppId;
 
 use crate::sql::params;
 use crate::{Error, Result, Tx, postgres, sqlite};

@@ -1,8 +1,8 @@
 //! Walks through ids that stop after a bounded number of rows.
 
-use surehook_core::id::{AppId, Id};
-use surehook_core::name::Key;
-use surehook_core::time::Timestamp;
+use surehook_types::id::{AppId, Id};
+use surehook_types::name::Key;
+use surehook_types::time::Timestamp;
 
 use crate::sql::{FromRow, Query, params};
 use crate::{Page, PageRequest, Result, Tx};

@@ -3,8 +3,8 @@
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
-use surehook_core::id::NodeId;
-use surehook_core::visibility::Viewer;
+use surehook_core::access::visibility::Viewer;
+use surehook_types::id::NodeId;
 use tokio::sync::{mpsc, oneshot};
 
 use crate::accept::{RouteCache, Writer};

@@ -3,7 +3,7 @@
 //! It is one transaction, so an interruption leaves nothing behind and the move can simply be run
 //! again.
 
-use surehook_core::id::NodeId;
+use surehook_types::id::NodeId;
 
 use crate::postgres::kind_of;
 use crate::sql::{Batch, Kind, Mode, Row, Value, params};

@@ -3,9 +3,9 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
-use surehook_core::id::{Id, NodeId};
-use surehook_core::time::Timestamp;
-use surehook_core::visibility::Viewer;
+use surehook_core::access::visibility::Viewer;
+use surehook_types::id::{Id, NodeId};
+use surehook_types::time::Timestamp;
 
 use crate::sql::{Batch, Connection, ForEach, FromRow, Query, Row, Value};
 use crate::store::Shared;

@@ -1,13 +1,13 @@
-//! The rules of [`surehook_core::visibility`], as conditions on queries. For the operator, each is
+//! The rules of [`surehook_core::access::visibility`], as conditions on queries. For the operator, each is
 //! simply true.
 
 use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
-use surehook_core::id::{AppId, EndpointId, MessageId};
-use surehook_core::message::{Message, TEST_HEADER};
-use surehook_core::name::Label;
-use surehook_core::visibility::Flagged;
+use surehook_core::access::visibility::Flagged;
+use surehook_types::id::{AppId, EndpointId, MessageId};
+use surehook_types::message::{Message, TEST_HEADER};
+use surehook_types::name::Label;
 
 use crate::history::listed;
 use crate::sql::{Batch, Json, Query, params};

@@ -79,7 +79,7 @@ impl Mailer {
     }
 
     async fn send(&self, email: &Email) -> anyhow::Result<()> {
-        let letter = email.notice.letter(email.notices);
+        let letter = email.notice.email(email.notices);
         let message = Message::builder()
             .message_id(None)
             .from(self.from.clone())

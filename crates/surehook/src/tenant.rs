@@ -2,7 +2,7 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use surehook_core::id::AppId;
+use surehook_types::id::AppId;
 
 /// One of the parties between which connections, memory and schema checks are shared.
 ///

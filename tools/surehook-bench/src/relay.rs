@@ -14,8 +14,8 @@ use clap::Args;
 use http::{Request, StatusCode};
 use serde::Deserialize;
 use serde_json::value::RawValue;
-use surehook_core::id::{Id, MessageId};
-use surehook_core::time::Timestamp;
+use surehook_types::id::{Id, MessageId};
+use surehook_types::time::Timestamp;
 use tokio::sync::Semaphore;
 use tokio_rustls::TlsConnector;
 

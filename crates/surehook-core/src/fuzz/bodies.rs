@@ -2,14 +2,14 @@ use bytes::Bytes;
 use http::HeaderMap;
 use serde_json::{Value, json};
 use surehook_testkit::fuzz;
+use surehook_types::envelope::Envelope;
+use surehook_types::name::EventId;
+use surehook_types::time::Seconds;
 
 use super::text;
-use crate::endpoint::EndpointSettings;
-use crate::envelope::Envelope;
-use crate::name::EventId;
-use crate::reply::{KEPT_BYTES, excerpt};
-use crate::source::{Inbound, Reading, Verifier};
-use crate::time::Seconds;
+use crate::egress::reply::{KEPT_BYTES, excerpt};
+use crate::model::endpoint::EndpointSettings;
+use crate::source::{Inbound, Parsed, Verifier};
 
 #[test]
 fn an_envelope_that_is_read_is_passed_on_unchanged() {
@@ -50,7 +50,7 @@ fn a_pointer_finds_what_a_whole_parser_finds() {
         let settings = json!({"name": "a", "type": "generic-webhook", "eventId": pointer});
         let verifier = Verifier::new(serde_json::from_value(settings).ok()?, []).ok()?;
         let (headers, body) = (&HeaderMap::new(), &Bytes::from(body.to_owned()));
-        let Reading::Event(arrival) = verifier.read(&Inbound { url: "", headers, body }) else {
+        let Parsed::Event(arrival) = verifier.read(&Inbound { url: "", headers, body }) else {
             panic!("only Slack has a handshake");
         };
         assert_eq!(arrival.event.payload.as_ref(), Some(body));

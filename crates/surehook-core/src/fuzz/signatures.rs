@@ -4,11 +4,11 @@ use bytes::Bytes;
 use http::{HeaderMap, HeaderName, HeaderValue};
 use serde_json::{Value, json};
 use surehook_testkit::fuzz;
+use surehook_types::signing::{Secret, Signed};
+use surehook_types::time::Timestamp;
 
 use super::text;
-use crate::signing::{Secret, Signed};
 use crate::source::{Inbound, Verifier};
-use crate::time::Timestamp;
 
 const KEY: &str = "sixteen byte key";
 const STANDARD_SECRET: &str = "whsec_c2l4dGVlbiBieXRlIGtleQ==";

@@ -3,15 +3,15 @@ use std::time::{Duration, UNIX_EPOCH};
 use percent_encoding::percent_decode_str;
 use serde_json::json;
 use surehook_testkit::fuzz;
+use surehook_types::answer::{Answer, retry_after};
+use surehook_types::id::{AppId, Id};
+use surehook_types::name::{Email, Key};
+use surehook_types::signing::Secret;
+use surehook_types::time::{DAY, Timestamp};
 use url::Url;
 
 use super::{parse, text};
-use crate::answer::{Answer, retry_after};
-use crate::endpoint::{Link, Target};
-use crate::id::{AppId, Id};
-use crate::name::{Email, Key};
-use crate::signing::Secret;
-use crate::time::{DAY, Timestamp};
+use crate::model::endpoint::{Link, Target};
 
 #[test]
 fn a_time_is_written_back_as_itself_and_survives_a_query_string() {

@@ -6,10 +6,9 @@ use std::fmt;
 use serde::de::{DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
+use surehook_types::name::EventOrigin;
 use url::form_urlencoded;
 use utoipa::ToSchema;
-
-use crate::name::EventOrigin;
 
 pub(super) const MAX_FORM_FIELDS: usize = 1_000;
 

@@ -1,7 +1,8 @@
 //! What an ordered source remembers of one key, and when it must look at that key again.
 
+use surehook_types::time::Timestamp;
+
 use super::{Admission, SourceOrdering};
-use crate::time::Timestamp;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct KeyState {
@@ -11,7 +12,7 @@ pub struct KeyState {
     pub gap_since: Option<Timestamp>,
     pub review_at: Option<Timestamp>,
     /// Whether the owner knows of the present gap.
-    pub told: bool,
+    pub notified: bool,
     /// The source's latest change of numbering that this key has caught up with.
     pub renumbered_at: Option<Timestamp>,
 }
@@ -77,16 +78,16 @@ impl KeyState {
         if let (Some(ordering), Some(since), true) = (strict, self.gap_since, freed < waiting.len())
         {
             let tell_at = since + ordering.gap_notice_seconds.duration();
-            if !self.told && tell_at <= now {
-                (self.told, overdue) = (true, Some((ordering.awaited(self.passed), since)));
+            if !self.notified && tell_at <= now {
+                (self.notified, overdue) = (true, Some((ordering.awaited(self.passed), since)));
             }
-            self.review_at = (!self.told).then_some(tell_at);
+            self.review_at = (!self.notified).then_some(tell_at);
         }
         Review { freed, overdue }
     }
 
     fn restart_gap(&mut self, at: Option<Timestamp>) {
-        (self.gap_since, self.review_at, self.told) = (at, at, false);
+        (self.gap_since, self.review_at, self.notified) = (at, at, false);
     }
 }
 
@@ -94,8 +95,9 @@ impl KeyState {
 mod tests {
     use serde_json::json;
 
+    use surehook_types::time::{HOUR, MINUTE};
+
     use super::*;
-    use crate::time::{HOUR, MINUTE};
 
     const START: Timestamp = Timestamp::MIN;
 

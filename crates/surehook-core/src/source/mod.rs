@@ -8,9 +8,9 @@ mod diagnosis;
 mod document;
 mod key;
 mod order;
+mod parse;
 mod providers;
 mod query;
-mod reading;
 mod repeat;
 mod scheme;
 mod secrets;
@@ -20,17 +20,16 @@ mod verifier;
 
 pub use key::{KeyState, Review};
 pub use order::{Admission, Mode, SourceOrdering};
+pub use parse::{Arrival, Parsed, Queued};
 pub use providers::Acknowledgement;
-pub use query::QUERY_HEADER;
-pub use reading::{Arrival, Queued, Reading};
+pub use query::{QUERY_HEADER, query_secrets, shown_headers};
 pub use repeat::{Fingerprint, Likeness};
 pub use secrets::SourceSecrets;
 pub use settings::{Dedupe, Provider, SourceSettings, SourceType, Verify};
+use surehook_types::Invalid;
+use surehook_types::id::AppId;
+use surehook_types::time::Timestamp;
 pub use verifier::{Claim, Inbound, Refusal, RefusalReason, Verifier};
-
-use crate::Invalid;
-use crate::id::AppId;
-use crate::time::Timestamp;
 
 #[derive(Clone, Debug)]
 pub struct Source {

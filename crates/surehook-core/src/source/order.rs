@@ -3,13 +3,13 @@
 use std::cmp::Ordering::{Equal, Greater, Less};
 
 use serde::{Deserialize, Serialize};
+use surehook_types::Invalid;
+use surehook_types::message::{Event, Problem, ProblemReason};
+use surehook_types::time::{Seconds, Timestamp};
 use utoipa::ToSchema;
 
 use super::document::{Document, Pointer};
-use crate::Invalid;
-use crate::endpoint::Ordering;
-use crate::message::{Event, Problem, ProblemReason};
-use crate::time::{Seconds, Timestamp};
+use crate::model::endpoint::Ordering;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -104,10 +104,10 @@ impl SourceOrdering {
     }
 
     /// Reads the key and the number again, of an event that earlier settings may have read.
-    pub fn place_again(&self, event: &mut Event) {
+    pub fn reread_key_and_sequence(&self, event: &mut Event) {
         let payload = event.payload.clone().unwrap_or_default();
         (event.key, event.sequence) = (None, None);
-        if let Err(problem) = self.place(event, &Document::new(&payload)) {
+        if let Err(problem) = self.read_key_and_sequence(event, &Document::new(&payload)) {
             event.note_problem(problem);
         }
     }
@@ -121,7 +121,11 @@ impl SourceOrdering {
     }
 
     /// Gives the event its key and its number, or neither.
-    pub(super) fn place(&self, event: &mut Event, body: &Document<'_>) -> Result<(), Problem> {
+    pub(super) fn read_key_and_sequence(
+        &self,
+        event: &mut Event,
+        body: &Document<'_>,
+    ) -> Result<(), Problem> {
         let key_at = self.key_at();
         let key =
             body.text(&key_at).ok_or_else(|| "is missing".to_owned()).and_then(|it| it.parse());

@@ -1,19 +1,20 @@
 //! What each provider does: one function each. The docs' table of providers follows this file.
 
+use surehook_types::Invalid;
+
 use super::document::{Document, Pointer};
 use super::scheme::{Algorithm, Encoding, Field, Part, Scheme, Template};
 use super::{Provider, SourceSettings, SourceType, Verify};
-use crate::Invalid;
 
 #[derive(Default)]
 pub(super) struct Profile {
     pub proof: Proof,
     /// The event's id, where it is as trustworthy as the body.
-    pub event_id: Option<Place>,
+    pub event_id: Option<Location>,
     /// An id that the signature does not cover.
     pub delivery_id: Option<Field>,
     /// The first of these that is present gives the event's type.
-    pub event_type: Vec<Place>,
+    pub event_type: Vec<Location>,
     /// Whether distinct events routinely have the same body. Their type and their delivery id are
     /// then trusted to tell them apart.
     pub shares_bodies: bool,
@@ -38,7 +39,7 @@ pub(super) enum Proof {
     Twilio,
 }
 
-pub(super) enum Place {
+pub(super) enum Location {
     Header(Field),
     /// In every event.
     Body(Pointer),
@@ -79,15 +80,15 @@ impl Profile {
     }
 }
 
-fn header(name: &str) -> Place {
-    Place::Header(Field::header(name))
+fn header(name: &str) -> Location {
+    Location::Header(Field::header(name))
 }
 
-fn body(pointer: &str) -> Place {
-    Place::Body(Pointer::known(pointer))
+fn body(pointer: &str) -> Location {
+    Location::Body(Pointer::known(pointer))
 }
 
-fn usual_types() -> Vec<Place> {
+fn usual_types() -> Vec<Location> {
     ["/type", "/event_type", "/eventType"].map(body).into()
 }
 
@@ -138,7 +139,7 @@ fn hmac(options: &Verify) -> Result<Profile, Invalid> {
     let timestamp = Field::header(options.timestamp_header.as_deref().unwrap_or("x-timestamp"));
     let signed_id = id.clone().filter(|_| signed.has(Part::Id));
     Ok(Profile {
-        event_id: signed_id.clone().map(Place::Header),
+        event_id: signed_id.clone().map(Location::Header),
         delivery_id: id,
         event_type: options.type_header.as_deref().map_or_else(usual_types, |it| vec![header(it)]),
         proof: Proof::Signature(Scheme {
@@ -190,7 +191,7 @@ fn slack() -> Profile {
     let timestamp = Some(Field::header("x-slack-request-timestamp"));
     Profile {
         proof: Proof::Signature(Scheme { timestamp, ..scheme }),
-        event_id: Some(Place::SomeBodies(Pointer::known("/event_id"))),
+        event_id: Some(Location::SomeBodies(Pointer::known("/event_id"))),
         event_type: vec![body("/event/type"), body("/type"), body("/command")],
         handshake: Some(|document| {
             let field = |pointer| document.text(&Pointer::known(pointer));
@@ -215,7 +216,7 @@ fn standard_webhooks() -> Profile {
             encoding: Encoding::Base64,
             ..scheme
         }),
-        event_id: Some(Place::Header(field("id"))),
+        event_id: Some(Location::Header(field("id"))),
         event_type: usual_types(),
         ..Profile::default()
     }

@@ -4,9 +4,9 @@
 use std::collections::BTreeMap;
 
 use percent_encoding::{CONTROLS, percent_decode_str, utf8_percent_encode};
+use surehook_types::message::{Context, Event};
 
-use crate::endpoint::Headers;
-use crate::message::{Context, Event};
+use crate::model::endpoint::Headers;
 
 pub const QUERY_HEADER: &str = "webhook-source-query";
 
@@ -27,31 +27,27 @@ fn secret(parameter: &str) -> Option<(&str, &str)> {
     (is_secret && !value.is_empty()).then_some((name, value))
 }
 
-impl Context {
-    /// The headers for people to read, with the query's secrets as `***`.
-    pub fn shown_headers(&self) -> BTreeMap<String, String> {
-        let mask = |parameter: &str| match secret(parameter) {
-            Some((name, _)) => format!("{name}=***"),
-            None => parameter.to_owned(),
-        };
-        let mut headers = self.headers.clone();
-        if let Some(query) = headers.get_mut(QUERY_HEADER) {
-            *query = query.split('&').map(mask).collect::<Vec<_>>().join("&");
-        }
-        headers
+/// The headers for people to read, with the query's secrets as `***`.
+pub fn shown_headers(context: &Context) -> BTreeMap<String, String> {
+    let mask = |parameter: &str| match secret(parameter) {
+        Some((name, _)) => format!("{name}=***"),
+        None => parameter.to_owned(),
+    };
+    let mut headers = context.headers.clone();
+    if let Some(query) = headers.get_mut(QUERY_HEADER) {
+        *query = query.split('&').map(mask).collect::<Vec<_>>().join("&");
     }
+    headers
 }
 
-impl Event {
-    /// The query's secrets, as written and decoded. They must not be kept if a receiver echoes them.
-    pub fn query_secrets(&self) -> Vec<String> {
-        let query = self.context.as_ref().and_then(|context| context.headers.get(QUERY_HEADER));
-        let secrets = query.into_iter().flat_map(|query| query.split('&')).filter_map(secret);
-        let spellings = |(_, value): (_, &str)| {
-            [value.to_owned(), percent_decode_str(value).decode_utf8_lossy().into_owned()]
-        };
-        secrets.flat_map(spellings).collect()
-    }
+/// The query's secrets, as written and decoded. They must not be kept if a receiver echoes them.
+pub fn query_secrets(event: &Event) -> Vec<String> {
+    let query = event.context.as_ref().and_then(|context| context.headers.get(QUERY_HEADER));
+    let secrets = query.into_iter().flat_map(|query| query.split('&')).filter_map(secret);
+    let spellings = |(_, value): (_, &str)| {
+        [value.to_owned(), percent_decode_str(value).decode_utf8_lossy().into_owned()]
+    };
+    secrets.flat_map(spellings).collect()
 }
 
 #[cfg(test)]
@@ -64,11 +60,11 @@ mod tests {
         let context =
             Context { headers: [(QUERY_HEADER.into(), query)].into(), ..Context::default() };
         assert_eq!(
-            context.shown_headers()[QUERY_HEADER],
+            shown_headers(&context)[QUERY_HEADER],
             "order=4711&API%5FKey=***&flag&zipcode=1&sig=***&q=%C3%A9?"
         );
         let event =
             Event { context: context.boxed(), ..Event::new("a".parse().unwrap(), "".into()) };
-        assert_eq!(event.query_secrets(), ["a%2Fb", "a/b", "x=", "x="]);
+        assert_eq!(query_secrets(&event), ["a%2Fb", "a/b", "x=", "x="]);
     }
 }

@@ -10,10 +10,9 @@
 //! The table is put as hashes, so that the store only has to find out which of them it knows.
 
 use aws_lc_rs::digest::{Context, Digest, SHA256};
-
-use crate::id::{Id, MessageId};
-use crate::message::{Event, Problem, ProblemReason};
-use crate::name::EventId;
+use surehook_types::id::{Id, MessageId};
+use surehook_types::message::Event;
+use surehook_types::name::EventId;
 
 /// What tells one request from another.
 #[derive(Clone, Debug)]
@@ -116,26 +115,14 @@ fn name(prefix: &str, hash: Digest) -> EventId {
     format!("{prefix}-{}", hex::encode(hash)).parse().expect("a hash is a valid id")
 }
 
-impl Event {
-    /// Marks the event as one to withhold, since it may be a replay of `original`. It takes no
-    /// place in its key's order, where the original has its number.
-    pub fn note_same_body(&mut self, original: MessageId) {
-        let detail = format!(
-            "it has the body of {original}, and nothing that is signed shows it to be another event"
-        );
-        let problem = Problem::new(ProblemReason::NoEventId, detail);
-        self.note_problem(Problem { same_body_as: Some(original), ..problem });
-        (self.key, self.sequence) = (None, None);
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use aws_lc_rs::digest::digest;
 
+    use surehook_types::time::Timestamp;
+
     use super::Likeness::{Doubtful, Duplicate, New};
     use super::*;
-    use crate::time::Timestamp;
 
     const ARRIVED: i64 = 1_900_000_000;
 

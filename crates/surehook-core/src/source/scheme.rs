@@ -6,10 +6,10 @@ use aws_lc_rs::hmac;
 use base64::Engine;
 use http::HeaderMap;
 use serde::{Deserialize, Serialize};
+use surehook_types::signing::BASE64;
 use utoipa::ToSchema;
 
 use super::{Refusal, RefusalReason};
-use crate::signing::BASE64;
 
 pub(super) struct Scheme {
     pub signature: Field,

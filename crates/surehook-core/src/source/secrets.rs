@@ -4,9 +4,8 @@ use std::time::Duration;
 
 use aws_lc_rs::constant_time::verify_slices_are_equal;
 use serde::{Deserialize, Serialize};
-
-use crate::Invalid;
-use crate::time::Timestamp;
+use surehook_types::Invalid;
+use surehook_types::time::Timestamp;
 
 /// Each live secret is tried on every request.
 const MAX_PREVIOUS: usize = 9;
@@ -103,8 +102,9 @@ impl std::fmt::Debug for SourceSecrets {
 
 #[cfg(test)]
 mod tests {
+    use surehook_types::time::HOUR;
+
     use super::*;
-    use crate::time::HOUR;
 
     #[test]
     fn each_earlier_secret_lives_for_its_own_grace_even_if_a_call_is_repeated() {

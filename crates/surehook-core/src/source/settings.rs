@@ -3,16 +3,16 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use surehook_types::Invalid;
+use surehook_types::name::{Email, HeaderName, Label, Uid};
+use surehook_types::signing::TOLERANCE;
 use utoipa::ToSchema;
 
 use super::SourceOrdering;
 use super::document::Pointer;
 use super::scheme::{Algorithm, Encoding};
-use crate::Invalid;
-use crate::application::{ApplicationSettings, check_metadata};
-use crate::endpoint::{Headers, Link, LinkKind};
-use crate::name::{Email, HeaderName, Label, Uid};
-use crate::signing::TOLERANCE;
+use crate::model::application::{ApplicationSettings, check_metadata};
+use crate::model::endpoint::{Headers, Link, LinkKind};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]

@@ -8,14 +8,14 @@ use base64::Engine;
 use bytes::Bytes;
 use http::HeaderMap;
 use serde::{Deserialize, Serialize};
+use surehook_types::Invalid;
+use surehook_types::signing::{self, BASE64, Secret};
+use surehook_types::time::Timestamp;
 use utoipa::ToSchema;
 
 use super::providers::{Profile, Proof};
 use super::scheme::{Algorithm, Encoding, Field};
 use super::{Acknowledgement, Dedupe, SourceSettings, twilio};
-use crate::Invalid;
-use crate::signing::{self, BASE64, Secret};
-use crate::time::Timestamp;
 
 const MAX_SECRET_BYTES: usize = 1_024;
 

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use fastrand::Rng;
-use surehook_core::endpoint::Format;
-use surehook_core::time::Seconds;
+use surehook_core::model::endpoint::Format;
+use surehook_types::time::Seconds;
 
 use crate::receiver::Mood;
 use crate::world::{Action, Publish, World, default_settings};

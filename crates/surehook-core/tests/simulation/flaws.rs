@@ -1,8 +1,8 @@
 //! The checker is only worth its catches, so each rule is broken here on purpose.
 
-use surehook_core::endpoint::{EndpointSettings, Ordering};
-use surehook_core::retry::WhileHeld;
-use surehook_core::time::Seconds;
+use surehook_core::model::endpoint::{EndpointSettings, Ordering};
+use surehook_core::model::retry::WhileHeld;
+use surehook_types::time::Seconds;
 
 use crate::checker::Rule;
 use crate::crowd::{MIB, add_crowd, publish_steadily};

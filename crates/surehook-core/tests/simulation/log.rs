@@ -1,8 +1,8 @@
 //! What happened to one endpoint, in order.
 
-use surehook_core::answer::Answer;
-use surehook_core::delivery::Ending;
-use surehook_core::time::Timestamp;
+use surehook_core::model::delivery::Ending;
+use surehook_types::answer::Answer;
+use surehook_types::time::Timestamp;
 
 pub type Log = Vec<(Timestamp, Event)>;
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use fastrand::Rng;
-use surehook_core::answer::{Answer, Fault};
+use surehook_types::answer::{Answer, Fault};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Mood {

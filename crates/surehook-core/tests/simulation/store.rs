@@ -4,14 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use surehook_core::delivery::{Ending, Next, Pending, Status};
-use surehook_core::endpoint::{Endpoint, Ordering};
-use surehook_core::id::{Id, MessageId};
-use surehook_core::lane::{
-    AlertKind, LaneState, Lease, Look, Record, Recorded, Release, Seen, Sight, Step, Wanted,
+use surehook_core::dispatch::lane::{
+    AlertKind, DueBatch, FetchDue, Fetched, LaneState, Lease, Record, Recorded, Release, Step,
+    Wanted,
 };
-use surehook_core::origin::ScopedKey;
-use surehook_core::time::Timestamp;
+use surehook_core::model::delivery::{Ending, Next, Pending, Status};
+use surehook_core::model::endpoint::{Endpoint, Ordering};
+use surehook_types::id::{Id, MessageId};
+use surehook_types::origin::ScopedKey;
+use surehook_types::time::Timestamp;
 
 use crate::log::{Event, Log};
 
@@ -103,7 +104,7 @@ impl Store {
         }
         self.save(&release.state);
         self.holder = None;
-        self.due_at = match release.rest {
+        self.due_at = match release.idle {
             Some(rest) if rest.version == self.endpoint.version => {
                 let first = |wanted| self.wanted(wanted).map(|(at, _)| at).min();
                 rest.wake_at(first(Wanted::Due), first(Wanted::Overdue { deadline: rest.deadline }))
@@ -149,12 +150,12 @@ impl Store {
         })
     }
 
-    pub fn look(&self, look: &Look) -> Sight {
+    pub fn look(&self, look: &FetchDue) -> DueBatch {
         let (mut rows, later): (Vec<_>, Vec<_>) =
             self.wanted(look.wanted).partition(|&(at, _)| at <= look.now);
         let least_tried = look.wanted == Wanted::LeastTried;
         rows.sort_by_key(|&(at, delivery)| (least_tried.then_some(delivery.attempts), at));
-        let seen = |(_, delivery): (_, &Pending)| Seen {
+        let seen = |(_, delivery): (_, &Pending)| Fetched {
             behind: self.is_behind(delivery, look.ordering),
             delivery: delivery.clone(),
         };
@@ -167,7 +168,7 @@ impl Store {
             Some(Flaw::ExpectsMore) => Some(look.now),
             _ => later.iter().map(|&(at, _)| at).min(),
         };
-        Sight {
+        DueBatch {
             endpoint,
             deliveries: rows.into_iter().take(look.limit).map(seen).collect(),
             next_at,
@@ -238,7 +239,7 @@ impl Store {
         };
         match next {
             Next::Retry(at) => return Some(*row.due_at.insert(at)),
-            Next::Park => row.due_at = None,
+            Next::WaitForKey => row.due_at = None,
             Next::End(ending) => self.finish(message, ending, step.ordering, now),
         }
         self.unpark(delivery.key()?, now)

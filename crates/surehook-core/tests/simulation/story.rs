@@ -5,9 +5,9 @@
 use std::time::Duration;
 
 use fastrand::Rng;
-use surehook_core::endpoint::{EndpointSettings, Ordering};
-use surehook_core::retry::WhileHeld;
-use surehook_core::time::Seconds;
+use surehook_core::model::endpoint::{EndpointSettings, Ordering};
+use surehook_core::model::retry::WhileHeld;
+use surehook_types::time::Seconds;
 
 use crate::receiver::Mood;
 use crate::world::{Action, Publish, Trouble, World, default_settings};

@@ -28,7 +28,7 @@ mod sender;
 
 pub use receiver::Receiver;
 pub use sender::Sender;
-use surehook_core::signing::{Scheme, Secret};
+use surehook_types::signing::{Scheme, Secret};
 
 use crate::Error;
 

@@ -9,7 +9,7 @@ use axum::routing::{MethodRouter, post};
 use bytes::Bytes;
 use serde::Deserialize;
 use serde_json::json;
-use surehook_core::signing::{Refusal, Secret, Signed};
+use surehook_types::signing::{Secret, SignatureError, Signed};
 
 use super::shared_secret;
 use crate::inbox::unwrap;
@@ -99,7 +99,7 @@ impl Receiver {
         let signed = Signed { message_id, timestamp: header("timestamp")?, body };
         let now = SystemTime::now().into();
         let verdicts = self.secrets.iter().map(|secret| secret.verify(&signed, signatures, now));
-        let verdict = verdicts.reduce(Result::or).unwrap_or(Err(Refusal::NoMatch));
+        let verdict = verdicts.reduce(Result::or).unwrap_or(Err(SignatureError::NoMatch));
         verdict.map(|()| message_id).map_err(|refusal| refusal.to_string())
     }
 }
@@ -107,7 +107,7 @@ impl Receiver {
 fn event_type(body: &[u8]) -> String {
     #[derive(Deserialize)]
     struct Typed {
-        r#type: surehook_core::name::Label,
+        r#type: surehook_types::name::Label,
     }
     serde_json::from_slice::<Typed>(body).map_or("unknown".into(), |typed| typed.r#type.to_string())
 }

@@ -11,10 +11,10 @@ use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::rt::{TokioExecutor, TokioTimer};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use rustls::{ClientConfig, RootCertStore};
-use surehook_core::answer::{Answer, Meaning};
-use surehook_core::envelope;
-use surehook_core::id::{EndpointId, Id};
-use surehook_core::signing::{Secret, Signed};
+use surehook_types::answer::{Answer, Meaning};
+use surehook_types::envelope;
+use surehook_types::id::{EndpointId, Id};
+use surehook_types::signing::{Secret, Signed};
 use tokio::time::{Instant, timeout_at};
 
 use super::shared_secret;

@@ -8,7 +8,7 @@ use lapin::uri::{AMQPScheme, AMQPUri};
 use lapin::{
     BasicProperties, Channel, Confirmation, Connection, ConnectionProperties, ExchangeKind,
 };
-use surehook_core::envelope;
+use surehook_types::envelope;
 use tokio::sync::{Mutex, Semaphore};
 use tokio::time::timeout;
 

@@ -7,12 +7,12 @@ use bytes::Bytes;
 use http_body_util::{BodyExt, Full};
 use hyper_util::client::legacy::Client;
 use hyper_util::rt::TokioExecutor;
-use surehook_core::id::{EndpointId, Id};
-use surehook_core::signing::{Secret, Signed};
 use surehook_mailbox::http::{Receiver, Sender};
 use surehook_mailbox::operate::{Filter, State};
 use surehook_mailbox::{Event, Mailbox, Timestamp};
 use surehook_testkit::Database;
+use surehook_types::id::{EndpointId, Id};
+use surehook_types::signing::{Secret, Signed};
 
 use crate::world::{DELICATE, SECRET, Service, Task, envelope, serve};
 

@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use surehook_core::id::{AppId, MessageId};
-use surehook_core::message::Message;
-use surehook_core::name::{EventId, EventOrigin, Key};
-use surehook_core::origin::ScopedKey;
+use surehook_types::id::{AppId, MessageId};
+use surehook_types::message::Message;
+use surehook_types::name::{EventId, EventOrigin, Key};
+use surehook_types::origin::ScopedKey;
 
 use super::{Candidate, Kind};
 use crate::sql::{Batch, params};

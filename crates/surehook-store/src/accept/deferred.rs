@@ -10,10 +10,10 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use surehook_core::delivery::Pending;
-use surehook_core::endpoint::{EndpointSettings, Subscription};
-use surehook_core::id::{AppId, EndpointId, Id, MessageId};
-use surehook_core::message::{Event, Message};
+use surehook_core::model::delivery::Pending;
+use surehook_core::model::endpoint::{EndpointSettings, Subscription};
+use surehook_types::id::{AppId, EndpointId, Id, MessageId};
+use surehook_types::message::{Event, Message};
 
 use crate::history::Summary;
 use crate::sql::{Batch, FromRow, Json, Query, Row, params};

@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
-use surehook_core::delivery::Pending;
-use surehook_core::id::{AppId, EndpointId};
-use surehook_core::lane::Lease;
-use surehook_core::message::Message;
+use surehook_core::dispatch::lane::Lease;
+use surehook_core::model::delivery::Pending;
+use surehook_types::id::{AppId, EndpointId};
+use surehook_types::message::Message;
 
 use super::routes::{Route, recipients};
 use crate::history::listed;
@@ -161,7 +161,9 @@ impl Tx {
             .with("payload_bytes", |(_, _, pending)| pending.payload_bytes)
             .with("key", |(_, _, pending)| pending.key().filter(|_| is_due(pending)))
             .with("scheduled_key", |(_, _, pending)| pending.key().filter(|_| !is_due(pending)))
-            .with("sequence", |(_, _, pending)| pending.place.as_ref().map(|(_, number)| number))
+            .with("sequence", |(_, _, pending)| {
+                pending.key_and_sequence.as_ref().map(|(_, number)| number)
+            })
             .with("resends", |(_, _, pending)| pending.resends);
         self.insert("pending", batch).await?;
         self.count_latecomers(new).await

@@ -4,9 +4,9 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use surehook_core::id::{AppId, MessageId};
-use surehook_core::message::{Event, Problem, ProblemReason};
-use surehook_core::origin::ScopedId;
+use surehook_types::id::{AppId, MessageId};
+use surehook_types::message::{Event, Problem, ProblemReason};
+use surehook_types::origin::ScopedId;
 
 use super::{Candidate, Verdict};
 use crate::sql::Batch;

@@ -18,10 +18,10 @@ use fan_out::Widths;
 pub use outbox::Relayed;
 pub(crate) use routes::{RouteCache, recipients};
 use serde::{Deserialize, Serialize};
-use surehook_core::Invalid;
-use surehook_core::id::{AppId, MessageId};
-use surehook_core::message::{Event, Message};
 use surehook_core::source::Fingerprint;
+use surehook_types::Invalid;
+use surehook_types::id::{AppId, MessageId};
+use surehook_types::message::{Event, Message};
 use tokio::try_join;
 pub(crate) use writer::Writer;
 

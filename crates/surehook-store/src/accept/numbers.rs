@@ -4,9 +4,9 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use surehook_core::id::{AppId, MessageId};
-use surehook_core::name::Key;
-use surehook_core::origin::ScopedKey;
+use surehook_types::id::{AppId, MessageId};
+use surehook_types::name::Key;
+use surehook_types::origin::ScopedKey;
 
 use super::{Candidate, Kind, Verdict};
 use crate::sql::Batch;

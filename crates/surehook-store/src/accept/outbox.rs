@@ -2,9 +2,9 @@
 
 use std::collections::HashSet;
 
-use surehook_core::Invalid;
-use surehook_core::id::MessageId;
-use surehook_core::message::Event;
+use surehook_types::Invalid;
+use surehook_types::id::MessageId;
+use surehook_types::message::Event;
 
 use super::{Candidate, Kind, Verdict};
 use crate::sql::Batch;

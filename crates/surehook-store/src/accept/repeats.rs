@@ -4,10 +4,10 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use surehook_core::id::{AppId, MessageId};
-use surehook_core::message::Message;
-use surehook_core::name::EventId;
 use surehook_core::source::{Fingerprint, Likeness};
+use surehook_types::id::{AppId, MessageId};
+use surehook_types::message::Message;
+use surehook_types::name::EventId;
 
 use super::{Candidate, Verdict};
 use crate::sql::Batch;

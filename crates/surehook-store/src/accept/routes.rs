@@ -7,10 +7,10 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, Mutex};
 
-use surehook_core::endpoint::{EndpointSettings, Subscription};
-use surehook_core::id::{AppId, EndpointId, Id};
-use surehook_core::message::Event;
-use surehook_core::name::Uid;
+use surehook_core::model::endpoint::{EndpointSettings, Subscription};
+use surehook_types::id::{AppId, EndpointId, Id};
+use surehook_types::message::Event;
+use surehook_types::name::Uid;
 
 use crate::sql::{Batch, Json, Mode, params};
 use crate::{Ref, Result, Store, Tx};

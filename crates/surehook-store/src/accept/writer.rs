@@ -9,9 +9,9 @@ use std::sync::{Arc, LazyLock};
 use std::time::Instant;
 
 use surehook_core::fair::FairQueue;
-use surehook_core::id::AppId;
-use surehook_core::message::Event;
 use surehook_core::source::Arrival;
+use surehook_types::id::AppId;
+use surehook_types::message::Event;
 use tokio::sync::{Mutex, mpsc, oneshot};
 
 use super::fan_out::{MAX_DELIVERIES, Widths};

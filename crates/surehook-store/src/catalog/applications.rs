@@ -1,8 +1,8 @@
 use std::collections::{BTreeSet, HashMap};
 
-use surehook_core::Invalid;
-use surehook_core::application::{Application, ApplicationSettings};
-use surehook_core::id::{AppId, EndpointId};
+use surehook_core::model::application::{Application, ApplicationSettings};
+use surehook_types::Invalid;
+use surehook_types::id::{AppId, EndpointId};
 
 use super::{Ref, check_uid};
 use crate::span::Walk;

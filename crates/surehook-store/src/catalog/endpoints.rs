@@ -1,9 +1,9 @@
 use bytes::Bytes;
-use surehook_core::Invalid;
-use surehook_core::application::ApplicationSettings;
-use surehook_core::endpoint::{Endpoint, EndpointSettings};
-use surehook_core::id::{AppId, EndpointId, Id};
-use surehook_core::time::Timestamp;
+use surehook_core::model::application::ApplicationSettings;
+use surehook_core::model::endpoint::{Endpoint, EndpointSettings};
+use surehook_types::Invalid;
+use surehook_types::id::{AppId, EndpointId, Id};
+use surehook_types::time::Timestamp;
 
 use super::{Ref, check_uid};
 use crate::span::Walk;

@@ -1,5 +1,5 @@
-use surehook_core::event_type::{EventType, EventTypeSettings};
-use surehook_core::name::EventTypeName;
+use surehook_core::model::event_type::{EventType, EventTypeSettings};
+use surehook_types::name::EventTypeName;
 
 use crate::sql::{FromRow, Json, Query, Row, params};
 use crate::{Error, Page, PageRequest, Result, Tx};

@@ -10,9 +10,9 @@ use std::str::FromStr;
 
 pub use applications::ApplicationFilter;
 pub(crate) use endpoints::HAS_APPLICATION;
-use surehook_core::Invalid;
-use surehook_core::id::Id;
-use surehook_core::name::Uid;
+use surehook_types::Invalid;
+use surehook_types::id::Id;
+use surehook_types::name::Uid;
 pub use tokens::{TokenHash, hash_token};
 
 use crate::sql::{Param, Query};

@@ -1,6 +1,6 @@
 //! Whether an application has more of something than it may. Only what the viewer sees counts.
 
-use surehook_core::id::AppId;
+use surehook_types::id::AppId;
 
 use crate::sql::{Query, params};
 use crate::{Result, Tx, Work};

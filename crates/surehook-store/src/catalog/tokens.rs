@@ -2,10 +2,10 @@
 
 use aws_lc_rs::digest;
 use bytes::Bytes;
-use surehook_core::id::{AppId, TokenId};
-use surehook_core::name::Label;
-use surehook_core::time::Timestamp;
-use surehook_core::token::{Portal, Scope, Token};
+use surehook_core::access::token::{Portal, Scope, Token};
+use surehook_types::id::{AppId, TokenId};
+use surehook_types::name::Label;
+use surehook_types::time::Timestamp;
 
 use super::Ref;
 use crate::sql::{Batch, FromRow, Json, Query, Row, params};

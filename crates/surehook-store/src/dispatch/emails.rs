@@ -9,10 +9,10 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use surehook_core::id::AppId;
-use surehook_core::name;
-use surehook_core::notice::Notice;
-use surehook_core::time::{HOUR, MINUTE, Timestamp};
+use surehook_core::model::notice::Notice;
+use surehook_types::id::AppId;
+use surehook_types::name;
+use surehook_types::time::{HOUR, MINUTE, Timestamp};
 
 use crate::sql::{Batch, Json, Mode, Query, params};
 use crate::{Result, Store, Tx};

@@ -6,11 +6,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use surehook_core::delivery::Pending;
-use surehook_core::id::{AppId, EndpointId, MessageId, NodeId, Position};
-use surehook_core::lane::Lease;
-use surehook_core::message::Message;
-use surehook_core::time::Timestamp;
+use surehook_core::dispatch::lane::Lease;
+use surehook_core::model::delivery::Pending;
+use surehook_types::id::{AppId, EndpointId, MessageId, NodeId, Position};
+use surehook_types::message::Message;
+use surehook_types::time::Timestamp;
 
 use crate::sql::Batch;
 use crate::{Result, Tx};

@@ -3,10 +3,10 @@
 use std::collections::{BTreeSet, HashMap};
 use std::time::Duration;
 
-use surehook_core::id::{AppId, EndpointId, Id, NodeId, Position};
-use surehook_core::lane::{LaneState, Lease, Release};
-use surehook_core::scheduler::LaneCounts;
-use surehook_core::time::Timestamp;
+use surehook_core::dispatch::lane::{LaneState, Lease, Release};
+use surehook_core::dispatch::scheduler::LaneCounts;
+use surehook_types::id::{AppId, EndpointId, Id, NodeId, Position};
+use surehook_types::time::Timestamp;
 
 use crate::sql::{Batch, Json, Mode, params};
 use crate::{Hint, Result, Store, Tx};
@@ -204,7 +204,7 @@ impl Tx {
     async fn release(&self, mut releases: Vec<Release>) -> Result<()> {
         releases.sort_by_key(|release| release.lease);
         let idle: Vec<_> =
-            releases.iter().filter_map(|it| Some((it.lease.endpoint_id, it.rest?))).collect();
+            releases.iter().filter_map(|it| Some((it.lease.endpoint_id, it.idle?))).collect();
         // Once this lock is held, every message accepted for these lanes is visible.
         self.lock_lanes(idle.iter().map(|(id, _)| *id).collect(), "FOR UPDATE").await?;
         let versions = self.endpoint_versions(idle.iter().map(|(id, _)| *id).collect()).await?;

@@ -6,11 +6,13 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::time::Duration;
 
-use surehook_core::delivery::Pending;
-use surehook_core::endpoint::{Endpoint, Ordering};
-use surehook_core::id::{EndpointId, Id, MessageId};
-use surehook_core::lane::{Backlog, Health, LaneState, Lease, Look, Seen, Sight, Wanted};
-use surehook_core::time::Timestamp;
+use surehook_core::dispatch::lane::{
+    Backlog, DueBatch, FetchDue, Fetched, Health, LaneState, Lease, Wanted,
+};
+use surehook_core::model::delivery::Pending;
+use surehook_core::model::endpoint::{Endpoint, Ordering};
+use surehook_types::id::{EndpointId, Id, MessageId};
+use surehook_types::time::Timestamp;
 use tokio::try_join;
 
 use super::order;
@@ -43,12 +45,12 @@ fn indexed(column: &str) -> &'static str {
     if column == "started_at" { "started_at < due_at" } else { "due_at IS NOT NULL" }
 }
 
-impl FromRow for Seen {
+impl FromRow for Fetched {
     fn from_row(row: &mut Row) -> Result<Self> {
         let delivery = Pending {
             message_id: row.take()?,
             payload_bytes: row.take()?,
-            place: row.take::<Option<_>>()?.zip(row.take()?),
+            key_and_sequence: row.take::<Option<_>>()?.zip(row.take()?),
             started_at: row.take()?,
             expires_at: row.take()?,
             attempts: row.take()?,
@@ -62,7 +64,7 @@ impl FromRow for Seen {
 
 impl Store {
     /// Answers each look. One for a deleted endpoint gets `NotFound`.
-    pub async fn look(&self, looks: Vec<Look>) -> Result<Vec<Result<Sight>>> {
+    pub async fn look(&self, looks: Vec<FetchDue>) -> Result<Vec<Result<DueBatch>>> {
         let look = |tx: Tx| async move {
             let ids = looks.iter().map(|look| look.lease.endpoint_id).collect();
             // In this order, a lane that finds its endpoint enabled also finds the catch-up.
@@ -130,12 +132,12 @@ impl Tx {
     /// Adds to `fallen_due` the scheduled deliveries that must join their keys before any can go.
     async fn look(
         &self,
-        look: &Look,
+        look: &FetchDue,
         version: Option<&i64>,
         fallen_due: &mut Vec<(Lease, MessageId)>,
-    ) -> Result<Sight> {
+    ) -> Result<DueBatch> {
         let (id, now) = (look.lease.endpoint_id, look.now);
-        let mut sight = Sight::default();
+        let mut sight = DueBatch::default();
         if version != Some(&look.version) {
             let found = self.endpoint_with_application(id).await?;
             sight.endpoint = Some(Arc::new(found.ok_or(Error::NotFound("endpoint"))?.0));
@@ -176,7 +178,7 @@ impl Tx {
             let due = self.fallen_due(id, now).await?;
             if !due.is_empty() {
                 fallen_due.extend(due.into_iter().map(|message| (look.lease, message)));
-                return Ok(Sight { deliveries: Vec::new(), next_at: Some(now), ..sight });
+                return Ok(DueBatch { deliveries: Vec::new(), next_at: Some(now), ..sight });
             }
         }
         if sight.deliveries.len() < look.limit {
@@ -198,7 +200,7 @@ impl Tx {
         search: &str,
         times: RangeInclusive<Timestamp>,
         limit: usize,
-    ) -> Result<Vec<Seen>> {
+    ) -> Result<Vec<Fetched>> {
         let sql = format!(
             "SELECT message_id, payload_bytes, key, sequence, started_at, expires_at, attempts,
                     first_attempt_at, rejected_at, resends, {}

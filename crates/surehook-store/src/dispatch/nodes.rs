@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use surehook_core::id::{EndpointId, NodeId};
-use surehook_core::lane::Lease;
-use surehook_core::time::Timestamp;
+use surehook_core::dispatch::lane::Lease;
+use surehook_types::id::{EndpointId, NodeId};
+use surehook_types::time::Timestamp;
 
 use crate::sql::{Batch, Mode, params};
 use crate::{Result, Store, Tx};

@@ -2,15 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use surehook_core::application::ApplicationSettings;
-use surehook_core::delivery::{Ending, Status};
-use surehook_core::endpoint::Endpoint;
-use surehook_core::id::{AppId, AttemptId, EndpointId, Id};
-use surehook_core::lane::{Alert, AlertKind};
-use surehook_core::message::Message;
-use surehook_core::name::Email;
-use surehook_core::notice::{Exhausted, LastAttempt, Notice, Subject, Trigger, Trouble};
-use surehook_core::visibility;
+use surehook_core::access::visibility;
+use surehook_core::dispatch::lane::{Alert, AlertKind};
+use surehook_core::model::application::ApplicationSettings;
+use surehook_core::model::delivery::{Ending, Status};
+use surehook_core::model::endpoint::Endpoint;
+use surehook_core::model::notice::{Exhausted, LastAttempt, Notice, Subject, Trigger, Trouble};
+use surehook_types::id::{AppId, AttemptId, EndpointId, Id};
+use surehook_types::message::Message;
+use surehook_types::name::Email;
 
 use super::{Entry, Move};
 use crate::accept::recipients;

@@ -6,10 +6,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use surehook_core::endpoint::Ordering;
-use surehook_core::id::{EndpointId, MessageId};
-use surehook_core::name::Key;
-use surehook_core::origin::ScopedKey;
+use surehook_core::model::endpoint::Ordering;
+use surehook_types::id::{EndpointId, MessageId};
+use surehook_types::name::Key;
+use surehook_types::origin::ScopedKey;
 
 use crate::sql::{Batch, Query, params};
 use crate::{Page, PageRequest, Result, Tx};

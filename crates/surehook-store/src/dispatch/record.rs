@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Instant;
 
-use surehook_core::delivery::{Attempt, Ending, Next, Status};
-use surehook_core::endpoint::Ordering;
-use surehook_core::id::{AppId, AttemptId, EndpointId, MessageId};
-use surehook_core::lane::{Record, Recorded, Step};
-use surehook_core::time::Timestamp;
+use surehook_core::dispatch::lane::{Record, Recorded, Step};
+use surehook_core::model::delivery::{Attempt, Ending, Next, Status};
+use surehook_core::model::endpoint::Ordering;
+use surehook_types::id::{AppId, AttemptId, EndpointId, MessageId};
+use surehook_types::time::Timestamp;
 
 use super::hints::LockedLanes;
 use crate::history::{Ended, Tallies};
@@ -188,7 +188,7 @@ impl Tx {
             .with("due_at", |it| match it.step.next {
                 Next::Retry(at) => Some(at),
                 Next::End(_) => Some(self.now()),
-                Next::Park => None,
+                Next::WaitForKey => None,
             });
         let sql = "UPDATE pending
                    SET attempts = batch.attempts,
@@ -215,14 +215,14 @@ impl Tx {
                 it.step.ordering == Ordering::Fifo && ending.status() == Status::Fail
             })
             .filter_map(|(it, _)| {
-                Some((it.endpoint_id, it.step.delivery.place.as_ref()?, it.message_id))
+                Some((it.endpoint_id, it.step.delivery.key_and_sequence.as_ref()?, it.message_id))
             })
             .collect();
         self.block_keys(&blocks).await?;
 
         let (mut keys, mut latest) = (BTreeSet::new(), BTreeMap::new());
         for it in moves {
-            let Some((key, sequence)) = &it.step.delivery.place else { continue };
+            let Some((key, sequence)) = &it.step.delivery.key_and_sequence else { continue };
             if !matches!(it.step.next, Next::Retry(_)) {
                 keys.insert((it.endpoint_id, key.clone()));
             }

@@ -14,9 +14,9 @@ use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
-use surehook_core::id::EndpointId;
-use surehook_core::lane::{Lease, Look};
-use surehook_core::time::Timestamp;
+use surehook_core::dispatch::lane::{FetchDue, Lease};
+use surehook_types::id::EndpointId;
+use surehook_types::time::Timestamp;
 
 use crate::{Result, Tx};
 
@@ -83,13 +83,13 @@ impl Tx {
     }
 
     /// Moves these lanes' starts, if their scans passed many `dead` entries in all.
-    pub(super) async fn move_scan_starts(&self, looks: &[Look], dead: usize) -> Result<()> {
+    pub(super) async fn move_scan_starts(&self, looks: &[FetchDue], dead: usize) -> Result<()> {
         if dead <= MANY_ENTRIES * looks.len() {
             return Ok(());
         }
         let starts = &self.shared().scan_starts;
         let latest = self.now() - MARGIN;
-        for Look { lease, .. } in looks {
+        for FetchDue { lease, .. } in looks {
             let (start, began) = (starts.of(*lease), Instant::now());
             let first = self.first_pending(lease.endpoint_id, "due_at", start).await?;
             let due_at = first.map_or(latest, |first| first.min(latest));

@@ -4,9 +4,9 @@
 //! see it, and never have to walk past it. When its time has come, the holder of an ordered lane
 //! moves the key across, before it sends anything else.
 
-use surehook_core::id::{EndpointId, MessageId};
-use surehook_core::lane::Lease;
-use surehook_core::time::Timestamp;
+use surehook_core::dispatch::lane::Lease;
+use surehook_types::id::{EndpointId, MessageId};
+use surehook_types::time::Timestamp;
 
 use crate::sql::{Batch, params};
 use crate::{Result, Tx};

@@ -1,10 +1,10 @@
 use std::time::Duration;
 
-use surehook_core::answer::Fault;
-use surehook_core::delivery::{Attempt, Next, Status};
-use surehook_core::id::{AppId, AttemptId, EndpointId, Id, MessageId, Position};
-use surehook_core::message::Message;
-use surehook_core::time::{HOUR, Timestamp};
+use surehook_core::model::delivery::{Attempt, Next, Status};
+use surehook_types::answer::Fault;
+use surehook_types::id::{AppId, AttemptId, EndpointId, Id, MessageId, Position};
+use surehook_types::message::Message;
+use surehook_types::time::{HOUR, Timestamp};
 
 use super::{MessageFilter, SUMMARY, Summary, Tallies};
 use crate::dispatch::Move;

@@ -7,9 +7,9 @@
 
 use std::time::Duration;
 
-use surehook_core::delivery::Pending;
-use surehook_core::id::{AppId, EndpointId, Id, MessageId};
-use surehook_core::time::{HOUR, Timestamp};
+use surehook_core::model::delivery::Pending;
+use surehook_types::id::{AppId, EndpointId, Id, MessageId};
+use surehook_types::time::{HOUR, Timestamp};
 
 use super::Tallies;
 use crate::sql::{Mode, Value, params};

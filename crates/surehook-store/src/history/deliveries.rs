@@ -1,8 +1,8 @@
-use surehook_core::delivery::{Ending, Status};
-use surehook_core::endpoint::Endpoint;
-use surehook_core::id::{AppId, EndpointId, MessageId};
-use surehook_core::message::Message;
-use surehook_core::time::Timestamp;
+use surehook_core::model::delivery::{Ending, Status};
+use surehook_core::model::endpoint::Endpoint;
+use surehook_types::id::{AppId, EndpointId, MessageId};
+use surehook_types::message::Message;
+use surehook_types::time::Timestamp;
 
 use super::{MessageFilter, SUMMARY, Summary, Tallies};
 use crate::span::{Span, Walk};

@@ -3,8 +3,8 @@
 //! A receiver's reply may quote the payload, and a source may have kept the request's duplicates.
 //! Notices and the answers to idempotent requests never hold a payload, so they need no erasing.
 
-use surehook_core::delivery::Ending;
-use surehook_core::id::{AppId, Id, MessageId, Position};
+use surehook_core::model::delivery::Ending;
+use surehook_types::id::{AppId, Id, MessageId, Position};
 
 use crate::sql::Batch;
 use crate::upkeep::Chore;

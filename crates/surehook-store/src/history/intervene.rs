@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 
-use surehook_core::delivery::{Ending, Pending};
-use surehook_core::endpoint::{Endpoint, Ordering};
-use surehook_core::id::{AppId, EndpointId, MessageId};
-use surehook_core::message::{Event, Message};
-use surehook_core::origin::ScopedKey;
+use surehook_core::model::delivery::{Ending, Pending};
+use surehook_core::model::endpoint::{Endpoint, Ordering};
+use surehook_types::id::{AppId, EndpointId, MessageId};
+use surehook_types::message::{Event, Message};
+use surehook_types::origin::ScopedKey;
 
 use super::{Delivery, Ended, SUMMARY, Summary, Tallies, delivery};
 use crate::sql::{Batch, params};

@@ -2,11 +2,11 @@ use std::fmt::Display;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
-use surehook_core::id::{AppId, Id, MessageId};
-use surehook_core::message::{Event, Message};
-use surehook_core::name::{Channel, EventId, EventTypeName, Key, Tag};
-use surehook_core::origin::{ScopedId, after_every_scope};
-use surehook_core::time::Timestamp;
+use surehook_types::id::{AppId, Id, MessageId};
+use surehook_types::message::{Event, Message};
+use surehook_types::name::{Channel, EventId, EventTypeName, Key, Tag};
+use surehook_types::origin::{ScopedId, after_every_scope};
+use surehook_types::time::Timestamp;
 
 use crate::span::Walk;
 use crate::sql::{Batch, FromRow, Json, Mode, Param, Query, Row, params};

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use surehook_core::delivery::{Attempt, Ending, Status};
-use surehook_core::id::{EndpointId, Id, MessageId};
-use surehook_core::time::{HOUR, Timestamp};
+use surehook_core::model::delivery::{Attempt, Ending, Status};
+use surehook_types::id::{EndpointId, Id, MessageId};
+use surehook_types::time::{HOUR, Timestamp};
 
 use crate::sql::{Batch, FromRow, Row, params};
 use crate::{Result, Tx};

@@ -4,11 +4,11 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex};
 
-use surehook_core::activity::{Counts, Period};
-use surehook_core::delivery::{Next, Status};
-use surehook_core::id::{EndpointId, Id};
-use surehook_core::lane::Recorded;
-use surehook_core::time::{HOUR, MINUTE, Timestamp};
+use surehook_core::dispatch::lane::Recorded;
+use surehook_core::model::delivery::{Next, Status};
+use surehook_core::report::activity::{AttemptCounts, Period};
+use surehook_types::id::{EndpointId, Id};
+use surehook_types::time::{HOUR, MINUTE, Timestamp};
 
 use crate::sql::{Batch, Json, params};
 use crate::{Entry, Result, Store, Tx};
@@ -19,13 +19,13 @@ const STEP: usize = 250;
 /// Stands for all endpoints together.
 const EVERYONE: u128 = 0;
 
-type Minute = ((EndpointId, Timestamp), Counts);
+type Minute = ((EndpointId, Timestamp), AttemptCounts);
 
 /// An endpoint, a step's length in seconds, and its start.
 type Point = (u128, i64, Timestamp);
 
 #[derive(Default)]
-pub(crate) struct Unsaved(Mutex<HashMap<(EndpointId, Timestamp), Counts>>);
+pub(crate) struct Unsaved(Mutex<HashMap<(EndpointId, Timestamp), AttemptCounts>>);
 
 impl Unsaved {
     pub fn note(&self, entries: &[Entry], results: &[Recorded], now: Timestamp) {
@@ -76,19 +76,19 @@ impl Tx {
         &self,
         endpoint: Option<EndpointId>,
         period: Period,
-    ) -> Result<Vec<(Timestamp, Counts)>> {
+    ) -> Result<Vec<(Timestamp, AttemptCounts)>> {
         let sql = "SELECT at, counts FROM activity
                    WHERE endpoint_id = $1 AND step_seconds = $2 AND at >= $3";
         let (id, step) = (endpoint.map_or(EVERYONE, Id::bits), period.step().as_secs() as i64);
         let rows = self.all(sql, params![id, step, period.starts(self.now()).next()]).await?;
-        let mut saved: HashMap<Timestamp, Json<Counts>> = rows.into_iter().collect();
+        let mut saved: HashMap<Timestamp, Json<AttemptCounts>> = rows.into_iter().collect();
         let point = |at| (at, saved.remove(&at).map(|Json(counts)| counts).unwrap_or_default());
         Ok(period.starts(self.now()).map(point).collect())
     }
 
     async fn add_activity(&self, minutes: &[Minute]) -> Result<()> {
         // In sorted order, so that two nodes' transactions cannot deadlock.
-        let mut points: BTreeMap<Point, Counts> = BTreeMap::new();
+        let mut points: BTreeMap<Point, AttemptCounts> = BTreeMap::new();
         for ((endpoint, at), counts) in minutes {
             for id in [endpoint.bits(), EVERYONE] {
                 for step in [MINUTE, HOUR] {
@@ -101,8 +101,9 @@ impl Tx {
         let clauses =
             "ON CONFLICT (endpoint_id, step_seconds, at) DO UPDATE SET counts = activity.counts
                        RETURNING endpoint_id, step_seconds, at, counts";
-        let empty: Vec<_> = points.keys().map(|&point| (point, Json(Counts::default()))).collect();
-        let mut sums: Vec<(Point, Json<Counts>)> =
+        let empty: Vec<_> =
+            points.keys().map(|&point| (point, Json(AttemptCounts::default()))).collect();
+        let mut sums: Vec<(Point, Json<AttemptCounts>)> =
             self.insert_with("activity", batch(&empty), clauses).await?;
         sums.iter_mut().for_each(|(point, Json(counts))| counts.add(&points[point]));
         let sql = "UPDATE activity SET counts = batch.counts FROM batch
@@ -112,7 +113,7 @@ impl Tx {
     }
 }
 
-fn batch(points: &[(Point, Json<Counts>)]) -> Batch {
+fn batch(points: &[(Point, Json<AttemptCounts>)]) -> Batch {
     Batch::of(points)
         .with("endpoint_id", |((id, _, _), _)| id)
         .with("step_seconds", |((_, step, _), _)| step)

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use serde::Serialize;
-use surehook_core::id::NodeId;
-use surehook_core::time::{MINUTE, Timestamp};
+use surehook_types::id::NodeId;
+use surehook_types::time::{MINUTE, Timestamp};
 
 use crate::dispatch::{LATE, LEASE};
 use crate::sql::params;

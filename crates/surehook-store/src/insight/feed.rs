@@ -1,8 +1,8 @@
 //! Attempts at every endpoint, in the order that they were recorded.
 
-use surehook_core::application::Application;
-use surehook_core::id::{AppId, Id, Position};
-use surehook_core::name::EventTypeName;
+use surehook_core::model::application::Application;
+use surehook_types::id::{AppId, Id, Position};
+use surehook_types::name::EventTypeName;
 
 use crate::history::ATTEMPT;
 use crate::span::Index;

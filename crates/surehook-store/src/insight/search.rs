@@ -2,13 +2,13 @@
 
 use std::collections::HashMap;
 
-use surehook_core::application::Application;
-use surehook_core::delivery::Status;
-use surehook_core::id::{AppId, Id, MessageId};
-use surehook_core::message::Message;
-use surehook_core::name::Key;
-use surehook_core::origin::after_every_scope;
-use surehook_core::standing::Tally;
+use surehook_core::model::application::Application;
+use surehook_core::model::delivery::Status;
+use surehook_core::report::explain::StatusCounts;
+use surehook_types::id::{AppId, Id, MessageId};
+use surehook_types::message::Message;
+use surehook_types::name::Key;
+use surehook_types::origin::after_every_scope;
 
 use super::tally::Budget;
 use crate::span::{Index, Lead, Leads, Span, WINDOWS};
@@ -29,7 +29,7 @@ pub struct Found {
     /// Without its payload.
     pub message: Message,
     pub owner: Application,
-    pub deliveries: Tally,
+    pub deliveries: StatusCounts,
 }
 
 impl Search {

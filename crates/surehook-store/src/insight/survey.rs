@@ -1,8 +1,8 @@
-use surehook_core::application::Application;
-use surehook_core::endpoint::Endpoint;
-use surehook_core::id::{EndpointId, Id};
-use surehook_core::lane::{Health, HealthState, LaneState};
-use surehook_core::survey::Survey;
+use surehook_core::dispatch::lane::{Health, HealthState, LaneState};
+use surehook_core::model::application::Application;
+use surehook_core::model::endpoint::Endpoint;
+use surehook_core::report::overview::Overview;
+use surehook_types::id::{EndpointId, Id};
 
 use crate::dispatch::blocked_key_count;
 use crate::history::endpoints_in;
@@ -16,9 +16,9 @@ pub struct Ailing {
 }
 
 impl Tx {
-    pub async fn survey(&self) -> Result<Survey> {
+    pub async fn survey(&self) -> Result<Overview> {
         let endpoints = self.first("SELECT count(*) FROM endpoints", &[]).await?.unwrap_or(0);
-        let mut survey = Survey { endpoints, ..Default::default() };
+        let mut survey = Overview { endpoints, ..Default::default() };
 
         for (id, backlog, oldest) in self.backlogs().await? {
             let condition = survey.notable.entry(id).or_default();
@@ -35,7 +35,7 @@ impl Tx {
         }
         let sql = "SELECT endpoint_id, state FROM lanes WHERE troubled";
         for (id, Json(lane)) in self.all::<(_, Json<LaneState>)>(sql, &[]).await? {
-            lane.assess(survey.notable.entry(id).or_default(), self.now());
+            survey.notable.entry(id).or_default().add_lane(&lane, self.now());
         }
         let sql = "SELECT id, disabled_at IS NOT NULL, gone FROM endpoints
                    WHERE coalesce(disabled_at, paused_at) IS NOT NULL";

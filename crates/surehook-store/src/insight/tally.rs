@@ -2,9 +2,9 @@
 
 use std::collections::{HashMap, HashSet};
 
-use surehook_core::id::{AppId, MessageId};
-use surehook_core::message::Message;
-use surehook_core::standing::Tally;
+use surehook_core::report::explain::StatusCounts;
+use surehook_types::id::{AppId, MessageId};
+use surehook_types::message::Message;
 
 use crate::sql::Batch;
 use crate::{Result, Tx};
@@ -37,11 +37,11 @@ impl Tx {
         &self,
         messages: &[Message],
         budget: &mut Budget,
-    ) -> Result<Vec<Tally>> {
+    ) -> Result<Vec<StatusCounts>> {
         let ids: Vec<_> = messages.iter().map(|it| (it.app_id, it.id)).collect();
         let wide = self.with_many_deliveries(&ids).await?;
         let narrow: Vec<_> = ids.iter().copied().filter(|(_, id)| !wide.contains(id)).collect();
-        let mut known: HashMap<_, Tally> = HashMap::new();
+        let mut known: HashMap<_, StatusCounts> = HashMap::new();
         for (id, _, delivery) in self.deliveries_of(&narrow).await? {
             *known.entry(id).or_default().of(delivery.status()) += 1;
         }

@@ -2,12 +2,12 @@
 
 use std::collections::HashMap;
 
-use surehook_core::application::Application;
-use surehook_core::delivery::Status;
-use surehook_core::endpoint::Endpoint;
-use surehook_core::id::{AppId, EndpointId, MessageId, NodeId, Position};
-use surehook_core::message::Message;
-use surehook_core::standing::{Facts, Head, Standing, Tally};
+use surehook_core::model::application::Application;
+use surehook_core::model::delivery::Status;
+use surehook_core::model::endpoint::Endpoint;
+use surehook_core::report::explain::{DeliveryExplanation, DeliveryFacts, Head, StatusCounts};
+use surehook_types::id::{AppId, EndpointId, MessageId, NodeId, Position};
+use surehook_types::message::Message;
 
 use crate::history::{ATTEMPT, Summary, last_failure};
 use crate::sql::params;
@@ -24,7 +24,7 @@ pub struct Trace {
     pub withheld: bool,
     /// It has yet to be given all its deliveries.
     pub fanning_out: bool,
-    pub tally: Tally,
+    pub tally: StatusCounts,
     /// Those that were not delivered come first.
     pub deliveries: Vec<Traced>,
     /// There are no more deliveries than these.
@@ -36,7 +36,7 @@ pub struct Traced {
     /// Absent if it has been deleted.
     pub endpoint: Option<Endpoint>,
     pub delivery: Delivery,
-    pub standing: Standing,
+    pub standing: DeliveryExplanation,
     pub last_attempt: Option<AttemptRecord>,
     /// The holder of a pending delivery's lane.
     pub node: Option<NodeId>,
@@ -53,7 +53,7 @@ impl Tx {
         let withheld = self.withheld(&[(app, id)]).await?.contains(&id);
         let fanning_out = !self.fanning_out(&[(app, id)]).await?.is_empty();
         let mut rows = self.deliveries_of(&[(app, id)]).await?;
-        let mut tally = Tally::default();
+        let mut tally = StatusCounts::default();
         rows.iter().for_each(|(.., delivery)| *tally.of(delivery.status()) += 1);
         rows.sort_by_key(|(_, id, delivery)| (delivery.status() == Status::Success, *id));
 
@@ -131,7 +131,7 @@ impl Tx {
             None => false,
         };
 
-        let facts = Facts {
+        let facts = DeliveryFacts {
             ending: delivery.ending,
             due_at: delivery.due_at,
             last_attempt: last_attempt.as_ref().map(|record| &record.attempt),
@@ -142,8 +142,7 @@ impl Tx {
             deliver_at: summary.message.event.deliver_at,
             sendable: self.obstacle(summary).is_none(),
         };
-        let (standing, node) =
-            (facts.standing(self.now()), node.filter(|_| facts.ending.is_none()));
+        let (standing, node) = (facts.explain(self.now()), node.filter(|_| facts.ending.is_none()));
         Ok(Traced { endpoint_id, endpoint, delivery, standing, last_attempt, node, head })
     }
 

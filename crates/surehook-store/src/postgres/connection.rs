@@ -8,8 +8,8 @@ use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
 use futures_util::future::try_join_all;
-use surehook_core::time::Timestamp;
 use surehook_postgres::DURABLE;
+use surehook_types::time::Timestamp;
 use tokio::try_join;
 use tokio_postgres::error::SqlState;
 use tokio_postgres::types::{ToSql, Type};

@@ -8,8 +8,8 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use connection::{LOCK_CLASS, PostgresConnection, WRITER_LOCK};
-use surehook_core::time::Timestamp;
 use surehook_postgres::{ConnectError, Connector, describe, is_passing};
+use surehook_types::time::Timestamp;
 use tokio_postgres::error::SqlState;
 pub(crate) use wire::kind_of;
 

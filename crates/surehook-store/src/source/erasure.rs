@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use surehook_core::id::{AppId, MessageId};
-use surehook_core::message::Context;
 use surehook_core::source::QUERY_HEADER;
+use surehook_types::id::{AppId, MessageId};
+use surehook_types::message::Context;
 
 use crate::sql::{Batch, Json};
 use crate::{Result, Tx};

@@ -1,12 +1,12 @@
 //! Gaps in a `strict` key. Accepting an event only marks its key for review, which keeps that
 //! commit short; a review forwards what has become free, and tells the owner of a gap that lasts.
 
-use surehook_core::id::{AppId, MessageId};
-use surehook_core::name::{EventOrigin, Key};
-use surehook_core::notice::{self, Notice};
-use surehook_core::origin::{ScopedKey, after_every_scope};
+use surehook_core::model::notice::{self, Notice};
 use surehook_core::source::{KeyState, Review, SourceOrdering};
-use surehook_core::time::Timestamp;
+use surehook_types::id::{AppId, MessageId};
+use surehook_types::name::{EventOrigin, Key};
+use surehook_types::origin::{ScopedKey, after_every_scope};
+use surehook_types::time::Timestamp;
 
 use super::gate::KeyStates;
 use crate::sql::{Batch, Query, params};

@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use surehook_core::id::{AppId, MessageId};
-use surehook_core::message::{Message, Problem, ProblemReason};
-use surehook_core::origin::ScopedKey;
 use surehook_core::source::{Admission, KeyState};
+use surehook_types::id::{AppId, MessageId};
+use surehook_types::message::{Message, Problem, ProblemReason};
+use surehook_types::origin::ScopedKey;
 
 use crate::sql::{Batch, FromRow, Row};
 use crate::{Hint, Result, Tx};
@@ -14,8 +14,8 @@ pub(super) type KeyStates = BTreeMap<(AppId, ScopedKey), KeyState>;
 
 impl FromRow for KeyState {
     fn from_row(row: &mut Row) -> Result<Self> {
-        let (passed, gap_since, review_at, told) = FromRow::from_row(row)?;
-        Ok(Self { passed, gap_since, review_at, told, renumbered_at: row.take()? })
+        let (passed, gap_since, review_at, notified) = FromRow::from_row(row)?;
+        Ok(Self { passed, gap_since, review_at, notified, renumbered_at: row.take()? })
     }
 }
 
@@ -87,7 +87,7 @@ impl Tx {
             .with("passed", |(_, state)| state.passed)
             .with("gap_since", |(_, state)| state.gap_since)
             .with("review_at", |(_, state)| state.review_at)
-            .with("told", |(_, state)| state.told)
+            .with("told", |(_, state)| state.notified)
             .with("renumbered_at", |(_, state)| state.renumbered_at);
         let sql = "UPDATE source_keys
                    SET passed = batch.passed, gap_since = batch.gap_since,

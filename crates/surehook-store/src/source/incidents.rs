@@ -4,10 +4,10 @@
 use std::collections::BTreeMap;
 
 use bytes::Bytes;
-use surehook_core::id::{AppId, IncidentId, MessageId};
-use surehook_core::message::{Context, Event, Message};
-use surehook_core::name::EventTypeName;
 use surehook_core::source::Refusal;
+use surehook_types::id::{AppId, IncidentId, MessageId};
+use surehook_types::message::{Context, Event, Message};
+use surehook_types::name::EventTypeName;
 
 use crate::sql::{Batch, Json, Query, params};
 use crate::{Error, Page, PageRequest, Result, Tx};

@@ -8,11 +8,11 @@ use std::collections::hash_map::Entry;
 use std::collections::{BTreeSet, HashMap};
 use std::time::Duration;
 
-use surehook_core::id::{AppId, Id, MessageId};
-use surehook_core::message::Message;
-use surehook_core::origin::ScopedKey;
 use surehook_core::source::{KeyState, SourceOrdering, SourceSettings};
-use surehook_core::time::Timestamp;
+use surehook_types::id::{AppId, Id, MessageId};
+use surehook_types::message::Message;
+use surehook_types::origin::ScopedKey;
+use surehook_types::time::Timestamp;
 
 use crate::sql::{Batch, Json, params};
 use crate::{Result, Tx};
@@ -74,7 +74,7 @@ impl Tx {
             let Some(Some(numbering)) = numberings.get(app_id) else { continue };
             let Some(changed_at) = numbering.changed_at else { continue };
             if event.key.is_some() && self.now() < changed_at + IN_FLIGHT {
-                numbering.ordering.place_again(event);
+                numbering.ordering.reread_key_and_sequence(event);
             }
             if let Some((key, sequence)) = event.scoped_key().zip(event.sequence) {
                 numbers.insert((*app_id, key, sequence, numbering.first_message()));

@@ -1,11 +1,11 @@
 //! A source's settings and secrets. Its row in `applications` has the same id.
 
 use bytes::Bytes;
-use surehook_core::Invalid;
-use surehook_core::endpoint::Endpoint;
-use surehook_core::id::{AppId, Id};
+use surehook_core::model::endpoint::Endpoint;
 use surehook_core::source::{Source, SourceOrdering, SourceSecrets, SourceSettings};
-use surehook_core::time::Timestamp;
+use surehook_types::Invalid;
+use surehook_types::id::{AppId, Id};
+use surehook_types::time::Timestamp;
 
 use crate::catalog::check_uid;
 use crate::sql::{Json, Query, params};

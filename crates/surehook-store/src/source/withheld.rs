@@ -2,10 +2,10 @@
 
 use std::collections::HashSet;
 
-use surehook_core::id::{AppId, MessageId};
-use surehook_core::message::Message;
-use surehook_core::notice::{Notice, SourceSubject, Withheld};
-use surehook_core::origin::ScopedKey;
+use surehook_core::model::notice::{Notice, SourceSubject, Withheld};
+use surehook_types::id::{AppId, MessageId};
+use surehook_types::message::Message;
+use surehook_types::origin::ScopedKey;
 
 use crate::history::{SUMMARY, Summary};
 use crate::sql::{Batch, Query, params};

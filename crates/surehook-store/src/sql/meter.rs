@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use surehook_core::time::Timestamp;
+use surehook_types::time::Timestamp;
 use tokio::sync::Mutex;
 
 use super::{Batch, Connection, ForEach, Reply, Row, Value};

@@ -20,7 +20,7 @@ use std::sync::Arc;
 pub(crate) use batch::Batch;
 pub(crate) use meter::{Metered, Observer};
 pub(crate) use query::Query;
-use surehook_core::time::Timestamp;
+use surehook_types::time::Timestamp;
 pub(crate) use value::{FromRow, Json, Kind, Param, Row, Value, params};
 
 use crate::Result;

@@ -3,14 +3,14 @@
 use bytes::Bytes;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use surehook_core::answer::Fault;
-use surehook_core::delivery::Ending;
-use surehook_core::id::{
+use surehook_core::model::delivery::Ending;
+use surehook_types::answer::Fault;
+use surehook_types::id::{
     AppId, AttemptId, EndpointId, Id, IncidentId, MessageId, NodeId, Position, TaskId, TokenId,
 };
-use surehook_core::name::{EventId, EventOrigin, EventTypeName, Key, Label, Uid};
-use surehook_core::origin::{ScopedId, ScopedKey};
-use surehook_core::time::Timestamp;
+use surehook_types::name::{EventId, EventOrigin, EventTypeName, Key, Label, Uid};
+use surehook_types::origin::{ScopedId, ScopedKey};
+use surehook_types::time::Timestamp;
 
 use crate::{Error, Result};
 

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use rusqlite::{Connection, OptionalExtension, named_params, params};
 use serde_json::Value;
-use surehook_core::time::{DAY, Timestamp};
+use surehook_types::time::{DAY, Timestamp};
 
 use super::SqliteConnection;
 use crate::{Error, Result};

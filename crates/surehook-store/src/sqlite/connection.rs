@@ -8,7 +8,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use bytes::Bytes;
 use rusqlite::types::{ToSqlOutput, ValueRef};
 use rusqlite::{ErrorCode, OpenFlags, Statement, StatementStatus, ffi};
-use surehook_core::time::Timestamp;
+use surehook_types::time::Timestamp;
 
 use super::dialect;
 use crate::sql::{Batch, Connection, ForEach, Kind, Reply, Row, Value};

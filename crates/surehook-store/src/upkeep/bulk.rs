@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use surehook_core::delivery::{Ending, Status};
-use surehook_core::endpoint::Subscription;
-use surehook_core::id::{EndpointId, Id, MessageId};
+use surehook_core::model::delivery::{Ending, Status};
+use surehook_core::model::endpoint::Subscription;
+use surehook_types::id::{EndpointId, Id, MessageId};
 
 use super::endpoints::OF_ENDPOINT;
 use super::prune::incidents;

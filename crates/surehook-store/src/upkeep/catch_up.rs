@@ -14,11 +14,11 @@
 use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
-use surehook_core::delivery::Status;
-use surehook_core::endpoint::{Endpoint, EndpointSettings, Subscription};
-use surehook_core::id::{AppId, EndpointId, Id, MessageId, TaskId};
-use surehook_core::lane::{Look, Sight};
-use surehook_core::time::Timestamp;
+use surehook_core::dispatch::lane::{DueBatch, FetchDue};
+use surehook_core::model::delivery::Status;
+use surehook_core::model::endpoint::{Endpoint, EndpointSettings, Subscription};
+use surehook_types::id::{AppId, EndpointId, Id, MessageId, TaskId};
+use surehook_types::time::Timestamp;
 
 use super::{STEP, Task, Work};
 use crate::history::delivery;
@@ -32,7 +32,7 @@ pub(crate) struct CatchingUp(HashSet<EndpointId>);
 
 impl CatchingUp {
     /// Empties what the waiting lanes have read. There is a sight for each look.
-    pub fn hold(&self, looks: &[Look], sights: &mut [Result<Sight>]) {
+    pub fn hold(&self, looks: &[FetchDue], sights: &mut [Result<DueBatch>]) {
         for (look, sight) in looks.iter().zip(sights) {
             if let (true, Ok(sight)) = (self.0.contains(&look.lease.endpoint_id), sight) {
                 sight.deliveries.clear();

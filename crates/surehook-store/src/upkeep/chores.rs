@@ -8,8 +8,8 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use surehook_core::id::{AppId, EndpointId, Id, MessageId, Position};
-use surehook_core::time::Timestamp;
+use surehook_types::id::{AppId, EndpointId, Id, MessageId, Position};
+use surehook_types::time::Timestamp;
 use tokio::time::sleep;
 
 use crate::sql::{Batch, FromRow, Json, Query, Row, params};

@@ -1,6 +1,6 @@
 //! The steps of a change that concerns all of an application's endpoints.
 
-use surehook_core::id::{AppId, EndpointId, Id};
+use surehook_types::id::{AppId, EndpointId, Id};
 
 use super::chores::{Chore, Reached, reached};
 use crate::sql::{Batch, Query, params};

@@ -1,6 +1,6 @@
 //! Deleting a bounded number of rows.
 
-use surehook_core::id::{AppId, IncidentId, MessageId};
+use surehook_types::id::{AppId, IncidentId, MessageId};
 
 use super::STEP;
 use crate::sql::{Batch, Param, Query};

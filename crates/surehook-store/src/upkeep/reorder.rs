@@ -4,8 +4,8 @@
 
 use std::collections::BTreeSet;
 
-use surehook_core::id::{AppId, EndpointId, MessageId};
-use surehook_core::time::Timestamp;
+use surehook_types::id::{AppId, EndpointId, MessageId};
+use surehook_types::time::Timestamp;
 
 use super::chores::{Chore, Reached, reached};
 use crate::sql::{Batch, params};

@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use surehook_core::id::{AppId, EndpointId, Id, IncidentId, MessageId, Position};
-use surehook_core::time::{DAY, HOUR, Timestamp};
+use surehook_types::id::{AppId, EndpointId, Id, IncidentId, MessageId, Position};
+use surehook_types::time::{DAY, HOUR, Timestamp};
 
 use super::prune::incidents;
 use super::wide::PAGE;

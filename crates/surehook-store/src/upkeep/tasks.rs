@@ -2,8 +2,8 @@
 //! the next step, and none is done twice.
 
 use serde::{Deserialize, Serialize};
-use surehook_core::id::{AppId, EndpointId, Id, MessageId, TaskId};
-use surehook_core::time::Timestamp;
+use surehook_types::id::{AppId, EndpointId, Id, MessageId, TaskId};
+use surehook_types::time::Timestamp;
 
 use super::STEP;
 use crate::span::Walk;

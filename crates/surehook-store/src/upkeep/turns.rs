@@ -2,7 +2,7 @@
 
 use std::sync::Mutex;
 
-use surehook_core::id::{AppId, Id};
+use surehook_types::id::{AppId, Id};
 
 use crate::sql::{FromRow, Mode, params};
 use crate::{Error, Result, Store, Tx};

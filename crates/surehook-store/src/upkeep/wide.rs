@@ -5,8 +5,8 @@
 
 use std::collections::HashMap;
 
-use surehook_core::delivery::Ending;
-use surehook_core::id::{AppId, EndpointId, Id, MessageId, Position};
+use surehook_core::model::delivery::Ending;
+use surehook_types::id::{AppId, EndpointId, Id, MessageId, Position};
 
 use super::STEP;
 use super::chores::{Reached, after, reached};

@@ -1,7 +1,7 @@
 use serde_json::json;
-use surehook_core::Invalid;
-use surehook_core::message::Event;
 use surehook_store::{IdempotencyKey, Publish, Receipt, Ref, Verdict};
+use surehook_types::Invalid;
+use surehook_types::message::Event;
 use tokio::task::JoinSet;
 
 use crate::world::{World, accepted, create_endpoint, event, keyed, verdicts, with_id};

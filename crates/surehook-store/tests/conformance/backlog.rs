@@ -1,10 +1,10 @@
 //! A backlog's size stays exact on both sides of its lane's mark.
 
 use serde_json::json;
-use surehook_core::id::{Id, MessageId};
-use surehook_core::time::{DAY, HOUR, Timestamp};
 use surehook_store::Retention;
 use surehook_testkit::eventually;
+use surehook_types::id::{Id, MessageId};
+use surehook_types::time::{DAY, HOUR, Timestamp};
 
 use crate::lane::{DELIVERED, EXHAUSTED, Lane};
 use crate::world::{World, accepted, event};

@@ -1,9 +1,9 @@
 use std::time::Duration;
 
 use serde_json::json;
-use surehook_core::id::{AppId, EndpointId, Id};
-use surehook_core::name::Email;
-use surehook_core::notice::{Notice, Subject, Trouble};
+use surehook_core::model::notice::{Notice, Subject, Trouble};
+use surehook_types::id::{AppId, EndpointId, Id};
+use surehook_types::name::Email;
 
 use crate::lane::EXHAUSTED;
 use crate::world::{World, create_endpoint, event};

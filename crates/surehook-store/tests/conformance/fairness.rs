@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 use serde_json::json;
-use surehook_core::id::AppId;
 use surehook_store::{Error, MessageFilter, Publish, Receipt, Ref, Work};
+use surehook_types::id::AppId;
 use tokio::sync::oneshot;
 
 use crate::world::{Home, World, accepted, create_endpoint, event, verdicts};

@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
-use surehook_core::endpoint::Endpoint;
-use surehook_core::id::{EndpointId, MessageId};
-use surehook_core::message::Event;
-use surehook_core::time::DAY;
+use surehook_core::model::endpoint::Endpoint;
 use surehook_store::{Error, MessageFilter, Retention, Work};
+use surehook_types::id::{EndpointId, MessageId};
+use surehook_types::message::Event;
+use surehook_types::time::DAY;
 
 use crate::lane::Lane;
 use crate::world::{World, accepted, add_endpoint, event, first, keyed};

@@ -3,15 +3,15 @@
 use std::time::Duration;
 
 use serde_json::Value;
-use surehook_core::delivery::{Attempt, Ending, Next, Pending};
-use surehook_core::endpoint::Endpoint;
-use surehook_core::id::{AttemptId, Id, MessageId, NodeId};
-use surehook_core::lane::{
-    LaneState, Lease, Look, Record, Recorded, Release, Rest, Sight, Step, Wanted,
+use surehook_core::dispatch::lane::{
+    DueBatch, FetchDue, Idle, LaneState, Lease, Record, Recorded, Release, Step, Wanted,
 };
-use surehook_core::message::Event;
-use surehook_core::time::Timestamp;
+use surehook_core::model::delivery::{Attempt, Ending, Next, Pending};
+use surehook_core::model::endpoint::Endpoint;
 use surehook_store::{Entry, Store};
+use surehook_types::id::{AttemptId, Id, MessageId, NodeId};
+use surehook_types::message::Event;
+use surehook_types::time::Timestamp;
 
 use crate::world::World;
 
@@ -59,13 +59,13 @@ impl Lane {
     }
 
     /// A look from just ahead, since this process's idea of the time trails the database's.
-    pub fn look_for(&self, wanted: Wanted, limit: usize) -> Look {
+    pub fn look_for(&self, wanted: Wanted, limit: usize) -> FetchDue {
         let (version, ordering) = (self.endpoint.version, self.endpoint.settings.ordering);
         let now = self.store.clock().now() + Duration::from_secs(1);
-        Look { lease: self.lease, version, ordering, wanted, limit, now }
+        FetchDue { lease: self.lease, version, ordering, wanted, limit, now }
     }
 
-    pub async fn look(&self, wanted: Wanted, limit: usize) -> Sight {
+    pub async fn look(&self, wanted: Wanted, limit: usize) -> DueBatch {
         self.store.look(vec![self.look_for(wanted, limit)]).await.unwrap().remove(0).unwrap()
     }
 
@@ -107,12 +107,12 @@ impl Lane {
     }
 
     pub async fn park(&self, id: MessageId) {
-        self.save(&self.entry(id, None, Next::Park).await, false).await;
+        self.save(&self.entry(id, None, Next::WaitForKey).await, false).await;
     }
 
     pub fn idle_release(&self) -> Release {
         let version = self.endpoint.version;
-        let rest = Some(Rest { version, held_until: Timestamp::MIN, deadline: None });
-        Release { lease: self.lease, state: self.state.clone().into(), rest }
+        let idle = Some(Idle { version, held_until: Timestamp::MIN, deadline: None });
+        Release { lease: self.lease, state: self.state.clone().into(), idle }
     }
 }

@@ -2,12 +2,12 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use serde_json::json;
-use surehook_core::delivery::Next;
-use surehook_core::id::AppId;
-use surehook_core::lane::{LaneState, Release};
-use surehook_core::scheduler::LaneCounts;
-use surehook_core::time::HOUR;
+use surehook_core::dispatch::lane::{LaneState, Release};
+use surehook_core::dispatch::scheduler::LaneCounts;
+use surehook_core::model::delivery::Next;
 use surehook_store::{Hint, Polled, Result, Vacancies};
+use surehook_types::id::AppId;
+use surehook_types::time::HOUR;
 use tokio::sync::oneshot;
 
 use crate::lane::{DELIVERED, Lane};
@@ -203,7 +203,7 @@ async fn leaving_or_disowning_frees_a_lane(world: World) {
 
     world.store.disown(vec![lane.lease]).await.unwrap();
     let second = retake(lane.node).await;
-    world.store.release(vec![Release { rest: None, ..second.idle_release() }]).await.unwrap();
+    world.store.release(vec![Release { idle: None, ..second.idle_release() }]).await.unwrap();
     let third = retake(lane.node).await;
     world.store.leave(lane.node).await.unwrap();
 

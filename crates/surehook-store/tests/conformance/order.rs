@@ -1,8 +1,8 @@
 use serde_json::json;
-use surehook_core::delivery::{Ending, Next};
-use surehook_core::endpoint::Ordering;
-use surehook_core::message::Event;
+use surehook_core::model::delivery::{Ending, Next};
+use surehook_core::model::endpoint::Ordering;
 use surehook_store::Error;
+use surehook_types::message::Event;
 
 use crate::lane::{DELIVERED, EXHAUSTED};
 use crate::record::resend;

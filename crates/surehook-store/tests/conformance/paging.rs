@@ -1,12 +1,12 @@
 use std::time::Duration;
 
 use serde_json::json;
-use surehook_core::delivery::Status;
-use surehook_core::id::MessageId;
-use surehook_core::message::Event;
+use surehook_core::model::delivery::Status;
 use surehook_store::{
     AttemptFilter, Cursor, DeliveryFilter, MessageFilter, Page, PageRequest, Result, Search,
 };
+use surehook_types::id::MessageId;
+use surehook_types::message::Event;
 use tokio::sync::oneshot;
 
 use crate::lane::{DELIVERED, EXHAUSTED};

@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use serde_json::json;
-use surehook_core::delivery::{Ending, Next, Status};
-use surehook_core::id::{Id, MessageId};
-use surehook_core::lane::{Sight, Wanted};
-use surehook_core::message::Event;
-use surehook_core::time::{HOUR, MINUTE, Timestamp};
+use surehook_core::dispatch::lane::{DueBatch, Wanted};
+use surehook_core::model::delivery::{Ending, Next, Status};
 use surehook_store::{DeliveryFilter, Error, Result, Statistics};
+use surehook_types::id::{Id, MessageId};
+use surehook_types::message::Event;
+use surehook_types::time::{HOUR, MINUTE, Timestamp};
 
 use crate::lane::{DELIVERED, EXHAUSTED, Lane};
 use crate::world::{World, event, first};
@@ -26,7 +26,7 @@ on_every_store!(
     a_delivery_is_a_success_only_once_it_is_delivered,
 );
 
-fn ids(sight: &Sight) -> Vec<MessageId> {
+fn ids(sight: &DueBatch) -> Vec<MessageId> {
     sight.deliveries.iter().map(|seen| seen.delivery.message_id).collect()
 }
 

@@ -3,11 +3,11 @@
 use std::sync::{Arc, Mutex};
 
 use serde_json::json;
-use surehook_core::id::{Id, MessageId};
-use surehook_core::lane::Wanted;
-use surehook_core::time::HOUR;
+use surehook_core::dispatch::lane::Wanted;
 use surehook_store::{Result, Store};
 use surehook_testkit::eventually;
+use surehook_types::id::{Id, MessageId};
+use surehook_types::time::HOUR;
 use tokio::sync::{mpsc, watch};
 
 use crate::lane::DELIVERED;

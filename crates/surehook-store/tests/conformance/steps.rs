@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use serde_json::json;
-use surehook_core::endpoint::{Endpoint, Ordering};
-use surehook_core::id::{AppId, MessageId};
-use surehook_core::message::Event;
+use surehook_core::model::endpoint::{Endpoint, Ordering};
 use surehook_core::source::Source;
-use surehook_core::time::DAY;
 use surehook_store::{Retention, Work};
+use surehook_types::id::{AppId, MessageId};
+use surehook_types::message::Event;
+use surehook_types::time::DAY;
 
 use crate::world::{World, accepted, event, keyed};
 

@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use serde_json::json;
-use surehook_core::lane::Wanted;
-use surehook_core::message::Event;
-use surehook_core::time::DAY;
+use surehook_core::dispatch::lane::Wanted;
 use surehook_store::{MessageFilter, Retention, Store, Task, Verdict, Work};
+use surehook_types::message::Event;
+use surehook_types::time::DAY;
 
 use crate::lane::{DELIVERED, EXHAUSTED, Lane};
 use crate::world::{World, accepted, event, keyed, with_id};

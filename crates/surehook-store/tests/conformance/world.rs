@@ -1,15 +1,15 @@
 //! A new store with one application, and short ways to fill and read it.
 
 use serde_json::{Value, json};
-use surehook_core::endpoint::Endpoint;
-use surehook_core::id::{AppId, EndpointId, MessageId};
-use surehook_core::message::Event;
-use surehook_core::time::Timestamp;
+use surehook_core::model::endpoint::Endpoint;
 use surehook_store::{
     AttemptFilter, AttemptRecord, Delivery, Hint, Keyring, Location, PageRequest, Publish, Receipt,
     Ref, Result, Statistics, Store, Tx, Verdict,
 };
 use surehook_testkit::{Database, MASTER_KEY};
+use surehook_types::id::{AppId, EndpointId, MessageId};
+use surehook_types::message::Event;
+use surehook_types::time::Timestamp;
 use tempfile::TempDir;
 use tokio::sync::mpsc::{self, UnboundedReceiver};
 

@@ -5,12 +5,12 @@ use axum::extract::MatchedPath;
 use http::Method;
 use http::request::Parts;
 use serde::Serialize;
-use surehook_core::endpoint::Destination;
-use surehook_core::id::AppId;
-use surehook_core::token::Capability::{self, *};
-use surehook_core::token::{Portal, Scope};
-use surehook_core::visibility::Viewer;
+use surehook_core::access::token::Capability::{self, *};
+use surehook_core::access::token::{Portal, Scope};
+use surehook_core::access::visibility::Viewer;
+use surehook_core::model::endpoint::Destination;
 use surehook_store::Tx;
+use surehook_types::id::AppId;
 
 use super::path::At;
 use super::{Api, ApiError, Result};

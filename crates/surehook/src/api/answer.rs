@@ -6,9 +6,9 @@ use http::header::CONTENT_TYPE;
 use http::request::Parts;
 use http::{HeaderValue, StatusCode};
 use serde::{Deserialize, Serialize};
-use surehook_core::Invalid;
-use surehook_core::message::JSON;
 use surehook_store::{Error, IdempotencyKey, Store, Tx};
+use surehook_types::Invalid;
+use surehook_types::message::JSON;
 
 use super::auth::Caller;
 use super::{ApiError, Result};

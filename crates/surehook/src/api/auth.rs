@@ -9,9 +9,9 @@ use axum::response::Response;
 use http::header::{AUTHORIZATION, COOKIE};
 use http::request::Parts;
 use http::{HeaderMap, Method, StatusCode};
-use surehook_core::id::{Id, TokenId};
-use surehook_core::token::{Scope, Token};
+use surehook_core::access::token::{Scope, Token};
 use surehook_store::{TokenHash, hash_token};
+use surehook_types::id::{Id, TokenId};
 
 use super::body::Shares;
 use super::sender::Sender;

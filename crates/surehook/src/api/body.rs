@@ -12,8 +12,8 @@ use http::{HeaderValue, StatusCode};
 use http_body_util::BodyExt;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use surehook_core::Invalid;
 use surehook_store::Error;
+use surehook_types::Invalid;
 use tokio::time::{timeout, timeout_at};
 
 use super::budget::{Budget, Share};

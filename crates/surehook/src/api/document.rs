@@ -3,9 +3,9 @@
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-use surehook_core::Invalid;
-use surehook_core::endpoint::{Destination, EndpointSettings, Ordering};
+use surehook_core::model::endpoint::{Destination, EndpointSettings, Ordering};
 use surehook_store::Ref;
+use surehook_types::Invalid;
 
 use super::error;
 
@@ -197,8 +197,8 @@ fn fields(settings: &impl Serialize) -> Map<String, Value> {
 #[cfg(test)]
 mod tests {
     use serde_json::json;
-    use surehook_core::endpoint::EndpointSettings;
-    use surehook_core::event_type::EventTypeSettings;
+    use surehook_core::model::endpoint::EndpointSettings;
+    use surehook_core::model::event_type::EventTypeSettings;
 
     use super::*;
 

@@ -7,8 +7,8 @@ use axum::{Extension, Json};
 use http::StatusCode;
 use http::header::{RETRY_AFTER, WWW_AUTHENTICATE};
 use serde::Serialize;
-use surehook_core::Invalid;
 use surehook_store::Error;
+use surehook_types::Invalid;
 use utoipa::ToSchema;
 
 #[derive(Clone, Debug)]

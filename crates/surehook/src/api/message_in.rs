@@ -6,11 +6,11 @@ use bytes::Bytes;
 use http::HeaderValue;
 use serde::Deserialize;
 use serde_json::value::RawValue;
-use surehook_core::Invalid;
-use surehook_core::application::ApplicationSettings;
-use surehook_core::message::{Event, JSON};
-use surehook_core::name::{Channel, EventId, EventTypeName, Key, Tag};
-use surehook_core::time::{DAY, HOUR, Timestamp};
+use surehook_core::model::application::ApplicationSettings;
+use surehook_types::Invalid;
+use surehook_types::message::{Event, JSON};
+use surehook_types::name::{Channel, EventId, EventTypeName, Key, Tag};
+use surehook_types::time::{DAY, HOUR, Timestamp};
 use utoipa::ToSchema;
 
 use super::document::Document;

@@ -38,12 +38,12 @@ use http::header::CONTENT_TYPE;
 use ingest::Ingest;
 use schemas::Rules;
 use state::State;
-use surehook_core::message::JSON;
-use surehook_core::name::EventTypeName;
-use surehook_core::portal_limits::PortalLimits;
-use surehook_core::token::Token;
-use surehook_core::visibility::Flagged;
+use surehook_core::access::portal_limits::PortalLimits;
+use surehook_core::access::token::Token;
+use surehook_core::access::visibility::Flagged;
 use surehook_store::{Store, TokenHash};
+use surehook_types::message::JSON;
+use surehook_types::name::EventTypeName;
 use unread::UnreadAnswers;
 use utoipa_axum::router::OpenApiRouter;
 

@@ -4,12 +4,12 @@ use std::str::FromStr;
 
 use axum::extract::{FromRequestParts, RawPathParams};
 use http::request::Parts;
-use surehook_core::Invalid;
-use surehook_core::application::ApplicationSettings;
-use surehook_core::endpoint::Endpoint;
-use surehook_core::id::{AppId, EndpointId, MessageId};
-use surehook_core::name::Uid;
+use surehook_core::model::application::ApplicationSettings;
+use surehook_core::model::endpoint::Endpoint;
 use surehook_store::{Error, Ref, SourceRecord, Tx};
+use surehook_types::Invalid;
+use surehook_types::id::{AppId, EndpointId, MessageId};
+use surehook_types::name::Uid;
 
 use super::auth::Caller;
 use super::document::Document;

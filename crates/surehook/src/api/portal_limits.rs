@@ -3,9 +3,9 @@
 //! Each is checked after the change, in its transaction, so that a refusal undoes it.
 
 use http::StatusCode;
-use surehook_core::endpoint::Endpoint;
-use surehook_core::id::AppId;
+use surehook_core::model::endpoint::Endpoint;
 use surehook_store::Tx;
+use surehook_types::id::AppId;
 
 use super::{Api, ApiError, Result};
 

@@ -7,11 +7,11 @@ use axum::extract::FromRequestParts;
 use http::request::Parts;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use surehook_core::Invalid;
-use surehook_core::delivery::Status;
-use surehook_core::name::{Channel, Key, Tag};
-use surehook_core::time::Timestamp;
+use surehook_core::model::delivery::Status;
 use surehook_store::{Cursor, MessageFilter, Page, PageRequest};
+use surehook_types::Invalid;
+use surehook_types::name::{Channel, Key, Tag};
+use surehook_types::time::Timestamp;
 use utoipa::openapi::{ObjectBuilder, RefOr, Schema, Type};
 use utoipa::{IntoParams, PartialSchema, ToSchema};
 
@@ -236,9 +236,9 @@ impl<T> List<T> {
 
 #[cfg(test)]
 mod tests {
-    use surehook_core::id::Position;
-    use surehook_core::name::EventTypeName;
     use surehook_testkit::fuzz;
+    use surehook_types::id::Position;
+    use surehook_types::name::EventTypeName;
 
     use super::*;
 

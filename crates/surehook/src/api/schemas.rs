@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use serde_json::Value;
-use surehook_core::Invalid;
-use surehook_core::event_type::EventTypeSettings;
-use surehook_core::message::Event;
-use surehook_core::name::EventTypeName;
+use surehook_core::model::event_type::EventTypeSettings;
 use surehook_store::Result;
+use surehook_types::Invalid;
+use surehook_types::message::Event;
+use surehook_types::name::EventTypeName;
 
 use super::Api;
 use super::document::Document;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use axum::RequestPartsExt;
 use axum::extract::{FromRequestParts, RawPathParams};
 use http::request::Parts;
-use surehook_core::visibility::Viewer;
+use surehook_core::access::visibility::Viewer;
 use surehook_store::Store;
 
 use super::Api;

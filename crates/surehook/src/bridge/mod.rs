@@ -9,12 +9,12 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub use binding::{BoundMailbox, Unusable, under_key};
-use surehook_core::answer::Fault;
-use surehook_core::endpoint::{Link, LinkKind};
-use surehook_core::name::{Email, Uid};
+use surehook_core::model::endpoint::{Link, LinkKind};
 use surehook_mailbox::rabbitmq::Broker;
 use surehook_mailbox::{Envelope, Error, Mailbox, SendError};
 use surehook_store::Store;
+use surehook_types::answer::Fault;
+use surehook_types::name::{Email, Uid};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 

@@ -6,14 +6,14 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
-use surehook_core::Invalid;
-use surehook_core::id::MessageId;
-use surehook_core::message::Event;
-use surehook_core::name::Uid;
-use surehook_core::notice::{Notice, Parked};
+use surehook_core::model::notice::{Notice, Parked};
 use surehook_mailbox::binding::Receipt as RowReceipt;
 use surehook_mailbox::{BatchTransport, Outcome, Outgoing, SendError};
 use surehook_store::{Error, Receipt, Relayed, Verdict};
+use surehook_types::Invalid;
+use surehook_types::id::MessageId;
+use surehook_types::message::Event;
+use surehook_types::name::Uid;
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 

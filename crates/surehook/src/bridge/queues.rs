@@ -4,13 +4,13 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use surehook_core::envelope::is_envelope;
-use surehook_core::id::AppId;
-use surehook_core::message::{Event, JSON, Problem, ProblemReason};
 use surehook_core::source::{Queued, Source, Verifier};
-use surehook_core::time::Timestamp;
 use surehook_mailbox::rabbitmq::{Delivery, Refusal, UNREADABLE};
 use surehook_store::Verdict;
+use surehook_types::envelope::is_envelope;
+use surehook_types::id::AppId;
+use surehook_types::message::{Event, JSON, Problem, ProblemReason};
+use surehook_types::time::Timestamp;
 use tokio::task::JoinHandle;
 use tokio::time::sleep;
 use tokio_util::sync::{CancellationToken, DropGuard};

@@ -6,10 +6,10 @@ use std::time::Duration;
 use anyhow::{Context, anyhow, ensure};
 use clap::Args;
 use futures_util::future::try_join_all;
-use surehook_core::name::Uid;
 use surehook_mailbox::rabbitmq::Broker;
 use surehook_mailbox::{Error, Mailbox};
 use surehook_store::Location;
+use surehook_types::name::Uid;
 use tokio::time::timeout;
 
 /// The mailboxes and the brokers, each by its name.

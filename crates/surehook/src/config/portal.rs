@@ -3,8 +3,8 @@
 use std::ops::RangeInclusive;
 
 use clap::Args;
-use surehook_core::portal_limits::PortalLimits;
-use surehook_core::time::Seconds;
+use surehook_core::access::portal_limits::PortalLimits;
+use surehook_types::time::Seconds;
 
 use super::values;
 

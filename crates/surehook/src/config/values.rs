@@ -8,9 +8,9 @@ use std::time::{Duration, SystemTime};
 
 use ipnet::IpNet;
 use jiff::{Span, SpanRelativeTo};
-use surehook_core::endpoint::Target;
-use surehook_core::time::{DAY, Seconds, Timestamp};
+use surehook_core::model::endpoint::Target;
 use surehook_store::Location;
+use surehook_types::time::{DAY, Seconds, Timestamp};
 
 /// Such as `30d`, `6 months` or `1h30m`. A month has 30 days, and a year 365.
 pub fn duration(text: &str) -> Result<Duration, String> {

@@ -3,9 +3,9 @@
 
 use std::sync::Arc;
 
-use surehook_core::id::AppId;
-use surehook_core::lane::AttemptRequest;
+use surehook_core::dispatch::lane::AttemptRequest;
 use surehook_store::Clock;
+use surehook_types::id::AppId;
 use tokio::sync::Semaphore;
 use tokio::task::{JoinSet, spawn_blocking};
 

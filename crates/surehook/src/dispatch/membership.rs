@@ -4,11 +4,11 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use surehook_core::id::{AppId, NodeId};
-use surehook_core::lane::{Lease, Release};
-use surehook_core::scheduler::{LaneCounts, Share};
-use surehook_core::time::{HOUR, Timestamp};
+use surehook_core::dispatch::lane::{Lease, Release};
+use surehook_core::dispatch::scheduler::{LaneCounts, Share};
 use surehook_store::{Result, Store, Vacancies};
+use surehook_types::id::{AppId, NodeId};
+use surehook_types::time::{HOUR, Timestamp};
 use tokio::sync::Notify;
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;

@@ -21,16 +21,16 @@ use queue::{FairReceiver, Queue};
 use reader::Load;
 use recent::Recent;
 pub use sender::{Policies, Sender};
-use surehook_core::answer::Answer;
-use surehook_core::delivery::{Attempt, Ending};
-use surehook_core::id::MessageId;
-use surehook_core::lane::{
-    AttemptRequest, Command, LaneState, Lease, Look, Recorded, Release, Sight,
+use surehook_core::dispatch::lane::{
+    AttemptRequest, Command, DueBatch, FetchDue, LaneState, Lease, Recorded, Release,
 };
-use surehook_core::message::Message;
-use surehook_core::scheduler::Scheduler;
-use surehook_core::time::Timestamp;
+use surehook_core::dispatch::scheduler::Scheduler;
+use surehook_core::model::delivery::{Attempt, Ending};
 use surehook_store::{Clock, Entry, Hint, Store};
+use surehook_types::answer::Answer;
+use surehook_types::id::MessageId;
+use surehook_types::message::Message;
+use surehook_types::time::Timestamp;
 use tokio::sync::Notify;
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::task::JoinSet;
@@ -47,7 +47,7 @@ enum Event {
     Acquired(Lease, Box<LaneState>),
     Lost(Lease),
     Shed(usize),
-    Saw(Lease, Option<Sight>),
+    Saw(Lease, Option<DueBatch>),
     /// A message that requests wait for was read.
     Loaded(Arc<Message>),
     /// It could not be read. With an ending, it never can be.
@@ -64,7 +64,7 @@ struct Dispatcher {
     launcher: Launcher,
     payloads: Payloads,
     recent: Recent,
-    looks: Queue<Look>,
+    looks: Queue<FetchDue>,
     loads: Queue<Load>,
     entries: Queue<Entry>,
     releases: Queue<Release>,
@@ -140,13 +140,13 @@ impl Dispatcher {
         let now = self.clock.now();
         match hint {
             Hint::Fresh { lease, version, message, delivery } => {
-                self.scheduler.fresh(lease, version, delivery, now);
+                self.scheduler.on_accepted(lease, version, delivery, now);
                 if !self.carry_out(Some(&message)) {
                     self.recent.keep(message);
                 }
             }
-            Hint::Grew(id) => self.scheduler.grew(id, now),
-            Hint::Changed(id) => self.scheduler.changed(id, now),
+            Hint::Grew(id) => self.scheduler.on_backlog_grew(id, now),
+            Hint::Changed(id) => self.scheduler.on_changed(id, now),
             Hint::Unheld => self.lane_unheld.notify_one(),
             Hint::Task => self.task_started.notify_one(),
         }
@@ -157,13 +157,13 @@ impl Dispatcher {
         let (scheduler, now) = (&mut self.scheduler, self.clock.now());
         match event {
             Event::Renewed(until) => {
-                scheduler.renewed(until, now);
+                scheduler.on_lease_renewed(until, now);
                 self.recent.trim();
             }
-            Event::Acquired(lease, state) => scheduler.acquired(lease, *state, now),
-            Event::Lost(lease) => scheduler.lost(lease),
+            Event::Acquired(lease, state) => scheduler.on_acquired(lease, *state, now),
+            Event::Lost(lease) => scheduler.on_lost(lease),
             Event::Shed(count) => scheduler.shed(count, now),
-            Event::Saw(lease, sight) => scheduler.saw(lease, sight, now),
+            Event::Saw(lease, sight) => scheduler.on_fetched(lease, sight, now),
             Event::Loaded(message) => {
                 for request in self.payloads.take_waiting(message.id) {
                     self.send(request, Some(&message));
@@ -171,20 +171,22 @@ impl Dispatcher {
             }
             Event::NotLoaded(id, ending) => {
                 for request in self.payloads.take_waiting(id) {
-                    scheduler.abandoned(request, ending, now);
+                    scheduler.on_abandoned(request, ending, now);
                 }
             }
             Event::Answered(request, answer, attempt) => {
                 self.payloads.release(request.delivery.message_id);
-                if let Some(record) = scheduler.answered(request, answer, rand::random(), now) {
+                if let Some(record) = scheduler.on_answered(request, answer, rand::random(), now) {
                     self.entries.push(Entry { record, attempt: Some(attempt) });
                 }
             }
             Event::Expired(request) => {
                 self.payloads.release(request.delivery.message_id);
-                scheduler.abandoned(request, None, now);
+                scheduler.on_abandoned(request, None, now);
             }
-            Event::Recorded(results) => results.iter().for_each(|it| scheduler.recorded(it, now)),
+            Event::Recorded(results) => {
+                results.iter().for_each(|it| scheduler.on_recorded(it, now))
+            }
         }
         self.carry_out(None);
     }
@@ -194,7 +196,7 @@ impl Dispatcher {
         let mut sent_fresh = false;
         for command in self.scheduler.take_commands() {
             match command {
-                Command::Look(look) => self.looks.push(look),
+                Command::FetchDue(look) => self.looks.push(look),
                 Command::Record(record) => self.entries.push(Entry { record, attempt: None }),
                 Command::Release(release) => self.releases.push(release),
                 Command::Send(request) => {

@@ -5,10 +5,10 @@ use std::collections::hash_map::Entry;
 use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
-use surehook_core::envelope;
-use surehook_core::id::MessageId;
-use surehook_core::lane::AttemptRequest;
-use surehook_core::message::Message;
+use surehook_core::dispatch::lane::AttemptRequest;
+use surehook_types::envelope;
+use surehook_types::id::MessageId;
+use surehook_types::message::Message;
 
 /// A message, as all its requests share it.
 pub(super) struct Payload {

@@ -1,7 +1,7 @@
 //! The queues between the dispatcher's tasks. The scheduler's own limits bound how long each can grow.
 
 use surehook_core::fair::FairQueue;
-use surehook_core::id::AppId;
+use surehook_types::id::AppId;
 use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
 
 /// The sending end.
@@ -72,7 +72,7 @@ impl<T> FairReceiver<T> {
 
 #[cfg(test)]
 mod tests {
-    use surehook_core::id::Id;
+    use surehook_types::id::Id;
 
     use super::*;
 

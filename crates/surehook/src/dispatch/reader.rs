@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use surehook_core::delivery::Ending;
-use surehook_core::id::{AppId, MessageId};
-use surehook_core::lane::{AttemptRequest, Look};
+use surehook_core::dispatch::lane::{AttemptRequest, FetchDue};
+use surehook_core::model::delivery::Ending;
 use surehook_store::{Error, Store};
+use surehook_types::id::{AppId, MessageId};
 
 use super::{Event, FairReceiver, Queue};
 
@@ -36,12 +36,12 @@ impl Load {
     }
 }
 
-pub(super) fn weigh_look(look: &Look) -> (AppId, usize) {
+pub(super) fn weigh_look(look: &FetchDue) -> (AppId, usize) {
     (look.lease.app_id, look.limit.max(LEAST_ROWS))
 }
 
 /// Reads lanes' next deliveries.
-pub(super) async fn look(store: Store, mut asked: FairReceiver<Look>, events: Queue<Event>) {
+pub(super) async fn look(store: Store, mut asked: FairReceiver<FetchDue>, events: Queue<Event>) {
     while let Some(looks) = asked.next_batch(LOOK_ROWS).await {
         let leases: Vec<_> = looks.iter().map(|look| look.lease).collect();
         let sights = store.look(looks).await;

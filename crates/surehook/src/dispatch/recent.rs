@@ -4,8 +4,8 @@ use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use surehook_core::id::MessageId;
-use surehook_core::message::Message;
+use surehook_types::id::MessageId;
+use surehook_types::message::Message;
 
 const MAX_BYTES: usize = 8 << 20;
 

@@ -4,11 +4,11 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
-use surehook_core::delivery::{Next, Status};
-use surehook_core::endpoint::Ordering;
-use surehook_core::id::AppId;
-use surehook_core::lane::Recorded;
+use surehook_core::dispatch::lane::Recorded;
+use surehook_core::model::delivery::{Next, Status};
+use surehook_core::model::endpoint::Ordering;
 use surehook_store::{Entry, Result, Store};
+use surehook_types::id::AppId;
 
 use super::{Event, FairReceiver, Queue, telemetry};
 

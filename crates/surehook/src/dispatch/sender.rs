@@ -6,17 +6,18 @@ use std::time::{Duration, Instant, SystemTime};
 use bytes::Bytes;
 use http::header::{AUTHORIZATION, CONTENT_TYPE, RETRY_AFTER, USER_AGENT};
 use http::{HeaderMap, HeaderName, HeaderValue, Method};
-use surehook_core::address::AddressPolicy;
-use surehook_core::answer::{self, Answer, Fault};
-use surehook_core::delivery::Attempt;
-use surehook_core::endpoint::{Destination, Endpoint, Format, Link, Target};
-use surehook_core::envelope::Envelope;
-use surehook_core::id::{AppId, AttemptId, Id};
-use surehook_core::lane::AttemptRequest;
-use surehook_core::message::Message;
-use surehook_core::signing::Signed;
-use surehook_core::time::Timestamp;
-use surehook_core::{envelope, reply};
+use surehook_core::dispatch::lane::AttemptRequest;
+use surehook_core::egress::address::AddressPolicy;
+use surehook_core::egress::reply;
+use surehook_core::model::delivery::Attempt;
+use surehook_core::model::endpoint::{Destination, Endpoint, Format, Link, Target};
+use surehook_types::answer::{self, Answer, Fault};
+use surehook_types::envelope;
+use surehook_types::envelope::Envelope;
+use surehook_types::id::{AppId, AttemptId, Id};
+use surehook_types::message::Message;
+use surehook_types::signing::Signed;
+use surehook_types::time::Timestamp;
 use tokio::time::timeout;
 
 use super::payloads::Payload;
@@ -124,8 +125,12 @@ impl Sender {
             _ => unreachable!("it was prepared for this endpoint"),
         };
         let confidential = || {
-            [endpoint.credentials.confidential(now), signatures, message.event.query_secrets()]
-                .concat()
+            [
+                endpoint.credentials.confidential(now),
+                signatures,
+                surehook_core::source::query_secrets(&message.event),
+            ]
+            .concat()
         };
         let attempt = Attempt {
             id,

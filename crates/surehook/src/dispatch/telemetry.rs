@@ -1,11 +1,11 @@
 //! Tells the log and the metrics what the dispatcher has done: ids and outcomes, never content.
 
 use serde_json::json;
-use surehook_core::answer::Answer;
-use surehook_core::delivery::{Attempt, Next, Status};
-use surehook_core::id::Id;
-use surehook_core::lane::{AlertKind, AttemptRequest, Recorded, Step};
+use surehook_core::dispatch::lane::{AlertKind, AttemptRequest, Recorded, Step};
+use surehook_core::model::delivery::{Attempt, Next, Status};
 use surehook_store::Entry;
+use surehook_types::answer::Answer;
+use surehook_types::id::Id;
 use tracing::field::display;
 
 use crate::metrics::METRICS;

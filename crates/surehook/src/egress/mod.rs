@@ -18,9 +18,9 @@ use http_body_util::{BodyExt, Full};
 use hyper::body::Incoming;
 use pool::Pool;
 use resolver::Resolver;
-use surehook_core::address::AddressPolicy;
-use surehook_core::answer::Fault;
-use surehook_core::endpoint::{Origin, Target};
+use surehook_core::egress::address::AddressPolicy;
+use surehook_core::model::endpoint::{Origin, Target};
+use surehook_types::answer::Fault;
 use tokio::time::{Instant, timeout_at};
 use tokio_rustls::TlsConnector;
 

@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
-use surehook_core::endpoint::Origin;
+use surehook_core::model::endpoint::Origin;
 
 use super::Connection;
 

@@ -5,7 +5,7 @@ use anyhow::Context;
 use hickory_resolver::TokioResolver;
 use hickory_resolver::config::{NameServerConfig, ResolverConfig};
 use hickory_resolver::net::runtime::TokioRuntimeProvider;
-use surehook_core::answer::Fault;
+use surehook_types::answer::Fault;
 
 use super::Failure;
 

@@ -5,12 +5,12 @@ use std::time::{Duration, SystemTime};
 use prometheus::proto::MetricFamily;
 use prometheus::{Registry, register_gauge_vec_with_registry, register_gauge_with_registry};
 use serde_json::json;
-use surehook_core::survey::Survey;
-use surehook_core::time::Timestamp;
+use surehook_core::report::overview::Overview;
 use surehook_store::{Stuck, Tx};
+use surehook_types::time::Timestamp;
 
 pub(super) struct Reading {
-    survey: Survey,
+    survey: Overview,
     stuck: Stuck,
     oldest_age: Duration,
     skew_micros: i64,

@@ -3,8 +3,8 @@
 use std::time::{Duration, Instant};
 
 use prometheus::{GaugeVec, register_gauge_vec};
-use surehook_core::name::Uid;
 use surehook_mailbox::operate::{Backlog, Status};
+use surehook_types::name::Uid;
 use tokio::time::sleep;
 
 use super::METRICS;

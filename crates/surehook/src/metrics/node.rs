@@ -7,9 +7,9 @@ use prometheus::{
     Histogram, IntCounter, IntCounterVec, labels, opts, register_histogram,
     register_int_counter_vec, register_int_gauge,
 };
-use surehook_core::answer::{Answer, Fault, Meaning};
-use surehook_core::delivery::Status;
+use surehook_core::model::delivery::Status;
 use surehook_core::source::RefusalReason;
+use surehook_types::answer::{Answer, Fault, Meaning};
 
 use super::mailbox::Mailboxes;
 

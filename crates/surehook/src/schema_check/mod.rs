@@ -14,8 +14,8 @@ use std::time::Duration;
 
 use aws_lc_rs::digest::{SHA256, digest};
 use serde_json::Value;
-use surehook_core::Invalid;
 use surehook_store::{Error, Result};
+use surehook_types::Invalid;
 use tokio::sync::{Mutex as Turn, Semaphore};
 use tokio::time::timeout;
 use worker::{Ending, Worker};

@@ -3,11 +3,11 @@
 use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
-use surehook_core::answer::Answer;
-use surehook_core::delivery::Ending;
-use surehook_core::endpoint::{EndpointSettings, Ordering};
-use surehook_core::retry::WhileHeld;
-use surehook_core::time::Timestamp;
+use surehook_core::model::delivery::Ending;
+use surehook_core::model::endpoint::{EndpointSettings, Ordering};
+use surehook_core::model::retry::WhileHeld;
+use surehook_types::answer::Answer;
+use surehook_types::time::Timestamp;
 
 use super::{Holds, Moment, Rule, is_success, retry_after, status};
 use crate::log::Event;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use surehook_core::time::Timestamp;
+use surehook_types::time::Timestamp;
 
 use super::{Rule, Violation};
 use crate::log::{Event, Log, requests};

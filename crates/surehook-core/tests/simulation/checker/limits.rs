@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use surehook_core::answer::Answer;
-use surehook_core::time::Timestamp;
+use surehook_types::answer::Answer;
+use surehook_types::time::Timestamp;
 
 use super::{Moment, Rule, is_success, status};
 use crate::log::{Event, Request};

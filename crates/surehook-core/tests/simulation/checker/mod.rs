@@ -14,9 +14,9 @@ pub use fairness::check_fairness;
 use holds::Holds;
 use limits::Limits;
 use progress::Progress;
-use surehook_core::answer::Answer;
-use surehook_core::endpoint::EndpointSettings;
-use surehook_core::time::{DAY, Timestamp};
+use surehook_core::model::endpoint::EndpointSettings;
+use surehook_types::answer::Answer;
+use surehook_types::time::{DAY, Timestamp};
 
 use crate::log::{Event, Log, Request, arrivals};
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use surehook_core::time::Timestamp;
+use surehook_types::time::Timestamp;
 
 use super::{Deliveries, Holds, Moment, Rule, is_success};
 use crate::log::Event;

@@ -7,8 +7,8 @@ mod outages;
 
 use std::time::Duration;
 
-use surehook_core::endpoint::EndpointSettings;
-use surehook_core::lane::{Backlog, HealthState};
+use surehook_core::dispatch::lane::{Backlog, HealthState};
+use surehook_core::model::endpoint::EndpointSettings;
 
 use crate::log::{arrivals, requests};
 use crate::world::{Publish, World, default_settings};

@@ -1,7 +1,7 @@
 //! Keys under `fifo` and `latest`.
 
-use surehook_core::endpoint::Ordering;
-use surehook_core::time::{DAY, HOUR, MINUTE, Seconds};
+use surehook_core::model::endpoint::Ordering;
+use surehook_types::time::{DAY, HOUR, MINUTE, Seconds};
 
 use super::{SECOND, arrived, assert_rules_kept, keyed, sent, world_with};
 use crate::log::{arrivals, requests};

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use surehook_core::delivery::Ending;
-use surehook_core::endpoint::Ordering;
-use surehook_core::lane::HealthState;
-use surehook_core::retry::WhileHeld;
-use surehook_core::time::{DAY, HOUR, MINUTE, Seconds};
+use surehook_core::dispatch::lane::HealthState;
+use surehook_core::model::delivery::Ending;
+use surehook_core::model::endpoint::Ordering;
+use surehook_core::model::retry::WhileHeld;
+use surehook_types::time::{DAY, HOUR, MINUTE, Seconds};
 
 use super::{SECOND, arrived, assert_rules_kept, health, keyed, publish, sent, world_with};
 use crate::log::{Event, arrivals, endings};

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use surehook_core::delivery::Pending;
-use surehook_core::id::{Id, MessageId};
+use surehook_core::model::delivery::Pending;
+use surehook_types::id::{Id, MessageId};
 
 use super::World;
 use super::node::Input;
@@ -104,7 +104,7 @@ impl World {
         let delivery = Pending {
             message_id: MessageId::from_bits(message as u128),
             payload_bytes,
-            place: key.map(|key| (key.to_string().parse().unwrap(), message as i64)),
+            key_and_sequence: key.map(|key| (key.to_string().parse().unwrap(), message as i64)),
             started_at: start,
             expires_at: expiry,
             attempts: 0,

@@ -9,9 +9,9 @@ use std::time::Duration;
 pub use action::{Action, Publish, Trouble};
 use fastrand::Rng;
 use node::{Input, Node};
-use surehook_core::endpoint::{Endpoint, EndpointSettings};
-use surehook_core::id::{AppId, EndpointId, Id};
-use surehook_core::time::{DAY, HOUR, Timestamp};
+use surehook_core::model::endpoint::{Endpoint, EndpointSettings};
+use surehook_types::id::{AppId, EndpointId, Id};
+use surehook_types::time::{DAY, HOUR, Timestamp};
 
 use crate::checker::{self, Violation};
 use crate::log::{Event, Log};

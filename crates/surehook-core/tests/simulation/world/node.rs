@@ -3,14 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use surehook_core::answer::Answer;
-use surehook_core::delivery::Pending;
-use surehook_core::id::{AppId, EndpointId, MessageId};
-use surehook_core::lane::{
-    AttemptRequest, Command, LaneState, Lease, Look, Record, Recorded, Release, Sight,
+use surehook_core::dispatch::lane::{
+    AttemptRequest, Command, DueBatch, FetchDue, LaneState, Lease, Record, Recorded, Release,
 };
-use surehook_core::scheduler::{LaneCounts, Scheduler};
-use surehook_core::time::Timestamp;
+use surehook_core::dispatch::scheduler::{LaneCounts, Scheduler};
+use surehook_core::model::delivery::Pending;
+use surehook_types::answer::Answer;
+use surehook_types::id::{AppId, EndpointId, MessageId};
+use surehook_types::time::Timestamp;
 
 use super::{Due, LEASE, Trouble, World, index};
 use crate::log::{Event, Request};
@@ -57,8 +57,8 @@ pub enum Input {
     Grew(EndpointId),
     Changed(EndpointId),
     Shed(usize),
-    Read(Look),
-    Saw(Lease, Option<Sight>),
+    Read(FetchDue),
+    Fetched(Lease, Option<DueBatch>),
     Answered(usize, AttemptRequest, Answer),
     Abandoned(AttemptRequest),
     Commit,
@@ -148,9 +148,9 @@ impl World {
         let Node { scheduler, leases, held, counts, .. } = &mut self.nodes[node];
         if live.is_none() {
             (*held, *counts) = Default::default();
-            std::mem::take(leases).into_values().for_each(|lease| scheduler.lost(lease));
+            std::mem::take(leases).into_values().for_each(|lease| scheduler.on_lost(lease));
         }
-        scheduler.renewed(self.now + CERTAIN, self.now);
+        scheduler.on_lease_renewed(self.now + CERTAIN, self.now);
         self.nodes[node].session = Some(session);
         session
     }
@@ -184,28 +184,28 @@ impl World {
             Input::Acquired(by, lease, state) => {
                 if *session == Some(by) {
                     leases.insert(lease.endpoint_id, lease);
-                    scheduler.acquired(lease, state, now);
+                    scheduler.on_acquired(lease, state, now);
                 }
             }
             Input::Fresh(lease, version, delivery) => {
-                scheduler.fresh(lease, version, delivery, now)
+                scheduler.on_accepted(lease, version, delivery, now)
             }
-            Input::Grew(id) => scheduler.grew(id, now),
-            Input::Changed(id) => scheduler.changed(id, now),
+            Input::Grew(id) => scheduler.on_backlog_grew(id, now),
+            Input::Changed(id) => scheduler.on_changed(id, now),
             Input::Shed(count) => scheduler.shed(count, now),
             Input::Read(look) => self.read(node, &look),
-            Input::Saw(lease, sight) => scheduler.saw(lease, sight, now),
+            Input::Fetched(lease, batch) => scheduler.on_fetched(lease, batch, now),
             Input::Answered(request, flight, answer) => {
                 let store = &mut self.lanes[index(flight.lease.endpoint_id)].store;
                 store.log.push((now, Event::Answered { request, answer }));
-                if let Some(record) = scheduler.answered(flight, answer, self.rng.f64(), now) {
+                if let Some(record) = scheduler.on_answered(flight, answer, self.rng.f64(), now) {
                     self.write(node, Write::Record(record, Some(request)));
                 }
             }
-            Input::Abandoned(flight) => scheduler.abandoned(flight, None, now),
+            Input::Abandoned(flight) => scheduler.on_abandoned(flight, None, now),
             Input::Commit if cut_off => self.send(node, now + RENEWAL / 4, Input::Commit),
             Input::Commit => self.commit(node),
-            Input::Recorded(all) => all.iter().for_each(|one| scheduler.recorded(one, now)),
+            Input::Recorded(all) => all.iter().for_each(|one| scheduler.on_recorded(one, now)),
         }
         self.carry_out(node);
     }
@@ -213,7 +213,7 @@ impl World {
     fn carry_out(&mut self, node: usize) {
         for command in self.nodes[node].scheduler.take_commands() {
             match command {
-                Command::Look(look) => {
+                Command::FetchDue(look) => {
                     let store = &mut self.lanes[index(look.lease.endpoint_id)].store;
                     store.log.push((self.now, Event::Looked));
                     let at = self.after_latency(node, Trouble::SlowReads);
@@ -243,11 +243,11 @@ impl World {
         self.suffers(node, Trouble::FailingReads) && self.rng.bool()
     }
 
-    fn read(&mut self, node: usize, look: &Look) {
+    fn read(&mut self, node: usize, look: &FetchDue) {
         let fails = self.suffers(node, Trouble::CutOff) || self.read_fails(node);
-        let sight = (!fails).then(|| self.lanes[index(look.lease.endpoint_id)].store.look(look));
+        let batch = (!fails).then(|| self.lanes[index(look.lease.endpoint_id)].store.look(look));
         let at = self.after_latency(node, Trouble::SlowReads);
-        self.send(node, at, Input::Saw(look.lease, sight));
+        self.send(node, at, Input::Fetched(look.lease, batch));
     }
 
     fn request(&mut self, node: usize, flight: AttemptRequest) {

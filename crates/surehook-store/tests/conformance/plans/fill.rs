@@ -4,9 +4,9 @@
 use std::time::Duration;
 
 use serde_json::json;
-use surehook_core::endpoint::Endpoint;
-use surehook_core::id::{AppId, Id, MessageId};
-use surehook_core::time::{DAY, Timestamp};
+use surehook_core::model::endpoint::Endpoint;
+use surehook_types::id::{AppId, Id, MessageId};
+use surehook_types::time::{DAY, Timestamp};
 
 use crate::world::{World, create_endpoint};
 

@@ -6,23 +6,23 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde_json::json;
-use surehook_core::activity::Period;
-use surehook_core::delivery::{Next, Status};
-use surehook_core::endpoint::{Endpoint, Ordering};
-use surehook_core::id::{AppId, Id, MessageId, NodeId};
-use surehook_core::lane::{Alert, AlertKind, Wanted};
-use surehook_core::message::Event;
-use surehook_core::name::EventOrigin;
-use surehook_core::source::{Inbound, Mode, Reading, Refusal, RefusalReason};
-use surehook_core::time::{DAY, HOUR, MINUTE, Timestamp};
-use surehook_core::token::{Capability, Portal, Scope, Token};
-use surehook_core::visibility::Viewer;
+use surehook_core::access::token::{Capability, Portal, Scope, Token};
+use surehook_core::access::visibility::Viewer;
+use surehook_core::dispatch::lane::{Alert, AlertKind, Wanted};
+use surehook_core::model::delivery::{Next, Status};
+use surehook_core::model::endpoint::{Endpoint, Ordering};
+use surehook_core::report::activity::Period;
+use surehook_core::source::{Inbound, Mode, Parsed, Refusal, RefusalReason};
 use surehook_store::{
     ApplicationFilter, AttemptFilter, DeliveryFilter, IdempotencyKey, Incident, Keyring, MasterKey,
     MessageFilter, PageRequest, Publish, Ref, Relayed, Retention, Search, Store, TaskFilter, Work,
     hash_token,
 };
 use surehook_testkit::MASTER_KEY;
+use surehook_types::id::{AppId, Id, MessageId, NodeId};
+use surehook_types::message::Event;
+use surehook_types::name::EventOrigin;
+use surehook_types::time::{DAY, HOUR, MINUTE, Timestamp};
 
 use super::Log;
 use super::fill::{self, Cast, FILLED_CHORE};
@@ -359,7 +359,7 @@ impl Tour<'_> {
         store.messages(vec![(world.app, cast.message(1))]).await.unwrap();
 
         log.stop("record");
-        let nexts = [DELIVERED, Next::Retry(world.now() + HOUR), EXHAUSTED, Next::Park];
+        let nexts = [DELIVERED, Next::Retry(world.now() + HOUR), EXHAUSTED, Next::WaitForKey];
         let mut entries: Vec<_> = (due.into_iter().zip(nexts.into_iter().cycle()))
             .map(|(seen, next)| lane.entry_for(seen.delivery, Some(500), next))
             .collect();
@@ -392,7 +392,7 @@ impl Tour<'_> {
         log.stop("give lanes back");
         lane.endpoint = call!(store.read, [], |tx| tx.endpoint(app, &Ref::Id(id)));
         let mut release = lane.idle_release();
-        release.rest.as_mut().unwrap().deadline = Some(DAY);
+        release.idle.as_mut().unwrap().deadline = Some(DAY);
         store.release(vec![release]).await.unwrap();
         store.disown(vec![lane.lease]).await.unwrap();
         store.leave(node).await.unwrap();
@@ -426,7 +426,7 @@ impl Tour<'_> {
         let verifier = record.source.verifier(world.now()).unwrap();
         let receive = async |url: &str, body: &'static str| {
             let request = Inbound { url, headers: &Default::default(), body: &body.into() };
-            let Reading::Event(arrival) = verifier.read(&request) else { panic!("a handshake") };
+            let Parsed::Event(arrival) = verifier.read(&request) else { panic!("a handshake") };
             store.receive_request(source, *arrival).await.unwrap()
         };
         let original = accepted(&receive("https://a/?q", r#"{"key": "k", "n": 1}"#).await).0;

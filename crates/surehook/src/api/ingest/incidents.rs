@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::mem::take;
 use std::sync::Mutex;
 
-use surehook_core::id::AppId;
 use surehook_store::{Incident, Store};
+use surehook_types::id::AppId;
 
 #[derive(Default)]
 pub struct Incidents {

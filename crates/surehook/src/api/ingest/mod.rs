@@ -10,12 +10,12 @@ use axum::{Json, Router, routing};
 use http::header::{CONTENT_TYPE, X_CONTENT_TYPE_OPTIONS};
 use http::{Method, StatusCode};
 use serde::Serialize;
-use surehook_core::id::{AppId, MessageId};
 use surehook_core::source::{
-    Acknowledgement, Arrival, Inbound, Reading, Refusal, RefusalReason, Source, SourceSecrets,
+    Acknowledgement, Arrival, Inbound, Parsed, Refusal, RefusalReason, Source, SourceSecrets,
     Verifier,
 };
 use surehook_store::{Error, Incident, Ref, Tx, Verdict};
+use surehook_types::id::{AppId, MessageId};
 
 use super::body::{self, BodyBudget};
 use super::cached::Credentials;
@@ -140,8 +140,8 @@ impl Api {
         verifier.verify(&claim, &request)?;
 
         let arrival = match verifier.read(&request) {
-            Reading::Event(arrival) => arrival,
-            Reading::Handshake(text) => {
+            Parsed::Event(arrival) => arrival,
+            Parsed::Handshake(text) => {
                 let headers = [(CONTENT_TYPE, "text/plain"), (X_CONTENT_TYPE_OPTIONS, "nosniff")];
                 return Ok((headers, text).into_response());
             }

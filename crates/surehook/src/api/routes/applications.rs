@@ -1,10 +1,10 @@
 use axum::Json;
 use serde::{Deserialize, Serialize};
-use surehook_core::application::{Application, ApplicationSettings};
-use surehook_core::id::{AppId, Id};
-use surehook_core::lane::SWEEP;
-use surehook_core::time::Timestamp;
+use surehook_core::dispatch::lane::SWEEP;
+use surehook_core::model::application::{Application, ApplicationSettings};
 use surehook_store::{ApplicationFilter, Ref, Tx};
+use surehook_types::id::{AppId, Id};
+use surehook_types::time::Timestamp;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 

@@ -7,12 +7,12 @@ use std::str::FromStr;
 use axum::Json;
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use serde::{Deserialize, Serialize};
-use surehook_core::id::{Id, IncidentId, MessageId};
-use surehook_core::name::{EventOrigin, EventTypeName, Key};
-use surehook_core::origin::ScopedKey;
 use surehook_core::source::Refusal;
-use surehook_core::time::Timestamp;
 use surehook_store::{Duplicate, Gap, Refused, Tx};
+use surehook_types::id::{Id, IncidentId, MessageId};
+use surehook_types::name::{EventOrigin, EventTypeName, Key};
+use surehook_types::origin::ScopedKey;
+use surehook_types::time::Timestamp;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
@@ -76,7 +76,7 @@ async fn list_duplicates(
     let read = |tx: Tx| async move { tx.list_duplicates(at.app(&tx).await?, request).await };
     let page = api.store.read(read).await?;
     let show = |Duplicate { id, original, event_type, context }| {
-        let headers = context.unwrap_or_default().shown_headers();
+        let headers = surehook_core::source::shown_headers(&context.unwrap_or_default());
         DuplicateOut { id, timestamp: id.time(), event_type, msg_id: original, headers }
     };
     Ok(Json(match is_first && page.done {

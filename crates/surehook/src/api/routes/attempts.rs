@@ -1,11 +1,11 @@
 use axum::Json;
 use serde::{Deserialize, Serialize};
-use surehook_core::answer::Fault;
-use surehook_core::delivery::Status;
-use surehook_core::id::{AttemptId, EndpointId, Id, MessageId};
-use surehook_core::time::Timestamp;
-use surehook_core::visibility::Viewer;
+use surehook_core::access::visibility::Viewer;
+use surehook_core::model::delivery::Status;
 use surehook_store::{AttemptFilter, AttemptRecord, Ref, Tx};
+use surehook_types::answer::Fault;
+use surehook_types::id::{AttemptId, EndpointId, Id, MessageId};
+use surehook_types::time::Timestamp;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 

@@ -6,10 +6,10 @@ use std::time::Duration;
 use axum::Json;
 use http::StatusCode;
 use serde::{Deserialize, Serialize};
-use surehook_core::Invalid;
-use surehook_core::endpoint::Endpoint;
-use surehook_core::signing::{Scheme, Secret};
-use surehook_core::time::{DAY, Seconds};
+use surehook_core::model::endpoint::Endpoint;
+use surehook_types::Invalid;
+use surehook_types::signing::{Scheme, Secret};
+use surehook_types::time::{DAY, Seconds};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 

@@ -4,9 +4,9 @@ use axum::Json;
 use http::StatusCode;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use surehook_core::delivery::{Ending, Status};
-use surehook_core::time::Timestamp;
+use surehook_core::model::delivery::{Ending, Status};
 use surehook_store::{Delivery, DeliveryFilter};
+use surehook_types::time::Timestamp;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 

@@ -4,9 +4,9 @@ use std::time::{Instant, SystemTime};
 
 use axum::Json;
 use serde::Serialize;
-use surehook_core::id::{Id, NodeId};
-use surehook_core::time::Timestamp;
 use surehook_store::{Engine, Error, Node, NodeState, Stuck, Tx};
+use surehook_types::id::{Id, NodeId};
+use surehook_types::time::Timestamp;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 

@@ -2,10 +2,10 @@
 
 use axum::Json;
 use serde::Deserialize;
-use surehook_core::Invalid;
-use surehook_core::event_type::{EventType, EventTypeSettings};
-use surehook_core::name::EventTypeName;
+use surehook_core::model::event_type::{EventType, EventTypeSettings};
 use surehook_store::{Error, Tx};
+use surehook_types::Invalid;
+use surehook_types::name::EventTypeName;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 

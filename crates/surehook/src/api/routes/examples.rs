@@ -2,10 +2,10 @@
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
-use surehook_core::Invalid;
-use surehook_core::message::{Event, is_ping};
-use surehook_core::name::EventTypeName;
 use surehook_store::Tx;
+use surehook_types::Invalid;
+use surehook_types::message::{Event, is_ping};
+use surehook_types::name::EventTypeName;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 

@@ -2,11 +2,11 @@
 
 use axum::Json;
 use serde::Serialize;
-use surehook_core::delivery::Status;
-use surehook_core::id::{EndpointId, MessageId, NodeId};
-use surehook_core::standing::{self, Remedy, Stage};
-use surehook_core::time::Timestamp;
+use surehook_core::model::delivery::Status;
+use surehook_core::report::explain::{self, Remedy, Stage};
 use surehook_store::{Trace, Traced, Tx};
+use surehook_types::id::{EndpointId, MessageId, NodeId};
+use surehook_types::time::Timestamp;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
@@ -84,8 +84,8 @@ async fn explain_message(api: State, at: At) -> Result<Json<ExplanationOut>> {
     };
     Ok(Json(ExplanationOut {
         summary: match fanning_out {
-            true => standing::summary_so_far(&tally),
-            false => standing::summary(&tally, withheld, message.event.problem()),
+            true => explain::summary_so_far(&tally),
+            false => explain::summary(&tally, withheld, message.event.problem()),
         },
         fanning_out,
         message: MessageOut::new(message, false),

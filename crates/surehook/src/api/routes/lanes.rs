@@ -2,12 +2,12 @@
 
 use axum::Json;
 use serde::{Deserialize, Serialize};
-use surehook_core::endpoint::Endpoint;
-use surehook_core::id::MessageId;
-use surehook_core::lane::Health;
-use surehook_core::name::Key;
-use surehook_core::time::Timestamp;
+use surehook_core::dispatch::lane::Health;
+use surehook_core::model::endpoint::Endpoint;
 use surehook_store::{Blocked, Statistics};
+use surehook_types::id::MessageId;
+use surehook_types::name::Key;
+use surehook_types::time::Timestamp;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 

@@ -9,12 +9,12 @@ use http::header::{CONTENT_SECURITY_POLICY, CONTENT_TYPE, X_CONTENT_TYPE_OPTIONS
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use serde_json::value::{RawValue, to_raw_value};
-use surehook_core::Invalid;
-use surehook_core::id::{AppId, Id, MessageId};
-use surehook_core::message::{Event, Message, Problem};
-use surehook_core::name::{Channel, EventId, EventOrigin, EventTypeName, Key, Tag};
-use surehook_core::time::Timestamp;
 use surehook_store::{Error, Tx, Work};
+use surehook_types::Invalid;
+use surehook_types::id::{AppId, Id, MessageId};
+use surehook_types::message::{Event, Message, Problem};
+use surehook_types::name::{Channel, EventId, EventOrigin, EventTypeName, Key, Tag};
+use surehook_types::time::Timestamp;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
@@ -85,7 +85,7 @@ impl MessageOut {
             ..
         } = event;
         let context = context.unwrap_or_default();
-        let (headers, problem) = (context.shown_headers(), context.problem);
+        let (headers, problem) = (surehook_core::source::shown_headers(&context), context.problem);
         Self {
             id,
             event_id,

@@ -1,11 +1,11 @@
 //! Enough of an owner or an endpoint to show it and to reach it, in answers about other things.
 
 use serde::Serialize;
-use surehook_core::application::Application;
-use surehook_core::endpoint::Endpoint;
-use surehook_core::id::{AppId, EndpointId};
-use surehook_core::name::{Label, Uid};
-use surehook_core::visibility::Viewer;
+use surehook_core::access::visibility::Viewer;
+use surehook_core::model::application::Application;
+use surehook_core::model::endpoint::Endpoint;
+use surehook_types::id::{AppId, EndpointId};
+use surehook_types::name::{Label, Uid};
 use utoipa::ToSchema;
 
 #[derive(Serialize, ToSchema)]

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use axum::Json;
 use serde::{Deserialize, Serialize};
-use surehook_core::activity::{Counts, Period};
-use surehook_core::lane::{Health, HealthState};
-use surehook_core::time::Timestamp;
+use surehook_core::dispatch::lane::{Health, HealthState};
+use surehook_core::report::activity::{AttemptCounts, Period};
 use surehook_store::{Ailing, Tx};
+use surehook_types::time::Timestamp;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
@@ -117,18 +117,18 @@ struct LatencyOut {
     p95: f64,
 }
 
-impl From<Counts> for CountsOut {
-    fn from(counts: Counts) -> Self {
+impl From<AttemptCounts> for CountsOut {
+    fn from(counts: AttemptCounts) -> Self {
         let latency = counts.latency_ms(0.5).zip(counts.latency_ms(0.95));
-        let Counts { succeeded, failed, exhausted, .. } = counts;
+        let AttemptCounts { succeeded, failed, exhausted, .. } = counts;
         let latency_ms = latency.map(|(p50, p95)| LatencyOut { p50, p95 });
         Self { succeeded, failed, exhausted, latency_ms }
     }
 }
 
 impl ActivityOut {
-    fn new(period: Period, series: Vec<(Timestamp, Counts)>) -> Self {
-        let mut total = Counts::default();
+    fn new(period: Period, series: Vec<(Timestamp, AttemptCounts)>) -> Self {
+        let mut total = AttemptCounts::default();
         series.iter().for_each(|(_, counts)| total.add(counts));
         let points =
             series.into_iter().map(|(at, it)| PointOut { at, counts: it.into() }).collect();

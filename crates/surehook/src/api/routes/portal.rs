@@ -2,12 +2,12 @@
 
 use http::StatusCode;
 use serde::{Deserialize, Serialize};
-use surehook_core::Invalid;
-use surehook_core::application::ApplicationSettings;
-use surehook_core::name::Label;
-use surehook_core::time::Seconds;
-use surehook_core::token::{Capability, Portal, Scope, Token};
+use surehook_core::access::token::{Capability, Portal, Scope, Token};
+use surehook_core::model::application::ApplicationSettings;
 use surehook_store::{Error, Tx, hash_token};
+use surehook_types::Invalid;
+use surehook_types::name::Label;
+use surehook_types::time::Seconds;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 

@@ -6,12 +6,12 @@ use http::StatusCode;
 use http::request::Parts;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
-use surehook_core::Invalid;
-use surehook_core::endpoint::Subscription;
-use surehook_core::id::MessageId;
-use surehook_core::message::{Context, Event, Message};
-use surehook_core::name::{Channel, EventTypeName};
+use surehook_core::model::endpoint::Subscription;
 use surehook_store::{Error, Publish, Receipt, Verdict};
+use surehook_types::Invalid;
+use surehook_types::id::MessageId;
+use surehook_types::message::{Event, Message};
+use surehook_types::name::{Channel, EventTypeName};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
@@ -38,7 +38,7 @@ impl Api {
     async fn check(&self, message: MessageIn<'_>, head: &Parts) -> Result<Result<Event, Invalid>> {
         Ok(match message.into_event(self.store.clock().now()) {
             Ok(event) => {
-                let context = Context::traced(&head.headers).boxed();
+                let context = surehook_core::trace::context(&head.headers).boxed();
                 self.check_event(Sender::of(head)?.tenant, Event { context, ..event }).await?
             }
             invalid => invalid,

@@ -2,10 +2,10 @@
 
 use http::StatusCode;
 use serde::Deserialize;
-use surehook_core::Invalid;
-use surehook_core::name::{Channel, EventTypeName, Key, Tag};
-use surehook_core::time::Timestamp;
 use surehook_store::{MessageFilter, Work};
+use surehook_types::Invalid;
+use surehook_types::name::{Channel, EventTypeName, Key, Tag};
+use surehook_types::time::Timestamp;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 

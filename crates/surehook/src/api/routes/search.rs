@@ -2,11 +2,11 @@
 
 use axum::Json;
 use serde::{Deserialize, Serialize};
-use surehook_core::id::Id;
-use surehook_core::name::EventTypeName;
-use surehook_core::standing::Tally;
-use surehook_core::time::Timestamp;
+use surehook_core::report::explain::StatusCounts;
 use surehook_store::{Cursor, FeedItem, Found, Search, Tx};
+use surehook_types::id::Id;
+use surehook_types::name::EventTypeName;
+use surehook_types::time::Timestamp;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
@@ -49,7 +49,7 @@ struct FoundOut {
     #[serde(flatten)]
     message: MessageOut,
     owner: OwnerOut,
-    deliveries: Tally,
+    deliveries: StatusCounts,
 }
 
 type Queries = (Query<PageQuery>, Query<MessageQuery>, Query<SearchQuery>);

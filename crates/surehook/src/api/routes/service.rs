@@ -2,10 +2,10 @@
 
 use axum::Json;
 use serde::{Deserialize, Serialize};
-use surehook_core::Invalid;
-use surehook_core::retry::{Explanation, RetryPolicy};
-use surehook_core::time::Seconds;
+use surehook_core::model::retry::{Explanation, RetryPolicy};
 use surehook_store::Error;
+use surehook_types::Invalid;
+use surehook_types::time::Seconds;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 

@@ -7,12 +7,12 @@ use axum::response::IntoResponse;
 use http::HeaderName;
 use http::header::SET_COOKIE;
 use serde::Serialize;
-use surehook_core::id::AppId;
-use surehook_core::name::{Label, Uid};
-use surehook_core::portal_limits::PortalLimits;
-use surehook_core::time::Timestamp;
-use surehook_core::token::{Capability, Scope, Token};
+use surehook_core::access::portal_limits::PortalLimits;
+use surehook_core::access::token::{Capability, Scope, Token};
 use surehook_store::{Ref, Tx};
+use surehook_types::id::AppId;
+use surehook_types::name::{Label, Uid};
+use surehook_types::time::Timestamp;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 

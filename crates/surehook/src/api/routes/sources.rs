@@ -3,11 +3,11 @@
 use axum::Json;
 use http::StatusCode;
 use serde::{Deserialize, Serialize};
-use surehook_core::Invalid;
-use surehook_core::id::{AppId, Id};
 use surehook_core::source::{Source, SourceSettings};
-use surehook_core::time::{Seconds, Timestamp};
 use surehook_store::{Ref, SourceRecord, Tx};
+use surehook_types::Invalid;
+use surehook_types::id::{AppId, Id};
+use surehook_types::time::{Seconds, Timestamp};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 

@@ -3,11 +3,11 @@
 
 use axum::Json;
 use serde::{Deserialize, Serialize};
-use surehook_core::id::{AppId, EndpointId, Id, TaskId};
-use surehook_core::name::Uid;
-use surehook_core::time::Timestamp;
-use surehook_core::visibility::Viewer;
+use surehook_core::access::visibility::Viewer;
 use surehook_store::{Error, Task, TaskFilter};
+use surehook_types::id::{AppId, EndpointId, Id, TaskId};
+use surehook_types::name::Uid;
+use surehook_types::time::Timestamp;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 

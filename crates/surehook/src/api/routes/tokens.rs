@@ -3,12 +3,12 @@
 use axum::Json;
 use http::StatusCode;
 use serde::{Deserialize, Serialize};
-use surehook_core::Invalid;
-use surehook_core::id::{Id, TokenId};
-use surehook_core::name::Label;
-use surehook_core::time::Timestamp;
-use surehook_core::token::{Scope, Token};
+use surehook_core::access::token::{Scope, Token};
 use surehook_store::{Tx, hash_token};
+use surehook_types::Invalid;
+use surehook_types::id::{Id, TokenId};
+use surehook_types::name::Label;
+use surehook_types::time::Timestamp;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 

@@ -3,7 +3,7 @@ use clap::{Args, Subcommand};
 use http::Method;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
-use surehook_core::time::Seconds;
+use surehook_types::time::Seconds;
 
 use super::message::ATTEMPT_COLUMNS;
 use crate::cli::support::output::Columns;

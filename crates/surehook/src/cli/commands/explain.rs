@@ -1,6 +1,6 @@
 use clap::Args;
 use serde::Deserialize;
-use surehook_core::time::Timestamp;
+use surehook_types::time::Timestamp;
 
 use crate::cli::support::output::{one_line, say};
 use crate::cli::support::owner::Owner;

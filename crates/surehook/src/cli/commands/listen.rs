@@ -12,7 +12,7 @@ use clap::{Args, value_parser};
 use http::header::RETRY_AFTER;
 use http::{HeaderMap, Method, StatusCode};
 use serde_json::{Value, json};
-use surehook_core::signing::{Secret, Signed};
+use surehook_types::signing::{Secret, Signed};
 use tokio::net::TcpListener;
 
 use crate::cli::support::client::{API, AppConnection};

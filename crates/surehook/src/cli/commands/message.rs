@@ -5,8 +5,8 @@ use clap::{Args, Subcommand, ValueEnum};
 use http::Method;
 use serde::{Serialize, Serializer};
 use serde_json::Value;
-use surehook_core::delivery;
-use surehook_core::time::Timestamp;
+use surehook_core::model::delivery;
+use surehook_types::time::Timestamp;
 
 use crate::cli::support::exit::Exit;
 use crate::cli::support::output::{self, Columns};

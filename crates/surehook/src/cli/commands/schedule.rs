@@ -1,6 +1,6 @@
 use clap::Args;
-use surehook_core::retry::{Estimate, Explanation, Outlasts, RetryPolicy};
-use surehook_core::time::Seconds;
+use surehook_core::model::retry::{Estimate, Explanation, Outlasts, RetryPolicy};
+use surehook_types::time::Seconds;
 
 use crate::cli::support::output::{Output, say};
 use crate::config::values;

@@ -6,7 +6,7 @@ use clap::Args;
 use http::Method;
 use serde_json::value::RawValue;
 use serde_json::{Deserializer, Value, json};
-use surehook_core::name::{Channel, EventTypeName, Key};
+use surehook_types::name::{Channel, EventTypeName, Key};
 
 use crate::cli::support::client::{API, AppConnection};
 use crate::cli::support::output::{note, say};

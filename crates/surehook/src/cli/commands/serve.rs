@@ -9,9 +9,9 @@ use clap::builder::BoolishValueParser;
 use clap::{ArgAction, Args};
 use ipnet::IpNet;
 use lettre::message::Mailbox;
-use surehook_core::address::AddressPolicy;
-use surehook_core::name::Email;
+use surehook_core::egress::address::AddressPolicy;
 use surehook_store::{Keyring, Location, Retention, Store};
+use surehook_types::name::Email;
 use tokio::sync::mpsc;
 
 use crate::api::{self, Api, generate_token};

@@ -2,7 +2,7 @@ use clap::{Args, Subcommand};
 use http::Method;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use surehook_core::time::Seconds;
+use surehook_types::time::Seconds;
 
 use crate::cli::support::client::SOURCES;
 use crate::cli::support::exit::Exit;

@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use clap::Args;
 use serde::Deserialize;
-use surehook_core::id::EndpointId;
+use surehook_types::id::EndpointId;
 
 use crate::cli::support::client::Client;
 use crate::cli::support::exit::Exit;

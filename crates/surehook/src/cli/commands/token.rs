@@ -1,6 +1,6 @@
 use clap::{Args, ValueEnum};
 use serde::Serialize;
-use surehook_core::time::Timestamp;
+use surehook_types::time::Timestamp;
 
 use crate::cli::support::client::API;
 use crate::cli::support::output::Columns;

@@ -9,7 +9,7 @@ use clap::builder::PossibleValuesParser;
 use http::header::{CONTENT_LENGTH, HOST};
 use http::{HeaderMap, HeaderName, HeaderValue};
 use serde_json::{Map, Value, json};
-use surehook_core::source::{Inbound, Reading, RefusalReason, Verifier};
+use surehook_core::source::{Inbound, Parsed, RefusalReason, Verifier};
 
 const TYPES: [&str; 5] = ["github", "shopify", "slack", "stripe", "svix"];
 const PROVIDERS: [&str; 4] = ["gitlab", "hmac", "paddle", "twilio"];
@@ -73,8 +73,8 @@ impl Verify {
             println!("  If it came now, it would be refused: {late}.");
         }
         match verifier.read(&request) {
-            Reading::Handshake(_) => println!("  It is a check of the URL, and no event."),
-            Reading::Event(arrival) => {
+            Parsed::Handshake(_) => println!("  It is a check of the URL, and no event."),
+            Parsed::Event(arrival) => {
                 let event = arrival.event;
                 println!("  type: {}", event.event_type);
                 println!("  id:   {}", event.event_id.as_deref().unwrap_or("none"));

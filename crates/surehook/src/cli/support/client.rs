@@ -11,10 +11,10 @@ use http::{HeaderMap, Method};
 use ipnet::{Ipv4Net, Ipv6Net};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use surehook_core::address::AddressPolicy;
-use surehook_core::endpoint::Target;
-use surehook_core::message::JSON;
-use surehook_core::name::Uid;
+use surehook_core::egress::address::AddressPolicy;
+use surehook_core::model::endpoint::Target;
+use surehook_types::message::JSON;
+use surehook_types::name::Uid;
 
 use super::exit::Exit;
 use super::output::{note, one_line};

@@ -8,7 +8,7 @@ use clap::Args;
 use indexmap::IndexMap;
 use serde::Serialize;
 use serde_json::value::{RawValue, to_raw_value};
-use surehook_core::time::Timestamp;
+use surehook_types::time::Timestamp;
 use unicode_width::UnicodeWidthStr;
 
 use super::exit::Exit;

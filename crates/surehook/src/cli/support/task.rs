@@ -6,8 +6,8 @@ use anyhow::bail;
 use clap::Args;
 use http::Method;
 use serde::{Deserialize, Serialize};
-use surehook_core::id::TaskId;
-use surehook_core::time::Timestamp;
+use surehook_types::id::TaskId;
+use surehook_types::time::Timestamp;
 
 use super::client::API;
 use super::output::say;

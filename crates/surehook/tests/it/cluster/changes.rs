@@ -3,9 +3,9 @@
 use std::time::{Duration, Instant};
 
 use serde_json::json;
-use surehook_core::signing::{Secret, Signed};
-use surehook_core::time::Timestamp;
 use surehook_testkit::eventually;
+use surehook_types::signing::{Secret, Signed};
+use surehook_types::time::Timestamp;
 
 use super::nodes::*;
 use crate::support::{Received, Receiver};

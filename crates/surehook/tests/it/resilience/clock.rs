@@ -3,8 +3,8 @@
 use std::time::{Duration, SystemTime};
 
 use serde_json::{Value, json};
-use surehook_core::time::{HOUR, MINUTE, Timestamp};
 use surehook_testkit::Server;
+use surehook_types::time::{HOUR, MINUTE, Timestamp};
 use tempfile::TempDir;
 
 use super::rig::{answered, obey, time};

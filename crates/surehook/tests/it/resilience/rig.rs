@@ -3,8 +3,8 @@
 use std::time::{Duration, Instant, SystemTime};
 
 use serde_json::{Value, json};
-use surehook_core::time::Timestamp;
 use surehook_testkit::{Server, eventually};
+use surehook_types::time::Timestamp;
 
 use crate::support::{App, Kind, Received, Receiver, Respond, Storage};
 

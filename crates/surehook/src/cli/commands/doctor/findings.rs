@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::net::IpAddr;
 
 use serde::{Deserialize, Serialize, Serializer};
-use surehook_core::endpoint::Target;
-use surehook_core::signing::TOLERANCE;
+use surehook_core::model::endpoint::Target;
+use surehook_types::signing::TOLERANCE;
 
 /// Publishing and recording each take a few round trips.
 const SLOW_ROUND_TRIP_MS: f64 = 50.0;

@@ -1,0 +1,114 @@
+//! A token, and what its holder may do.
+
+use serde::{Deserialize, Serialize};
+use surehook_types::Invalid;
+use surehook_types::id::{AppId, TokenId};
+use surehook_types::name::Label;
+use surehook_types::time::Timestamp;
+use utoipa::ToSchema;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Token {
+    pub id: TokenId,
+    pub name: Label,
+    pub scope: Scope,
+    pub expires_at: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Scope {
+    Admin,
+    /// An admin at the console. It ends with its parent, which is absent for `--admin-token`.
+    Session {
+        parent: Option<TokenId>,
+    },
+    Metrics,
+    Portal(Portal),
+}
+
+/// One customer's access to one application.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Portal {
+    pub app_id: AppId,
+    pub capabilities: Vec<Capability>,
+    /// An event type that has feature flags is hidden, unless one of them is among these.
+    pub feature_flags: Vec<Label>,
+    /// The operator's name for the customer's login, by which its tokens can be expired.
+    pub session_id: Option<Label>,
+}
+
+/// What a portal token may do, by Svix's names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub enum Capability {
+    ViewBase,
+    ViewEndpointSecret,
+    ManageEndpointSecret,
+    /// Allows nothing, since there are no transformations.
+    ManageTransformations,
+    CreateAttempts,
+    ManageEndpoint,
+}
+
+impl Capability {
+    pub const ALL: [Self; 6] = [
+        Self::ViewBase,
+        Self::ViewEndpointSecret,
+        Self::ManageEndpointSecret,
+        Self::ManageTransformations,
+        Self::CreateAttempts,
+        Self::ManageEndpoint,
+    ];
+
+    /// All that follows from what was asked for. `read_only` wins over the rest.
+    pub fn grant(asked: Option<&[Self]>, read_only: bool) -> Result<Vec<Self>, Invalid> {
+        let asked = if read_only { &[Self::ViewBase] } else { asked.unwrap_or(&Self::ALL) };
+        if !asked.contains(&Self::ViewBase) {
+            return Err(Invalid::new("capabilities", "must include ViewBase"));
+        }
+        Ok(Self::ALL.into_iter().filter(|&it| asked.iter().any(|own| own.implies(it))).collect())
+    }
+
+    fn implies(self, other: Self) -> bool {
+        match self {
+            _ if self == other => true,
+            Self::ManageEndpoint => Self::ManageEndpointSecret.implies(other),
+            Self::ManageEndpointSecret => other == Self::ViewEndpointSecret,
+            _ => false,
+        }
+    }
+}
+
+impl Scope {
+    pub fn is_admin(&self) -> bool {
+        matches!(self, Self::Admin | Self::Session { .. })
+    }
+
+    pub fn portal(&self) -> Option<&Portal> {
+        if let Self::Portal(portal) = self { Some(portal) } else { None }
+    }
+
+    pub fn can(&self, capability: Capability) -> bool {
+        self.is_admin() || self.portal().is_some_and(|it| it.capabilities.contains(&capability))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Capability::*;
+    use super::*;
+
+    #[test]
+    fn managing_an_endpoint_includes_its_secret_but_not_its_attempts() {
+        assert_eq!(
+            Capability::grant(Some(&[ManageEndpoint, ViewBase]), false).unwrap(),
+            [ViewBase, ViewEndpointSecret, ManageEndpointSecret, ManageEndpoint]
+        );
+    }
+
+    #[test]
+    fn read_only_wins_over_any_capability() {
+        assert_eq!(Capability::grant(None, false).unwrap(), Capability::ALL);
+        assert_eq!(Capability::grant(Some(&Capability::ALL), true).unwrap(), [ViewBase]);
+    }
+}

@@ -1,0 +1,179 @@
+//! What a portal token sees. Every such rule is here.
+//!
+//! A customer's view leaves out whole records, and hides fields of the rest:
+//!
+//! | what | a customer sees it |
+//! |---|---|
+//! | an endpoint, with its deliveries and tasks | if it has an `http` or `https` URL |
+//! | an attempt | if it sees the endpoint, and the attempt went to such a URL |
+//! | an event type | if it has no feature flag, or one that the token has |
+//! | a message | unless it is a test event or of a hidden type, and went to no endpoint that it sees |
+//! | an endpoint's metadata, email, headers and whole URL | with the capability `ViewEndpointSecret` |
+//! | the application's metadata and email; nodes; the causes of the server's own errors | never |
+//!
+//! The store applies the first four to every query of a request, so that pages, counts and
+//! iterators agree with them. The API passes what it shows through the methods below.
+
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use percent_encoding::percent_decode_str;
+use surehook_types::Invalid;
+use surehook_types::answer::Fault;
+use surehook_types::message::Event;
+use surehook_types::name::{Email, EventTypeName, Label};
+
+use crate::access::token::{Capability, Portal};
+use crate::egress::reply;
+use crate::model::application::ApplicationSettings;
+use crate::model::delivery::Attempt;
+use crate::model::endpoint::{Endpoint, EndpointSettings, Headers, without_tokens};
+
+/// An event type that has feature flags, and those flags.
+pub type Flagged = (EventTypeName, Vec<Label>);
+
+/// Whom a request's answer is for.
+#[derive(Clone, Debug)]
+pub enum Viewer {
+    Operator,
+    Customer(Arc<Customer>),
+}
+
+#[derive(Debug)]
+pub struct Customer {
+    portal: Portal,
+    hidden_types: Vec<EventTypeName>,
+}
+
+impl Viewer {
+    /// The holder of a portal token. `flagged` has every event type with feature flags.
+    pub fn customer(portal: Portal, flagged: &[Flagged]) -> Self {
+        let hidden = flagged.iter().filter(|(_, flags)| !has_one_of(&portal, flags));
+        let hidden_types = hidden.map(|(name, _)| name.clone()).collect();
+        Self::Customer(Arc::new(Customer { portal, hidden_types }))
+    }
+
+    pub fn portal(&self) -> Option<&Portal> {
+        match self {
+            Self::Operator => None,
+            Self::Customer(customer) => Some(&customer.portal),
+        }
+    }
+
+    pub fn is_operator(&self) -> bool {
+        matches!(self, Self::Operator)
+    }
+
+    fn sees_secrets(&self) -> bool {
+        self.portal().is_none_or(|it| it.capabilities.contains(&Capability::ViewEndpointSecret))
+    }
+
+    pub fn hidden_types(&self) -> &[EventTypeName] {
+        match self {
+            Self::Operator => &[],
+            Self::Customer(customer) => &customer.hidden_types,
+        }
+    }
+
+    /// Whether an event type with these feature flags is in the viewer's catalogue.
+    pub fn sees_type_with(&self, flags: Option<&[Label]>) -> bool {
+        let flags = flags.unwrap_or_default();
+        flags.is_empty() || self.portal().is_none_or(|portal| has_one_of(portal, flags))
+    }
+
+    /// Whether a message is shown only if it went to an endpoint that the viewer sees.
+    pub fn needs_delivery_to_see(&self, event: &Event) -> bool {
+        !self.is_operator() && (event.is_test() || self.hidden_types().contains(&event.event_type))
+    }
+
+    pub fn sees_header_value(&self, name: &str) -> bool {
+        self.sees_secrets() && !Headers::is_sensitive(name)
+    }
+
+    /// Keeps a value that only the operator sees.
+    pub fn operators<T>(&self, value: Option<T>) -> Option<T> {
+        value.filter(|_| self.is_operator())
+    }
+
+    /// The cause of a failure in the server itself, which can name its hosts, roles and tables.
+    pub fn cause(&self, cause: String) -> String {
+        self.operators(Some(cause)).unwrap_or_else(|| "the operator can see why".into())
+    }
+
+    pub fn application(&self, mut settings: ApplicationSettings) -> ApplicationSettings {
+        if !self.is_operator() {
+            settings.metadata.clear();
+            settings.notify_email = None;
+        }
+        settings
+    }
+
+    pub fn endpoint(&self, mut settings: EndpointSettings) -> EndpointSettings {
+        if let Some(types) = &mut settings.event_types {
+            types.retain(|name| !self.hidden_types().contains(name));
+        }
+        if !self.sees_secrets() {
+            settings.url.hide_tokens();
+            settings.metadata.clear();
+            settings.notify_email = None;
+        }
+        settings
+    }
+
+    pub fn attempt(&self, mut attempt: Attempt) -> Attempt {
+        if self.is_operator() {
+            return attempt;
+        }
+        // What the server's DNS gives, and which servers it asks, describes the operator's network.
+        let first_word = attempt.response.split(' ').next().unwrap_or_default();
+        match attempt.outcome {
+            Err(Fault::Blocked) if first_word.parse::<IpAddr>().is_ok() => {
+                attempt.response = "the host has no address that this server may send to".into();
+            }
+            Err(Fault::Dns) => attempt.response = "the host's name could not be resolved".into(),
+            _ => {}
+        }
+        if !self.sees_secrets() {
+            // A receiver's error page often repeats the URL.
+            let (url, tokens) = without_tokens(&attempt.url);
+            let decoded = |token: &str| percent_decode_str(token).decode_utf8_lossy().into_owned();
+            let forms = tokens.iter().flat_map(|&token| [token.to_owned(), decoded(token)]);
+            attempt.response =
+                reply::excerpt(attempt.response.as_bytes(), &forms.collect::<Vec<_>>());
+            attempt.url = url;
+        }
+        attempt
+    }
+
+    /// Refuses a filter that names a hidden event type. Then adds the hidden types of the `present`
+    /// filter, which the operator chose and which the viewer could not have sent back.
+    pub fn subscribe(
+        &self,
+        wanted: &mut Option<Vec<EventTypeName>>,
+        present: Option<&[EventTypeName]>,
+    ) -> Result<(), Invalid> {
+        let Some(wanted) = wanted else { return Ok(()) };
+        let is_hidden = |name: &&EventTypeName| self.hidden_types().contains(name);
+        if let Some(index) = wanted.iter().position(|name| is_hidden(&name)) {
+            let problem = "is not an event type that this token may subscribe to";
+            return Err(Invalid::new(format!("eventTypes[{index}]"), problem));
+        }
+        wanted.extend(present.into_iter().flatten().filter(is_hidden).cloned());
+        Ok(())
+    }
+}
+
+/// Who is emailed about an endpoint. An application's address is its customer's, who is told nothing
+/// of the operator's endpoints.
+pub fn notice_recipient<'a>(
+    endpoint: &'a Endpoint,
+    owner: &'a ApplicationSettings,
+) -> Option<&'a Email> {
+    let owner_sees_it = endpoint.app_id.is_operators() || endpoint.settings.url.origin().is_some();
+    let fallback = owner.notify_email.as_ref().filter(|_| owner_sees_it);
+    endpoint.settings.notify_email.as_ref().or(fallback)
+}
+
+fn has_one_of(portal: &Portal, flags: &[Label]) -> bool {
+    flags.iter().any(|flag| portal.feature_flags.contains(flag))
+}

@@ -1,0 +1,128 @@
+//! An endpoint's state, in words for its owner.
+
+use serde::Serialize;
+use surehook_types::time::Timestamp;
+use utoipa::ToSchema;
+
+use super::LaneState;
+use super::pacer::Cause;
+use super::state::Gate;
+use crate::model::endpoint::Endpoint;
+
+#[derive(Clone, Debug, PartialEq, Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Health {
+    pub state: HealthState,
+    /// The cause of the state. A healthy endpoint has one if its latest attempt failed.
+    pub reason: Option<String>,
+    pub since: Option<Timestamp>,
+    pub next_attempt_at: Option<Timestamp>,
+    /// Pending deliveries.
+    pub backlog: i64,
+    pub oldest_pending_at: Option<Timestamp>,
+    /// Keys whose `fifo` head has failed for good, and that wait for a resend or a skip.
+    /// The count stops at 1,000.
+    pub blocked_keys: i64,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum HealthState {
+    #[default]
+    Healthy,
+    Throttled,
+    Open,
+    Probing,
+    Recovering,
+    Paused,
+    Disabled,
+}
+
+impl HealthState {
+    pub const ALL: [Self; 7] = [
+        Self::Healthy,
+        Self::Throttled,
+        Self::Open,
+        Self::Probing,
+        Self::Recovering,
+        Self::Paused,
+        Self::Disabled,
+    ];
+}
+
+/// What is waiting for an endpoint.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Backlog {
+    pub count: i64,
+    pub oldest_at: Option<Timestamp>,
+    pub first_due_at: Option<Timestamp>,
+    pub blocked_keys: i64,
+}
+
+/// A state, its cause, and when it began.
+type Description = (HealthState, Option<String>, Option<Timestamp>);
+
+fn stop(endpoint: &Endpoint) -> Option<Description> {
+    if let Some(since) = endpoint.disabled_at {
+        let by = if endpoint.gone { "the receiver's HTTP 410" } else { "an API call" };
+        return Some((HealthState::Disabled, Some(format!("disabled by {by}")), Some(since)));
+    }
+    let since = endpoint.paused_at?;
+    Some((HealthState::Paused, Some("paused by an API call".into()), Some(since)))
+}
+
+impl LaneState {
+    pub fn health(mut self, endpoint: &Endpoint, backlog: Backlog, now: Timestamp) -> Health {
+        self.observe(endpoint, now);
+        let waiting = backlog.first_due_at.is_some_and(|at| at <= now);
+        let (state, reason, since) = stop(endpoint).unwrap_or_else(|| self.describe(waiting, now));
+        let free_at = match self.gate(now) {
+            Gate::Held(until) => until,
+            Gate::Free | Gate::Probe => self.pacer.next_at.max(now),
+        };
+        let next_attempt_at = backlog.first_due_at.map(|at| at.max(free_at));
+        Health {
+            state,
+            reason,
+            since,
+            next_attempt_at: next_attempt_at.filter(|&at| at < Timestamp::MAX),
+            backlog: backlog.count,
+            oldest_pending_at: backlog.oldest_at,
+            blocked_keys: backlog.blocked_keys,
+        }
+    }
+
+    /// False only if the lane, left to itself, is healthy and its latest attempt did not fail.
+    pub fn is_troubled(&self, now: Timestamp) -> bool {
+        self.episode.failing_since.is_some() || self.describe(true, now).0 != HealthState::Healthy
+    }
+
+    /// The lane's own state, whether or not its endpoint is paused or disabled.
+    pub(crate) fn health_state(&self, has_backlog: bool, now: Timestamp) -> HealthState {
+        self.describe(has_backlog, now).0
+    }
+
+    fn describe(&self, waiting: bool, now: Timestamp) -> Description {
+        let cause = &self.episode.cause;
+        let slowed = self.pacer.slowed.as_ref().filter(|slowed| waiting || !slowed.is_over(now));
+        let (state, reason, since) = if let Some(open) = &self.breaker.open {
+            let state = if open.probing { HealthState::Probing } else { HealthState::Open };
+            (state, format!("too many failures, the latest with {cause}"), open.since)
+        } else if self.asked_to_wait.1 > now {
+            let reason = "the receiver asked for a wait with Retry-After".to_owned();
+            (HealthState::Throttled, reason, self.asked_to_wait.0)
+        } else if let Some(slowed) = slowed {
+            let (state, after) = match slowed.cause {
+                Cause::Throttled => (HealthState::Throttled, "HTTP 429"),
+                Cause::Recovering => (HealthState::Recovering, "a hold"),
+            };
+            let reason = format!("slowed to {:.0} requests a second after {after}", slowed.rate);
+            (state, reason, slowed.since)
+        } else {
+            let since = self.episode.failing_since;
+            let reason = since.map(|_| format!("the latest attempt ended with {cause}"));
+            return (HealthState::Healthy, reason, since);
+        };
+        (state, Some(reason), Some(since))
+    }
+}

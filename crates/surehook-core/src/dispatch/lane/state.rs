@@ -1,0 +1,191 @@
+//! What a lane remembers of its endpoint. It is saved with the attempts, so a lane that goes idle
+//! or moves to another node forgets nothing.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use surehook_types::answer::{Answer, Meaning};
+use surehook_types::time::Timestamp;
+
+use super::AttemptRequest;
+use super::breaker::Breaker;
+use super::episode::{Alert, Episode};
+use super::holds::Holds;
+use super::pacer::Pacer;
+use crate::model::delivery::{Ending, Pending};
+use crate::model::endpoint::Endpoint;
+
+/// An endpoint that answers within this time gives its slots back quickly.
+pub(super) const PROMPT: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct LaneState {
+    pub(super) breaker: Breaker,
+    pub(super) pacer: Pacer,
+    pub(super) episode: Episode,
+    pub(super) speed: Speed,
+    /// The first late answer since the last prompt one.
+    late_since: Option<Timestamp>,
+    /// The latest hold by `Retry-After`: since and until.
+    pub(super) asked_to_wait: (Timestamp, Timestamp),
+    holds: Holds,
+    last_success_at: Timestamp,
+    /// What was last seen of the endpoint.
+    version: i64,
+    stopped: bool,
+}
+
+/// How quickly an endpoint has been answering, whether well or badly.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Speed {
+    #[default]
+    Unknown,
+    Prompt,
+    Slow,
+}
+
+/// What a lane may send.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Gate {
+    Free,
+    /// One probe.
+    Probe,
+    /// Nothing until then, which is `Timestamp::MAX` if no time is known.
+    Held(Timestamp),
+}
+
+impl LaneState {
+    pub(super) fn gate(&self, now: Timestamp) -> Gate {
+        let (_, asked_until) = self.asked_to_wait;
+        let open = self.breaker.open.as_ref();
+        let until = open.map_or(asked_until, |open| open.probe_at.max(asked_until));
+        match open {
+            _ if self.stopped || open.is_some_and(|open| open.probing) => {
+                Gate::Held(Timestamp::MAX)
+            }
+            _ if until > now => Gate::Held(until),
+            Some(_) => Gate::Probe,
+            None => Gate::Free,
+        }
+    }
+
+    /// Whether the latest attempt failed.
+    pub(crate) fn is_failing(&self) -> bool {
+        self.episode.failing_since.is_some()
+    }
+
+    pub(super) fn set_probing(&mut self, probing: bool) {
+        if let Some(open) = &mut self.breaker.open {
+            open.probing = probing;
+        }
+    }
+
+    /// Takes in the endpoint's present settings, and says whether they are new to the lane.
+    pub(super) fn observe(&mut self, endpoint: &Endpoint, now: Timestamp) -> bool {
+        if endpoint.version == self.version {
+            return false;
+        }
+        // Whoever changed the endpoint has probably just fixed it, and is waiting to see.
+        if let Some(open) = &mut self.breaker.open {
+            open.probe_at = open.probe_at.min(now);
+        }
+        let stopped_at = endpoint.stopped_at();
+        if self.stopped && stopped_at.is_none() {
+            self.pacer.recover(now);
+        }
+        (self.version, self.stopped) = (endpoint.version, stopped_at.is_some());
+        self.note_holds(stopped_at.unwrap_or(now), now);
+        true
+    }
+
+    /// Learns from an answer, and says what the owner is to be told.
+    pub(super) fn learn(
+        &mut self,
+        endpoint: &Endpoint,
+        flight: &AttemptRequest,
+        answer: Answer,
+        now: Timestamp,
+    ) -> Vec<Alert> {
+        self.time(flight, answer, now);
+        let alerts = match answer.meaning() {
+            Meaning::Success => self.succeed(flight, now).into_iter().collect(),
+            _ => self.fail(endpoint, flight, answer, now),
+        };
+        self.note_holds(now, now);
+        alerts
+    }
+
+    /// A slow lane waits for slots in line with the hanging ones. So one round of late successes
+    /// is forgiven: a hiccup, or a stall of this node, says little about the endpoint.
+    fn time(&mut self, flight: &AttemptRequest, answer: Answer, now: Timestamp) {
+        if now - flight.sent_at <= PROMPT {
+            (self.speed, self.late_since) = (Speed::Prompt, None);
+            return;
+        }
+        let first_round = flight.sent_at < *self.late_since.get_or_insert(now);
+        if !(self.speed == Speed::Prompt && first_round && answer.meaning() == Meaning::Success) {
+            self.speed = Speed::Slow;
+        }
+    }
+
+    fn succeed(&mut self, flight: &AttemptRequest, now: Timestamp) -> Option<Alert> {
+        self.last_success_at = now;
+        self.breaker.succeed(flight.probe);
+        if flight.probe {
+            self.pacer.recover(now);
+        } else {
+            self.pacer.succeed();
+        }
+        if self.breaker.open.is_some() {
+            return None;
+        }
+        self.episode.succeed(flight.delivery.rejected_at.is_some(), now)
+    }
+
+    fn fail(
+        &mut self,
+        endpoint: &Endpoint,
+        flight: &AttemptRequest,
+        answer: Answer,
+        now: Timestamp,
+    ) -> Vec<Alert> {
+        let (policy, limit) = (&endpoint.settings.breaker, endpoint.throttle_rate());
+        // If the endpoint has taken another delivery since this one first failed, it is the
+        // message that is at fault.
+        let poison = flight.delivery.first_attempt_at.is_some_and(|at| self.last_success_at > at);
+        let at_fault = !poison && matches!(answer.meaning(), Meaning::Failure | Meaning::Rejected);
+
+        let opened = at_fault && self.breaker.fail(policy, now);
+        if flight.probe {
+            self.breaker.pause_again(policy, at_fault, now);
+        }
+        match answer.meaning() {
+            Meaning::Throttled => self.pacer.throttle(limit, flight.sent_at, now),
+            Meaning::Failure if at_fault => self.pacer.fail(limit, flight.sent_at, now),
+            _ => {}
+        }
+        if let Some(wait) = answer.wait() {
+            let (since, until) = self.asked_to_wait;
+            let asked = now + wait.min(policy.max_pause_seconds.duration());
+            self.asked_to_wait = (if until > now { since } else { now }, until.max(asked));
+        }
+        self.episode.fail(answer, flight.delivery.rejected_at.is_some(), opened, now)
+    }
+
+    fn note_holds(&mut self, since: Timestamp, now: Timestamp) {
+        let indefinite = self.stopped || self.breaker.open.is_some();
+        self.holds.set(since, if indefinite { Timestamp::MAX } else { self.asked_to_wait.1 }, now);
+    }
+
+    /// Why a delivery may not be attempted at `at`. A hold with no known end is taken to last.
+    pub(super) fn too_late(
+        &self,
+        endpoint: &Endpoint,
+        delivery: &Pending,
+        at: Timestamp,
+    ) -> Option<Ending> {
+        endpoint.settings.retry.too_late(delivery, at, self.holds.between(delivery.started_at, at))
+    }
+}

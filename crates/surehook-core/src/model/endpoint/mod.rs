@@ -1,0 +1,144 @@
+//! An endpoint: where an application's messages go, and by what rules.
+
+mod credentials;
+mod destination;
+mod headers;
+mod settings;
+mod target;
+mod url_tokens;
+
+use std::time::Duration;
+
+pub use credentials::Credentials;
+pub use destination::{Destination, Link, LinkKind};
+pub use headers::Headers;
+pub(crate) use headers::MAX_HEADER_BYTES;
+pub use settings::{EndpointSettings, Format, Ordering, Subscription};
+use surehook_types::Invalid;
+use surehook_types::id::{AppId, EndpointId, Id};
+use surehook_types::signing::Secret;
+use surehook_types::time::Timestamp;
+use target::Login;
+pub use target::{Origin, Target};
+pub(crate) use url_tokens::without_tokens;
+
+/// A message's time is when its transaction began. So one that found an endpoint disabled may be
+/// older than the disabling, though never by this much.
+const LONGEST_TRANSACTION: Duration = Duration::from_secs(30);
+
+#[derive(Clone, Debug)]
+pub struct Endpoint {
+    pub id: EndpointId,
+    pub app_id: AppId,
+    /// Rises with every change, so that a lane can tell that its copy is stale.
+    pub version: i64,
+    pub settings: EndpointSettings,
+    pub credentials: Credentials,
+    /// The application's `throttleRate`.
+    pub inherited_rate: Option<u32>,
+    pub paused_at: Option<Timestamp>,
+    pub disabled_at: Option<Timestamp>,
+    /// Whether it was the receiver's 410 that disabled it.
+    pub gone: bool,
+    /// While it is disabled, the time of its last change before that.
+    pub changed_before_disabled_at: Option<Timestamp>,
+    pub updated_at: Timestamp,
+}
+
+impl Endpoint {
+    pub fn new(
+        id: EndpointId,
+        app_id: AppId,
+        settings: EndpointSettings,
+        secret: Secret,
+    ) -> Result<Self, Invalid> {
+        let mut endpoint = Self {
+            id,
+            app_id,
+            version: 1,
+            settings: settings.clone(),
+            credentials: Credentials::new(secret),
+            inherited_rate: None,
+            paused_at: None,
+            disabled_at: None,
+            gone: false,
+            changed_before_disabled_at: None,
+            updated_at: id.time(),
+        };
+        endpoint.configure(settings, id.time())?;
+        Ok(endpoint)
+    }
+
+    /// Replaces the settings, and moves any credentials out of the URL.
+    pub fn configure(
+        &mut self,
+        mut settings: EndpointSettings,
+        now: Timestamp,
+    ) -> Result<(), Invalid> {
+        settings.check()?;
+        // Credentials that cannot be read must not be obtainable by pointing them elsewhere.
+        let same_origin = settings.url.origin() == self.settings.url.origin();
+        match settings.url.take_login() {
+            Login::Absent => self.credentials.login = None,
+            Login::Given(login) => self.credentials.login = Some(login),
+            Login::Unchanged if same_origin && self.credentials.login.is_some() => {}
+            Login::Unchanged => {
+                return Err(Invalid::new("url", "has *** where its credentials should be"));
+            }
+        }
+        self.credentials.change_origin(&self.settings.url.audience(), &settings.url.audience());
+        if settings.disabled {
+            self.disable(now);
+        } else {
+            self.enable();
+        }
+        self.settings = settings;
+        Ok(())
+    }
+
+    /// Obeys a 410.
+    pub fn disable_as_gone(&mut self, now: Timestamp) {
+        self.disable(now);
+        self.gone = true;
+    }
+
+    /// Ends a pause, and enables the endpoint if it was a 410 that disabled it.
+    pub fn resume(&mut self) {
+        self.paused_at = None;
+        if self.gone {
+            self.enable();
+        }
+    }
+
+    fn disable(&mut self, now: Timestamp) {
+        self.settings.disabled = true;
+        if self.disabled_at.is_none() {
+            self.disabled_at = Some(now);
+            self.changed_before_disabled_at = Some(self.updated_at);
+        }
+    }
+
+    fn enable(&mut self) {
+        self.settings.disabled = false;
+        self.gone = false;
+        self.disabled_at = None;
+        self.changed_before_disabled_at = None;
+    }
+
+    /// While it is disabled, the time of the earliest message that it may have missed by that.
+    pub fn missed_since(&self) -> Option<Timestamp> {
+        let disabled_at = self.disabled_at?;
+        // What it did not get before its last change, it did not get for another reason.
+        let changed_at = self.changed_before_disabled_at.unwrap_or(disabled_at);
+        Some(changed_at.clamp(disabled_at - LONGEST_TRANSACTION, disabled_at))
+    }
+
+    pub fn throttle_rate(&self) -> Option<u32> {
+        self.settings.throttle_rate.or(self.inherited_rate)
+    }
+
+    /// Since when nothing may be sent, because the endpoint is paused or disabled.
+    pub fn stopped_at(&self) -> Option<Timestamp> {
+        Timestamp::earliest(self.paused_at, self.disabled_at)
+    }
+}

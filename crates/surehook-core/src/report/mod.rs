@@ -1,0 +1,5 @@
+//! The state of deliveries and endpoints, summed up and put into words for a person.
+
+pub mod activity;
+pub mod explain;
+pub mod overview;

@@ -1,0 +1,232 @@
+//! A message: one accepted event of one application.
+
+use std::collections::BTreeMap;
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+
+use crate::id::{AppId, MessageId};
+use crate::name::{Channel, EventId, EventOrigin, EventTypeName, Key, Tag};
+use crate::origin::{ScopedId, ScopedKey};
+use crate::time::Timestamp;
+
+pub const JSON: &str = "application/json";
+
+/// The header that marks a test event.
+pub const TEST_HEADER: &str = "webhook-test";
+
+/// The types of test event that need no entry in the catalogue.
+const PINGS: [&str; 2] = ["surehook.ping", "svix.ping"];
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Message {
+    pub id: MessageId,
+    pub app_id: AppId,
+    pub event: Event,
+}
+
+/// What a publisher says. Accepting it adds the id, and a sequence number if it has a key and none.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Event {
+    pub event_type: EventTypeName,
+    pub event_id: Option<EventId>,
+    pub channels: Vec<Channel>,
+    pub tags: Vec<Tag>,
+    pub key: Option<Key>,
+    pub sequence: Option<i64>,
+    pub deliver_at: Option<Timestamp>,
+    pub expires_at: Option<Timestamp>,
+    /// When the payload is to be erased, if that is before the message is.
+    pub erase_at: Option<Timestamp>,
+    /// Absent for [`JSON`].
+    pub content_type: Option<String>,
+    /// The publisher's exact bytes. Absent once erased.
+    pub payload: Option<Bytes>,
+    pub context: Option<Box<Context>>,
+}
+
+/// What only some events have.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Context {
+    /// Sent with every delivery: the trace, and a provider's event headers and query.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub headers: BTreeMap<String, String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub problem: Option<Problem>,
+    /// Where its event id is unique. Absent for the API.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub origin: Option<EventOrigin>,
+    /// Whose numbers its key has. It differs from `origin` for a key that is older than origins,
+    /// and where a source reads ids or numbers from places of its own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub key_origin: Option<EventOrigin>,
+    /// These three are those of a mailbox's request or reply, and travel in the envelope.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub correlation_id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reply_to: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub deadline: Option<Timestamp>,
+}
+
+/// What is wrong with an event that a source kept all the same.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Problem {
+    pub reason: ProblemReason,
+    pub detail: String,
+    /// The earlier message of which this may be a replay.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub same_body_as: Option<MessageId>,
+    /// Someone has decided against forwarding the event, so no replay sends it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub dismissed: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub enum ProblemReason {
+    NoEventId,
+    BadType,
+    NoKey,
+    NoSequence,
+    SequenceTaken,
+    TooLate,
+    /// A queue's message that is too large or a broken envelope.
+    Unreadable,
+}
+
+impl Problem {
+    pub fn new(reason: ProblemReason, detail: impl Into<String>) -> Self {
+        Self { reason, detail: detail.into(), same_body_as: None, dismissed: false }
+    }
+
+    /// Whether to forward the event could repeat another or break its key's order, so that a
+    /// person must decide.
+    pub fn withholds(&self) -> bool {
+        if self.reason == ProblemReason::Unreadable {
+            return true;
+        }
+        use ProblemReason::{NoSequence, SequenceTaken, TooLate};
+        self.same_body_as.is_some() || matches!(self.reason, NoSequence | SequenceTaken | TooLate)
+    }
+}
+
+impl Context {
+    /// As an event holds it.
+    pub fn boxed(self) -> Option<Box<Self>> {
+        (self != Self::default()).then(|| Box::new(self))
+    }
+}
+
+impl Event {
+    pub fn new(event_type: EventTypeName, payload: Bytes) -> Self {
+        Self {
+            event_type,
+            event_id: None,
+            channels: Vec::new(),
+            tags: Vec::new(),
+            key: None,
+            sequence: None,
+            deliver_at: None,
+            expires_at: None,
+            erase_at: None,
+            content_type: None,
+            payload: Some(payload),
+            context: None,
+        }
+    }
+
+    pub fn content_type(&self) -> &str {
+        self.content_type.as_deref().unwrap_or(JSON)
+    }
+
+    pub fn headers(&self) -> impl Iterator<Item = (&String, &String)> {
+        self.context.iter().flat_map(|context| &context.headers)
+    }
+
+    pub fn origin(&self) -> Option<&EventOrigin> {
+        self.context.as_ref()?.origin.as_ref()
+    }
+
+    pub fn scoped_id(&self) -> Option<ScopedId> {
+        Some(ScopedId { name: self.event_id.clone()?, origin: self.origin().cloned() })
+    }
+
+    pub fn scoped_key(&self) -> Option<ScopedKey> {
+        let origin = || self.context.as_ref()?.key_origin.clone();
+        Some(ScopedKey { name: self.key.clone()?, origin: origin() })
+    }
+
+    pub fn set_origin(&mut self, origin: Option<EventOrigin>) {
+        self.context = Context { origin, ..*self.context.take().unwrap_or_default() }.boxed();
+    }
+
+    pub fn set_key_origin(&mut self, key_origin: Option<EventOrigin>) {
+        self.context = Context { key_origin, ..*self.context.take().unwrap_or_default() }.boxed();
+    }
+
+    /// Whether nothing shows that it is another event than an earlier one with its id.
+    pub fn may_repeat(&self, earlier: &Self) -> bool {
+        (&self.event_type, &self.key) == (&earlier.event_type, &earlier.key)
+            && (earlier.payload.is_none() || earlier.payload == self.payload)
+    }
+
+    pub fn problem(&self) -> Option<&Problem> {
+        self.context.as_ref()?.problem.as_ref()
+    }
+
+    pub fn note_problem(&mut self, problem: Problem) {
+        self.context.get_or_insert_default().problem = Some(problem);
+    }
+
+    /// Marks the event as one to withhold, since it may be a replay of `original`. It takes no
+    /// place in its key's order, where the original has its number.
+    pub fn note_same_body(&mut self, original: MessageId) {
+        let detail = format!(
+            "it has the body of {original}, and nothing that is signed shows it to be another event"
+        );
+        let problem = Problem::new(ProblemReason::NoEventId, detail);
+        self.note_problem(Problem { same_body_as: Some(original), ..problem });
+        (self.key, self.sequence) = (None, None);
+    }
+
+    pub fn mark_as_test(&mut self) {
+        self.context.get_or_insert_default().headers.insert(TEST_HEADER.into(), "true".into());
+    }
+
+    pub fn is_test(&self) -> bool {
+        self.context.as_ref().is_some_and(|context| context.headers.contains_key(TEST_HEADER))
+    }
+
+    /// Whether it may be resent or replayed only where it went at first. A stored ping may lack the
+    /// mark of a test event.
+    pub fn stays_with_its_endpoint(&self) -> bool {
+        self.is_test() || is_ping(&self.event_type)
+    }
+
+    pub fn payload_bytes(&self) -> usize {
+        self.payload.as_ref().map_or(0, Bytes::len)
+    }
+
+    /// The payload, if it is JSON both by its content type and in fact.
+    pub fn json(&self) -> Option<&serde_json::value::RawValue> {
+        serde_json::from_slice(self.payload.as_ref().filter(|_| is_json(self.content_type()))?).ok()
+    }
+}
+
+pub fn is_ping(event_type: &EventTypeName) -> bool {
+    PINGS.contains(&&**event_type)
+}
+
+pub(crate) fn is_json(content_type: &str) -> bool {
+    let media_type = media_type(content_type);
+    media_type == JSON || media_type.ends_with("+json")
+}
+
+pub(crate) fn media_type(content_type: &str) -> String {
+    content_type.split(';').next().unwrap_or_default().trim().to_ascii_lowercase()
+}
