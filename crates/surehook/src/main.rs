@@ -2,11 +2,13 @@
 
 mod api;
 mod bridge;
+mod cache;
 mod cli;
 mod config;
 mod console;
 mod dispatch;
 mod egress;
+mod intake;
 mod listener;
 mod mailer;
 mod metrics;

@@ -1,55 +1,46 @@
 //! The HTTP API, wire-compatible with Svix's.
 
-mod access;
-mod answer;
-mod auth;
-mod body;
-mod budget;
-mod cached;
-mod document;
-mod error;
-mod ingest;
-mod ledger;
-mod message_in;
+pub mod admin;
+pub mod applications;
+pub mod auth;
+pub mod endpoints;
+pub mod event_types;
+pub mod http;
+pub mod messages;
 mod openapi;
-mod path;
-mod portal_limits;
-mod query;
 mod routes;
-mod schemas;
-mod scrape;
-mod sender;
+pub mod sources;
 mod state;
-mod unread;
+pub mod tasks;
 
 use std::sync::Arc;
 
-use auth::Caller;
-pub use auth::generate_token;
 use axum::Router;
+use axum::http::StatusCode;
+use axum::http::header::CONTENT_TYPE;
 use axum::middleware::from_fn_with_state;
 use axum::routing::get;
-use body::BodyBudget;
 use bytes::Bytes;
-use cached::{Cached, Credentials};
-use error::ApiError;
-use http::StatusCode;
-use http::header::CONTENT_TYPE;
-use ingest::Ingest;
-use schemas::Rules;
-use state::State;
 use surehook_core::access::portal_limits::PortalLimits;
 use surehook_core::access::token::Token;
 use surehook_core::access::visibility::Flagged;
 use surehook_store::{Store, TokenHash};
 use surehook_types::message::JSON;
-use surehook_types::name::EventTypeName;
-use unread::UnreadAnswers;
 use utoipa_axum::router::OpenApiRouter;
 
+use self::admin::scrape;
+pub use self::auth::authenticate::generate_token;
+use self::auth::authenticate::{Caller, require_token};
+use self::http::body::BodyBudget;
+use self::http::error::ApiError;
+use self::http::unread::UnreadAnswers;
+use self::messages::publish;
+use self::sources::ingest;
+use self::state::State;
 use crate::bridge::Connections;
+use crate::cache::{Cached, Credentials};
 use crate::dispatch::Policies;
-use crate::schema_check::Checkers;
+use crate::intake::Intake;
 
 type Result<T, E = ApiError> = std::result::Result<T, E>;
 type Routes = OpenApiRouter<Arc<Api>>;
@@ -76,10 +67,11 @@ pub struct Api {
     sends_email: bool,
     bodies: BodyBudget,
     unread_answers: UnreadAnswers,
-    checkers: Checkers,
-    ingest: Ingest,
+    intake: Arc<Intake>,
+    max_inbound_bytes: usize,
+    /// Apart from `bodies`, so that providers and publishers cannot crowd each other out.
+    inbound_bodies: BodyBudget,
     tokens: Credentials<TokenHash, Arc<Token>>,
-    event_types: Cached<EventTypeName, Arc<Rules>>,
     flagged_types: Cached<(), Arc<[Flagged]>>,
 }
 
@@ -88,6 +80,7 @@ impl Api {
         store: Store,
         policies: Arc<Policies>,
         connections: Arc<Connections>,
+        intake: Arc<Intake>,
         settings: Settings,
     ) -> Self {
         Self {
@@ -101,26 +94,26 @@ impl Api {
             sends_email: settings.sends_email,
             bodies: BodyBudget::new(settings.max_publish_bytes),
             unread_answers: UnreadAnswers::default(),
-            checkers: Checkers::default(),
-            ingest: Ingest::new(settings.max_inbound_bytes),
+            intake,
+            max_inbound_bytes: settings.max_inbound_bytes,
+            inbound_bodies: BodyBudget::new(settings.max_inbound_bytes),
             tokens: Credentials::default(),
-            event_types: Cached::default(),
             flagged_types: Cached::default(),
         }
     }
 
     /// Makes a change to an event type take effect at once on this node.
     fn forget_event_types(&self) {
-        self.event_types.clear();
+        self.intake.event_types.forget();
         self.flagged_types.clear();
     }
 
     pub fn router(self: Arc<Self>) -> Router {
         let api = self;
-        let guarded = routes::publishing()
+        let guarded = publish::routes()
             .nest("/api/v1", routes::guarded())
             .nest("/ingest/api/v1", routes::ingest())
-            .route_layer(from_fn_with_state(api.clone(), auth::require_token));
+            .route_layer(from_fn_with_state(api.clone(), require_token));
         let (router, paths) =
             Routes::new().nest("/api/v1", routes::open()).merge(guarded).split_for_parts();
         let document = Bytes::from(openapi::complete(paths, &api.public_url).to_string());

@@ -3,10 +3,10 @@
 use serde_json::{Value, json};
 use utoipa::OpenApi;
 
-use super::access::Need;
-use super::answer::MAX_KEY_BYTES;
-use super::document::NESTED;
-use super::error::{ErrorOut, ValidationErrorOut};
+use crate::api::auth::access::Need;
+use crate::api::http::answer::MAX_KEY_BYTES;
+use crate::api::http::document::NESTED;
+use crate::api::http::error::{ErrorOut, ValidationErrorOut};
 
 #[derive(OpenApi)]
 #[openapi(

@@ -10,8 +10,8 @@ use http::request::Parts;
 use surehook_core::access::visibility::Viewer;
 use surehook_store::Store;
 
-use super::Api;
-use super::auth::Caller;
+use crate::api::Api;
+use crate::api::auth::authenticate::Caller;
 
 /// Every handler reaches the store through this, so none can forget what a portal token may not see.
 #[derive(Clone)]

@@ -18,8 +18,8 @@ use surehook_types::name::{Email, Uid};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
-use crate::api::Api;
 use crate::egress::Failure;
+use crate::intake::Intake;
 use crate::metrics;
 
 /// What `--mailbox` and `--broker` name.
@@ -98,8 +98,7 @@ fn find<'a, T>(named: &'a BTreeMap<Uid, T>, link: &Link) -> Result<&'a T, String
 pub struct Bridge {
     pub connections: Arc<Connections>,
     pub store: Store,
-    /// An outbox row meets the same event types' rules as a publish.
-    pub api: Arc<Api>,
+    pub intake: Arc<Intake>,
     pub notify_email: Option<Email>,
     pub max_queued_bytes: usize,
 }

@@ -148,11 +148,7 @@ impl Pipeline {
             relayed.push(Relayed { event, message_id, predates_origins: row.predates_origins });
         }
 
-        let receipt = match app.parse() {
-            Ok(app) => self.bridge.store.relay(app, relayed).await?,
-            Err(_) => Receipt::NoApplication,
-        };
-        let messages = match receipt {
+        let messages = match self.bridge.intake.relay(app, relayed).await? {
             Receipt::Judged { verdicts, .. } => verdicts.into_iter().map(message).collect(),
             Receipt::NoApplication => {
                 vec![Err(format!("the server has no application {app}")); offered.len()]
@@ -182,7 +178,7 @@ impl Pipeline {
 
     async fn has_schema(&self, row: &Outgoing) -> Result<bool, Error> {
         match event(row) {
-            Ok(event) => self.bridge.api.enforces_schema(&event.event_type).await,
+            Ok(event) => self.bridge.intake.event_types.enforces_schema(&event.event_type).await,
             Err(_) => Ok(false),
         }
     }
@@ -190,7 +186,7 @@ impl Pipeline {
     /// The outer error is the store's, and the inner one the row's.
     async fn check(&self, tenant: Tenant, row: &Outgoing) -> Result<Result<Event, Invalid>, Error> {
         match event(row) {
-            Ok(event) => self.bridge.api.check_event(tenant, event).await,
+            Ok(event) => self.bridge.intake.event_types.check(tenant, event).await,
             invalid => Ok(invalid),
         }
     }

@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use surehook_core::source::{Queued, Source, Verifier};
 use surehook_mailbox::rabbitmq::{Delivery, Refusal, UNREADABLE};
-use surehook_store::Verdict;
 use surehook_types::envelope::is_envelope;
 use surehook_types::id::AppId;
 use surehook_types::message::{Event, JSON, Problem, ProblemReason};
@@ -95,13 +94,8 @@ impl Bridge {
             Some(cause) => unreadable_event(&message, cause),
             None => self.read_event(verifier, &message)?,
         };
-        let verdicts = self.store.receive(id, vec![event]).await;
-        if let [Verdict::Duplicate { .. }] =
-            verdicts.map_err(|error| Refusal::Passing(error.to_string()))?[..]
-        {
-            self.api.count_duplicate(id).await;
-        }
-        Ok(())
+        let received = self.intake.receive_queued(id, event).await;
+        received.map_err(|error| Refusal::Passing(error.to_string()))
     }
 
     fn read_event(&self, verifier: &Verifier, message: &Delivery) -> Result<Event, Refusal> {

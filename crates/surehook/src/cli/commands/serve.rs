@@ -24,6 +24,7 @@ use crate::config::{DEFAULT_DATABASE, DEFAULT_URL, key_files, placeholder, value
 use crate::console::{self, Origin};
 use crate::dispatch::{Policies, Sender};
 use crate::egress::Egress;
+use crate::intake::Intake;
 use crate::listener;
 use crate::mailer::Mailer;
 use crate::server::{Server, Sockets};
@@ -178,13 +179,19 @@ impl Serve {
             portal_limits: self.portal.limits(),
             sends_email: mailer.is_some(),
         };
-        let api =
-            Arc::new(Api::new(store.clone(), policies.clone(), connections.clone(), settings));
+        let intake = Arc::new(Intake::new(store.clone()));
+        let api = Arc::new(Api::new(
+            store.clone(),
+            policies.clone(),
+            connections.clone(),
+            intake.clone(),
+            settings,
+        ));
         let server = Server {
             bridge: Bridge {
                 connections: connections.clone(),
                 store: store.clone(),
-                api: api.clone(),
+                intake,
                 notify_email: self.notify_email.clone(),
                 max_queued_bytes: self.max_inbound_size,
             },

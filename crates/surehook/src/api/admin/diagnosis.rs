@@ -1,0 +1,108 @@
+//! Facts about the installation: its nodes, its database, its clock, and work that is stuck.
+
+use std::time::{Instant, SystemTime};
+
+use axum::Json;
+use serde::Serialize;
+use surehook_store::{Engine, Error, Node, NodeState, Stuck, Tx};
+use surehook_types::id::{Id, NodeId};
+use surehook_types::time::Timestamp;
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+
+use crate::api::{Result, Routes, State};
+
+pub fn routes() -> Routes {
+    Routes::new().routes(routes!(get_diagnosis))
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct DiagnosisOut {
+    /// Of the node that answers.
+    pub version: &'static str,
+    /// By the database's clock.
+    pub now: Timestamp,
+    pub public_url: String,
+    pub database: DatabaseOut,
+    /// How far the node's clock is ahead of the database's. Signatures carry the node's time.
+    pub clock_skew_seconds: f64,
+    pub stuck: StuckOut,
+    pub nodes: Vec<NodeOut>,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct DatabaseOut {
+    /// `sqlite` or `postgresql`.
+    pub kind: &'static str,
+    pub version: String,
+    pub round_trip_ms: f64,
+    /// False if PostgreSQL runs without `fsync`.
+    pub durable: bool,
+}
+
+/// Work that has been due for over a minute, with no node on it.
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct StuckOut {
+    pub overdue_lanes: i64,
+    pub stalled_tasks: i64,
+    pub overdue_emails: i64,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct NodeOut {
+    pub id: NodeId,
+    pub version: String,
+    pub started_at: Timestamp,
+    pub last_seen_at: Timestamp,
+    /// `live`, `leaving`, or `late` if it has missed several renewals of its lease.
+    #[schema(value_type = String)]
+    pub state: NodeState,
+    /// The endpoints that it is sending to.
+    pub lanes: i64,
+    /// It is the one that answers.
+    #[serde(rename = "self")]
+    pub own: bool,
+}
+
+impl From<Node> for NodeOut {
+    fn from(Node { id, version, last_seen_at, state, lanes, own }: Node) -> Self {
+        Self { id, version, started_at: id.time(), last_seen_at, state, lanes, own }
+    }
+}
+
+/// Get the nodes, the state of the database and the clock, and counts of stuck work.
+#[utoipa::path(get, path = "/diagnosis", tag = "Insight", responses((status = OK, body = DiagnosisOut)))]
+async fn get_diagnosis(api: State) -> Result<Json<DiagnosisOut>> {
+    let sends_email = api.sends_email;
+    let read = move |tx: Tx| async move {
+        let asked = Instant::now();
+        let (engine, round_trip) = (tx.engine().await?, asked.elapsed());
+        Ok::<_, Error>((
+            engine,
+            round_trip,
+            tx.stuck().await?.on_node(sends_email),
+            tx.nodes().await?,
+        ))
+    };
+    let (Engine { version, durable }, round_trip, stuck, nodes) = api.store.read(read).await?;
+    let Stuck { overdue_lanes, stalled_tasks, overdue_emails } = stuck;
+    let (now, own_time) = (api.store.clock().now(), Timestamp::from(SystemTime::now()));
+    Ok(Json(DiagnosisOut {
+        version: env!("CARGO_PKG_VERSION"),
+        now,
+        public_url: api.public_url.clone(),
+        database: DatabaseOut {
+            kind: if api.store.is_clustered() { "postgresql" } else { "sqlite" },
+            version,
+            round_trip_ms: round_trip.as_micros() as f64 / 1e3,
+            durable,
+        },
+        clock_skew_seconds: ((own_time.micros() - now.micros()) / 1_000) as f64 / 1e3,
+        stuck: StuckOut { overdue_lanes, stalled_tasks, overdue_emails },
+        nodes: nodes.into_iter().map(Into::into).collect(),
+    }))
+}

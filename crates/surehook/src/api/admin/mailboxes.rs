@@ -1,0 +1,259 @@
+//! Looking inside the mailboxes that `--mailbox` names, and intervening.
+
+use axum::Json;
+use futures_util::future::join_all;
+use http::StatusCode;
+use serde::{Deserialize, Serialize};
+use surehook_mailbox::operate::{self, Filter, Gap, GapName, InboxRow, OutboxRow, Overdue, Status};
+use surehook_mailbox::{Error, Mailbox};
+use surehook_store::{Cursor, Error::NotFound};
+use surehook_types::name::{Label, Uid};
+use tokio::time::timeout;
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::routes;
+
+use crate::api::http::answer::{Answer, Once};
+use crate::api::http::body::Input;
+use crate::api::http::path::At;
+use crate::api::http::query::{List, Order, PageQuery, Query, bad_query};
+use crate::api::{Api, ApiError, Result, Routes, State};
+use crate::bridge::{BoundMailbox, Unusable, under_key};
+use crate::metrics::STATUS_TIMEOUT;
+
+/// Gaps and overdue requests have no pages.
+const LISTED: u32 = 250;
+
+pub fn routes() -> Routes {
+    Routes::new()
+        .routes(routes!(list_mailboxes))
+        .routes(routes!(get_mailbox))
+        .routes(routes!(bind_mailbox))
+        .routes(routes!(make_new_origin))
+        .routes(routes!(list_outbox))
+        .routes(routes!(retry_outbox_row))
+        .routes(routes!(skip_outbox_row))
+        .routes(routes!(list_inbox))
+        .routes(routes!(retry_inbox_row))
+        .routes(routes!(skip_inbox_row))
+        .routes(routes!(reprocess_inbox_row))
+        .routes(routes!(list_inbox_gaps))
+        .routes(routes!(skip_inbox_gap))
+        .routes(routes!(list_overdue_requests))
+}
+
+impl Api {
+    fn named_mailbox(&self, at: &At) -> Result<&BoundMailbox> {
+        let name: Uid = at.name("mailbox", "mailbox")?;
+        Ok(self.connections.mailboxes.get(&name).ok_or(NotFound("mailbox"))?)
+    }
+
+    /// Refuses a mailbox that belongs to another server database.
+    async fn mailbox(&self, at: &At) -> Result<&Mailbox> {
+        Ok(self.named_mailbox(at)?.open().await?)
+    }
+
+    /// The same, for a command that runs once under its idempotency key.
+    async fn mailbox_once(&self, at: &At, Once(key): Once) -> Result<Mailbox> {
+        Ok(under_key(self.mailbox(at).await?, key))
+    }
+}
+
+impl From<Unusable> for ApiError {
+    fn from(error: Unusable) -> Self {
+        match error {
+            Unusable::Mailbox(error) => error.into(),
+            Unusable::Store(error) => error.into(),
+            refusal => Self::conflict(refusal),
+        }
+    }
+}
+
+impl From<Error> for ApiError {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::NotFound(detail) => Self::new(StatusCode::NOT_FOUND, "not_found", detail),
+            Error::Invalid(detail) | Error::BoundElsewhere(detail) => Self::conflict(detail),
+            other => Self::new(StatusCode::SERVICE_UNAVAILABLE, "unavailable", other),
+        }
+    }
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct MailboxOut {
+    pub name: Uid,
+    pub status: Option<Status>,
+    /// Why there is no status.
+    pub error: Option<String>,
+    /// It belongs to another server database, so this server does not use it.
+    pub bound_elsewhere: bool,
+}
+
+impl MailboxOut {
+    async fn read(name: &Uid, mailbox: &BoundMailbox) -> Self {
+        let late = || Error::Unavailable(format!("no answer in {STATUS_TIMEOUT:?}"));
+        let status =
+            timeout(STATUS_TIMEOUT, mailbox.status()).await.unwrap_or_else(|_| Err(late().into()));
+        let error = status.as_ref().err().map(ToString::to_string);
+        let bound_elsewhere = status.as_ref().is_err_and(Unusable::is_bound_elsewhere);
+        Self { name: name.clone(), status: status.ok(), error, bound_elsewhere }
+    }
+}
+
+/// List this node's mailboxes, each with its unfinished work.
+#[utoipa::path(get, path = "/mailbox", tag = "Mailboxes", responses((status = OK, body = List<MailboxOut>)))]
+async fn list_mailboxes(api: State) -> Json<List<MailboxOut>> {
+    let mut all = Vec::new();
+    for (name, mailbox) in &api.connections.mailboxes {
+        all.push(MailboxOut::read(name, mailbox));
+    }
+    Json(List::whole(join_all(all).await))
+}
+
+/// Get a mailbox's unfinished work.
+#[utoipa::path(get, path = "/mailbox/{mailbox}", tag = "Mailboxes", responses((status = OK, body = MailboxOut)))]
+async fn get_mailbox(api: State, at: At) -> Result<Json<MailboxOut>> {
+    Ok(Json(MailboxOut::read(&at.name("mailbox", "mailbox")?, api.named_mailbox(&at)?).await))
+}
+
+/// Move a mailbox to this server's database. The one that had it is then refused.
+#[utoipa::path(post, path = "/mailbox/{mailbox}/bind", tag = "Mailboxes", responses((status = NO_CONTENT)))]
+async fn bind_mailbox(api: State, at: At, once: Once) -> Result<Answer> {
+    api.named_mailbox(&at)?.bind(once.0).await?;
+    Ok(Answer::DONE)
+}
+
+/// Make a mailbox that was restored or copied a new origin.
+///
+/// Its ids and numbers then clash with none that it has sent, and its parked outbox rows go as new
+/// events. The answer is 409 while rows are on their way.
+#[utoipa::path(post, path = "/mailbox/{mailbox}/new-origin", tag = "Mailboxes", responses((status = NO_CONTENT)))]
+async fn make_new_origin(api: State, at: At, once: Once) -> Result<Answer> {
+    api.mailbox_once(&at, once).await?.new_origin().await?;
+    Ok(Answer::DONE)
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct RowQuery {
+    #[param(inline)]
+    state: Option<operate::State>,
+    /// An outbox row's app, or an inbox row's source.
+    #[param(inline)]
+    name: Option<Label>,
+    #[param(inline)]
+    key: Option<Label>,
+    #[param(inline)]
+    event_id: Option<Label>,
+}
+
+impl RowQuery {
+    fn filter(self, page: PageQuery) -> Result<Filter> {
+        let page = page.request(Order::Ascending)?;
+        let after = match (page.descending, page.cursor) {
+            (false, None) => None,
+            (false, Some(Cursor::After(id))) => Some(id),
+            _ => return Err(bad_query("order", "must be ascending in this list")),
+        };
+        let [name, key, event_id] =
+            [self.name, self.key, self.event_id].map(|it| it.map(|it| it.to_string()));
+        Ok(Filter { state: self.state, name, key, event_id, after, limit: page.limit as u32 })
+    }
+}
+
+/// List outbox rows, oldest first.
+#[utoipa::path(get, path = "/mailbox/{mailbox}/outbox", tag = "Mailboxes", params(PageQuery, RowQuery),
+    responses((status = OK, body = List<OutboxRow>)))]
+async fn list_outbox(
+    api: State,
+    at: At,
+    Query(page): Query<PageQuery>,
+    Query(query): Query<RowQuery>,
+) -> Result<Json<List<OutboxRow>>> {
+    let filter = query.filter(page)?;
+    let page = api.mailbox(&at).await?.outbox_page(&filter).await?;
+    Ok(Json(List::forward(page.rows, page.next, |row| row.id)))
+}
+
+/// List inbox rows, oldest first.
+#[utoipa::path(get, path = "/mailbox/{mailbox}/inbox", tag = "Mailboxes", params(PageQuery, RowQuery),
+    responses((status = OK, body = List<InboxRow>)))]
+async fn list_inbox(
+    api: State,
+    at: At,
+    Query(page): Query<PageQuery>,
+    Query(query): Query<RowQuery>,
+) -> Result<Json<List<InboxRow>>> {
+    let filter = query.filter(page)?;
+    let page = api.mailbox(&at).await?.inbox_page(&filter).await?;
+    Ok(Json(List::forward(page.rows, page.next, |row| row.id)))
+}
+
+/// Declares routes that each call one method of a mailbox on one row.
+macro_rules! interventions {
+    ($($(#[$doc:meta])* $route:ident: $path:literal => $method:ident;)*) => {$(
+        $(#[$doc])*
+        #[utoipa::path(post, path = $path, tag = "Mailboxes", responses((status = NO_CONTENT)))]
+        async fn $route(api: State, at: At, once: Once) -> Result<Answer> {
+            api.mailbox_once(&at, once).await?.$method(at.name("row_id", "row")?).await?;
+            Ok(Answer::DONE)
+        }
+    )*};
+}
+
+interventions! {
+    /// Make a parked or retrying outbox row due now.
+    retry_outbox_row: "/mailbox/{mailbox}/outbox/{row_id}/retry" => retry_outbox;
+    /// Give up on an outbox row, so that its key moves on.
+    skip_outbox_row: "/mailbox/{mailbox}/outbox/{row_id}/skip" => skip_outbox;
+    /// Make a parked or retrying inbox row due now, with all its attempts.
+    retry_inbox_row: "/mailbox/{mailbox}/inbox/{row_id}/retry" => retry_inbox;
+    /// Give up on an inbox row, so that its object moves on.
+    skip_inbox_row: "/mailbox/{mailbox}/inbox/{row_id}/skip" => skip_inbox;
+    /// Run the handler of a handled or skipped inbox row again.
+    reprocess_inbox_row: "/mailbox/{mailbox}/inbox/{row_id}/reprocess" => reprocess;
+}
+
+/// The 250 oldest gaps in the inbox.
+#[utoipa::path(get, path = "/mailbox/{mailbox}/gap", tag = "Mailboxes", responses((status = OK, body = List<Gap>)))]
+async fn list_inbox_gaps(api: State, at: At) -> Result<Json<List<Gap>>> {
+    Ok(Json(List::whole(api.mailbox(&at).await?.list_gaps(None, LISTED).await?)))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct SkipInboxGapIn {
+    pub source: Label,
+    pub key: Label,
+    /// Needed if the key has gaps from several origins. The empty text names the gap with none.
+    pub origin: Option<String>,
+    /// The first number to give up: the gap's `awaited`.
+    pub from: Option<i64>,
+    /// The last number to give up: the one before the gap's `next`.
+    pub to: Option<i64>,
+}
+
+/// Stop waiting for the numbers that an object is missing.
+///
+/// With `from` or `to`, the answer is 409 if the gap is no longer that one.
+#[utoipa::path(post, path = "/mailbox/{mailbox}/gap/skip", tag = "Mailboxes", request_body = SkipInboxGapIn,
+    responses((status = NO_CONTENT)))]
+async fn skip_inbox_gap(
+    api: State,
+    at: At,
+    once: Once,
+    Input(gap): Input<SkipInboxGapIn>,
+) -> Result<Answer> {
+    let SkipInboxGapIn { source, key, origin, from, to } = gap;
+    api.mailbox_once(&at, once)
+        .await?
+        .skip_named_gap(&source, &key, &GapName { origin, from, to })
+        .await?;
+    Ok(Answer::DONE)
+}
+
+/// The 250 requests that most recently passed their deadline with no reply.
+#[utoipa::path(get, path = "/mailbox/{mailbox}/overdue", tag = "Mailboxes", responses((status = OK, body = List<Overdue>)))]
+async fn list_overdue_requests(api: State, at: At) -> Result<Json<List<Overdue>>> {
+    Ok(Json(List::whole(api.mailbox(&at).await?.list_overdue(LISTED).await?)))
+}

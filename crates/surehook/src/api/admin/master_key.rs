@@ -1,0 +1,30 @@
+//! Rotation of the key that seals secrets. No key ever passes through the API.
+
+use axum::Json;
+use serde::Serialize;
+use surehook_store::RotationStep;
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+
+use crate::api::{Result, Routes, State};
+
+pub fn routes() -> Routes {
+    Routes::new().routes(routes!(rotate_master_key))
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct RotationOut {
+    /// The secrets that this step sealed again.
+    pub resealed: usize,
+    /// Whether nothing needs the old key any more.
+    pub done: bool,
+}
+
+/// Take one step in changing to the nodes' `--next-master-key`. Repeat it until `done`.
+#[utoipa::path(post, path = "/master-key/rotate", tag = "Service",
+    responses((status = OK, body = RotationOut)))]
+async fn rotate_master_key(api: State) -> Result<Json<RotationOut>> {
+    let step = api.store.write(|tx| async move { tx.rotate_master_key().await });
+    let RotationStep { resealed, done } = step.await?;
+    Ok(Json(RotationOut { resealed, done }))
+}

@@ -1,0 +1,161 @@
+//! How the whole server is doing, and attempts over time.
+
+use std::collections::BTreeMap;
+
+use axum::Json;
+use serde::{Deserialize, Serialize};
+use surehook_core::dispatch::lane::{Health, HealthState};
+use surehook_core::report::activity::{AttemptCounts, Period};
+use surehook_store::{Ailing, Tx};
+use surehook_types::time::Timestamp;
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::routes;
+
+use crate::api::applications::names::{EndpointName, OwnerOut};
+use crate::api::http::path::At;
+use crate::api::http::query::Query;
+use crate::api::{Result, Routes, State};
+
+const MAX_ATTENTION: usize = 20;
+
+pub fn of_everyone() -> Routes {
+    Routes::new().routes(routes!(get_overview)).routes(routes!(get_activity))
+}
+
+pub fn routes() -> Routes {
+    Routes::new().routes(routes!(get_endpoint_activity))
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct OverviewOut {
+    pub endpoints: i64,
+    /// Endpoints in each state.
+    pub states: BTreeMap<HealthState, i64>,
+    /// Pending deliveries.
+    pub backlog: i64,
+    pub oldest_pending_at: Option<Timestamp>,
+    pub blocked_keys: i64,
+    /// Up to 20 endpoints, worst first.
+    pub attention: Vec<AttentionOut>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct AttentionOut {
+    pub owner: OwnerOut,
+    pub endpoint: EndpointName,
+    pub health: Health,
+}
+
+/// Get the backlog, and the endpoints that need attention.
+#[utoipa::path(get, path = "/overview", tag = "Insight", responses((status = OK, body = OverviewOut)))]
+async fn get_overview(api: State) -> Result<Json<OverviewOut>> {
+    let read = |tx: Tx| async move {
+        let (survey, mut attention) = (tx.survey().await?, Vec::new());
+        for id in survey.attention().take(MAX_ATTENTION) {
+            if let Some(Ailing { owner, endpoint, health }) = tx.ailing(id).await? {
+                attention.push(AttentionOut {
+                    owner: owner.into(),
+                    endpoint: EndpointName::new(endpoint, tx.viewer()),
+                    health,
+                });
+            }
+        }
+        Ok(Json(OverviewOut {
+            endpoints: survey.endpoints,
+            states: survey.states(),
+            backlog: survey.backlog(),
+            oldest_pending_at: survey.oldest_pending_at(),
+            blocked_keys: survey.blocked_keys(),
+            attention,
+        }))
+    };
+    api.store.read(read).await
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct PeriodQuery {
+    /// `hour`, by the minute, is the default. `day` and `week` go by the hour.
+    #[serde(default)]
+    #[param(inline, required = false)]
+    period: Period,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ActivityOut {
+    pub step_seconds: u64,
+    pub total: CountsOut,
+    /// Oldest first. The last is still under way.
+    pub points: Vec<PointOut>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct PointOut {
+    pub at: Timestamp,
+    #[serde(flatten)]
+    pub counts: CountsOut,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct CountsOut {
+    /// Attempts.
+    pub succeeded: u64,
+    /// Attempts.
+    pub failed: u64,
+    /// Deliveries that failed for good.
+    pub exhausted: u64,
+    /// How long attempts took, to within a tenth.
+    pub latency_ms: Option<LatencyOut>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct LatencyOut {
+    pub p50: f64,
+    pub p95: f64,
+}
+
+impl From<AttemptCounts> for CountsOut {
+    fn from(counts: AttemptCounts) -> Self {
+        let latency = counts.latency_ms(0.5).zip(counts.latency_ms(0.95));
+        let AttemptCounts { succeeded, failed, exhausted, .. } = counts;
+        let latency_ms = latency.map(|(p50, p95)| LatencyOut { p50, p95 });
+        Self { succeeded, failed, exhausted, latency_ms }
+    }
+}
+
+impl ActivityOut {
+    fn new(period: Period, series: Vec<(Timestamp, AttemptCounts)>) -> Self {
+        let mut total = AttemptCounts::default();
+        series.iter().for_each(|(_, counts)| total.add(counts));
+        let points =
+            series.into_iter().map(|(at, it)| PointOut { at, counts: it.into() }).collect();
+        Self { step_seconds: period.step().as_secs(), total: total.into(), points }
+    }
+}
+
+/// Get the attempts at all endpoints over time.
+#[utoipa::path(get, path = "/activity", tag = "Insight", params(PeriodQuery),
+    responses((status = OK, body = ActivityOut)))]
+async fn get_activity(
+    api: State,
+    Query(PeriodQuery { period }): Query<PeriodQuery>,
+) -> Result<Json<ActivityOut>> {
+    let series = api.store.read(move |tx| async move { tx.activity(None, period).await });
+    Ok(Json(ActivityOut::new(period, series.await?)))
+}
+
+/// Get an endpoint's attempts over time.
+#[utoipa::path(get, path = "/endpoint/{endpoint_id}/activity", tag = "Insight", params(PeriodQuery),
+    responses((status = OK, body = ActivityOut)))]
+async fn get_endpoint_activity(
+    api: State,
+    at: At,
+    Query(PeriodQuery { period }): Query<PeriodQuery>,
+) -> Result<Json<ActivityOut>> {
+    let read =
+        move |tx: Tx| async move { tx.activity(Some(at.endpoint(&tx).await?.id), period).await };
+    Ok(Json(ActivityOut::new(period, api.store.read(read).await?)))
+}

@@ -1,0 +1,52 @@
+//! `/metrics`. Tokens are looked up in the database, and its outage is what a scraper most needs to
+//! hear of. So one that was let in last time gets the node's own figures while nobody can check.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex};
+
+use axum::extract::{self, Request};
+use axum::middleware::{Next, from_fn_with_state};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{MethodRouter, get};
+use http::StatusCode;
+use http::header::AUTHORIZATION;
+use surehook_store::{Error, TokenHash, hash_token};
+use tokio::time::timeout;
+
+use crate::api::auth::authenticate;
+use crate::api::{Api, ApiError, State};
+use crate::metrics;
+
+const MAX_SCRAPERS: usize = 32;
+
+/// Those whose latest scrape was let in, the most recent first.
+type Scrapers = Arc<Mutex<VecDeque<TokenHash>>>;
+
+pub fn route(api: &Arc<Api>) -> MethodRouter<Arc<Api>> {
+    get(async |api: State| metrics::scrape(&api.store, api.sends_email).await)
+        .route_layer(from_fn_with_state(api.clone(), authenticate::require_token))
+        .route_layer(from_fn_with_state(Scrapers::default(), outlast_outage))
+}
+
+async fn outlast_outage(
+    scrapers: extract::State<Scrapers>,
+    request: Request,
+    next: Next,
+) -> Response {
+    let Some(scraper) = request.headers().get(AUTHORIZATION).map(hash_token) else {
+        return next.run(request).await;
+    };
+    let response = timeout(2 * metrics::STATUS_TIMEOUT, next.run(request)).await;
+    let response = response.unwrap_or_else(|_| ApiError::from(Error::Overloaded).into_response());
+
+    let mut scrapers = scrapers.lock().expect("never poisoned");
+    if response.status() == StatusCode::SERVICE_UNAVAILABLE && scrapers.contains(&scraper) {
+        return metrics::without_database();
+    }
+    scrapers.retain(|known| *known != scraper);
+    if response.status().is_success() {
+        scrapers.push_front(scraper);
+        scrapers.truncate(MAX_SCRAPERS);
+    }
+    response
+}

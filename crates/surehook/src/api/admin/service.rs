@@ -1,0 +1,61 @@
+//! Routes that concern no stored resource.
+
+use axum::Json;
+use serde::{Deserialize, Serialize};
+use surehook_core::model::retry::{Explanation, RetryPolicy};
+use surehook_store::Error;
+use surehook_types::Invalid;
+use surehook_types::time::Seconds;
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+
+use crate::api::http::body::Input;
+use crate::api::http::document::Document;
+use crate::api::{Result, Routes, State};
+
+pub fn health() -> Routes {
+    Routes::new().routes(routes!(is_ready)).routes(routes!(is_alive))
+}
+
+pub fn routes() -> Routes {
+    Routes::new().routes(routes!(explain_retry))
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Up {
+    pub status: &'static str,
+}
+
+/// Whether this node can take requests. It fails while the database is away, or the writer is stuck.
+#[utoipa::path(get, path = "/health", tag = "Service", responses((status = OK, body = Up)))]
+async fn is_ready(api: State) -> Result<Json<Up>> {
+    let reached: Result<(), Error> = api.store.read(async |_| Ok(())).await;
+    reached.map_err(|error| Error::Unavailable(error.to_string()))?;
+    api.store.check_writer().await?;
+    Ok(Json(Up { status: "ready" }))
+}
+
+/// Whether the process is running, whatever the database does.
+#[utoipa::path(get, path = "/health/live", tag = "Service", responses((status = OK, body = Up)))]
+async fn is_alive() -> Json<Up> {
+    Json(Up { status: "alive" })
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ExplainIn {
+    #[serde(default)]
+    pub retry: RetryPolicy,
+    #[schema(value_type = Option<f64>, minimum = 0, maximum = 1000000000)]
+    pub outage_seconds: Option<Seconds>,
+}
+
+/// Explain a retry policy.
+#[utoipa::path(post, path = "/retry/explain", tag = "Service", request_body = ExplainIn,
+    responses((status = OK, body = Explanation)))]
+async fn explain_retry(Input(body): Input<Document>) -> Result<Json<Explanation>> {
+    let ExplainIn { retry, outage_seconds } = body.create()?;
+    retry.check()?;
+    Invalid::unless_within("outageSeconds", outage_seconds.map(|it| it.0), 0.0..=1e9)?;
+    Ok(Json(retry.explain(outage_seconds)))
+}

@@ -1,0 +1,52 @@
+//! Enough of an owner or an endpoint to show it and to reach it, in answers about other things.
+
+use serde::Serialize;
+use surehook_core::access::visibility::Viewer;
+use surehook_core::model::application::Application;
+use surehook_core::model::endpoint::Endpoint;
+use surehook_types::id::{AppId, EndpointId};
+use surehook_types::name::{Label, Uid};
+use utoipa::ToSchema;
+
+#[derive(Serialize, ToSchema)]
+pub struct OwnerOut {
+    pub id: AppId,
+    pub uid: Option<Uid>,
+    pub name: Label,
+    pub kind: OwnerKind,
+    /// Its endpoints and messages are under this path.
+    pub path: String,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum OwnerKind {
+    Application,
+    Source,
+    Notices,
+}
+
+impl From<Application> for OwnerOut {
+    fn from(Application { id, settings, .. }: Application) -> Self {
+        let (kind, path) = match id {
+            AppId::SYSTEM => (OwnerKind::Notices, "/api/v1/operational-webhook".into()),
+            _ if id.is_source() => (OwnerKind::Source, format!("/ingest/api/v1/source/{id}")),
+            _ => (OwnerKind::Application, format!("/api/v1/app/{id}")),
+        };
+        Self { id, uid: settings.uid, name: settings.name, kind, path }
+    }
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct EndpointName {
+    pub id: EndpointId,
+    pub url: String,
+    pub description: String,
+}
+
+impl EndpointName {
+    pub fn new(Endpoint { id, settings, .. }: Endpoint, viewer: &Viewer) -> Self {
+        let settings = viewer.endpoint(settings);
+        Self { id, url: settings.url.shown().to_owned(), description: settings.description }
+    }
+}

@@ -1,0 +1,135 @@
+//! Links and tokens that let a customer into one application, in Svix's shapes.
+
+use http::StatusCode;
+use serde::{Deserialize, Serialize};
+use surehook_core::access::token::{Capability, Portal, Scope, Token};
+use surehook_core::model::application::ApplicationSettings;
+use surehook_store::{Error, Tx, hash_token};
+use surehook_types::Invalid;
+use surehook_types::name::Label;
+use surehook_types::time::Seconds;
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+
+use crate::api::auth::authenticate::Caller;
+use crate::api::http::answer::{Answer, Once};
+use crate::api::http::body::Input;
+use crate::api::http::document::Document;
+use crate::api::http::path::At;
+use crate::api::{ApiError, Result, Routes, State, generate_token};
+
+const WEEK: Seconds = Seconds(604_800.0);
+
+pub fn routes() -> Routes {
+    Routes::new()
+        .routes(routes!(app_portal_access))
+        .routes(routes!(logout))
+        .routes(routes!(expire_portal_tokens))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct PortalAccessIn {
+    /// Seconds that the token lasts. A week by default, and at most.
+    #[schema(value_type = Option<f64>, minimum = 1, maximum = 604800)]
+    pub expiry: Option<Seconds>,
+    /// Leaves only `ViewBase`.
+    pub read_only: Option<bool>,
+    /// All by default.
+    pub capabilities: Option<Vec<Capability>>,
+    /// Shows the event types that have one of these flags.
+    #[schema(max_items = 25)]
+    pub feature_flags: Option<Vec<Label>>,
+    /// A name by which `expire-all` can pick out the token.
+    pub session_id: Option<Label>,
+    /// Creates the application, if the uid in the path names none.
+    #[schema(value_type = Option<ApplicationSettings>)]
+    pub application: Option<Document>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct PortalAccessOut {
+    /// The token is in the fragment, which a browser sends to no server.
+    pub url: String,
+    pub token: String,
+}
+
+/// Make a link and a token for one application's portal.
+#[utoipa::path(post, path = "/auth/app-portal-access/{app_id}", tag = "Tokens",
+    request_body = PortalAccessIn, responses((status = OK, body = PortalAccessOut)))]
+async fn app_portal_access(
+    api: State,
+    at: At,
+    once: Once,
+    Input(body): Input<PortalAccessIn>,
+) -> Result<Answer> {
+    let PortalAccessIn { expiry, read_only, capabilities, feature_flags, session_id, application } =
+        body;
+    let (expiry, feature_flags) = (expiry.unwrap_or(WEEK), feature_flags.unwrap_or_default());
+    Invalid::unless_within("expiry", expiry.0, 1.0..=WEEK.0)?;
+    Invalid::unless_at_most("featureFlags", feature_flags.len(), 25, "entries")?;
+    let capabilities = Capability::grant(capabilities.as_deref(), read_only == Some(true))?;
+
+    let text = generate_token();
+    let url = format!("{}/portal#key={text}", api.public_url);
+    let create = move |tx: Tx| async move {
+        let app = match (tx.find_application(&at.app_ref()?).await?, application) {
+            (Some(app), _) => app,
+            (None, Some(settings)) => tx.ensure_application(at.first_settings(settings)?).await?.0,
+            (None, None) => return Err(Error::NotFound("application").into()),
+        };
+        let token = Token {
+            id: tx.new_id(),
+            name: app.settings.name,
+            scope: Scope::Portal(Portal {
+                app_id: app.id,
+                capabilities,
+                feature_flags,
+                session_id,
+            }),
+            expires_at: Some(tx.now() + expiry.duration()),
+        };
+        tx.create_token(&token, hash_token(&text)).await?;
+        Ok(Answer::new(StatusCode::OK, PortalAccessOut { url, token: text }))
+    };
+    once.write(&api.store, create).await
+}
+
+/// Revoke the portal token that makes this request.
+#[utoipa::path(post, path = "/auth/logout", tag = "Tokens", responses((status = NO_CONTENT)))]
+async fn logout(api: State, caller: Caller) -> Result<Answer> {
+    if caller.scope().portal().is_none() {
+        return Err(ApiError::forbidden("only a portal token can log out"));
+    }
+    api.revoke(caller.token.id).await
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct ExpireIn {
+    /// Seconds that they may still be used for. None by default.
+    #[schema(value_type = Option<f64>, minimum = 0, maximum = 604800)]
+    pub expiry: Option<Seconds>,
+    /// Only the tokens that were made with one of these.
+    #[schema(max_items = 1000)]
+    pub session_ids: Option<Vec<Label>>,
+}
+
+/// Expire an application's portal tokens.
+#[utoipa::path(post, path = "/auth/app/{app_id}/expire-all", tag = "Tokens", request_body = ExpireIn,
+    responses((status = NO_CONTENT)))]
+async fn expire_portal_tokens(
+    api: State,
+    at: At,
+    once: Once,
+    Input(body): Input<ExpireIn>,
+) -> Result<Answer> {
+    let (grace, sessions) = (body.expiry.unwrap_or_default(), body.session_ids.unwrap_or_default());
+    Invalid::unless_within("expiry", grace.0, 0.0..=WEEK.0)?;
+    Invalid::unless_at_most("sessionIds", sessions.len(), 1_000, "entries")?;
+    let expire = move |tx: Tx| async move {
+        tx.expire_portal_tokens(at.app(&tx).await?, &sessions, tx.now() + grace.duration()).await?;
+        Ok(Answer::DONE)
+    };
+    once.write(&api.store, expire).await.inspect(|_| api.tokens.clear())
+}

@@ -1,0 +1,61 @@
+//! The limits on how many endpoints and tasks a portal token may make.
+//!
+//! Each is checked after the change, in its transaction, so that a refusal undoes it.
+
+use http::StatusCode;
+use surehook_core::model::endpoint::Endpoint;
+use surehook_store::Tx;
+use surehook_types::id::AppId;
+
+use crate::api::{Api, ApiError, Result};
+
+impl Api {
+    /// Call this after creating an endpoint.
+    pub async fn limit_endpoints(&self, tx: &Tx, app: AppId) -> Result<()> {
+        if tx.viewer().is_operator() {
+            return Ok(());
+        }
+        let (most, flag) = (self.portal_limits.max_endpoints, "--portal-max-endpoints");
+        if tx.has_more_endpoints_than(app, most).await? {
+            return Err(reached(
+                &format!("an application may have at most {most} endpoints"),
+                flag,
+            ));
+        }
+        // A deletion is never refused, so this is what bounds the tasks that deletions start.
+        if tx.has_more_deletions_than(app, most).await? {
+            let limit = format!("more than {most} deleted endpoints are still being removed");
+            return Err(reached(&limit, flag));
+        }
+        Ok(())
+    }
+
+    /// Call this after starting a task.
+    pub async fn limit_tasks(&self, tx: &Tx, app: AppId) -> Result<()> {
+        let most = self.portal_limits.max_tasks;
+        if tx.viewer().is_operator() || !tx.has_more_tasks_than(app, most).await? {
+            return Ok(());
+        }
+        let limit = format!("an application may have at most {most} unfinished tasks");
+        Err(reached(&limit, "--portal-max-tasks"))
+    }
+
+    /// Call this after a change that may have enabled an endpoint, and so started a replay.
+    pub async fn limit_catch_up(
+        &self,
+        tx: &Tx,
+        before: &Endpoint,
+        after: &Endpoint,
+        replay: Option<bool>,
+    ) -> Result<()> {
+        if before.settings.disabled && !after.settings.disabled && replay.unwrap_or(before.gone) {
+            self.limit_tasks(tx, after.app_id).await?;
+        }
+        Ok(())
+    }
+}
+
+fn reached(limit: &str, flag: &str) -> ApiError {
+    let detail = format!("{limit}, the limit that the operator has set for the portal ({flag})");
+    ApiError::new(StatusCode::CONFLICT, "limit_reached", detail)
+}

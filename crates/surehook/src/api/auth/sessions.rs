@@ -1,0 +1,117 @@
+//! Signing in to the console, and asking what a token is.
+
+use std::time::Duration;
+
+use axum::Json;
+use axum::response::IntoResponse;
+use http::HeaderName;
+use http::header::SET_COOKIE;
+use serde::Serialize;
+use surehook_core::access::portal_limits::PortalLimits;
+use surehook_core::access::token::{Capability, Scope, Token};
+use surehook_store::{Ref, Tx};
+use surehook_types::id::AppId;
+use surehook_types::name::{Label, Uid};
+use surehook_types::time::Timestamp;
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+
+use crate::api::auth::authenticate::{Caller, SESSION_COOKIE};
+use crate::api::auth::tokens::ScopeName;
+use crate::api::http::answer::Answer;
+use crate::api::{Api, ApiError, Result, Routes, State, generate_token};
+
+const LIFETIME: Duration = Duration::from_hours(12);
+
+pub fn routes() -> Routes {
+    Routes::new().routes(routes!(whoami)).routes(routes!(sign_in, sign_out))
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct WhoamiOut {
+    pub scope: ScopeName,
+    pub name: Label,
+    pub expires_at: Option<Timestamp>,
+    /// Whether it is a console's cookie.
+    pub session: bool,
+    /// A portal token's.
+    pub application: Option<NamedApplication>,
+    /// With those that the others imply.
+    pub capabilities: Vec<Capability>,
+    /// What binds a portal token.
+    pub limits: Option<PortalLimits>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct NamedApplication {
+    pub id: AppId,
+    pub uid: Option<Uid>,
+    pub name: Label,
+}
+
+async fn describe(tx: &Tx, Token { name, scope, expires_at, .. }: Token) -> Result<WhoamiOut> {
+    let mut application = None;
+    if let Some(portal) = scope.portal() {
+        let (id, settings) =
+            (portal.app_id, tx.application(&Ref::Id(portal.app_id)).await?.settings);
+        application = Some(NamedApplication { id, uid: settings.uid, name: settings.name });
+    }
+    Ok(WhoamiOut {
+        scope: ScopeName::of(&scope),
+        name,
+        expires_at,
+        session: matches!(scope, Scope::Session { .. }),
+        application,
+        capabilities: Capability::ALL.into_iter().filter(|&it| scope.can(it)).collect(),
+        limits: None,
+    })
+}
+
+impl Api {
+    fn set_cookie(&self, value: &str, lifetime: Duration) -> [(HeaderName, String); 1] {
+        let secure =
+            if self.public_url.to_lowercase().starts_with("https:") { "; Secure" } else { "" };
+        let attributes =
+            format!("Max-Age={}; Path=/; HttpOnly; SameSite=Strict", lifetime.as_secs());
+        [(SET_COOKIE, format!("{SESSION_COOKIE}={value}; {attributes}{secure}"))]
+    }
+}
+
+/// Describe the token or session that makes this request.
+#[utoipa::path(get, path = "/auth/whoami", tag = "Tokens", responses((status = OK, body = WhoamiOut)))]
+async fn whoami(api: State, caller: Caller) -> Result<Json<WhoamiOut>> {
+    let token = Token::clone(&caller.token);
+    let described = api.store.read(|tx| async move { describe(&tx, token).await }).await?;
+    Ok(Json(WhoamiOut { limits: caller.scope().portal().map(|_| api.portal_limits), ..described }))
+}
+
+/// Trade an admin token for a session's cookie, which lasts 12 hours or until the token ends.
+///
+/// The cookie counts only in requests that also have the header `X-Surehook-Console`.
+#[utoipa::path(post, path = "/auth/session", tag = "Tokens", responses((status = OK, body = WhoamiOut)))]
+async fn sign_in(api: State, Caller { token, .. }: Caller) -> Result<impl IntoResponse> {
+    if token.scope != Scope::Admin {
+        return Err(ApiError::forbidden("a session cannot start another; send an admin token"));
+    }
+    let cookie = generate_token();
+    let (hash, parent) = (api.session_hash(&cookie), Some(token.id));
+    let scope = Scope::Session { parent: parent.filter(|&id| id != api.root.token.id) };
+    let create = move |tx: Tx| async move {
+        let expires_at = Timestamp::earliest(Some(tx.now() + LIFETIME), token.expires_at);
+        let session = Token { id: tx.new_id(), name: token.name.clone(), scope, expires_at };
+        tx.create_token(&session, hash).await?;
+        describe(&tx, session).await
+    };
+    Ok((api.set_cookie(&cookie, LIFETIME), Json(api.store.write(create).await?)))
+}
+
+/// End the session that makes this request.
+#[utoipa::path(delete, path = "/auth/session", tag = "Tokens", responses((status = NO_CONTENT)))]
+async fn sign_out(api: State, Caller { token, .. }: Caller) -> Result<impl IntoResponse> {
+    if !matches!(token.scope, Scope::Session { .. }) {
+        return Err(ApiError::forbidden("only a session can sign out; revoke a token instead"));
+    }
+    api.revoke(token.id).await?;
+    Ok((api.set_cookie("", Duration::ZERO), Answer::DONE))
+}

@@ -1,0 +1,149 @@
+//! The operator's own tokens: for admins, and for scrapers of metrics.
+
+use axum::Json;
+use http::StatusCode;
+use serde::{Deserialize, Serialize};
+use surehook_core::access::token::{Scope, Token};
+use surehook_store::{Tx, hash_token};
+use surehook_types::Invalid;
+use surehook_types::id::{Id, TokenId};
+use surehook_types::name::Label;
+use surehook_types::time::Timestamp;
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+
+use crate::api::http::answer::{Answer, Once};
+use crate::api::http::body::Input;
+use crate::api::http::document::Document;
+use crate::api::http::path::At;
+use crate::api::http::query::{List, Order, PageQuery, Query};
+use crate::api::{Api, Result, Routes, State, generate_token};
+
+pub fn routes() -> Routes {
+    Routes::new().routes(routes!(list_tokens, create_token)).routes(routes!(
+        get_token,
+        patch_token,
+        revoke_token
+    ))
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum ScopeName {
+    Admin,
+    Metrics,
+    Portal,
+}
+
+impl ScopeName {
+    pub fn of(scope: &Scope) -> Self {
+        match scope {
+            Scope::Admin | Scope::Session { .. } => Self::Admin,
+            Scope::Metrics => Self::Metrics,
+            Scope::Portal(_) => Self::Portal,
+        }
+    }
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct TokenIn {
+    pub name: Label,
+    /// `admin` by default, or `metrics`.
+    pub scope: Option<ScopeName>,
+    pub expires_at: Option<Timestamp>,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct TokenSettings {
+    pub name: Label,
+    pub expires_at: Option<Timestamp>,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct TokenOut {
+    pub id: TokenId,
+    pub name: Label,
+    pub scope: ScopeName,
+    pub created_at: Timestamp,
+    pub expires_at: Option<Timestamp>,
+    /// Given once, when the token is made.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub token: Option<String>,
+}
+
+impl From<Token> for TokenOut {
+    fn from(Token { id, name, scope, expires_at }: Token) -> Self {
+        let scope = ScopeName::of(&scope);
+        Self { id, name, scope, created_at: id.time(), expires_at, token: None }
+    }
+}
+
+impl Api {
+    pub async fn revoke(&self, id: TokenId) -> Result<Answer> {
+        self.store.write(move |tx| async move { tx.revoke_token(id).await }).await?;
+        self.tokens.clear();
+        Ok(Answer::DONE)
+    }
+}
+
+/// List the admin and metrics tokens, apart from the one in the server's own settings.
+#[utoipa::path(get, path = "/token", tag = "Tokens", params(PageQuery),
+    responses((status = OK, body = List<TokenOut>)))]
+async fn list_tokens(api: State, Query(page): Query<PageQuery>) -> Result<Json<List<TokenOut>>> {
+    let request = page.request(Order::Ascending)?;
+    let page = api.store.read(|tx| async move { tx.list_tokens(request).await }).await?;
+    Ok(Json(List::of(page, TokenOut::from)))
+}
+
+/// Make an admin or metrics token.
+#[utoipa::path(post, path = "/token", tag = "Tokens", request_body = TokenIn,
+    responses((status = CREATED, body = TokenOut)))]
+async fn create_token(api: State, once: Once, Input(body): Input<TokenIn>) -> Result<Answer> {
+    let scope = match body.scope {
+        None | Some(ScopeName::Admin) => Scope::Admin,
+        Some(ScopeName::Metrics) => Scope::Metrics,
+        Some(ScopeName::Portal) => {
+            return Err(Invalid::new("scope", "is given only by /auth/app-portal-access").into());
+        }
+    };
+    once.write(&api.store, move |tx| async move {
+        if body.expires_at.is_some_and(|at| at <= tx.now()) {
+            return Err(Invalid::new("expiresAt", "is in the past").into());
+        }
+        let token = Token { id: tx.new_id(), name: body.name, scope, expires_at: body.expires_at };
+        let text = generate_token();
+        tx.create_token(&token, hash_token(&text)).await?;
+        Ok(Answer::new(StatusCode::CREATED, TokenOut { token: Some(text), ..token.into() }))
+    })
+    .await
+}
+
+/// Get a token's name, scope and expiry.
+#[utoipa::path(get, path = "/token/{token_id}", tag = "Tokens", responses((status = OK, body = TokenOut)))]
+async fn get_token(api: State, at: At) -> Result<Json<TokenOut>> {
+    let id = at.name("token_id", "token")?;
+    Ok(Json(api.store.read(move |tx| async move { tx.token(id).await }).await?.into()))
+}
+
+/// Rename a token, or change when it expires.
+#[utoipa::path(patch, path = "/token/{token_id}", tag = "Tokens", request_body = TokenSettings,
+    responses((status = OK, body = TokenOut)))]
+async fn patch_token(api: State, at: At, Input(body): Input<Document>) -> Result<Json<TokenOut>> {
+    let patch = |tx: Tx| async move {
+        let Token { id, name, scope, expires_at } = tx.token(at.name("token_id", "token")?).await?;
+        let TokenSettings { name, expires_at } = body.patch(&TokenSettings { name, expires_at })?;
+        let token = Token { id, name, scope, expires_at };
+        tx.update_token(&token).await?;
+        Ok(Json(token.into()))
+    };
+    api.store.write(patch).await.inspect(|_| api.tokens.clear())
+}
+
+/// Revoke a token, and the sessions that it started. Other nodes refuse it within a second.
+#[utoipa::path(delete, path = "/token/{token_id}", tag = "Tokens", responses((status = NO_CONTENT)))]
+async fn revoke_token(api: State, at: At) -> Result<Answer> {
+    api.revoke(at.name("token_id", "token")?).await
+}

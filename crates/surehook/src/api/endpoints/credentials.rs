@@ -1,0 +1,182 @@
+//! An endpoint's secret and its custom headers.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use axum::Json;
+use http::StatusCode;
+use serde::{Deserialize, Serialize};
+use surehook_core::model::endpoint::Endpoint;
+use surehook_types::Invalid;
+use surehook_types::signing::{Scheme, Secret};
+use surehook_types::time::{DAY, Seconds};
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+
+use crate::api::http::answer::{Answer, Once};
+use crate::api::http::body::Input;
+use crate::api::http::path::At;
+use crate::api::{Result, Routes, State};
+
+pub fn routes() -> Routes {
+    Routes::new().routes(routes!(get_secret)).routes(routes!(rotate_secret)).routes(routes!(
+        get_headers,
+        put_headers,
+        patch_headers
+    ))
+}
+
+/// The given secret, or a new one.
+pub fn choose_secret(
+    given: Option<Secret>,
+    scheme: Option<Scheme>,
+    usual: Scheme,
+) -> Result<Secret, Invalid> {
+    match given {
+        Some(secret) if scheme.is_some_and(|scheme| scheme != secret.scheme()) => {
+            Err(Invalid::new("signatureScheme", "is not that of the given secret"))
+        }
+        Some(secret) => Ok(secret),
+        None => Ok(Secret::generate(scheme.unwrap_or(usual), rand::random())),
+    }
+}
+
+/// How long a secret that has been replaced stays in use.
+pub fn grace_period(given: Option<Seconds>) -> Result<Duration, Invalid> {
+    Invalid::unless_within("gracePeriodSeconds", given.map(|it| it.0), 0.0..=604_800.0)?;
+    Ok(given.map_or(DAY, Seconds::duration))
+}
+
+pub fn set_headers(
+    endpoint: &mut Endpoint,
+    headers: &BTreeMap<String, String>,
+) -> Result<(), Invalid> {
+    headers.iter().try_for_each(|(name, value)| endpoint.credentials.set_header(name, value))
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct SecretOut {
+    /// What the receiver verifies with: `whsec_…`, or the public key `whpk_…`.
+    pub key: String,
+}
+
+impl From<Endpoint> for SecretOut {
+    fn from(endpoint: Endpoint) -> Self {
+        Self { key: endpoint.credentials.secret.verifying_key() }
+    }
+}
+
+/// Get the key that verifies an endpoint's signatures.
+#[utoipa::path(get, path = "/endpoint/{endpoint_id}/secret", tag = "Endpoints",
+    responses((status = OK, body = SecretOut)))]
+async fn get_secret(api: State, at: At) -> Result<Json<SecretOut>> {
+    Ok(Json(api.store.read(|tx| async move { at.endpoint(&tx).await }).await?.into()))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct RotateIn {
+    /// One is made if it is absent.
+    #[schema(value_type = Option<String>)]
+    pub key: Option<Secret>,
+    /// The kind of secret to make. By default, the present kind.
+    pub signature_scheme: Option<Scheme>,
+    /// How long earlier secrets go on signing. A day by default, and a week at most.
+    #[schema(value_type = Option<f64>, minimum = 0, maximum = 604800)]
+    pub grace_period_seconds: Option<Seconds>,
+}
+
+/// Replace an endpoint's secret. Requests carry both signatures for a while.
+#[utoipa::path(post, path = "/endpoint/{endpoint_id}/secret/rotate", tag = "Endpoints",
+    request_body = RotateIn, responses((status = OK, body = SecretOut)))]
+async fn rotate_secret(
+    api: State,
+    at: At,
+    once: Once,
+    Input(body): Input<RotateIn>,
+) -> Result<Answer> {
+    let grace = grace_period(body.grace_period_seconds)?;
+    once.write(&api.store, move |tx| async move {
+        let rotated = at.edit_endpoint(&tx, |Endpoint { credentials, .. }| {
+            let secret =
+                choose_secret(body.key, body.signature_scheme, credentials.secret.scheme())?;
+            credentials.rotate(secret, grace, tx.now())
+        });
+        Ok(Answer::new(StatusCode::OK, SecretOut::from(rotated.await?)))
+    })
+    .await
+}
+
+#[derive(Default, Serialize, ToSchema)]
+pub struct HeadersOut {
+    pub headers: BTreeMap<String, String>,
+    /// The names of those whose values are never read back.
+    pub sensitive: Vec<String>,
+    /// The names of those that were given for another origin than the URL's, and are not sent.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schema(required = false)]
+    pub withheld: Vec<String>,
+}
+
+/// Get an endpoint's custom headers. To a token that may see no secret, all are sensitive.
+#[utoipa::path(get, path = "/endpoint/{endpoint_id}/headers", tag = "Endpoints",
+    responses((status = OK, body = HeadersOut)))]
+async fn get_headers(api: State, at: At) -> Result<Json<HeadersOut>> {
+    let endpoint = api.store.read(|tx| async move { at.endpoint(&tx).await }).await?;
+    let withheld = endpoint.credentials.withheld_headers().map(String::from).collect();
+    let mut out = HeadersOut { withheld, ..Default::default() };
+    for (name, value) in endpoint.credentials.headers().iter() {
+        if api.viewer.sees_header_value(name) {
+            out.headers.insert(name.to_owned(), value.to_owned());
+        } else {
+            out.sensitive.push(name.to_owned());
+        }
+    }
+    Ok(Json(out))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct HeadersIn {
+    pub headers: BTreeMap<String, String>,
+}
+
+/// Replace an endpoint's custom headers.
+#[utoipa::path(put, path = "/endpoint/{endpoint_id}/headers", tag = "Endpoints", request_body = HeadersIn,
+    responses((status = NO_CONTENT)))]
+async fn put_headers(api: State, at: At, Input(body): Input<HeadersIn>) -> Result<Answer> {
+    let replace = move |endpoint: &mut Endpoint| {
+        endpoint.credentials.clear_headers();
+        set_headers(endpoint, &body.headers)
+    };
+    api.store.write(|tx| async move { at.edit_endpoint(&tx, replace).await }).await?;
+    Ok(Answer::DONE)
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct HeadersPatchIn {
+    /// A null value deletes the header.
+    #[serde(default)]
+    pub headers: BTreeMap<String, Option<String>>,
+    pub delete_headers: Option<Vec<String>>,
+}
+
+/// Change some of an endpoint's custom headers.
+#[utoipa::path(patch, path = "/endpoint/{endpoint_id}/headers", tag = "Endpoints",
+    request_body = HeadersPatchIn, responses((status = NO_CONTENT)))]
+async fn patch_headers(api: State, at: At, Input(body): Input<HeadersPatchIn>) -> Result<Answer> {
+    let patch = move |endpoint: &mut Endpoint| {
+        let credentials = &mut endpoint.credentials;
+        body.delete_headers
+            .iter()
+            .flatten()
+            .chain(body.headers.keys())
+            .for_each(|it| credentials.remove_header(it));
+        let mut given =
+            body.headers.iter().filter_map(|(name, value)| Some((name, value.as_ref()?)));
+        given.try_for_each(|(name, value)| credentials.set_header(name, value))
+    };
+    api.store.write(|tx| async move { at.edit_endpoint(&tx, patch).await }).await?;
+    Ok(Answer::DONE)
+}

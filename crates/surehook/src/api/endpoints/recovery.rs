@@ -1,0 +1,162 @@
+//! Tasks on many of an endpoint's deliveries at once.
+
+use http::StatusCode;
+use serde::Deserialize;
+use surehook_store::{MessageFilter, Work};
+use surehook_types::Invalid;
+use surehook_types::name::{Channel, EventTypeName, Key, Tag};
+use surehook_types::time::Timestamp;
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+
+use crate::api::http::answer::{Answer, Once};
+use crate::api::http::body::Input;
+use crate::api::http::path::At;
+use crate::api::http::query::{StatusClass, StatusNumber};
+use crate::api::tasks::TaskOut;
+use crate::api::{Result, Routes, State};
+
+pub fn routes() -> Routes {
+    Routes::new()
+        .routes(routes!(recover))
+        .routes(routes!(replay_missing))
+        .routes(routes!(bulk_replay))
+        .routes(routes!(cancel_all))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct PeriodIn {
+    pub since: Timestamp,
+    pub until: Option<Timestamp>,
+}
+
+impl PeriodIn {
+    fn filter(self) -> Result<MessageFilter, Invalid> {
+        checked(MessageFilter { since: Some(self.since), until: self.until, ..Default::default() })
+    }
+}
+
+fn checked(filter: MessageFilter) -> Result<MessageFilter, Invalid> {
+    if filter.until.is_some() && filter.since > filter.until {
+        return Err(Invalid::new("since", "is later than until"));
+    }
+    if filter.event_types.as_ref().is_some_and(Vec::is_empty) {
+        return Err(Invalid::new(
+            "eventTypes",
+            "an empty filter matches nothing; give null for all",
+        ));
+    }
+    let types = filter.event_types.as_ref().map_or(0, Vec::len);
+    Invalid::unless_at_most("eventTypes", types, 1_000, "entries").map(|()| filter)
+}
+
+async fn start(api: State, at: At, once: Once, work: Work) -> Result<Answer> {
+    let store = api.store.clone();
+    once.write(&store, |tx| async move {
+        let endpoint = at.endpoint(&tx).await?;
+        let mut task = tx.start_task(endpoint.app_id, Some(endpoint.id), work).await?;
+        if matches!(task.work, Work::Cancel(_)) {
+            // Those next in line must not go out while the task waits for its first step.
+            tx.advance_task(&mut task).await?;
+        }
+        if !task.finished {
+            api.limit_tasks(&tx, endpoint.app_id).await?;
+        }
+        Ok(Answer::new(StatusCode::ACCEPTED, TaskOut::new(task, tx.viewer())))
+    })
+    .await
+}
+
+/// Send again the messages of a period whose deliveries failed.
+#[utoipa::path(post, path = "/endpoint/{endpoint_id}/recover", tag = "Recovery", request_body = PeriodIn,
+    responses((status = ACCEPTED, body = TaskOut)))]
+async fn recover(api: State, at: At, once: Once, Input(body): Input<PeriodIn>) -> Result<Answer> {
+    start(api, at, once, Work::Recover(body.filter()?)).await
+}
+
+/// Send the messages of a period that match the endpoint's filters, and that it never got.
+///
+/// It passes over other endpoints' test events, and types that are hidden from the caller.
+#[utoipa::path(post, path = "/endpoint/{endpoint_id}/replay-missing", tag = "Recovery",
+    request_body = PeriodIn, responses((status = ACCEPTED, body = TaskOut)))]
+async fn replay_missing(
+    api: State,
+    at: At,
+    once: Once,
+    Input(body): Input<PeriodIn>,
+) -> Result<Answer> {
+    let filter = MessageFilter { except_types: api.viewer.hidden_types().into(), ..body.filter()? };
+    start(api, at, once, Work::ReplayMissing(filter)).await
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct BulkReplayIn {
+    pub since: Timestamp,
+    pub until: Option<Timestamp>,
+    #[schema(min_items = 1, max_items = 1000)]
+    pub event_types: Option<Vec<EventTypeName>>,
+    pub channel: Option<Channel>,
+    pub tag: Option<Tag>,
+    pub key: Option<Key>,
+    pub status: Option<StatusNumber>,
+    /// Of the delivery's last attempt.
+    pub status_code_class: Option<StatusClass>,
+}
+
+/// Send again the finished deliveries that match a filter, successes included.
+#[utoipa::path(post, path = "/endpoint/{endpoint_id}/bulk-replay", tag = "Recovery",
+    request_body = BulkReplayIn, responses((status = ACCEPTED, body = TaskOut)))]
+async fn bulk_replay(
+    api: State,
+    at: At,
+    once: Once,
+    Input(body): Input<BulkReplayIn>,
+) -> Result<Answer> {
+    let BulkReplayIn { since, until, event_types, channel, tag, key, status, status_code_class } =
+        body;
+    let work = Work::BulkReplay {
+        messages: checked(MessageFilter {
+            since: Some(since),
+            until,
+            event_types,
+            channel,
+            tag,
+            key,
+            ..Default::default()
+        })?,
+        status: status.map(|StatusNumber(status)| status as u16),
+        status_class: status_code_class.map(|StatusClass(class)| class),
+    };
+    start(api, at, once, work).await
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct CancelIn {
+    pub since: Option<Timestamp>,
+    /// Svix's name for it, `createdBefore`, is understood too.
+    #[serde(alias = "createdBefore")]
+    pub until: Option<Timestamp>,
+    #[schema(min_items = 1, max_items = 1000)]
+    pub event_types: Option<Vec<EventTypeName>>,
+    pub channel: Option<Channel>,
+    pub tag: Option<Tag>,
+    pub key: Option<Key>,
+}
+
+/// Cancel the pending deliveries that match a filter, or all of them.
+#[utoipa::path(post, path = "/endpoint/{endpoint_id}/cancel-msgs", tag = "Recovery",
+    request_body = CancelIn, responses((status = ACCEPTED, body = TaskOut)))]
+async fn cancel_all(
+    api: State,
+    at: At,
+    once: Once,
+    Input(body): Input<CancelIn>,
+) -> Result<Answer> {
+    let CancelIn { since, until, event_types, channel, tag, key } = body;
+    let filter =
+        MessageFilter { since, until, event_types, channel, tag, key, ..Default::default() };
+    start(api, at, once, Work::Cancel(checked(filter)?)).await
+}

@@ -1,0 +1,72 @@
+//! Test messages, for one endpoint.
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use surehook_store::Tx;
+use surehook_types::Invalid;
+use surehook_types::message::{Event, is_ping};
+use surehook_types::name::EventTypeName;
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+
+use crate::api::auth::authenticate::Caller;
+use crate::api::http::answer::{Answer, Once};
+use crate::api::http::body::Input;
+use crate::api::http::path::At;
+use crate::api::messages::{MessageOut, make_message};
+use crate::api::{ApiError, Result, Routes, State};
+
+/// What a ping sends.
+const PING: &str = r#"{"success":true}"#;
+
+pub fn routes() -> Routes {
+    Routes::new().routes(routes!(send_example))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct ExampleIn {
+    /// `surehook.ping` always has an example.
+    pub event_type: EventTypeName,
+    /// Which of the `examples` in the event type's newest schema to send.
+    pub example_index: Option<usize>,
+    /// Sent in place of an example. For admins only.
+    #[schema(value_type = Option<Object>)]
+    pub payload: Option<Box<RawValue>>,
+}
+
+/// Send a test message to one endpoint, with the header `webhook-test: true`.
+///
+/// It is never resent or replayed to another.
+#[utoipa::path(post, path = "/endpoint/{endpoint_id}/send-example", tag = "Endpoints",
+    request_body = ExampleIn, responses((status = ACCEPTED, body = MessageOut)))]
+async fn send_example(
+    api: State,
+    caller: Caller,
+    at: At,
+    once: Once,
+    Input(body): Input<ExampleIn>,
+) -> Result<Answer> {
+    if body.payload.is_some() && !caller.scope().is_admin() {
+        return Err(ApiError::forbidden("choosing the payload needs an admin token"));
+    }
+    make_message(&api, once, true, move |tx| async move {
+        let endpoint = at.endpoint(&tx).await?;
+        let payload = match &body.payload {
+            Some(payload) => payload.get().to_owned(),
+            None if is_ping(&body.event_type) => PING.to_owned(),
+            None => example(&tx, &body).await?,
+        };
+        Ok(tx.send_example(&endpoint, Event::new(body.event_type, payload.into())).await?)
+    })
+    .await
+}
+
+async fn example(tx: &Tx, wanted: &ExampleIn) -> Result<String> {
+    let event_type = tx.find_event_type(&wanted.event_type).await?;
+    let settings = event_type.map(|it| it.settings).unwrap_or_default();
+    let (newest, index) = (settings.versions().pop(), wanted.example_index.unwrap_or(0));
+    let example = newest.and_then(|(_, schema)| schema.get("examples")?.get(index));
+    let problem = "has no such example in its schema; give a payload, or send surehook.ping";
+    Ok(example.ok_or(Invalid::new("eventType", problem))?.to_string())
+}

@@ -1,0 +1,96 @@
+//! Where a message is, who will try it next and when, and why it stopped.
+
+use axum::Json;
+use serde::Serialize;
+use surehook_core::model::delivery::Status;
+use surehook_core::report::explain::{self, Remedy, Stage};
+use surehook_store::{Trace, Traced, Tx};
+use surehook_types::id::{EndpointId, MessageId, NodeId};
+use surehook_types::time::Timestamp;
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+
+use crate::api::applications::names::{EndpointName, OwnerOut};
+use crate::api::http::path::At;
+use crate::api::messages::MessageOut;
+use crate::api::messages::attempts::AttemptOut;
+use crate::api::{Result, Routes, State};
+
+const MAX_DELIVERIES: usize = 50;
+
+pub fn routes() -> Routes {
+    Routes::new().routes(routes!(explain_message))
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ExplanationOut {
+    /// Without its payload.
+    pub message: MessageOut,
+    pub owner: OwnerOut,
+    pub summary: String,
+    /// It is still being queued for its endpoints, so it may get more deliveries.
+    pub fanning_out: bool,
+    /// Up to 50. Those that were not delivered come first.
+    pub deliveries: Vec<StandingOut>,
+    /// There are no more deliveries than these.
+    pub done: bool,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct StandingOut {
+    pub endpoint_id: EndpointId,
+    /// Absent if it has been deleted.
+    pub endpoint: Option<EndpointName>,
+    pub status_text: Status,
+    pub stage: Stage,
+    /// For people. Its wording may change.
+    pub explanation: String,
+    /// Since it was last started.
+    pub attempts: u32,
+    pub last_attempt: Option<AttemptOut>,
+    /// The earliest that it can go, if that is known.
+    pub next_attempt_at: Option<Timestamp>,
+    /// The node that sends to its endpoint now. Absent if any may, and for a portal token.
+    pub node: Option<NodeId>,
+    /// The message of its key that it is behind.
+    pub waiting_for: Option<MessageId>,
+    pub actions: Vec<Remedy>,
+}
+
+/// Say where a message is at each endpoint, why, and what happens next.
+#[utoipa::path(get, path = "/msg/{msg_id}/explain", tag = "Insight",
+    responses((status = OK, body = ExplanationOut)))]
+async fn explain_message(api: State, at: At) -> Result<Json<ExplanationOut>> {
+    let read = |tx: Tx| async move {
+        let (app, id) = at.message(&tx).await?;
+        tx.trace(app, id, MAX_DELIVERIES).await
+    };
+    let Trace { message, owner, withheld, fanning_out, tally, deliveries, done } =
+        api.store.read(read).await?;
+    let show = |traced: Traced| StandingOut {
+        endpoint_id: traced.endpoint_id,
+        endpoint: traced.endpoint.map(|it| EndpointName::new(it, &api.viewer)),
+        status_text: traced.delivery.status(),
+        stage: traced.standing.stage,
+        explanation: traced.standing.explanation,
+        attempts: traced.delivery.attempts,
+        last_attempt: traced.last_attempt.map(|it| AttemptOut::new(it, &api.viewer)),
+        next_attempt_at: traced.standing.next_attempt_at,
+        node: api.viewer.operators(traced.node),
+        waiting_for: traced.head.map(|head| head.message_id),
+        actions: traced.standing.remedies,
+    };
+    Ok(Json(ExplanationOut {
+        summary: match fanning_out {
+            true => explain::summary_so_far(&tally),
+            false => explain::summary(&tally, withheld, message.event.problem()),
+        },
+        fanning_out,
+        message: MessageOut::new(message, false),
+        owner: owner.into(),
+        deliveries: deliveries.into_iter().map(show).collect(),
+        done,
+    }))
+}

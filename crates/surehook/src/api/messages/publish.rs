@@ -1,0 +1,202 @@
+//! Publishing. A 202 follows the commit.
+
+use axum::Json;
+use axum::extract::Request;
+use http::StatusCode;
+use http::request::Parts;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use surehook_core::model::endpoint::Subscription;
+use surehook_store::{Error, Publish, Receipt, Verdict};
+use surehook_types::Invalid;
+use surehook_types::id::MessageId;
+use surehook_types::message::{Event, Message};
+use surehook_types::name::{Channel, EventTypeName};
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+
+use crate::api::http::answer::{Answer, Once};
+use crate::api::http::body::{self, Input};
+use crate::api::http::document::Document;
+use crate::api::http::path::At;
+use crate::api::http::query::{ContentQuery, Query};
+use crate::api::http::sender::Sender;
+use crate::api::messages::MessageOut;
+use crate::api::messages::message_in::MessageIn;
+use crate::api::{Api, ApiError, Result, Routes, State};
+
+const MAX_BATCH: usize = 1_000;
+const NO_APPLICATION: Error = Error::NotFound("application");
+
+/// These have whole paths, since each level of nesting rebuilds a request's URI.
+pub fn routes() -> Routes {
+    Routes::new().routes(routes!(publish)).routes(routes!(publish_batch)).routes(routes!(precheck))
+}
+
+impl Api {
+    /// The outer error is the store's, and the inner one the message's.
+    async fn check(&self, message: MessageIn<'_>, head: &Parts) -> Result<Result<Event, Invalid>> {
+        Ok(match message.into_event(self.store.clock().now()) {
+            Ok(event) => {
+                let context = surehook_core::trace::context(&head.headers).boxed();
+                self.intake
+                    .event_types
+                    .check(Sender::of(head)?.tenant, Event { context, ..event })
+                    .await?
+            }
+            invalid => invalid,
+        })
+    }
+
+    async fn create_first_application(&self, at: &At, settings: Document) -> Result<()> {
+        let settings = at.first_settings(settings)?;
+        self.store.write(|tx| async move { tx.ensure_application(settings).await }).await?;
+        Ok(())
+    }
+}
+
+/// Publish a message.
+#[utoipa::path(post, path = "/api/v1/app/{app_id}/msg", tag = "Messages", params(ContentQuery),
+    request_body = MessageIn, responses((status = ACCEPTED, body = MessageOut)))]
+async fn publish(
+    api: State,
+    at: At,
+    Once(key): Once,
+    Query(content): Query<ContentQuery>,
+    request: Request,
+) -> Result<Answer> {
+    let (head, body) = request.into_parts();
+    let body = api.bodies.read(&head, body, api.max_publish_bytes).await?;
+    let mut message: MessageIn<'_> = body::parse(&body.bytes)?;
+    let application = message.application.take();
+    // Even an invalid one goes to the store, which knows whether its key has an answer already.
+    let event = api.check(message, &head).await?;
+    let request = Publish { app: at.app_ref()?, events: vec![event.clone()], key, partial: false };
+
+    let retry = application.map(|settings| (settings, request.clone()));
+    let mut receipt = api.intake.publish(request).await?;
+    if let (Receipt::NoApplication, Some((settings, request))) = (&receipt, retry) {
+        event.as_ref().map_err(Invalid::clone)?;
+        Box::pin(api.create_first_application(&at, settings)).await?;
+        receipt = api.intake.publish(request).await?;
+    }
+    let Receipt::Judged { app, mut verdicts, repeated } = receipt else {
+        return Err(NO_APPLICATION.into());
+    };
+
+    let (id, sequence) = accepted(verdicts.remove(0))?;
+    let stored = match repeated {
+        true => api.store.messages(vec![(app, id)]).await?.pop(),
+        false => None,
+    };
+    let message = match stored {
+        Some(message) => message,
+        None => Message { id, app_id: app, event: Event { sequence, ..event? } },
+    };
+    Ok(Answer::new(StatusCode::ACCEPTED, MessageOut::new(message, content.wanted())))
+}
+
+fn accepted(verdict: Verdict) -> Result<(MessageId, Option<i64>)> {
+    match verdict {
+        Verdict::Accepted { id, sequence } => Ok((id, sequence)),
+        Verdict::Duplicate { id } => {
+            Err(ApiError::conflict(format!("this eventId belongs to message {id}")))
+        }
+        Verdict::Conflict { problem } => Err(ApiError::conflict(problem)),
+        Verdict::Invalid { field, problem } => Err(Invalid { field, problem }.into()),
+    }
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct BatchIn<'a> {
+    #[serde(borrow)]
+    #[schema(value_type = Vec<MessageIn>, max_items = 1000)]
+    pub messages: Vec<&'a RawValue>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct BatchOut {
+    /// One for each message, in order.
+    pub data: Vec<BatchItemOut>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct BatchItemOut {
+    /// What the message would have got alone: 202, 409 or 422.
+    pub status: u16,
+    /// The new message, or the one that has its `eventId` already.
+    pub id: Option<MessageId>,
+    pub sequence: Option<i64>,
+    /// Why it was refused.
+    pub detail: Option<String>,
+}
+
+impl From<Verdict> for BatchItemOut {
+    fn from(verdict: Verdict) -> Self {
+        let (status, id, sequence, detail) = match verdict {
+            Verdict::Accepted { id, sequence } => (202, Some(id), sequence, None),
+            Verdict::Duplicate { id } => {
+                (409, Some(id), None, Some("its eventId is not new".into()))
+            }
+            Verdict::Conflict { problem } => (409, None, None, Some(problem)),
+            Verdict::Invalid { field, problem } => {
+                (422, None, None, Some(Invalid { field, problem }.to_string()))
+            }
+        };
+        Self { status, id, sequence, detail }
+    }
+}
+
+/// Publish many messages in one commit. One that is refused does not affect the others.
+#[utoipa::path(post, path = "/api/v1/app/{app_id}/msg/batch", tag = "Messages",
+    request_body = BatchIn, responses((status = ACCEPTED, body = BatchOut)))]
+async fn publish_batch(api: State, at: At, Once(key): Once, request: Request) -> Result<Answer> {
+    let (head, body) = request.into_parts();
+    let body = api.bodies.read(&head, body, api.max_publish_bytes).await?;
+    let BatchIn { messages } = body::parse(&body.bytes)?;
+    Invalid::unless_at_most("messages", messages.len(), MAX_BATCH, "entries")?;
+
+    let mut events = Vec::with_capacity(messages.len());
+    for text in messages {
+        events.push(match body::parse::<MessageIn<'_>>(text.get().as_bytes()) {
+            Ok(MessageIn { application: Some(_), .. }) => {
+                Err(Invalid::new("application", "is not supported in a batch"))
+            }
+            Ok(message) => api.check(message, &head).await?,
+            Err(invalid) => Err(invalid),
+        });
+    }
+    let receipt =
+        api.intake.publish(Publish { app: at.app_ref()?, events, key, partial: true }).await?;
+    let Receipt::Judged { verdicts, .. } = receipt else { return Err(NO_APPLICATION.into()) };
+    Ok(Answer::new(
+        StatusCode::ACCEPTED,
+        BatchOut { data: verdicts.into_iter().map(Into::into).collect() },
+    ))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct PrecheckIn {
+    pub event_type: EventTypeName,
+    #[schema(max_items = 10)]
+    pub channels: Option<Vec<Channel>>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct PrecheckOut {
+    pub active: bool,
+}
+
+/// Whether any endpoint would get such a message.
+#[utoipa::path(post, path = "/api/v1/app/{app_id}/msg/precheck/active", tag = "Messages",
+    request_body = PrecheckIn, responses((status = OK, body = PrecheckOut)))]
+async fn precheck(api: State, at: At, Input(body): Input<PrecheckIn>) -> Result<Json<PrecheckOut>> {
+    let channels = body.channels.unwrap_or_default();
+    Invalid::unless_at_most("channels", channels.len(), 10, "entries")?;
+    let subscriptions =
+        api.store.read(|tx| async move { tx.subscriptions(at.app(&tx).await?).await });
+    let wants = |subscription: &Subscription| subscription.wants(&body.event_type, &channels);
+    Ok(Json(PrecheckOut { active: subscriptions.await?.iter().any(wants) }))
+}

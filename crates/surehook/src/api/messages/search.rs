@@ -1,0 +1,149 @@
+//! Finding messages and following attempts, under one owner or under all.
+
+use axum::Json;
+use serde::{Deserialize, Serialize};
+use surehook_core::report::explain::StatusCounts;
+use surehook_store::{Cursor, FeedItem, Found, Search, Tx};
+use surehook_types::id::Id;
+use surehook_types::name::EventTypeName;
+use surehook_types::time::Timestamp;
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::routes;
+
+use crate::api::applications::names::OwnerOut;
+use crate::api::http::path::At;
+use crate::api::http::query::{
+    List, MessageQuery, Order, PageQuery, Query, StatusNumber, bad_query,
+};
+use crate::api::messages::MessageOut;
+use crate::api::messages::attempts::AttemptOut;
+use crate::api::{Result, Routes, State};
+
+pub fn of_everyone() -> Routes {
+    Routes::new().routes(routes!(search_all_messages)).routes(routes!(follow_all_attempts))
+}
+
+pub fn routes() -> Routes {
+    Routes::new().routes(routes!(search_messages)).routes(routes!(follow_attempts))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct SearchQuery {
+    /// A message's id, event id or key, whole.
+    q: Option<String>,
+    /// Of any of its deliveries.
+    #[param(inline)]
+    status: Option<StatusNumber>,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct SearchOut {
+    #[serde(flatten)]
+    pub page: List<FoundOut>,
+    /// How far it looked, if it stopped before the page was full. The iterator goes on from there.
+    pub searched_to: Option<Timestamp>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct FoundOut {
+    #[serde(flatten)]
+    pub message: MessageOut,
+    pub owner: OwnerOut,
+    pub deliveries: StatusCounts,
+}
+
+type Queries = (Query<PageQuery>, Query<MessageQuery>, Query<SearchQuery>);
+
+async fn search(api: State, owner: Option<At>, queries: Queries) -> Result<Json<SearchOut>> {
+    let (Query(page), Query(messages), Query(SearchQuery { q, status })) = queries;
+    let name = q.as_deref().map(str::trim).filter(|name| !name.is_empty()).map(str::parse);
+    let mut search = Search {
+        app: None,
+        name: name.transpose().map_err(|problem: String| bad_query("q", problem))?,
+        status: status.map(|it| it.0),
+        messages: messages.filter()?,
+    };
+    let request = page.request(Order::Descending)?;
+    let (limit, backward) = (request.limit, request.is_backward());
+    let read = move |tx: Tx| async move {
+        if let Some(at) = owner {
+            search.app = Some(at.app(&tx).await?);
+        }
+        tx.search_messages(&search, request).await
+    };
+    let page = api.store.read(read).await?;
+    let ends = page.ends.filter(|_| !page.done && page.items.len() < limit);
+    let searched_to = ends.map(|(first, last)| if backward { first } else { last }.time());
+    let show = |Found { message, owner, deliveries }| FoundOut {
+        message: MessageOut::new(message, false),
+        owner: owner.into(),
+        deliveries,
+    };
+    Ok(Json(SearchOut { page: List::of(page, show), searched_to }))
+}
+
+/// Search every application's, source's and notice's messages, newest first.
+#[utoipa::path(get, path = "/search/msg", tag = "Insight",
+    params(PageQuery, MessageQuery, SearchQuery), responses((status = OK, body = SearchOut)))]
+async fn search_all_messages(api: State, queries: Queries) -> Result<Json<SearchOut>> {
+    search(api, None, queries).await
+}
+
+/// Search messages, newest first.
+#[utoipa::path(get, path = "/search/msg", tag = "Insight",
+    params(PageQuery, MessageQuery, SearchQuery), responses((status = OK, body = SearchOut)))]
+async fn search_messages(api: State, at: At, queries: Queries) -> Result<Json<SearchOut>> {
+    search(api, Some(at), queries).await
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct FeedItemOut {
+    #[serde(flatten)]
+    pub attempt: AttemptOut,
+    pub owner: OwnerOut,
+    pub event_type: EventTypeName,
+}
+
+async fn follow(api: State, owner: Option<At>, page: PageQuery) -> Result<Json<List<FeedItemOut>>> {
+    let request = page.request(Order::Ascending)?;
+    let after = match request.cursor {
+        _ if request.descending => return Err(bad_query("order", "must be ascending in a feed")),
+        Some(Cursor::Before(_)) => return Err(bad_query("iterator", "must go forward in a feed")),
+        Some(Cursor::After(place)) => Some(place),
+        None => None,
+    };
+    let read = move |tx: Tx| async move {
+        let app = if let Some(at) = owner { Some(at.app(&tx).await?) } else { None };
+        tx.feed(app, after, request.limit).await
+    };
+    let show = |FeedItem { owner, event_type, record }| FeedItemOut {
+        attempt: AttemptOut::new(record, &api.viewer),
+        owner: owner.into(),
+        event_type,
+    };
+    Ok(Json(List::of(api.store.read(read).await?, show)))
+}
+
+/// Follow all attempts: the latest at first, and with the iterator each one since, oldest first.
+#[utoipa::path(get, path = "/feed/attempt", tag = "Insight", params(PageQuery),
+    responses((status = OK, body = List<FeedItemOut>)))]
+async fn follow_all_attempts(
+    api: State,
+    Query(page): Query<PageQuery>,
+) -> Result<Json<List<FeedItemOut>>> {
+    follow(api, None, page).await
+}
+
+/// Follow attempts: the latest at first, and with the iterator each one since, oldest first.
+#[utoipa::path(get, path = "/feed/attempt", tag = "Insight", params(PageQuery),
+    responses((status = OK, body = List<FeedItemOut>)))]
+async fn follow_attempts(
+    api: State,
+    at: At,
+    Query(page): Query<PageQuery>,
+) -> Result<Json<List<FeedItemOut>>> {
+    follow(api, Some(at), page).await
+}

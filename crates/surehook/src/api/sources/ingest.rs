@@ -1,0 +1,130 @@
+//! The URL that providers post to: verify, store once, and only then answer.
+
+use std::sync::Arc;
+
+use axum::extract::Request;
+use axum::response::{IntoResponse, Response};
+use axum::{Json, Router, routing};
+use http::header::{CONTENT_TYPE, X_CONTENT_TYPE_OPTIONS};
+use http::{Method, StatusCode};
+use serde::Serialize;
+use surehook_core::source::{
+    Acknowledgement, Inbound, Parsed, Refusal, RefusalReason, Source, Verifier,
+};
+use surehook_store::Error;
+use surehook_types::id::{AppId, MessageId};
+
+use crate::api::http::body;
+use crate::api::http::path::At;
+use crate::api::http::sender::Sender;
+use crate::api::{Api, ApiError, Result, State};
+use crate::intake::Received;
+use crate::metrics::METRICS;
+use crate::tenant::Tenant;
+
+#[derive(Serialize)]
+struct Receipt {
+    id: MessageId,
+    duplicate: bool,
+}
+
+/// Why a request made no message.
+enum Stop {
+    Refused(StatusCode, Refusal),
+    Failed(ApiError),
+}
+
+pub fn routes() -> Router<Arc<Api>> {
+    Router::new().route("/in/{source_id}/{token}", routing::any(ingest))
+}
+
+pub fn url(public_url: &str, source: &Source) -> String {
+    format!("{public_url}/in/{}/{}", source.id, source.secrets.token())
+}
+
+async fn ingest(api: State, at: At, request: Request) -> Result<Response> {
+    let unknown = || {
+        METRICS.refused_inbound(None);
+        Error::NotFound("source")
+    };
+    let id = at.name("source_id", "source").map_err(|_| unknown())?;
+    let token: String = at.name("token", "source")?;
+    let source = api.intake.source(id).await?.filter(|source| source.secrets.has_token(&token));
+    let source = source.ok_or_else(unknown)?;
+    if let Some(answer) = source.verifier.answer_challenge(request.headers()) {
+        return Ok([("webhook-challenge-response", answer)].into_response());
+    }
+    if request.method() != Method::POST {
+        return Err(ApiError::wrong_method());
+    }
+    match api.receive(id, &source.verifier, request).await {
+        Ok(answer) => Ok(answer),
+        Err(Stop::Failed(error)) => Err(error),
+        Err(Stop::Refused(status, refusal)) => {
+            api.intake.note_refusal(id, refusal.clone()).await;
+            Err(ApiError::new(status, refusal.reason.code(), refusal))
+        }
+    }
+}
+
+impl Api {
+    async fn receive(
+        &self,
+        id: AppId,
+        verifier: &Verifier,
+        request: Request,
+    ) -> Result<Response, Stop> {
+        let (mut head, body) = request.into_parts();
+        Sender::admit(&mut head, Tenant::source(id)).map_err(|it| Stop::Failed(it.into()))?;
+        let now = self.store.clock().now();
+        let claim = verifier.claim(&head.headers);
+        let claim = match claim.and_then(|it| verifier.check_time(&it, now).map(|()| it)) {
+            Ok(claim) => claim,
+            Err(refusal) => {
+                body::drain(body);
+                return Err(refusal.into());
+            }
+        };
+        let body = self.inbound_bodies.read(&head, body, self.max_inbound_bytes).await?;
+        let url = format!(
+            "{}{}",
+            self.public_url,
+            head.uri.path_and_query().map_or("", |it| it.as_str())
+        );
+        let request = Inbound { url: &url, headers: &head.headers, body: &body.bytes };
+        verifier.verify(&claim, &request)?;
+
+        let arrival = match verifier.read(&request) {
+            Parsed::Event(arrival) => arrival,
+            Parsed::Handshake(text) => {
+                let headers = [(CONTENT_TYPE, "text/plain"), (X_CONTENT_TYPE_OPTIONS, "nosniff")];
+                return Ok((headers, text).into_response());
+            }
+        };
+        let received = self.intake.receive_webhook(id, *arrival).await;
+        let Received { id, duplicate } = received.map_err(|error| Stop::Failed(error.into()))?;
+        Ok(match verifier.acknowledgement() {
+            Acknowledgement::Receipt => Json(Receipt { id, duplicate }).into_response(),
+            Acknowledgement::Empty => StatusCode::OK.into_response(),
+            Acknowledgement::NoContent => StatusCode::NO_CONTENT.into_response(),
+        })
+    }
+}
+
+impl From<Refusal> for Stop {
+    fn from(refusal: Refusal) -> Self {
+        Self::Refused(StatusCode::UNAUTHORIZED, refusal)
+    }
+}
+
+/// For the errors of reading a body.
+impl From<ApiError> for Stop {
+    fn from(error: ApiError) -> Self {
+        match error {
+            ApiError::Plain(status, error) if status.is_client_error() => {
+                Self::Refused(status, Refusal::new(RefusalReason::BadBody, error.detail))
+            }
+            error => Self::Failed(error),
+        }
+    }
+}

@@ -1,0 +1,158 @@
+//! Background tasks. Svix's SDKs refuse a kind of task that they do not know, so their route shows
+//! only the kinds that Svix has, and `/task` shows all.
+
+use axum::Json;
+use serde::{Deserialize, Serialize};
+use surehook_core::access::visibility::Viewer;
+use surehook_store::{Error, Task, TaskFilter};
+use surehook_types::id::{AppId, EndpointId, Id, TaskId};
+use surehook_types::name::Uid;
+use surehook_types::time::Timestamp;
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::routes;
+
+use crate::api::http::path::At;
+use crate::api::http::query::{List, Order, PageQuery, Query};
+use crate::api::{Result, Routes, State};
+
+const SVIX_KINDS: [&str; 4] =
+    ["application.purge_content", "endpoint.bulk-replay", "endpoint.recover", "endpoint.replay"];
+
+pub fn routes() -> Routes {
+    Routes::new()
+        .routes(routes!(list_tasks))
+        .routes(routes!(get_task))
+        .routes(routes!(list_background_tasks))
+        .routes(routes!(get_background_task))
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum TaskStatus {
+    Running,
+    Finished,
+    Failed,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct TaskOut {
+    pub id: TaskId,
+    /// Its kind, such as `endpoint.recover`.
+    pub task: &'static str,
+    pub status: TaskStatus,
+    pub data: Progress,
+    pub updated_at: Timestamp,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Progress {
+    pub app_id: AppId,
+    pub endpoint_id: Option<EndpointId>,
+    /// Messages looked at so far, oldest first.
+    pub examined: usize,
+    /// Those of them that were queued, canceled or erased.
+    pub affected: usize,
+    /// The time of the last one.
+    pub reached: Option<Timestamp>,
+    pub error: Option<String>,
+}
+
+impl TaskOut {
+    pub fn new(task: Task, viewer: &Viewer) -> Self {
+        let Task { id, app_id, endpoint_id, examined, affected, error, updated_at, .. } = task;
+        let status = match (task.finished, &error) {
+            (false, _) => TaskStatus::Running,
+            (true, None) => TaskStatus::Finished,
+            (true, Some(_)) => TaskStatus::Failed,
+        };
+        let reached = (examined > 0).then(|| task.reached.time());
+        let error = error.map(|cause| viewer.cause(cause));
+        let data = Progress { app_id, endpoint_id, examined, affected, reached, error };
+        Self { id, task: task.work.kind(), status, data, updated_at }
+    }
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct TaskQuery {
+    #[param(inline)]
+    status: Option<TaskStatus>,
+    /// A kind of task.
+    #[param(inline)]
+    task: Option<Uid>,
+    /// A portal token gets its own application's, whatever this says.
+    #[param(inline)]
+    app_id: Option<AppId>,
+    #[param(inline)]
+    endpoint_id: Option<EndpointId>,
+}
+
+async fn list(
+    api: State,
+    page: PageQuery,
+    query: TaskQuery,
+    svix_only: bool,
+) -> Result<Json<List<TaskOut>>> {
+    let request = page.request(Order::Descending)?;
+    let page = api.store.read(move |tx| async move {
+        let asked = query.task.as_deref();
+        let kinds: Option<Vec<_>> = match svix_only {
+            true => Some(
+                SVIX_KINDS
+                    .into_iter()
+                    .filter(|&it| asked.is_none_or(|asked| asked == it))
+                    .collect(),
+            ),
+            false => asked.map(|kind| vec![kind]),
+        };
+        let filter = TaskFilter {
+            kinds: kinds.as_deref(),
+            finished: query.status.map(|it| it != TaskStatus::Running),
+            failed: query.status.map(|it| it == TaskStatus::Failed),
+            app_id: tx.viewer().operators(query.app_id),
+            endpoint_id: query.endpoint_id,
+        };
+        tx.list_tasks(&filter, request).await
+    });
+    Ok(Json(List::of(page.await?, |task| TaskOut::new(task, &api.viewer))))
+}
+
+/// List tasks.
+#[utoipa::path(get, path = "/task", tag = "Recovery", params(PageQuery, TaskQuery),
+    responses((status = OK, body = List<TaskOut>)))]
+async fn list_tasks(
+    api: State,
+    Query(page): Query<PageQuery>,
+    Query(query): Query<TaskQuery>,
+) -> Result<Json<List<TaskOut>>> {
+    list(api, page, query, false).await
+}
+
+/// Get a task's progress.
+#[utoipa::path(get, path = "/task/{task_id}", tag = "Recovery", responses((status = OK, body = TaskOut)))]
+async fn get_task(api: State, at: At) -> Result<Json<TaskOut>> {
+    let id = at.name("task_id", "task")?;
+    let task = api.store.read(move |tx| async move { tx.task(id).await }).await?;
+    Ok(Json(TaskOut::new(task, &api.viewer)))
+}
+
+/// List the tasks of the kinds that Svix has.
+#[utoipa::path(get, path = "/background-task", tag = "Recovery", params(PageQuery, TaskQuery),
+    responses((status = OK, body = List<TaskOut>)))]
+async fn list_background_tasks(
+    api: State,
+    Query(page): Query<PageQuery>,
+    Query(query): Query<TaskQuery>,
+) -> Result<Json<List<TaskOut>>> {
+    list(api, page, query, true).await
+}
+
+/// Get the progress of a task of a kind that Svix has.
+#[utoipa::path(get, path = "/background-task/{task_id}", tag = "Recovery",
+    responses((status = OK, body = TaskOut)))]
+async fn get_background_task(api: State, at: At) -> Result<Json<TaskOut>> {
+    let task = get_task(api, at).await?;
+    if SVIX_KINDS.contains(&task.task) { Ok(task) } else { Err(Error::NotFound("task").into()) }
+}

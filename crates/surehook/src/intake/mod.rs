@@ -1,0 +1,117 @@
+//! The way into the pipeline: the rules that an event must meet, and then the store's `accept`.
+//!
+//! Each caller only turns its own protocol into events, and the verdicts back into its protocol.
+//!
+//! | events come from | the caller | its rules | accepted by |
+//! |---|---|---|---|
+//! | the API | `api/messages/publish.rs` | [`Intake::event_types`] | [`Intake::publish`] |
+//! | an outbox | `bridge/outbox.rs` | [`Intake::event_types`] | [`Intake::relay`] |
+//! | a provider's webhook | `api/sources/ingest.rs` | [`Intake::source`] | [`Intake::receive_webhook`] |
+//! | a queue | `bridge/queues.rs` | its source's | [`Intake::receive_queued`] |
+//!
+//! Each of those returns only after the commit.
+
+mod event_types;
+mod incidents;
+
+use std::sync::Arc;
+
+use event_types::EventTypeRules;
+use incidents::Incidents;
+use surehook_core::source::{Arrival, Refusal, SourceSecrets, Verifier};
+use surehook_store::{Error, Incident, Publish, Receipt, Ref, Relayed, Result, Store, Tx, Verdict};
+use surehook_types::id::{AppId, MessageId};
+use surehook_types::message::Event;
+
+use crate::cache::Credentials;
+use crate::metrics::METRICS;
+
+pub struct Intake {
+    store: Store,
+    pub event_types: EventTypeRules,
+    sources: Credentials<AppId, Arc<SourceRules>>,
+    incidents: Incidents,
+}
+
+/// What a source's requests must pass: the token in its URL, and then its provider's proof.
+pub struct SourceRules {
+    pub secrets: SourceSecrets,
+    pub verifier: Verifier,
+}
+
+/// The message that a source's event became, or that it repeats.
+pub struct Received {
+    pub id: MessageId,
+    pub duplicate: bool,
+}
+
+impl Intake {
+    pub fn new(store: Store) -> Self {
+        Self {
+            event_types: EventTypeRules::new(store.clone()),
+            store,
+            sources: Credentials::default(),
+            incidents: Incidents::default(),
+        }
+    }
+
+    /// Accepts the events of one request to the API.
+    pub async fn publish(&self, request: Publish) -> Result<Receipt> {
+        self.store.publish(request).await
+    }
+
+    /// Accepts one application's outbox rows. `app` is the id or the uid that the rows give.
+    pub async fn relay(&self, app: &str, rows: Vec<Relayed>) -> Result<Receipt> {
+        match app.parse() {
+            Ok(app) => self.store.relay(app, rows).await,
+            Err(_) => Ok(Receipt::NoApplication),
+        }
+    }
+
+    /// Accepts a webhook that has been verified.
+    pub async fn receive_webhook(&self, source: AppId, arrival: Arrival) -> Result<Received> {
+        let verdict = self.store.receive_request(source, arrival).await?;
+        self.received(source, verdict).await
+    }
+
+    /// Accepts a message from a source's queue.
+    pub async fn receive_queued(&self, source: AppId, event: Event) -> Result<()> {
+        for verdict in self.store.receive(source, vec![event]).await? {
+            self.received(source, verdict).await?;
+        }
+        Ok(())
+    }
+
+    /// Counts a webhook that was refused, and keeps the reason for the source's owner.
+    pub async fn note_refusal(&self, source: AppId, refusal: Refusal) {
+        METRICS.refused_inbound(Some(refusal.reason));
+        self.incidents.note(&self.store, source, Incident::Refused(refusal)).await;
+    }
+
+    /// A source's rules, as they were at most a second ago.
+    pub async fn source(&self, id: AppId) -> Result<Option<Arc<SourceRules>>> {
+        let read = move |tx: Tx| async move {
+            let Some(record) = tx.find_source(&Ref::Id(id)).await? else { return Ok(None) };
+            let verifier = record.source.verifier(tx.now());
+            let verifier = verifier.map_err(|invalid| Error::Internal(invalid.to_string()))?;
+            Ok(Some(Arc::new(SourceRules { secrets: record.source.secrets, verifier })))
+        };
+        self.sources.find(&id, || self.store.read(read)).await
+    }
+
+    /// Makes a change to a source take effect at once on this node.
+    pub fn forget_sources(&self) {
+        self.sources.clear();
+    }
+
+    async fn received(&self, source: AppId, verdict: Verdict) -> Result<Received> {
+        match verdict {
+            Verdict::Accepted { id, .. } => Ok(Received { id, duplicate: false }),
+            Verdict::Duplicate { id } => {
+                self.incidents.note(&self.store, source, Incident::Duplicate).await;
+                Ok(Received { id, duplicate: true })
+            }
+            other => Err(Error::Internal(format!("an inbound event got the verdict {other:?}"))),
+        }
+    }
+}
