@@ -25,7 +25,7 @@ pub enum Error {
 
 impl Error {
     /// Whether the same call may work later.
-    pub fn is_passing(&self) -> bool {
+    pub fn is_transient(&self) -> bool {
         matches!(self, Self::Unavailable(_) | Self::Overloaded)
     }
 

@@ -8,8 +8,9 @@ use aws_lc_rs::digest;
 use bytes::Bytes;
 use surehook_types::time::DAY;
 
+use crate::Result;
+use crate::handles::IdempotencyMut;
 use crate::sql::{Batch, params};
-use crate::{Result, Tx};
 
 pub(crate) const LIFETIME: Duration = DAY;
 
@@ -33,27 +34,27 @@ impl IdempotencyKey {
     }
 }
 
-impl Tx {
+impl IdempotencyMut<'_> {
     /// Takes the key, or gives the answer that it already has. A racing repeat waits here.
-    pub async fn claim_key(&self, key: IdempotencyKey) -> Result<Option<Vec<u8>>> {
-        let earlier = self.claim_keys(vec![(key, Bytes::new())]).await?.remove(&key);
-        earlier.map(|sealed| self.unseal(key.0, &sealed)).transpose()
+    pub async fn claim(self, key: IdempotencyKey) -> Result<Option<Vec<u8>>> {
+        let earlier = self.claim_many(vec![(key, Bytes::new())]).await?.remove(&key);
+        earlier.map(|sealed| self.tx.vault().unseal(key.0, &sealed)).transpose()
     }
 
     /// Saves the answer for a key that this transaction took. It is sealed, as it may hold a secret.
-    pub async fn answer_key(&self, key: IdempotencyKey, answer: &[u8]) -> Result<()> {
-        self.answer_keys(&[(key, self.seal(key.0, answer).await?)]).await
+    pub async fn save_answer(self, key: IdempotencyKey, answer: &[u8]) -> Result<()> {
+        self.save_answers(&[(key, self.tx.vault().seal(key.0, answer).await?)]).await
     }
 
     /// Takes distinct keys with their expected answers, and gives the answers of those already taken.
-    pub(crate) async fn claim_keys(
-        &self,
+    pub(crate) async fn claim_many(
+        self,
         mut keys: Vec<(IdempotencyKey, Bytes)>,
     ) -> Result<HashMap<IdempotencyKey, Bytes>> {
         keys.sort_by_key(|(key, _)| *key);
         let batch = Batch::of(&keys)
             .with("hash", |(key, _)| key.0)
-            .with("created_at", |_| self.now())
+            .with("created_at", |_| self.tx.now())
             .with("answer", |(_, answer)| answer);
         let clauses = format!(
             "ON CONFLICT (hash) DO UPDATE SET created_at = excluded.created_at, answer = excluded.answer
@@ -61,25 +62,25 @@ impl Tx {
              RETURNING batch.hash",
             LIFETIME.as_micros()
         );
-        let taken = self.insert_with("idempotency_keys", batch, &clauses).await?;
+        let taken = self.tx.insert_with("idempotency_keys", batch, &clauses).await?;
         let taken: HashSet<u128> = taken.into_iter().collect();
 
         let repeats = keys.iter().filter(|(key, _)| !taken.contains(&key.0));
         let sql =
             "SELECT k.hash, k.answer FROM batch, idempotency_keys k WHERE k.hash == batch.hash";
-        let answers = self.each(sql, Batch::of(repeats).with("hash", |(key, _)| key.0)).await?;
+        let answers = self.tx.each(sql, Batch::of(repeats).with("hash", |(key, _)| key.0)).await?;
         Ok(answers.into_iter().map(|(hash, answer)| (IdempotencyKey(hash), answer)).collect())
     }
 
-    pub(crate) async fn answer_keys(&self, answers: &[(IdempotencyKey, Bytes)]) -> Result<()> {
+    pub(crate) async fn save_answers(self, answers: &[(IdempotencyKey, Bytes)]) -> Result<()> {
         let batch = Batch::of(answers).with("hash", |(key, _)| key.0).with("answer", |(_, it)| it);
         let sql = "UPDATE idempotency_keys SET answer = batch.answer FROM batch
                    WHERE idempotency_keys.hash == batch.hash";
-        self.execute_each(sql, batch).await
+        self.tx.execute_each(sql, batch).await
     }
 
     /// Gives back a key whose request was refused, since only a success is repeated.
-    pub(crate) async fn release_key(&self, key: IdempotencyKey) -> Result<()> {
-        self.execute("DELETE FROM idempotency_keys WHERE hash = $1", params![key.0]).await
+    pub(crate) async fn release(self, key: IdempotencyKey) -> Result<()> {
+        self.tx.execute("DELETE FROM idempotency_keys WHERE hash = $1", params![key.0]).await
     }
 }

@@ -1,13 +1,14 @@
 //! Surehook's storage, on SQLite or PostgreSQL.
 //!
-//! Each operation is written once, as a method of [`Tx`] or [`Store`], in SQL that both databases
-//! run. What differs between them is in `sqlite` and `postgres`, behind one small trait.
+//! Each operation is written once, as a method of one of the [`handles`] or of [`Store`], in SQL that
+//! both databases run. What differs between them is in `sqlite` and `postgres`, behind one small trait.
 
 mod accept;
 mod catalog;
 mod clock;
 mod dispatch;
 mod error;
+pub mod handles;
 mod history;
 mod idempotency;
 mod insight;
@@ -33,19 +34,22 @@ mod visibility;
 pub use accept::{Publish, Receipt, Relayed, Verdict};
 pub use catalog::{ApplicationFilter, Ref, TokenHash, hash_token};
 pub use clock::Clock;
-pub use dispatch::{Blocked, Email, Entry, Heartbeat, Hint, LEASE, Polled, Vacancies};
+pub use dispatch::{BlockedKey, Email, Entry, Heartbeat, LEASE, Polled, Vacancies, Wakeup};
 pub use error::{Error, Result};
 pub use history::{
-    AttemptFilter, AttemptRecord, Delivery, DeliveryFilter, MessageFilter, Statistics,
+    AttemptFilter, AttemptRecord, Delivery, DeliveryFilter, EndpointCounts, MessageFilter,
 };
 pub use idempotency::IdempotencyKey;
-pub use insight::{Ailing, Engine, FeedItem, Found, Node, NodeState, Search, Stuck, Trace, Traced};
+pub use insight::{
+    DeliveryExplanation, EndpointOverview, Engine, FeedItem, Found, MessageExplanation, Node,
+    NodeState, Search, Stuck,
+};
 pub use location::Location;
 pub use page::{Cursor, Page, PageRequest};
-pub use source::{Duplicate, Gap, Incident, Refused, SourceRecord};
+pub use source::{Duplicate, Gap, Incident, RefusedRequest, SourceRecord};
 pub use sqlite::backup;
 pub use store::Store;
 pub use transfer::{Transferred, transfer};
-pub use tx::Tx;
+pub use tx::{ReadTx, WriteTx};
 pub use upkeep::{Retention, Task, TaskFilter, Work};
 pub use vault::{Keyring, MasterKey, RotationStep};

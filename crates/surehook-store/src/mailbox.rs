@@ -5,49 +5,57 @@
 
 use aws_lc_rs::digest::{SHA256, digest};
 
+use crate::handles::{DatabaseInfo, Mailboxes, MailboxesMut, Nodes};
 use crate::sql::params;
-use crate::{Error, Result, Tx};
+use crate::{Error, Result};
 
-impl Tx {
+impl DatabaseInfo<'_> {
     /// It is made with the database, and is the same in its backups and after `surehook migrate`.
-    pub async fn database_id(&self) -> Result<String> {
+    pub async fn id(self) -> Result<String> {
         let id = self.setting("database_id").await?;
         id.ok_or_else(|| Error::internal("the database has no id"))
     }
 
     /// Eight hexadecimal digits for where the database is, which tell it from most copies of it.
     /// They stay the same through a failover, and through a restore in place.
-    pub async fn database_place(&self) -> Result<String> {
-        let sql = match self.is_clustered() {
+    pub async fn location_hash(self) -> Result<String> {
+        let sql = match self.tx.is_clustered() {
             true => {
                 "SELECT concat(system_identifier, '/', current_database()) FROM pg_control_system()"
             }
             false => "SELECT file FROM pragma_database_list WHERE name = 'main'",
         };
-        let place: String = self.first(sql, &[]).await?.unwrap_or_default();
+        let place: String = self.tx.first(sql, &[]).await?.unwrap_or_default();
         let hash = digest(&SHA256, place.as_bytes());
         Ok(hash.as_ref()[..4].iter().map(|byte| format!("{byte:02x}")).collect())
     }
+}
 
+impl Nodes<'_> {
     /// Whether a node is running that keeps no origins.
-    pub async fn has_node_without_origins(&self) -> Result<bool> {
+    pub async fn any_without_origins(self) -> Result<bool> {
         let sql = "SELECT EXISTS (SELECT 1 FROM nodes WHERE version = '0.1.0' AND expires_at > $1)";
-        Ok(self.is_clustered() && self.first(sql, params![self.now()]).await? == Some(true))
+        Ok(self.tx.is_clustered()
+            && self.tx.first(sql, params![self.tx.now()]).await? == Some(true))
     }
+}
 
+impl Mailboxes<'_> {
     /// Zero for a mailbox that has none yet.
-    pub async fn mailbox_mark(&self, mailbox: &str) -> Result<i64> {
+    pub async fn mark(self, mailbox: &str) -> Result<i64> {
         let sql = "SELECT mark FROM mailbox_marks WHERE mailbox = $1";
-        Ok(self.first(sql, params![mailbox]).await?.unwrap_or(0))
+        Ok(self.tx.first(sql, params![mailbox]).await?.unwrap_or(0))
     }
+}
 
+impl MailboxesMut<'_> {
     /// Marks follow the clock, so two copies of a database do not both reach the same one.
-    pub async fn raise_mailbox_mark(&self, mailbox: &str) -> Result<i64> {
+    pub async fn raise_mark(self, mailbox: &str) -> Result<i64> {
         let sql = "INSERT INTO mailbox_marks (mailbox, mark) VALUES ($1, $2)
                    ON CONFLICT (mailbox)
                    DO UPDATE SET mark = greatest(mailbox_marks.mark + 1, excluded.mark)
                    RETURNING mark";
-        let mark = self.first(sql, params![mailbox, self.now()]).await?;
+        let mark = self.tx.first(sql, params![mailbox, self.tx.now()]).await?;
         mark.ok_or_else(|| Error::internal("an upsert gave no row"))
     }
 }

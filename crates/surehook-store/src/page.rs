@@ -2,8 +2,9 @@
 
 use surehook_types::id::Id;
 
+use crate::Result;
+use crate::handles::Pages;
 use crate::sql::{FromRow, Param, Query};
-use crate::{Result, Tx};
 
 #[derive(Clone, Debug)]
 pub struct PageRequest<C> {
@@ -101,11 +102,11 @@ impl<T, C> Page<T, C> {
     }
 }
 
-impl Tx {
+impl Pages<'_> {
     /// Pages by a unique column, whose value in an item `place` gives. Every condition of the query
     /// must be answered by an index. A list with any other uses [`Self::page_of_walk`].
-    pub(crate) async fn page<T: FromRow, C: Param + Clone>(
-        &self,
+    pub(crate) async fn by_column<T: FromRow, C: Param + Clone>(
+        self,
         query: Query,
         column: &str,
         request: PageRequest<C>,
@@ -114,19 +115,19 @@ impl Tx {
         let (sign, order) = if request.walks_down() { ("<", "DESC") } else { (">", "ASC") };
         let query = query.and_some(&format!("{column} {sign} ?"), request.origin());
         let clauses = format!("ORDER BY {column} {order} LIMIT {}", request.limit + 1);
-        Ok(request.page(self.select(query, &clauses).await?, None, place))
+        Ok(request.page(self.tx.select(query, &clauses).await?, None, place))
     }
 
     /// Pages by an id, and stops short of any that a row still uncommitted could precede.
-    pub(crate) async fn page_by_id<T: FromRow, I: Id + Param>(
-        &self,
+    pub(crate) async fn by_id<T: FromRow, I: Id + Param>(
+        self,
         query: Query,
         column: &str,
         request: PageRequest<I>,
         place: fn(&T) -> I,
     ) -> Result<Page<T, I>> {
-        let horizon = self.connection().settled(self.now()).await?;
+        let horizon = self.tx.connection().settled(self.tx.now()).await?;
         let query = query.and_some(&format!("{column} < ?"), horizon.map(I::first_at));
-        self.page(query, column, request, place).await
+        self.by_column(query, column, request, place).await
     }
 }

@@ -3,8 +3,9 @@
 use surehook_core::model::application::ApplicationSettings;
 use surehook_types::id::AppId;
 
+use crate::handles::{DatabaseInfo, DatabaseInfoMut};
 use crate::sql::params;
-use crate::{Error, Result, Tx, postgres, sqlite};
+use crate::{Error, Result, postgres, sqlite};
 
 const SETTINGS: &str =
     "CREATE TABLE IF NOT EXISTS settings (name text PRIMARY KEY, value text NOT NULL)";
@@ -17,16 +18,22 @@ const SCHEMA: &str = "DO $$ BEGIN
     END IF;
 END $$";
 
-impl Tx {
+impl DatabaseInfo<'_> {
+    pub(crate) async fn setting(self, name: &str) -> Result<Option<String>> {
+        self.tx.first("SELECT value FROM settings WHERE name = $1", params![name]).await
+    }
+}
+
+impl DatabaseInfoMut<'_> {
     /// Migrates in one transaction, so a node that dies midway leaves nothing behind.
-    pub(crate) async fn migrate(&self) -> Result<()> {
-        let migrations = if self.is_clustered() {
-            self.connection().script(SCHEMA).await?;
+    pub(crate) async fn migrate(self) -> Result<()> {
+        let migrations = if self.tx.is_clustered() {
+            self.tx.connection().script(SCHEMA).await?;
             postgres::MIGRATIONS
         } else {
             sqlite::MIGRATIONS
         };
-        self.connection().script(SETTINGS).await?;
+        self.tx.connection().script(SETTINGS).await?;
 
         let version = self.setting("schema_version").await?.map_or(Ok(0), |text| text.parse());
         let version: usize = version.map_err(Error::internal)?;
@@ -37,11 +44,11 @@ impl Tx {
                 migrations.len()
             ))
         })?;
-        if self.is_clustered() && version > 0 && !missing.is_empty() {
-            self.connection().script(&postgres::begin_upgrade()).await?;
+        if self.tx.is_clustered() && version > 0 && !missing.is_empty() {
+            self.tx.connection().script(&postgres::begin_upgrade()).await?;
         }
         for migration in missing {
-            self.connection().script(migration).await?;
+            self.tx.connection().script(migration).await?;
         }
         if !missing.is_empty() {
             self.set_setting("schema_version", &migrations.len().to_string()).await?;
@@ -49,11 +56,11 @@ impl Tx {
         if version == 0 {
             self.initialise().await?;
         }
-        self.check_keyring().await
+        self.tx.vault().check_keyring().await
     }
 
-    async fn initialise(&self) -> Result<()> {
-        self.adopt_master_key().await?;
+    async fn initialise(self) -> Result<()> {
+        self.tx.vault().adopt_master_key().await?;
         self.set_setting("database_id", &format!("{:032x}", rand::random::<u128>())).await?;
         let system = ApplicationSettings {
             name: "Notices".parse().map_err(Error::Internal)?,
@@ -62,16 +69,12 @@ impl Tx {
             throttle_rate: None,
             notify_email: None,
         };
-        self.insert_application(AppId::SYSTEM, "system", &system).await.map(drop)
+        self.tx.applications().insert(AppId::SYSTEM, "system", &system).await.map(drop)
     }
 
-    pub(crate) async fn setting(&self, name: &str) -> Result<Option<String>> {
-        self.first("SELECT value FROM settings WHERE name = $1", params![name]).await
-    }
-
-    pub(crate) async fn set_setting(&self, name: &str, value: &str) -> Result<()> {
+    pub(crate) async fn set_setting(self, name: &str, value: &str) -> Result<()> {
         let sql = "INSERT INTO settings (name, value) VALUES ($1, $2)
                    ON CONFLICT (name) DO UPDATE SET value = excluded.value";
-        self.execute(sql, params![name, value]).await
+        self.tx.execute(sql, params![name, value]).await
     }
 }

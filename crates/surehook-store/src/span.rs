@@ -4,8 +4,9 @@ use surehook_types::id::{AppId, Id};
 use surehook_types::name::Key;
 use surehook_types::time::Timestamp;
 
+use crate::handles::Pages;
 use crate::sql::{FromRow, Query, params};
-use crate::{Page, PageRequest, Result, Tx};
+use crate::{Page, PageRequest, Result};
 
 /// The rows that a page looks at, in turn, until it is full. After the last it ends short, so that
 /// a filter which little matches costs no more in a long history than in a short one.
@@ -125,15 +126,15 @@ impl Index<'_> {
     }
 }
 
-impl Tx {
+impl Pages<'_> {
     /// What a page has to walk, short of any id that a row still uncommitted could precede.
     pub(crate) async fn span<I: Id>(
-        &self,
+        self,
         since: Option<Timestamp>,
         until: Option<Timestamp>,
         request: &PageRequest<I>,
     ) -> Result<Span> {
-        let until = Timestamp::earliest(until, self.connection().settled(self.now()).await?);
+        let until = Timestamp::earliest(until, self.tx.connection().settled(self.tx.now()).await?);
         let mut span = Span::of(request);
         span.from = span.from.max(since.map_or(0, |at| I::first_at(at).bits()));
         span.to = span.to.min(until.map_or(u128::MAX, |at| I::first_at(at).bits()));
@@ -142,8 +143,8 @@ impl Tx {
 
     /// Pages the rows of a walk that `query` keeps. The page may end short, or empty, and yet not be
     /// the last. `query` repeats the walk's conditions, and `place` gives an item's id.
-    pub(crate) async fn page_of_walk<T: FromRow, I: Id>(
-        &self,
+    pub(crate) async fn of_walk<T: FromRow, I: Id>(
+        self,
         Walk { ids, column, mut span }: Walk<'_>,
         query: Query,
         request: &PageRequest<I>,
@@ -152,11 +153,11 @@ impl Tx {
         let (mut rows, mut edge) = (Vec::new(), None);
         for window in WINDOWS {
             let clauses = format!("{} LIMIT 1 OFFSET {}", span.order(column), window - 1);
-            edge = self.select::<u128>(span.confine(ids.clone(), column), &clauses).await?.pop();
+            edge = self.tx.select::<u128>(span.confine(ids.clone(), column), &clauses).await?.pop();
             let part = edge.map_or(span, |edge| span.through(edge));
             let room = request.limit + 1 - rows.len();
             let clauses = format!("{} LIMIT {room}", span.order(column));
-            rows.extend(self.select(part.confine(query.clone(), column), &clauses).await?);
+            rows.extend(self.tx.select(part.confine(query.clone(), column), &clauses).await?);
             match edge {
                 Some(edge) if rows.len() <= request.limit => span = span.past(edge),
                 _ => break,
@@ -171,7 +172,7 @@ impl Tx {
     /// It aims at `least` rows, and gives up to `most` if parents are few. It gives fewer if the
     /// same ids are under very many parents.
     pub(crate) async fn merge(
-        &self,
+        self,
         index: Index<'_>,
         app: Option<AppId>,
         mut span: Span,
@@ -179,7 +180,8 @@ impl Tx {
     ) -> Result<Leads> {
         let (table, app_column) = index.parents();
         let key = if let Index::Key(key) = index { Some(key) } else { None };
-        let visible = if key.is_some() { "TRUE".into() } else { self.sees_endpoint("p.id") };
+        let visible =
+            if key.is_some() { "TRUE".into() } else { self.tx.visibility().of_endpoint("p.id") };
         let sql = format!(
             "SELECT * FROM (SELECT ({} LIMIT 1) AS first, p.{app_column}, p.id AS parent
                             FROM {table} p WHERE {} AND {visible}) heads
@@ -188,7 +190,7 @@ impl Tx {
             app.map_or("TRUE".into(), |_| format!("p.{app_column} = $3")),
         );
         let mut heads: Vec<(u128, AppId, u128)> =
-            self.all(&sql, params![span.from, span.to, app, key]).await?;
+            self.tx.all(&sql, params![span.from, span.to, app, key]).await?;
         heads.sort_unstable_by_key(|&(first, _, _)| span.rank(first));
 
         let (wanted, mut leads) = ((most / heads.len().max(1)).max(least), Leads::default());
@@ -203,7 +205,7 @@ impl Tx {
             if !span.contains(first) {
                 break;
             }
-            let ids = self.all(&sql, params![span.from, span.to, parent, key, wanted]).await?;
+            let ids = self.tx.all(&sql, params![span.from, span.to, parent, key, wanted]).await?;
             leads.rows.extend(ids.into_iter().map(|id| Lead { id, app, parent }));
             leads.rows.sort_by_key(|lead| span.rank(lead.id));
             leads.rows.dedup_by_key(|lead| lead.id);

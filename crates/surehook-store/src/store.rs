@@ -16,7 +16,7 @@ use crate::sqlite::Sqlite;
 use crate::thread::WriterThread;
 use crate::turns::Turns;
 use crate::upkeep::Background;
-use crate::{Clock, Error, Hint, Keyring, Location, Result, Tx};
+use crate::{Clock, Error, Keyring, Location, ReadTx, Result, Wakeup, WriteTx};
 
 /// How long a request waits for its turn before it is refused.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(2);
@@ -53,7 +53,7 @@ pub(crate) struct Shared {
     pub activity: Unsaved,
     /// This process, once it has joined.
     pub node: Mutex<Option<NodeId>>,
-    pub hints: mpsc::UnboundedSender<Hint>,
+    pub hints: mpsc::UnboundedSender<Wakeup>,
     pub scan_starts: ScanStarts,
     observer: OnceLock<Observer>,
 }
@@ -63,7 +63,7 @@ impl Store {
     pub async fn open(
         location: &Location,
         keyring: Keyring,
-        hints: mpsc::UnboundedSender<Hint>,
+        hints: mpsc::UnboundedSender<Wakeup>,
     ) -> Result<Self> {
         let (clock, thread) = (Clock::default(), WriterThread::start()?);
         let driver = match location {
@@ -85,7 +85,7 @@ impl Store {
             observer: OnceLock::new(),
         });
         let database = Database { driver, shared };
-        database.transact(Mode::Exclusive, |tx| async move { tx.migrate().await }).await?;
+        database.exclusive(|tx| async move { tx.database().migrate().await }).await?;
         let turns = Arc::default();
         let writer = Writer::start(database.with_own_connections(), &thread);
         let store = Self { writer, database, turns, application: None, viewer: Viewer::Operator };
@@ -142,7 +142,10 @@ impl Store {
     }
 
     /// Runs a request's reads.
-    pub async fn read<T, E, F>(&self, work: impl FnOnce(Tx) -> F + Send + 'static) -> Result<T, E>
+    pub async fn read<T, E, F>(
+        &self,
+        work: impl FnOnce(ReadTx) -> F + Send + 'static,
+    ) -> Result<T, E>
     where
         F: Future<Output = Result<T, E>> + Send + 'static,
         T: Send + 'static,
@@ -153,13 +156,16 @@ impl Store {
     }
 
     /// Runs a request's changes, and commits them if `work` succeeds.
-    pub async fn write<T, E, F>(&self, work: impl FnOnce(Tx) -> F + Send + 'static) -> Result<T, E>
+    pub async fn write<T, E, F>(
+        &self,
+        work: impl FnOnce(WriteTx) -> F + Send + 'static,
+    ) -> Result<T, E>
     where
         F: Future<Output = Result<T, E>> + Send + 'static,
         T: Send + 'static,
         E: From<Error> + Send + 'static,
     {
-        let (job, outcome) = erase(work);
+        let (job, outcome) = erase(|tx| work(WriteTx::new(tx)));
         outcome(self.in_turn(Mode::Write, job).await)
     }
 
@@ -187,11 +193,10 @@ impl Database {
         Self { driver, shared: self.shared.clone() }
     }
 
-    /// Runs a background duty's transaction.
-    pub async fn transact<T, E, F>(
+    /// Runs a background duty's reads. Unlike [`Store::read`], it waits for no turn.
+    pub async fn read<T, E, F>(
         &self,
-        mode: Mode,
-        work: impl FnOnce(Tx) -> F + Send + 'static,
+        work: impl FnOnce(ReadTx) -> F + Send + 'static,
     ) -> Result<T, E>
     where
         F: Future<Output = Result<T, E>> + Send + 'static,
@@ -199,7 +204,35 @@ impl Database {
         E: From<Error> + Send + 'static,
     {
         let (job, outcome) = erase(work);
-        outcome(self.run(mode, job).await)
+        outcome(self.run(Mode::Read, job).await)
+    }
+
+    /// Runs a background duty's changes, and commits them if `work` succeeds.
+    pub async fn write<T, E, F>(
+        &self,
+        work: impl FnOnce(WriteTx) -> F + Send + 'static,
+    ) -> Result<T, E>
+    where
+        F: Future<Output = Result<T, E>> + Send + 'static,
+        T: Send + 'static,
+        E: From<Error> + Send + 'static,
+    {
+        let (job, outcome) = erase(|tx| work(WriteTx::new(tx)));
+        outcome(self.run(Mode::Write, job).await)
+    }
+
+    /// Like [`Self::write`], with no time limit. Only one such transaction runs at a time.
+    pub async fn exclusive<T, E, F>(
+        &self,
+        work: impl FnOnce(WriteTx) -> F + Send + 'static,
+    ) -> Result<T, E>
+    where
+        F: Future<Output = Result<T, E>> + Send + 'static,
+        T: Send + 'static,
+        E: From<Error> + Send + 'static,
+    {
+        let (job, outcome) = erase(|tx| work(WriteTx::new(tx)));
+        outcome(self.run(Mode::Exclusive, job).await)
     }
 
     fn run(&self, mode: Mode, job: Job) -> Reply<'_, ()> {
@@ -209,8 +242,8 @@ impl Database {
                 connection = Arc::new(Metered::new(connection, observer.clone()));
             }
             Box::pin(async move {
-                let tx = Tx::new(connection, now, shared);
-                job(tx.clone()).await.map(|()| drop(keep_hints.send(tx.take_hints())))
+                let tx = ReadTx::new(connection, now, shared);
+                job(tx.clone()).await.map(|()| drop(keep_hints.send(tx.take_wakeups())))
             })
         });
         Box::pin(async move {
@@ -223,7 +256,7 @@ impl Database {
         })
     }
 
-    pub fn pass_on(&self, hints: Vec<Hint>) {
+    pub fn pass_on(&self, hints: Vec<Wakeup>) {
         for hint in hints {
             // Nobody listens in a process that sends nothing.
             self.shared.hints.send(hint).ok();
@@ -231,12 +264,12 @@ impl Database {
     }
 }
 
-type Job = Box<dyn FnOnce(Tx) -> Reply<'static, ()> + Send>;
+type Job = Box<dyn FnOnce(ReadTx) -> Reply<'static, ()> + Send>;
 
 /// Hides the work's types, so that the drivers are compiled once and not for every caller. The
 /// function that comes with the job turns its transaction's result into the work's.
 fn erase<T, E, F>(
-    work: impl FnOnce(Tx) -> F + Send + 'static,
+    work: impl FnOnce(ReadTx) -> F + Send + 'static,
 ) -> (Job, impl FnOnce(Result<()>) -> Result<T, E>)
 where
     F: Future<Output = Result<T, E>> + Send + 'static,

@@ -5,9 +5,10 @@
 
 use surehook_types::id::NodeId;
 
+use crate::handles::DatabaseInfoMut;
 use crate::postgres::kind_of;
-use crate::sql::{Batch, Kind, Mode, Row, Value, params};
-use crate::{Error, Result, Store, Tx};
+use crate::sql::{Batch, Kind, Row, Value, params};
+use crate::{Error, ReadTx, Result, Store, WriteTx};
 
 /// Rows a statement, for tables with payloads and for the rest.
 const PAYLOAD_ROWS: usize = 50;
@@ -37,7 +38,7 @@ pub async fn transfer(
     progress: impl Fn(i64, i64) + Send + Sync + 'static,
 ) -> Result<Transferred> {
     let source = sqlite.clone();
-    let copy = move |target: Tx| async move {
+    let copy = move |target: WriteTx| async move {
         if is_alike("database_id", &source, &target).await? {
             return match is_alike(LAST_NODE, &source, &target).await? {
                 true => Ok(Transferred::Before),
@@ -69,21 +70,22 @@ pub async fn transfer(
         target.execute(sql, params![target.now()]).await?;
         Ok(Transferred::Now(tables.into_iter().map(|table| (table.name, table.rows)).collect()))
     };
-    postgres.database.transact(Mode::Exclusive, copy).await
+    postgres.database.exclusive(copy).await
 }
 
-impl Tx {
-    pub(crate) async fn note_use_by(&self, node: NodeId) -> Result<()> {
+impl DatabaseInfoMut<'_> {
+    pub(crate) async fn note_use_by(self, node: NodeId) -> Result<()> {
         self.set_setting(LAST_NODE, &node.to_string()).await
     }
 }
 
-async fn is_alike(setting: &'static str, source: &Store, target: &Tx) -> Result<bool> {
-    let original = source.read(move |tx| async move { tx.setting(setting).await }).await?;
-    Ok(target.setting(setting).await? == original)
+async fn is_alike(setting: &'static str, source: &Store, target: &ReadTx) -> Result<bool> {
+    let original =
+        source.read(move |tx| async move { tx.database().setting(setting).await }).await?;
+    Ok(target.database().setting(setting).await? == original)
 }
 
-async fn check_unused(target: &Tx) -> Result<()> {
+async fn check_unused(target: &ReadTx) -> Result<()> {
     let sql = "SELECT (SELECT count(*) FROM applications WHERE kind <> 'system')
                     + (SELECT count(*) FROM endpoints) + (SELECT count(*) FROM event_types)
                     + (SELECT count(*) FROM tokens) + (SELECT count(*) FROM tasks)
@@ -97,7 +99,7 @@ async fn check_unused(target: &Tx) -> Result<()> {
 }
 
 /// PostgreSQL's catalogue describes both schemas. Nodes and their hints do not move.
-async fn tables(source: &Store, target: &Tx) -> Result<Vec<Table>> {
+async fn tables(source: &Store, target: &WriteTx) -> Result<Vec<Table>> {
     let sql = "SELECT c.relname, a.attname, t.typname
                FROM pg_class c JOIN pg_attribute a ON a.attrelid = c.oid
                                JOIN pg_type t ON t.oid = a.atttypid
@@ -119,13 +121,13 @@ async fn tables(source: &Store, target: &Tx) -> Result<Vec<Table>> {
     Ok(tables)
 }
 
-async fn count(tx: &Tx, table: &str) -> Result<i64> {
+async fn count(tx: &ReadTx, table: &str) -> Result<i64> {
     Ok(tx.first(&format!("SELECT count(*) FROM {table}"), &[]).await?.unwrap_or(0))
 }
 
 async fn copy_table(
     source: &Store,
-    target: &Tx,
+    target: &WriteTx,
     table: &Table,
     mut progress: impl FnMut(i64),
 ) -> Result<()> {

@@ -9,9 +9,10 @@ use surehook_types::id::{AppId, EndpointId, MessageId};
 use surehook_types::message::{Message, TEST_HEADER};
 use surehook_types::name::Label;
 
+use crate::Result;
+use crate::handles::{EventTypes, Messages, Visibility, VisibilityMut};
 use crate::history::listed;
 use crate::sql::{Batch, Json, Query, params};
-use crate::{Result, Tx};
 
 /// Whether the endpoint `seen` has an `http` or `https` URL. That is the first of its settings, and
 /// JSON functions would refuse some of the text in the others.
@@ -24,29 +25,22 @@ struct Flags {
     feature_flags: Option<Vec<Label>>,
 }
 
-impl Tx {
-    pub async fn flagged_event_types(&self) -> Result<Vec<Flagged>> {
+impl EventTypes<'_> {
+    pub async fn flagged(self) -> Result<Vec<Flagged>> {
         let sql = r#"SELECT name, settings FROM event_types
                      WHERE strpos(settings, '"featureFlags":["') > 0"#;
-        let rows: Vec<(_, Json<Flags>)> = self.all(sql, &[]).await?;
+        let rows: Vec<(_, Json<Flags>)> = self.tx.all(sql, &[]).await?;
         let flagged = rows.into_iter().filter_map(|(name, Json(settings))| {
             Some((name, settings.feature_flags.filter(|flags| !flags.is_empty())?))
         });
         Ok(flagged.collect())
     }
+}
 
-    /// Keeps an endpoint's history in its customer's view. It is about to be deleted.
-    pub(crate) async fn remember_visibility(&self, endpoint: EndpointId) -> Result<()> {
-        let sql = format!(
-            "INSERT INTO deleted_web_endpoints (id, deleted_at)
-             SELECT seen.id, CAST($2 AS bigint) FROM endpoints seen WHERE seen.id = $1 AND {IS_WEB}"
-        );
-        self.execute(&sql, params![endpoint, self.now()]).await
-    }
-
+impl Visibility<'_> {
     /// A condition on a column of endpoints' ids, which may be those of deleted ones.
-    pub(crate) fn sees_endpoint(&self, column: &str) -> String {
-        if self.viewer().is_operator() {
+    pub(crate) fn of_endpoint(self, column: &str) -> String {
+        if self.tx.viewer().is_operator() {
             return "TRUE".into();
         }
         format!(
@@ -57,71 +51,84 @@ impl Tx {
     }
 
     /// A condition on the attempt `a`. Its endpoint may have had another kind of URL at the time.
-    pub(crate) fn sees_attempt(&self) -> String {
-        if self.viewer().is_operator() {
+    pub(crate) fn of_attempt(self) -> String {
+        if self.tx.viewer().is_operator() {
             return "TRUE".into();
         }
-        format!("lower(substr(a.url, 1, 4)) = 'http' AND {}", self.sees_endpoint("a.endpoint_id"))
+        format!("lower(substr(a.url, 1, 4)) = 'http' AND {}", self.of_endpoint("a.endpoint_id"))
     }
 
     /// A condition that a message went to an endpoint that the viewer sees.
-    fn sees_a_delivery(&self, app: &str, message: &str) -> String {
+    fn of_any_delivery(self, app: &str, message: &str) -> String {
         format!(
             "(SELECT d.endpoint_id FROM deliveries d
               WHERE d.app_id = {app} AND d.message_id = {message} AND {} LIMIT 1) IS NOT NULL",
-            self.sees_endpoint("d.endpoint_id")
+            self.of_endpoint("d.endpoint_id")
         )
     }
 
     /// Confines a query on `tasks`.
-    pub(crate) fn visible_tasks(&self, query: Query) -> Query {
-        let Some(portal) = self.viewer().portal() else { return query };
-        let endpoint = self.sees_endpoint("tasks.endpoint_id");
+    pub(crate) fn confine_tasks(self, query: Query) -> Query {
+        let Some(portal) = self.tx.viewer().portal() else { return query };
+        let endpoint = self.of_endpoint("tasks.endpoint_id");
         query
             .and("app_id = ?", portal.app_id)
             .and_sql(&format!("(endpoint_id IS NULL OR {endpoint})"))
     }
 
     /// Confines a query on `event_types`.
-    pub(crate) fn visible_types(&self, query: Query) -> Query {
-        query.and_some("strpos(?, ',' || name || ',') = 0", listed(self.viewer().hidden_types()))
+    pub(crate) fn confine_event_types(self, query: Query) -> Query {
+        query.and_some("strpos(?, ',' || name || ',') = 0", listed(self.tx.viewer().hidden_types()))
     }
 
     /// Confines a query on the message `m`, by the same rule as [`Self::retain_visible`].
-    pub(crate) fn visible_messages(&self, query: Query) -> Query {
-        if self.viewer().is_operator() {
+    pub(crate) fn confine_messages(self, query: Query) -> Query {
+        if self.tx.viewer().is_operator() {
             return query;
         }
         let condition = format!(
             r#"(strpos(?, ',' || m.event_type || ',') = 0
                   AND strpos(coalesce(m.context, ''), '"{TEST_HEADER}":') = 0
                 OR {})"#,
-            self.sees_a_delivery("m.app_id", "m.id")
+            self.of_any_delivery("m.app_id", "m.id")
         );
-        query.and(&condition, listed(self.viewer().hidden_types()).unwrap_or_default())
+        query.and(&condition, listed(self.tx.viewer().hidden_types()).unwrap_or_default())
     }
 
     /// Drops the messages that the viewer does not see.
-    pub(crate) async fn retain_visible(&self, messages: &mut Vec<Message>) -> Result<()> {
-        let in_doubt = |message: &Message| self.viewer().needs_delivery_to_see(&message.event);
+    pub(crate) async fn retain_visible(self, messages: &mut Vec<Message>) -> Result<()> {
+        let in_doubt = |message: &Message| self.tx.viewer().needs_delivery_to_see(&message.event);
         let batch = Batch::of(messages.iter().filter(|it| in_doubt(it)))
             .with("app_id", |it| it.app_id)
             .with("id", |it| it.id);
         let sql = format!(
             "SELECT batch.id FROM batch WHERE {}",
-            self.sees_a_delivery("batch.app_id", "batch.id")
+            self.of_any_delivery("batch.app_id", "batch.id")
         );
-        let delivered: HashSet<MessageId> = self.each(&sql, batch).await?.into_iter().collect();
+        let delivered: HashSet<MessageId> = self.tx.each(&sql, batch).await?.into_iter().collect();
         messages.retain(|message| !in_doubt(message) || delivered.contains(&message.id));
         Ok(())
     }
+}
 
-    pub async fn sees_message(&self, app: AppId, id: MessageId) -> Result<bool> {
-        if self.viewer().is_operator() {
+impl Messages<'_> {
+    pub async fn is_visible(self, app: AppId, id: MessageId) -> Result<bool> {
+        if self.tx.viewer().is_operator() {
             return Ok(true);
         }
         let query = Query::new("SELECT m.id FROM messages m").and("m.app_id = ?", app);
-        let query = self.visible_messages(query.and("m.id = ?", id));
-        Ok(!self.select::<MessageId>(query, "").await?.is_empty())
+        let query = self.tx.visibility().confine_messages(query.and("m.id = ?", id));
+        Ok(!self.tx.select::<MessageId>(query, "").await?.is_empty())
+    }
+}
+
+impl VisibilityMut<'_> {
+    /// Keeps an endpoint's history in its customer's view. It is about to be deleted.
+    pub(crate) async fn remember_endpoint(self, endpoint: EndpointId) -> Result<()> {
+        let sql = format!(
+            "INSERT INTO deleted_web_endpoints (id, deleted_at)
+             SELECT seen.id, CAST($2 AS bigint) FROM endpoints seen WHERE seen.id = $1 AND {IS_WEB}"
+        );
+        self.tx.execute(&sql, params![endpoint, self.tx.now()]).await
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::anyhow;
 use axum::Router;
-use surehook_store::{Hint, Retention, Store};
+use surehook_store::{Retention, Store, Wakeup};
 use tokio::net::TcpListener;
 use tokio::sync::{Notify, mpsc};
 use tokio::task::JoinSet;
@@ -23,7 +23,7 @@ const DRAIN_LIMIT: Duration = Duration::from_secs(60);
 pub struct Server {
     pub listener: TcpListener,
     pub store: Store,
-    pub hints: mpsc::UnboundedReceiver<Hint>,
+    pub hints: mpsc::UnboundedReceiver<Wakeup>,
     pub api: Arc<Api>,
     pub bridge: Bridge,
     pub console: Router,

@@ -69,7 +69,7 @@ pub async fn enforce_retention(store: Store, retention: Retention) {
     let pause =
         (retention.history / 10).clamp(Duration::from_millis(500), Duration::from_secs(300));
     loop {
-        let spared = store.enforce(retention).await;
+        let spared = store.enforce_retention(retention).await;
         let spared = spared.inspect_err(|error| tracing::warn!(%error, "retention must wait"));
         sleep(pause.max(REST_PER_ROW.mul_f64(spared.unwrap_or(0) as f64))).await;
     }

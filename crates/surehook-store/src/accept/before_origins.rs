@@ -8,14 +8,15 @@ use surehook_types::name::{EventId, EventOrigin, Key};
 use surehook_types::origin::ScopedKey;
 
 use super::{Candidate, Kind};
+use crate::Result;
+use crate::handles::{EventIds, EventIdsMut, KeyNumbers, KeyNumbersMut};
 use crate::sql::{Batch, params};
-use crate::{Result, Tx};
 
-impl Tx {
+impl EventIds<'_> {
     /// Such an id stops an event from any origin, unless its message shows that it was another
     /// event. A repeat gives up its origin, so that claiming its id refuses it.
     pub(super) async fn find_repeats_without_origin(
-        &self,
+        self,
         candidates: &mut [Candidate],
     ) -> Result<()> {
         let with_origin = |it: &Candidate| {
@@ -27,7 +28,7 @@ impl Tx {
         let sql = "SELECT e.app_id, e.event_id, e.message_id FROM batch, event_ids e
                    WHERE e.app_id == batch.app_id AND e.event_id == batch.id AND NOT e.origin_known";
         let owners: HashMap<(AppId, EventId), MessageId> =
-            self.each(sql, batch).await?.into_iter().collect();
+            self.tx.each(sql, batch).await?.into_iter().collect();
         let ids: Vec<_> = owners.iter().map(|(&(app, _), &id)| (app, id)).collect();
         let stored = self.events_by_id(&ids).await?;
 
@@ -42,10 +43,25 @@ impl Tx {
         }
         Ok(())
     }
+}
 
+impl KeyNumbers<'_> {
+    /// An origin that starts again from 1 is another sender, unless the key still lacks that number.
+    async fn continues_old_key(self, app: AppId, key: &ScopedKey, sequence: i64) -> Result<bool> {
+        let sql = "SELECT EXISTS (SELECT 1 FROM key_counters WHERE app_id = $1 AND key = $2),
+                          EXISTS (SELECT 1 FROM key_numbers WHERE app_id = $1 AND key = $3),
+                          EXISTS (SELECT 1 FROM key_numbers
+                                  WHERE app_id = $1 AND key = $3 AND sequence = $4)";
+        let (has_own_key, has_numbers, is_taken): (bool, bool, bool) =
+            self.tx.first(sql, params![app, key, key.name, sequence]).await?.unwrap_or_default();
+        Ok(!has_own_key && (sequence > 1 || (has_numbers && !is_taken)))
+    }
+}
+
+impl EventIdsMut<'_> {
     /// A row from before its mailbox had an id is also recorded with no origin. If that mailbox is
     /// restored and upgraded again, it gets another id, and sends the row under that.
-    pub(super) async fn record_rows_without_origin(&self, candidates: &[Candidate]) -> Result<()> {
+    pub(super) async fn record_rows_without_origin(self, candidates: &[Candidate]) -> Result<()> {
         let rows: BTreeMap<_, _> = (candidates.iter())
             .filter(|it| matches!(it.kind, Kind::Relayed { predates_origins: true, .. }))
             .filter(|it| it.refusal.is_none())
@@ -58,13 +74,15 @@ impl Tx {
             .with("app_id", |((app, _), _)| app)
             .with("event_id", |((_, event_id), _)| event_id)
             .with("message_id", |(_, id)| id);
-        self.upsert("event_ids", batch, "ON CONFLICT DO NOTHING").await
+        self.tx.upsert("event_ids", batch, "ON CONFLICT DO NOTHING").await
     }
+}
 
+impl KeyNumbersMut<'_> {
     /// The first origin that goes on with the numbers of a source's key takes that key over, with
     /// its gaps and its waiting events. A mailbox needs no such guess: it marks its old keys.
     pub(super) async fn continue_keys_without_origin(
-        &self,
+        self,
         candidates: &mut [Candidate],
     ) -> Result<()> {
         let scoped = |it: &Candidate| {
@@ -78,31 +96,20 @@ impl Tx {
         let sql = "SELECT c.app_id, c.key, c.continued_by FROM batch, key_counters c
                    WHERE c.app_id == batch.app_id AND c.key == batch.key AND NOT c.origin_known";
         let mut continued: HashMap<(AppId, Key), Option<EventOrigin>> =
-            self.each(sql, batch).await?.into_iter().collect();
+            self.tx.each(sql, batch).await?.into_iter().collect();
 
         for candidate in candidates {
             let Some((app, key, sequence)) = scoped(candidate) else { continue };
             let Some(continued_by) = continued.get_mut(&(app, key.name.clone())) else { continue };
-            if continued_by.is_none() && self.goes_on(app, &key, sequence).await? {
+            if continued_by.is_none() && self.continues_old_key(app, &key, sequence).await? {
                 let sql = "UPDATE key_counters SET continued_by = coalesce(continued_by, $3)
                            WHERE app_id = $1 AND key = $2 RETURNING continued_by";
-                *continued_by = self.first(sql, params![app, key.name, key.origin]).await?;
+                *continued_by = self.tx.first(sql, params![app, key.name, key.origin]).await?;
             }
             if *continued_by == key.origin {
                 candidate.message.event.set_key_origin(None);
             }
         }
         Ok(())
-    }
-
-    /// An origin that starts again from 1 is another sender, unless the key still lacks that number.
-    async fn goes_on(&self, app: AppId, key: &ScopedKey, sequence: i64) -> Result<bool> {
-        let sql = "SELECT EXISTS (SELECT 1 FROM key_counters WHERE app_id = $1 AND key = $2),
-                          EXISTS (SELECT 1 FROM key_numbers WHERE app_id = $1 AND key = $3),
-                          EXISTS (SELECT 1 FROM key_numbers
-                                  WHERE app_id = $1 AND key = $3 AND sequence = $4)";
-        let (has_own_key, has_numbers, is_taken): (bool, bool, bool) =
-            self.first(sql, params![app, key, key.name, sequence]).await?.unwrap_or_default();
-        Ok(!has_own_key && (sequence > 1 || (has_numbers && !is_taken)))
     }
 }

@@ -15,9 +15,10 @@ use surehook_core::model::endpoint::{EndpointSettings, Subscription};
 use surehook_types::id::{AppId, EndpointId, Id, MessageId};
 use surehook_types::message::{Event, Message};
 
+use crate::handles::{FanOuts, FanOutsMut, RoutesMut};
 use crate::history::Summary;
 use crate::sql::{Batch, FromRow, Json, Query, Row, params};
-use crate::{Hint, Result, Store, Tx};
+use crate::{Result, Store, Wakeup, WriteTx};
 
 /// A step ends once it has this many deliveries. It looks at half as many endpoints at most.
 pub(crate) const STEP_DELIVERIES: usize = 2_000;
@@ -55,13 +56,14 @@ fn wants(route: &Option<Subscription>, event: &Event) -> bool {
 impl Store {
     /// Takes a step of the next application's fan-out, and says whether there was one.
     pub async fn run_fan_out_step(&self) -> Result<bool> {
-        let step = |tx: Tx| async move {
+        let step = |tx: WriteTx| async move {
             let sql = "SELECT app_id FROM fan_outs WHERE app_id >= $1 ORDER BY app_id LIMIT 1";
-            let Some((app, ())) = tx.next_in_turn(&tx.shared().background.fan_outs, sql).await?
+            let Some((app, ())) =
+                tx.background().next_in_turn(&tx.shared().background.fan_outs, sql).await?
             else {
                 return Ok(None);
             };
-            Ok(Some((app, tx.advance_fan_out(app, STEP_DELIVERIES).await?)))
+            Ok(Some((app, tx.fan_outs().advance(app, STEP_DELIVERIES).await?)))
         };
         let taken: Result<_> = self.background_step(step).await;
         let Some((app, is_done)) = taken? else { return Ok(false) };
@@ -72,96 +74,20 @@ impl Store {
     }
 }
 
-impl Tx {
+impl FanOuts<'_> {
     /// The last place in the queue of each of these applications that has one.
-    pub(super) async fn last_places(&self, apps: &[AppId]) -> Result<HashMap<AppId, i64>> {
+    pub(super) async fn last_positions(self, apps: &[AppId]) -> Result<HashMap<AppId, i64>> {
         let sql = "SELECT batch.id, (SELECT f.place FROM fan_outs f WHERE f.app_id = batch.id
                                      ORDER BY f.place DESC LIMIT 1)
                    FROM batch";
         let rows: Vec<(AppId, Option<i64>)> =
-            self.each(sql, Batch::of(apps).with("id", |id| id)).await?;
+            self.tx.each(sql, Batch::of(apps).with("id", |id| id)).await?;
         Ok(rows.into_iter().filter_map(|(app, place)| Some((app, place?))).collect())
-    }
-
-    /// Queues one application's messages behind the place `last`. The caller holds their keys' locks.
-    pub(super) async fn defer(
-        &self,
-        mut messages: Vec<&Message>,
-        routing_version: i64,
-        released: bool,
-        last: Option<i64>,
-    ) -> Result<()> {
-        messages.sort_by_key(|message| message.event.sequence);
-        let first = self.now().micros().max(last.map_or(0, |last| last + 1));
-        let rows: Vec<_> = messages.into_iter().zip(first..).collect();
-        let batch = Batch::of(&rows)
-            .with("app_id", |(message, _)| message.app_id)
-            .with("message_id", |(message, _)| message.id)
-            .with("place", |(_, place)| place)
-            .with("routing_version", |_| routing_version)
-            .with("released", |_| released)
-            .with("next_endpoint", |_| EndpointId::from_bits(0));
-        self.hint(Hint::Task);
-        self.insert("fan_outs", batch).await
-    }
-
-    /// Gives a source's stored events their deliveries: at once if they are few, or else in steps.
-    ///
-    /// An endpoint that a 410 disabled gets them too, as they may be older than what it will catch up on.
-    pub(crate) async fn forward(&self, source: AppId, messages: &[MessageId]) -> Result<()> {
-        if messages.is_empty() {
-            return Ok(());
-        }
-        let Some(version) = self.routing_version(source).await? else { return Ok(()) };
-        let ids: Vec<_> = messages.iter().map(|&id| (source, id)).collect();
-        let summaries = self.summaries(&ids).await?;
-        let last = self.last_places(&[source]).await?.remove(&source);
-        self.defer(summaries.iter().map(|it| &it.message).collect(), version, true, last).await?;
-        if last.is_none() {
-            // One transaction reviews several keys, so each gets a fraction of a step.
-            self.advance_fan_out(source, STEP_DELIVERIES / 10).await?;
-        }
-        Ok(())
-    }
-
-    /// Writes about `budget` deliveries of the first messages in an application's queue. Says
-    /// whether that emptied the queue.
-    pub(crate) async fn advance_fan_out(&self, app: AppId, budget: usize) -> Result<bool> {
-        let sql = "SELECT message_id, routing_version, released, next_endpoint FROM fan_outs
-                   WHERE app_id = $1 ORDER BY place LIMIT $2 FOR UPDATE";
-        let head: Vec<(MessageId, Audience)> = self.all(sql, params![app, GROUP]).await?;
-        let Some(&(_, audience)) = head.first() else { return Ok(false) };
-        let group = head.iter().take_while(|(_, it)| *it == audience);
-        let ids: Vec<_> = group.map(|&(id, _)| (app, id)).collect();
-
-        let summaries = self.summaries(&ids).await?;
-        let (deliveries, next) = self.next_deliveries(app, audience, &summaries, budget).await?;
-        self.insert_late_deliveries(app, &deliveries).await?;
-
-        let batch = Batch::of(&ids).with("app_id", |_| app).with("id", |(_, id)| id);
-        if let Some(next) = next {
-            let sql = "UPDATE fan_outs SET next_endpoint = batch.next FROM batch
-                       WHERE fan_outs.app_id == batch.app_id AND fan_outs.message_id == batch.id";
-            self.execute_each(sql, batch.with("next", |_| next)).await?;
-            return Ok(false);
-        }
-        let sql = "DELETE FROM fan_outs USING batch
-                   WHERE fan_outs.app_id == batch.app_id AND fan_outs.message_id == batch.id";
-        self.execute_each(sql, batch).await?;
-
-        // Read before the queue: a route that a later message needs is not among these.
-        let latest = self.routing_version(app).await?.unwrap_or(i64::MAX);
-        let is_empty = self.last_places(&[app]).await?.is_empty();
-        let unneeded = if is_empty { latest } else { audience.routing_version };
-        let rows = Query::new("SELECT endpoint_id, until_version FROM former_routes");
-        let rows = rows.and("app_id = ?", app).and("until_version <= ?", unneeded);
-        self.prune_rows("former_routes", "endpoint_id, until_version", rows).await?;
-        Ok(is_empty)
     }
 
     /// A step's deliveries, and where the next step begins if one is needed.
     async fn next_deliveries(
-        &self,
+        self,
         app: AppId,
         mut audience: Audience,
         messages: &[Summary],
@@ -186,7 +112,7 @@ impl Tx {
     /// An audience's next endpoints, each with what it wanted at the time. One that was disabled,
     /// or did not exist, wanted nothing.
     async fn routes_of(
-        &self,
+        self,
         app: AppId,
         Audience { routing_version, released, next_endpoint }: Audience,
         limit: usize,
@@ -198,98 +124,40 @@ impl Tx {
                        CASE WHEN e.disabled_at IS NULL OR e.gone AND $3 THEN e.settings ELSE 'null' END)
                    FROM endpoints e WHERE e.app_id = $1 AND e.id >= $4 ORDER BY e.id LIMIT $5";
         let params = params![app, routing_version, released, next_endpoint, limit];
-        let rows: Vec<(_, Json<Option<EndpointSettings>>)> = self.all(sql, params).await?;
+        let rows: Vec<(_, Json<Option<EndpointSettings>>)> = self.tx.all(sql, params).await?;
         Ok(rows.into_iter().map(|(id, Json(it))| (id, it.as_ref().map(Subscription::of))).collect())
     }
 
-    /// Leaves out those that a resend has made already, and those whose payload has been erased.
-    async fn insert_late_deliveries(
-        &self,
-        app: AppId,
-        deliveries: &[(EndpointId, MessageId)],
-    ) -> Result<()> {
-        let endpoints: Vec<_> = deliveries.iter().map(|&(endpoint, _)| endpoint).collect();
-        let lanes = self.seize_lanes(endpoints).await?;
-        let ids: HashSet<_> = deliveries.iter().map(|&(_, id)| id).collect();
-        let mut pending = HashMap::new();
-        for summary in self.hold_messages(app, &Vec::from_iter(ids)).await? {
-            let Some(payload_bytes) = summary.payload_bytes else { continue };
-            let delivery = Pending { payload_bytes, ..Pending::new(&summary.message, self.now()) };
-            pending.insert(summary.message.id, delivery);
-        }
-
-        let possible = (deliveries.iter())
-            .filter(|(endpoint, id)| lanes.contains_key(endpoint) && pending.contains_key(id));
-        let batch = Batch::of(possible)
-            .with("app_id", |_| app)
-            .with("endpoint_id", |(endpoint, _)| endpoint)
-            .with("message_id", |(_, id)| id);
-        let clauses = "ON CONFLICT DO NOTHING RETURNING batch.endpoint_id, batch.message_id";
-        let inserted: Vec<(EndpointId, MessageId)> =
-            self.insert_with("deliveries", batch, clauses).await?;
-
-        let (mut new, mut due) = (Vec::new(), BTreeMap::new());
-        for (endpoint, id) in inserted {
-            let delivery = pending[&id].clone();
-            let at = due.entry(endpoint).or_insert(delivery.started_at);
-            *at = delivery.started_at.min(*at);
-            new.push((app, endpoint, delivery));
-        }
-        self.insert_pending(&new).await?;
-        self.announce(&lanes, due, false).await
-    }
-
-    /// Keeps an endpoint's stored route for the messages that wait. The caller has just raised the
-    /// routing version, and is about to change the endpoint, or has just created it.
-    pub(crate) async fn keep_former_route(&self, id: EndpointId, existed: bool) -> Result<()> {
-        let sql = "INSERT INTO former_routes (endpoint_id, until_version, app_id, enabled, gone, settings)
-                   SELECT e.id, (SELECT a.routing_version FROM applications a WHERE a.id = e.app_id),
-                          e.app_id, $2 AND e.disabled_at IS NULL, $2 AND e.gone, e.settings
-                   FROM endpoints e
-                   WHERE e.id = $1 AND (SELECT f.message_id FROM fan_outs f
-                                        WHERE f.app_id = e.app_id LIMIT 1) IS NOT NULL";
-        self.execute(sql, params![id, existed]).await
-    }
-
     /// Those of these messages that have yet to be given all their deliveries.
-    pub(crate) async fn fanning_out(&self, ids: &[(AppId, MessageId)]) -> Result<Vec<MessageId>> {
+    pub(crate) async fn unfinished_among(
+        self,
+        ids: &[(AppId, MessageId)],
+    ) -> Result<Vec<MessageId>> {
         let batch = Batch::of(ids).with("app_id", |(app, _)| app).with("id", |(_, id)| id);
         let sql = "SELECT f.message_id FROM batch, fan_outs f
                    WHERE f.app_id == batch.app_id AND f.message_id == batch.id";
-        self.each(sql, batch).await
+        self.tx.each(sql, batch).await
     }
 
     /// An application's oldest messages that have yet to be given all their deliveries.
-    pub(crate) async fn oldest_fanning_out(
-        &self,
+    pub(crate) async fn oldest_unfinished(
+        self,
         app: AppId,
         limit: usize,
     ) -> Result<Vec<MessageId>> {
         let sql = "SELECT message_id FROM fan_outs WHERE app_id = $1 ORDER BY message_id LIMIT $2";
-        self.all(sql, params![app, limit]).await
+        self.tx.all(sql, params![app, limit]).await
     }
 
     /// The part of an endpoint's backlog that has not reached its lane yet.
-    pub(crate) async fn owed(&self, endpoint: EndpointId) -> Result<Vec<MessageId>> {
+    pub(crate) async fn owed_to(self, endpoint: EndpointId) -> Result<Vec<MessageId>> {
         let sql = "SELECT app_id FROM endpoints WHERE id = $1";
-        let Some(app) = self.first(sql, params![endpoint]).await? else { return Ok(Vec::new()) };
-        self.owed_among(app, endpoint, &self.oldest_fanning_out(app, MAX_COUNTED).await?).await
-    }
-
-    /// Gives an endpoint its deliveries of these messages out of turn, so that they can be canceled.
-    pub(crate) async fn fan_out_early(
-        &self,
-        app: AppId,
-        endpoint: EndpointId,
-        ids: &[MessageId],
-    ) -> Result<()> {
-        let owed = self.owed_among(app, endpoint, ids).await?;
-        let deliveries: Vec<_> = owed.into_iter().map(|id| (endpoint, id)).collect();
-        self.insert_late_deliveries(app, &deliveries).await
+        let Some(app) = self.tx.first(sql, params![endpoint]).await? else { return Ok(Vec::new()) };
+        self.owed_among(app, endpoint, &self.oldest_unfinished(app, MAX_COUNTED).await?).await
     }
 
     async fn owed_among(
-        &self,
+        self,
         app: AppId,
         endpoint: EndpointId,
         ids: &[MessageId],
@@ -303,7 +171,7 @@ impl Tx {
                      AND (SELECT d.message_id FROM deliveries d
                           WHERE d.endpoint_id = batch.endpoint_id AND d.message_id = batch.id) IS NULL";
         let audiences: HashMap<MessageId, Audience> =
-            self.each(sql, batch).await?.into_iter().collect();
+            self.tx.each(sql, batch).await?.into_iter().collect();
 
         let mut routes = HashMap::new();
         for audience in HashSet::<Audience>::from_iter(audiences.values().copied()) {
@@ -311,10 +179,152 @@ impl Tx {
             routes.insert(audience, route.filter(|(id, _)| *id == endpoint).and_then(|it| it.1));
         }
         let ids: Vec<_> = audiences.keys().map(|&id| (app, id)).collect();
-        let mut summaries = self.summaries(&ids).await?;
+        let mut summaries = self.tx.messages().summaries(&ids).await?;
         summaries.retain(|Summary { message, payload_bytes }| {
             payload_bytes.is_some() && wants(&routes[&audiences[&message.id]], &message.event)
         });
         Ok(summaries.into_iter().map(|summary| summary.message.id).collect())
+    }
+}
+
+impl FanOutsMut<'_> {
+    /// Queues one application's messages behind the place `last`. The caller holds their keys' locks.
+    pub(super) async fn defer(
+        self,
+        mut messages: Vec<&Message>,
+        routing_version: i64,
+        released: bool,
+        last: Option<i64>,
+    ) -> Result<()> {
+        messages.sort_by_key(|message| message.event.sequence);
+        let first = self.tx.now().micros().max(last.map_or(0, |last| last + 1));
+        let rows: Vec<_> = messages.into_iter().zip(first..).collect();
+        let batch = Batch::of(&rows)
+            .with("app_id", |(message, _)| message.app_id)
+            .with("message_id", |(message, _)| message.id)
+            .with("place", |(_, place)| place)
+            .with("routing_version", |_| routing_version)
+            .with("released", |_| released)
+            .with("next_endpoint", |_| EndpointId::from_bits(0));
+        self.tx.wake(Wakeup::Task);
+        self.tx.insert("fan_outs", batch).await
+    }
+
+    /// Gives a source's stored events their deliveries: at once if they are few, or else in steps.
+    ///
+    /// An endpoint that a 410 disabled gets them too, as they may be older than what it will catch up on.
+    pub(crate) async fn forward(self, source: AppId, messages: &[MessageId]) -> Result<()> {
+        if messages.is_empty() {
+            return Ok(());
+        }
+        let Some(version) = self.tx.routes().version(source).await? else { return Ok(()) };
+        let ids: Vec<_> = messages.iter().map(|&id| (source, id)).collect();
+        let summaries = self.tx.messages().summaries(&ids).await?;
+        let last = self.last_positions(&[source]).await?.remove(&source);
+        self.defer(summaries.iter().map(|it| &it.message).collect(), version, true, last).await?;
+        if last.is_none() {
+            // One transaction reviews several keys, so each gets a fraction of a step.
+            self.advance(source, STEP_DELIVERIES / 10).await?;
+        }
+        Ok(())
+    }
+
+    /// Writes about `budget` deliveries of the first messages in an application's queue. Says
+    /// whether that emptied the queue.
+    pub(crate) async fn advance(self, app: AppId, budget: usize) -> Result<bool> {
+        let sql = "SELECT message_id, routing_version, released, next_endpoint FROM fan_outs
+                   WHERE app_id = $1 ORDER BY place LIMIT $2 FOR UPDATE";
+        let head: Vec<(MessageId, Audience)> = self.tx.all(sql, params![app, GROUP]).await?;
+        let Some(&(_, audience)) = head.first() else { return Ok(false) };
+        let group = head.iter().take_while(|(_, it)| *it == audience);
+        let ids: Vec<_> = group.map(|&(id, _)| (app, id)).collect();
+
+        let summaries = self.tx.messages().summaries(&ids).await?;
+        let (deliveries, next) = self.next_deliveries(app, audience, &summaries, budget).await?;
+        self.insert_late_deliveries(app, &deliveries).await?;
+
+        let batch = Batch::of(&ids).with("app_id", |_| app).with("id", |(_, id)| id);
+        if let Some(next) = next {
+            let sql = "UPDATE fan_outs SET next_endpoint = batch.next FROM batch
+                       WHERE fan_outs.app_id == batch.app_id AND fan_outs.message_id == batch.id";
+            self.tx.execute_each(sql, batch.with("next", |_| next)).await?;
+            return Ok(false);
+        }
+        let sql = "DELETE FROM fan_outs USING batch
+                   WHERE fan_outs.app_id == batch.app_id AND fan_outs.message_id == batch.id";
+        self.tx.execute_each(sql, batch).await?;
+
+        // Read before the queue: a route that a later message needs is not among these.
+        let latest = self.tx.routes().version(app).await?.unwrap_or(i64::MAX);
+        let is_empty = self.last_positions(&[app]).await?.is_empty();
+        let unneeded = if is_empty { latest } else { audience.routing_version };
+        let rows = Query::new("SELECT endpoint_id, until_version FROM former_routes");
+        let rows = rows.and("app_id = ?", app).and("until_version <= ?", unneeded);
+        self.tx.pruning().rows_of("former_routes", "endpoint_id, until_version", rows).await?;
+        Ok(is_empty)
+    }
+
+    /// Leaves out those that a resend has made already, and those whose payload has been erased.
+    async fn insert_late_deliveries(
+        self,
+        app: AppId,
+        deliveries: &[(EndpointId, MessageId)],
+    ) -> Result<()> {
+        let endpoints: Vec<_> = deliveries.iter().map(|&(endpoint, _)| endpoint).collect();
+        let lanes = self.tx.lanes().lock(endpoints).await?;
+        let ids: HashSet<_> = deliveries.iter().map(|&(_, id)| id).collect();
+        let mut pending = HashMap::new();
+        for summary in self.tx.messages().lock_shared(app, &Vec::from_iter(ids)).await? {
+            let Some(payload_bytes) = summary.payload_bytes else { continue };
+            let delivery =
+                Pending { payload_bytes, ..Pending::new(&summary.message, self.tx.now()) };
+            pending.insert(summary.message.id, delivery);
+        }
+
+        let possible = (deliveries.iter())
+            .filter(|(endpoint, id)| lanes.contains_key(endpoint) && pending.contains_key(id));
+        let batch = Batch::of(possible)
+            .with("app_id", |_| app)
+            .with("endpoint_id", |(endpoint, _)| endpoint)
+            .with("message_id", |(_, id)| id);
+        let clauses = "ON CONFLICT DO NOTHING RETURNING batch.endpoint_id, batch.message_id";
+        let inserted: Vec<(EndpointId, MessageId)> =
+            self.tx.insert_with("deliveries", batch, clauses).await?;
+
+        let (mut new, mut due) = (Vec::new(), BTreeMap::new());
+        for (endpoint, id) in inserted {
+            let delivery = pending[&id].clone();
+            let at = due.entry(endpoint).or_insert(delivery.started_at);
+            *at = delivery.started_at.min(*at);
+            new.push((app, endpoint, delivery));
+        }
+        self.tx.deliveries().insert_pending(&new).await?;
+        self.tx.lanes().wake(&lanes, due, false).await
+    }
+
+    /// Gives an endpoint its deliveries of these messages out of turn, so that they can be canceled.
+    pub(crate) async fn serve_early(
+        self,
+        app: AppId,
+        endpoint: EndpointId,
+        ids: &[MessageId],
+    ) -> Result<()> {
+        let owed = self.owed_among(app, endpoint, ids).await?;
+        let deliveries: Vec<_> = owed.into_iter().map(|id| (endpoint, id)).collect();
+        self.insert_late_deliveries(app, &deliveries).await
+    }
+}
+
+impl RoutesMut<'_> {
+    /// Keeps an endpoint's stored route for the messages that wait. The caller has just raised the
+    /// routing version, and is about to change the endpoint, or has just created it.
+    pub(crate) async fn keep_former(self, id: EndpointId, existed: bool) -> Result<()> {
+        let sql = "INSERT INTO former_routes (endpoint_id, until_version, app_id, enabled, gone, settings)
+                   SELECT e.id, (SELECT a.routing_version FROM applications a WHERE a.id = e.app_id),
+                          e.app_id, $2 AND e.disabled_at IS NULL, $2 AND e.gone, e.settings
+                   FROM endpoints e
+                   WHERE e.id = $1 AND (SELECT f.message_id FROM fan_outs f
+                                        WHERE f.app_id = e.app_id LIMIT 1) IS NOT NULL";
+        self.tx.execute(sql, params![id, existed]).await
     }
 }

@@ -9,9 +9,10 @@ use surehook_types::id::{AppId, EndpointId};
 use surehook_types::message::Message;
 
 use super::routes::{Route, recipients};
+use crate::handles::{DeliveriesMut, MessagesMut};
 use crate::history::listed;
 use crate::sql::{Batch, Json};
-use crate::{Error, Hint, Result, Tx};
+use crate::{Error, Result, Wakeup};
 
 /// The most deliveries that a commit writes for the messages that it accepts. The fan-outs that do
 /// not fit are [deferred](super::deferred).
@@ -48,16 +49,17 @@ fn address(
     Some(all)
 }
 
-impl Tx {
+impl MessagesMut<'_> {
     /// `versions` has the routing version of each message's application.
-    pub(super) async fn fan_out(
-        &self,
+    pub(super) async fn store_and_fan_out(
+        self,
         messages: Vec<Message>,
         versions: &HashMap<AppId, i64>,
     ) -> Result<Widths> {
         // Asked after the keys were locked, so it finds what another node deferred just before.
         let keyed = messages.iter().filter(|it| it.event.key.is_some()).map(|it| it.app_id);
-        let queues = self.last_places(&Vec::from_iter(BTreeSet::from_iter(keyed))).await?;
+        let queues =
+            self.tx.fan_outs().last_positions(&Vec::from_iter(BTreeSet::from_iter(keyed))).await?;
 
         let mut by_app: BTreeMap<AppId, Vec<Message>> = BTreeMap::new();
         for message in messages {
@@ -65,7 +67,8 @@ impl Tx {
         }
         let (mut shares, mut readable) = (Vec::new(), MAX_ROUTES_READ);
         for (app, messages) in by_app {
-            let (routes, read) = self.routes(app, versions[&app], readable.max(FEW_ROUTES)).await?;
+            let (routes, read) =
+                self.tx.routes().at_version(app, versions[&app], readable.max(FEW_ROUTES)).await?;
             readable = readable.saturating_sub(read);
             shares.push((app, routes, messages));
         }
@@ -84,20 +87,23 @@ impl Tx {
                 continue;
             }
             widths.insert(app, routes.map_or(MAX_DELIVERIES, |routes| routes.len()));
-            self.defer(messages.iter().collect(), versions[&app], false, last).await?;
+            self.tx
+                .fan_outs()
+                .defer(messages.iter().collect(), versions[&app], false, last)
+                .await?;
             addressed.extend(messages.into_iter().map(|message| (message, Vec::new())));
         }
-        self.store_messages(addressed).await.map(|()| widths)
+        self.store_addressed(addressed).await.map(|()| widths)
     }
 
     /// Stores one message outside the shared commit, for every endpoint that wants it.
-    pub(crate) async fn store_message(&self, message: Message) -> Result<()> {
+    pub(crate) async fn store_one(self, message: Message) -> Result<()> {
         let app = message.app_id;
-        let version = self.routing_version(app).await?.ok_or(Error::NotFound("application"))?;
-        self.fan_out(vec![message], &[(app, version)].into()).await.map(drop)
+        let version = self.tx.routes().version(app).await?.ok_or(Error::NotFound("application"))?;
+        self.store_and_fan_out(vec![message], &[(app, version)].into()).await.map(drop)
     }
 
-    pub(crate) async fn store_messages(&self, addressed: Vec<Addressed>) -> Result<()> {
+    pub(crate) async fn store_addressed(self, addressed: Vec<Addressed>) -> Result<()> {
         let batch = Batch::of(addressed.iter().map(|(message, _)| message))
             .with("app_id", |message| message.app_id)
             .with("id", |message| message.id)
@@ -114,19 +120,19 @@ impl Tx {
             .with("context", |message| message.event.context.as_ref().map(Json))
             .with("payload", |message| &message.event.payload);
         let ids: Vec<_> = addressed.iter().flat_map(|(_, to)| to).map(|(id, _)| *id).collect();
-        let lanes = self.pin_lanes(ids).await?;
-        self.insert("messages", batch).await?;
+        let lanes = self.tx.lanes().pin(ids).await?;
+        self.tx.insert("messages", batch).await?;
         let (mut deliveries, mut to_wake) = (Vec::new(), BTreeMap::new());
-        let own_node = self.own_node();
+        let own_node = self.tx.own_node();
         for (message, endpoints) in addressed {
-            let (pending, message) = (Pending::new(&message, self.now()), Arc::new(message));
+            let (pending, message) = (Pending::new(&message, self.tx.now()), Arc::new(message));
             for (endpoint_id, version) in endpoints {
                 // An endpoint with no lane was deleted a moment ago.
                 let Some(lane) = lanes.get(&endpoint_id) else { continue };
                 if lane.node.is_some() && lane.node == own_node {
                     let lease = Lease { endpoint_id, app_id: lane.app_id, epoch: lane.epoch };
                     let (message, delivery) = (message.clone(), pending.clone());
-                    self.hint(Hint::Fresh { lease, version, message, delivery });
+                    self.tx.wake(Wakeup::Fresh { lease, version, message, delivery });
                 } else {
                     let at = to_wake.entry(endpoint_id).or_insert(pending.started_at);
                     *at = pending.started_at.min(*at);
@@ -134,24 +140,23 @@ impl Tx {
                 deliveries.push((message.app_id, endpoint_id, pending.clone()));
             }
         }
-        self.insert_deliveries(&deliveries).await?;
-        self.insert_pending(&deliveries).await?;
-        self.announce(&lanes, to_wake, false).await
+        self.tx.deliveries().insert(&deliveries).await?;
+        self.tx.deliveries().insert_pending(&deliveries).await?;
+        self.tx.lanes().wake(&lanes, to_wake, false).await
     }
+}
 
-    pub(crate) async fn insert_deliveries(
-        &self,
-        new: &[(AppId, EndpointId, Pending)],
-    ) -> Result<()> {
+impl DeliveriesMut<'_> {
+    pub(crate) async fn insert(self, new: &[(AppId, EndpointId, Pending)]) -> Result<()> {
         let batch = Batch::of(new)
             .with("app_id", |(app, _, _)| app)
             .with("endpoint_id", |(_, endpoint, _)| endpoint)
             .with("message_id", |(_, _, pending)| pending.message_id);
-        self.insert("deliveries", batch).await
+        self.tx.insert("deliveries", batch).await
     }
 
-    pub(crate) async fn insert_pending(&self, new: &[(AppId, EndpointId, Pending)]) -> Result<()> {
-        let is_due = |pending: &Pending| pending.started_at <= self.now();
+    pub(crate) async fn insert_pending(self, new: &[(AppId, EndpointId, Pending)]) -> Result<()> {
+        let is_due = |pending: &Pending| pending.started_at <= self.tx.now();
         let batch = Batch::of(new)
             .with("endpoint_id", |(_, endpoint, _)| endpoint)
             .with("message_id", |(_, _, pending)| pending.message_id)
@@ -165,7 +170,7 @@ impl Tx {
                 pending.key_and_sequence.as_ref().map(|(_, number)| number)
             })
             .with("resends", |(_, _, pending)| pending.resends);
-        self.insert("pending", batch).await?;
-        self.count_latecomers(new).await
+        self.tx.insert("pending", batch).await?;
+        self.tx.backlogs().count_latecomers(new).await
     }
 }

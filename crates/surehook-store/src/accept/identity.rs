@@ -9,21 +9,35 @@ use surehook_types::message::{Event, Problem, ProblemReason};
 use surehook_types::origin::ScopedId;
 
 use super::{Candidate, Verdict};
+use crate::Result;
+use crate::handles::{EventIds, EventIdsMut};
 use crate::sql::Batch;
-use crate::{Result, Tx};
 
-impl Tx {
+impl EventIds<'_> {
+    /// Those of these messages' events that still exist.
+    pub(super) async fn events_by_id(
+        self,
+        ids: &[(AppId, MessageId)],
+    ) -> Result<HashMap<MessageId, Event>> {
+        Ok(self.tx.messages().by_ids(ids).await?.into_iter().map(|it| (it.id, it.event)).collect())
+    }
+}
+
+impl EventIdsMut<'_> {
     /// Refuses the duplicates, and then numbers the rest, so that a duplicate uses up no number.
-    pub(super) async fn settle_identities(&self, candidates: &mut [Candidate]) -> Result<()> {
+    pub(super) async fn settle(self, candidates: &mut [Candidate]) -> Result<()> {
         let likenesses = self.compare_with_content_ids(candidates).await?;
         self.find_repeats_without_origin(candidates).await?;
-        self.claim_event_ids(candidates).await?;
+        self.mark_duplicates(candidates).await?;
         self.settle_repeats(candidates, &likenesses).await?;
         self.refuse_reused_ids(candidates).await?;
-        self.continue_keys_without_origin(candidates).await?;
+        self.tx.key_numbers().continue_keys_without_origin(candidates).await?;
         let unrefused = candidates.iter_mut().filter(|candidate| candidate.refusal.is_none());
-        self.follow_renumbering(unrefused.map(|it| &mut it.message).collect()).await?;
-        self.number(candidates).await?;
+        self.tx
+            .source_keys()
+            .follow_renumbering(unrefused.map(|it| &mut it.message).collect())
+            .await?;
+        self.tx.key_numbers().assign(candidates).await?;
 
         // A provider cannot correct its request, so a source keeps the event, without its number.
         for Candidate { message, refusal, .. } in candidates.iter_mut() {
@@ -40,7 +54,7 @@ impl Tx {
         let refusals: HashMap<_, _> =
             candidates.iter().filter(clashed).map(|c| (c.message.id, c.refusal.clone())).collect();
         let sql = "DELETE FROM event_ids USING batch WHERE event_ids.message_id == batch.id";
-        self.execute_each(sql, Batch::of(refusals.keys()).with("id", |id| id)).await?;
+        self.tx.execute_each(sql, Batch::of(refusals.keys()).with("id", |id| id)).await?;
         for candidate in candidates.iter_mut() {
             if let Some(Verdict::Duplicate { id }) = &candidate.refusal
                 && let Some(refusal) = refusals.get(id)
@@ -52,14 +66,14 @@ impl Tx {
         self.record_rows_without_origin(candidates).await
     }
 
-    async fn claim_event_ids(&self, candidates: &mut [Candidate]) -> Result<()> {
+    async fn mark_duplicates(self, candidates: &mut [Candidate]) -> Result<()> {
         let mut claims: BTreeMap<(AppId, ScopedId), MessageId> = BTreeMap::new();
         for Candidate { message, .. } in candidates.iter() {
             if let Some(event_id) = message.event.scoped_id() {
                 claims.entry((message.app_id, event_id)).or_insert(message.id);
             }
         }
-        let owners = self.claim_ids(claims).await?;
+        let owners = self.claim(claims).await?;
 
         for Candidate { message, refusal, .. } in candidates {
             let event_id = message.event.scoped_id();
@@ -70,8 +84,8 @@ impl Tx {
     }
 
     /// Records each id that is new, and gives the message that each id belongs to.
-    pub(super) async fn claim_ids(
-        &self,
+    pub(super) async fn claim(
+        self,
         claims: BTreeMap<(AppId, ScopedId), MessageId>,
     ) -> Result<HashMap<(AppId, ScopedId), MessageId>> {
         let rows: Vec<_> = claims.iter().collect();
@@ -84,14 +98,6 @@ impl Tx {
         let clauses =
             "ON CONFLICT (app_id, event_id) DO UPDATE SET message_id = event_ids.message_id
                        RETURNING app_id, event_id, message_id";
-        Ok(self.insert_with("event_ids", batch, clauses).await?.into_iter().collect())
-    }
-
-    /// Those of these messages' events that still exist.
-    pub(super) async fn events_by_id(
-        &self,
-        ids: &[(AppId, MessageId)],
-    ) -> Result<HashMap<MessageId, Event>> {
-        Ok(self.messages(ids).await?.into_iter().map(|it| (it.id, it.event)).collect())
+        Ok(self.tx.insert_with("event_ids", batch, clauses).await?.into_iter().collect())
     }
 }

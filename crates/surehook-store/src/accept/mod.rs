@@ -25,7 +25,8 @@ use surehook_types::message::{Event, Message};
 use tokio::try_join;
 pub(crate) use writer::Writer;
 
-use crate::{Error, IdempotencyKey, Ref, Result, Tx};
+use crate::handles::MessagesMut;
+use crate::{Error, IdempotencyKey, Ref, Result};
 
 /// One request's events.
 #[derive(Clone, Debug)]
@@ -104,14 +105,12 @@ struct Candidate {
     kind: Kind,
 }
 
-impl Tx {
-    pub(crate) async fn accept(
-        &self,
-        submissions: &[Submission],
-    ) -> Result<(Vec<Receipt>, Widths)> {
+impl MessagesMut<'_> {
+    pub(crate) async fn accept(self, submissions: &[Submission]) -> Result<(Vec<Receipt>, Widths)> {
         let requests: Vec<_> = submissions.iter().map(|it| &it.publish).collect();
         // Nearly every request gets what it hoped for, so its key is written once, with that answer.
-        let hoped: Vec<_> = requests.iter().map(|request| self.hope(request)).collect();
+        let hoped: Vec<_> =
+            requests.iter().map(|request| self.expected_verdicts(request)).collect();
         let mut owners = HashMap::new();
         for (index, request) in requests.iter().enumerate() {
             if let Some(key) = request.key {
@@ -121,8 +120,8 @@ impl Tx {
         let hopes = owners.iter().map(|(&key, &index)| (key, encode(&hoped[index])));
         // Statements that are awaited together share one round trip.
         let (apps, earlier) = try_join!(biased;
-            self.resolve_applications(requests.iter().map(|request| &request.app)),
-            self.claim_keys(hopes.collect()),
+            self.tx.routes().resolve_applications(requests.iter().map(|request| &request.app)),
+            self.tx.idempotency().claim_many(hopes.collect()),
         )?;
         let mut verdicts = hoped.clone();
         for (key, answer) in &earlier {
@@ -142,7 +141,7 @@ impl Tx {
             })
             .flatten()
             .collect();
-        self.settle_identities(&mut candidates).await?;
+        self.tx.event_ids().settle(&mut candidates).await?;
 
         let mut messages = Vec::new();
         for Candidate { message, position: (request, event), refusal, .. } in candidates {
@@ -151,8 +150,8 @@ impl Tx {
             verdicts[request][event] = refusal.unwrap_or(accepted);
         }
         let inbound = messages.extract_if(.., |message| message.app_id.is_source()).collect();
-        messages.extend(self.admit(inbound).await?);
-        let widths = self.fan_out(messages, &apps.values().copied().collect()).await?;
+        messages.extend(self.tx.source_keys().admit(inbound).await?);
+        let widths = self.store_and_fan_out(messages, &apps.values().copied().collect()).await?;
 
         let mut corrections = Vec::new();
         for (index, request) in requests.iter().enumerate() {
@@ -160,12 +159,12 @@ impl Tx {
             if !is_first(index) {
                 verdicts[index] = verdicts[owners[&key]].clone();
             } else if app(index).is_none() || !succeeded(request, &verdicts[index]) {
-                self.release_key(key).await?;
+                self.tx.idempotency().release(key).await?;
             } else if verdicts[index] != hoped[index] {
                 corrections.push((key, encode(&verdicts[index])));
             }
         }
-        self.answer_keys(&corrections).await?;
+        self.tx.idempotency().save_answers(&corrections).await?;
         let receipt = |(index, verdicts)| match app(index) {
             Some(app) => Receipt::Judged { app, verdicts, repeated: !is_first(index) },
             None => Receipt::NoApplication,
@@ -174,9 +173,9 @@ impl Tx {
     }
 
     /// The verdicts if every valid event is accepted as it is.
-    fn hope(&self, request: &Publish) -> Vec<Verdict> {
+    fn expected_verdicts(self, request: &Publish) -> Vec<Verdict> {
         let verdict = |event: &Result<Event, Invalid>| match event {
-            Ok(event) => Verdict::Accepted { id: self.new_id(), sequence: event.sequence },
+            Ok(event) => Verdict::Accepted { id: self.tx.new_id(), sequence: event.sequence },
             Err(Invalid { field, problem }) => {
                 Verdict::Invalid { field: field.clone(), problem: problem.clone() }
             }

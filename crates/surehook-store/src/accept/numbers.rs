@@ -9,8 +9,9 @@ use surehook_types::name::Key;
 use surehook_types::origin::ScopedKey;
 
 use super::{Candidate, Kind, Verdict};
+use crate::Result;
+use crate::handles::{KeyNumbers, KeyNumbersMut};
 use crate::sql::Batch;
-use crate::{Result, Tx};
 
 type Keyed<'a> = ((AppId, ScopedKey), &'a mut Candidate);
 type Counters = HashMap<(AppId, ScopedKey), Counter>;
@@ -30,8 +31,30 @@ impl Counter {
     }
 }
 
-impl Tx {
-    pub(super) async fn number(&self, candidates: &mut [Candidate]) -> Result<()> {
+impl KeyNumbers<'_> {
+    /// An outbox's key that is older than origins had its numbers listed, and not counted.
+    async fn count_given_numbers(self, keyed: &[Keyed<'_>], counters: &mut Counters) -> Result<()> {
+        let uncounted: HashSet<_> = (keyed.iter())
+            .filter(|(_, candidate)| matches!(candidate.kind, Kind::Relayed { .. }))
+            .map(|(key, _)| key)
+            .filter(|key| key.1.origin.is_none())
+            .filter(|key| counters.get(key).is_some_and(|counter| counter.highest == 0))
+            .collect();
+        let batch = Batch::of(uncounted).with("app_id", |(app, _)| app).with("key", |(_, key)| key);
+        let sql = "SELECT batch.app_id, batch.key,
+                          (SELECT n.sequence FROM key_numbers n
+                           WHERE n.app_id = batch.app_id AND n.key = batch.key
+                           ORDER BY n.sequence DESC LIMIT 1)
+                   FROM batch";
+        for (key, highest) in self.tx.each::<((AppId, ScopedKey), Option<i64>)>(sql, batch).await? {
+            counters.entry(key).and_modify(|counter| counter.highest = highest.unwrap_or(0));
+        }
+        Ok(())
+    }
+}
+
+impl KeyNumbersMut<'_> {
+    pub(super) async fn assign(self, candidates: &mut [Candidate]) -> Result<()> {
         let mut keyed: Vec<_> = (candidates.iter_mut())
             .filter(|candidate| candidate.refusal.is_none())
             .filter_map(|c| Some(((c.message.app_id, c.message.event.scoped_key()?), c)))
@@ -76,7 +99,7 @@ impl Tx {
             .with("message_id", |(_, _, id)| id);
         let clauses = "ON CONFLICT DO NOTHING RETURNING batch.message_id";
         let mut repeated: HashSet<_> = given.iter().map(|(_, _, id)| *id).collect();
-        for id in self.insert_with::<MessageId>("key_numbers", batch, clauses).await? {
+        for id in self.tx.insert_with::<MessageId>("key_numbers", batch, clauses).await? {
             repeated.remove(&id);
         }
         for (_, candidate) in keyed.iter_mut().filter(|(_, c)| repeated.contains(&c.message.id)) {
@@ -90,11 +113,11 @@ impl Tx {
             .with("highest", |(_, counter)| counter.highest);
         let sql = "UPDATE key_counters SET highest = batch.highest FROM batch
                    WHERE key_counters.app_id == batch.app_id AND key_counters.key == batch.key";
-        self.execute_each(sql, batch).await
+        self.tx.execute_each(sql, batch).await
     }
 
     /// After a restore: makes sure that Surehook does not give these numbers, or lower ones, again.
-    pub async fn pass_numbers(&self, numbers: &BTreeMap<(AppId, Key), i64>) -> Result<()> {
+    pub async fn skip_past(self, numbers: &BTreeMap<(AppId, Key), i64>) -> Result<()> {
         let numbers: Vec<_> = numbers.iter().collect();
         let batch = Batch::of(&numbers)
             .with("app_id", |((app, _), _)| app)
@@ -105,11 +128,11 @@ impl Tx {
             .with("origin_known", |_| true);
         let clauses = "ON CONFLICT (app_id, key)
                        DO UPDATE SET highest = greatest(key_counters.highest, excluded.highest)";
-        self.upsert("key_counters", batch, clauses).await
+        self.tx.upsert("key_counters", batch, clauses).await
     }
 
     /// A key's first event decides who numbers it. The lock makes numbers follow commit order.
-    async fn lock_counters(&self, keyed: &[Keyed<'_>]) -> Result<Counters> {
+    async fn lock_counters(self, keyed: &[Keyed<'_>]) -> Result<Counters> {
         let mut keys = BTreeMap::new();
         for (key, candidate) in keyed {
             keys.entry(key).or_insert(candidate.message.event.sequence.is_some());
@@ -126,33 +149,9 @@ impl Tx {
                                                ELSE key_counters.by_publisher END,
                            undecided = FALSE
                        RETURNING app_id, key, by_publisher, highest";
-        let rows = self.insert_with("key_counters", batch, clauses).await?;
+        let rows = self.tx.insert_with("key_counters", batch, clauses).await?;
         let counter =
             |(key, by_publisher, highest)| (key, Counter { by_publisher, highest, saved: highest });
         Ok(rows.into_iter().map(counter).collect())
-    }
-
-    /// An outbox's key that is older than origins had its numbers listed, and not counted.
-    async fn count_given_numbers(
-        &self,
-        keyed: &[Keyed<'_>],
-        counters: &mut Counters,
-    ) -> Result<()> {
-        let uncounted: HashSet<_> = (keyed.iter())
-            .filter(|(_, candidate)| matches!(candidate.kind, Kind::Relayed { .. }))
-            .map(|(key, _)| key)
-            .filter(|key| key.1.origin.is_none())
-            .filter(|key| counters.get(key).is_some_and(|counter| counter.highest == 0))
-            .collect();
-        let batch = Batch::of(uncounted).with("app_id", |(app, _)| app).with("key", |(_, key)| key);
-        let sql = "SELECT batch.app_id, batch.key,
-                          (SELECT n.sequence FROM key_numbers n
-                           WHERE n.app_id = batch.app_id AND n.key = batch.key
-                           ORDER BY n.sequence DESC LIMIT 1)
-                   FROM batch";
-        for (key, highest) in self.each::<((AppId, ScopedKey), Option<i64>)>(sql, batch).await? {
-            counters.entry(key).and_modify(|counter| counter.highest = highest.unwrap_or(0));
-        }
-        Ok(())
     }
 }

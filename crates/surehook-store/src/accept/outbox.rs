@@ -7,8 +7,9 @@ use surehook_types::id::MessageId;
 use surehook_types::message::Event;
 
 use super::{Candidate, Kind, Verdict};
+use crate::Result;
+use crate::handles::{EventIds, EventIdsMut};
 use crate::sql::Batch;
-use crate::{Result, Tx};
 
 /// An outbox row. Those of one key must be given in order.
 #[derive(Clone, Debug)]
@@ -20,11 +21,11 @@ pub struct Relayed {
     pub predates_origins: bool,
 }
 
-impl Tx {
+impl EventIds<'_> {
     /// A mailbox gives no id twice, unless it has forgotten the first: it was restored or copied, or
     /// its records were pruned. A row that differs from the message with its id is then refused,
     /// for a person to judge, and so are the later rows of its key.
-    pub(super) async fn refuse_reused_ids(&self, candidates: &mut [Candidate]) -> Result<()> {
+    pub(super) async fn refuse_reused_ids(self, candidates: &mut [Candidate]) -> Result<()> {
         let repeated = |it: &Candidate| match (&it.kind, &it.refusal) {
             (Kind::Relayed { .. }, Some(Verdict::Duplicate { id })) => {
                 Some((it.message.app_id, *id))
@@ -59,10 +60,12 @@ impl Tx {
         }
         Ok(())
     }
+}
 
+impl EventIdsMut<'_> {
     /// A row that comes again after a restore gets the id under which it may have been delivered.
     /// It has claimed its event id under a new one, which showed that it is not here already.
-    pub(super) async fn restore_message_ids(&self, candidates: &mut [Candidate]) -> Result<()> {
+    pub(super) async fn restore_message_ids(self, candidates: &mut [Candidate]) -> Result<()> {
         let mut changes = Vec::new();
         for Candidate { message, refusal, kind, .. } in candidates {
             if let (None, Kind::Relayed { message_id: Some(former), .. }) = (refusal, kind) {
@@ -73,6 +76,6 @@ impl Tx {
             Batch::of(&changes).with("id", |(id, _)| id).with("former", |(_, former)| former);
         let sql = "UPDATE event_ids SET message_id = batch.former FROM batch
                    WHERE event_ids.message_id == batch.id";
-        self.execute_each(sql, batch).await
+        self.tx.execute_each(sql, batch).await
     }
 }

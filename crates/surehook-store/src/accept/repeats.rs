@@ -10,17 +10,18 @@ use surehook_types::message::Message;
 use surehook_types::name::EventId;
 
 use super::{Candidate, Verdict};
+use crate::Result;
+use crate::handles::{EventIds, EventIdsMut};
 use crate::sql::Batch;
-use crate::{Result, Tx};
 
 /// For a candidate's id: how it compares with an earlier message, and that message.
 pub(super) type Likenesses = HashMap<MessageId, (Likeness, MessageId)>;
 
-impl Tx {
+impl EventIds<'_> {
     /// Compares requests with the records of version 0.1.0, which hashed only the content. A
     /// duplicate takes the record's event id, so that claiming the id refuses it.
     pub(super) async fn compare_with_content_ids(
-        &self,
+        self,
         candidates: &mut [Candidate],
     ) -> Result<Likenesses> {
         let wanted: Vec<_> = (candidates.iter())
@@ -30,9 +31,9 @@ impl Tx {
         let sql = "SELECT e.app_id, e.event_id, e.message_id FROM batch, event_ids e
                    WHERE e.app_id == batch.app_id AND e.event_id == batch.id";
         let owners: HashMap<(AppId, EventId), MessageId> =
-            self.each(sql, batch).await?.into_iter().collect();
+            self.tx.each(sql, batch).await?.into_iter().collect();
         let ids: Vec<_> = owners.iter().map(|(&(app, _), &id)| (app, id)).collect();
-        let stored: HashMap<_, _> = (self.summaries(&ids).await?.into_iter())
+        let stored: HashMap<_, _> = (self.tx.messages().summaries(&ids).await?.into_iter())
             .map(|summary| (summary.message.id, summary.message.event))
             .collect();
 
@@ -50,11 +51,13 @@ impl Tx {
         }
         Ok(likenesses)
     }
+}
 
+impl EventIdsMut<'_> {
     /// Once event ids are claimed: marks the doubtful requests to be withheld, and keeps a copy
     /// of each duplicate that no delivery id proves to be one.
     pub(super) async fn settle_repeats(
-        &self,
+        self,
         candidates: &mut [Candidate],
         likenesses: &Likenesses,
     ) -> Result<()> {
@@ -66,7 +69,7 @@ impl Tx {
                 claims.entry((message.app_id, hash.into())).or_insert(owner);
             }
         }
-        let owners = self.claim_ids(claims).await?;
+        let owners = self.claim(claims).await?;
 
         let mut unproven: Vec<(&Message, MessageId)> = Vec::new();
         for Candidate { message, refusal, kind, .. } in candidates {
@@ -89,7 +92,7 @@ impl Tx {
                 message.event.note_same_body(original);
             }
         }
-        self.keep_duplicates(&unproven).await
+        self.tx.incidents().keep_duplicates(&unproven).await
     }
 }
 

@@ -2,7 +2,7 @@
 //!
 //! Routes are cached, and each transaction checks them against the application's routing version.
 //! So an endpoint gets every message published after its creation, on whichever node. A version is
-//! never used twice, even after a restore: see [`Tx::version_floor`].
+//! never used twice, even after a restore: see [`WriteTx::version_floor`](crate::WriteTx::version_floor).
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, Mutex};
@@ -12,8 +12,9 @@ use surehook_types::id::{AppId, EndpointId, Id};
 use surehook_types::message::Event;
 use surehook_types::name::Uid;
 
-use crate::sql::{Batch, Json, Mode, params};
-use crate::{Ref, Result, Store, Tx};
+use crate::handles::Routes;
+use crate::sql::{Batch, Json, params};
+use crate::{ReadTx, Ref, Result, Store};
 
 /// Applications and endpoints together. The cache starts over when it would hold more.
 const MAX_CACHED: usize = 100_000;
@@ -25,7 +26,7 @@ const MAX_ROUTES: usize = 25_000;
 const PAGE: usize = 1_000;
 
 /// Absent if they are too many to read now, or to keep.
-pub(super) type Routes = Option<Arc<[Route]>>;
+pub(super) type KnownRoutes = Option<Arc<[Route]>>;
 
 pub(crate) struct Route {
     pub endpoint_id: EndpointId,
@@ -45,12 +46,12 @@ pub(crate) struct RouteCache(Mutex<Cached>);
 
 #[derive(Default)]
 struct Cached {
-    by_app: HashMap<AppId, (i64, Routes)>,
+    by_app: HashMap<AppId, (i64, KnownRoutes)>,
     added: usize,
 }
 
 impl RouteCache {
-    fn get(&self, app: AppId, version: i64) -> Option<Routes> {
+    fn get(&self, app: AppId, version: i64) -> Option<KnownRoutes> {
         let cached = self.0.lock().expect("never poisoned");
         cached
             .by_app
@@ -59,7 +60,7 @@ impl RouteCache {
             .map(|(_, routes)| routes.clone())
     }
 
-    fn put(&self, app: AppId, version: i64, routes: Routes) {
+    fn put(&self, app: AppId, version: i64, routes: KnownRoutes) {
         let mut cached = self.0.lock().expect("never poisoned");
         if cached.added > MAX_CACHED {
             *cached = Cached::default();
@@ -73,21 +74,21 @@ impl Store {
     /// Caches the routes of an application that has too many for an accepting transaction to read.
     /// If few of its endpoints want each message, its next ones then need not be deferred.
     pub(super) async fn warm_routes(&self, app: AppId) -> Result<()> {
-        let warm = move |tx: Tx| async move {
-            let Some(version) = tx.routing_version(app).await? else { return Ok(()) };
-            if let (None, 1..) = tx.routes(app, version, MAX_ROUTES).await? {
+        let warm = move |tx: ReadTx| async move {
+            let Some(version) = tx.routes().version(app).await? else { return Ok(()) };
+            if let (None, 1..) = tx.routes().at_version(app, version, MAX_ROUTES).await? {
                 tx.shared().routes.put(app, version, None);
             }
             Ok(())
         };
-        self.database.transact(Mode::Read, warm).await
+        self.database.read(warm).await
     }
 }
 
-impl Tx {
+impl Routes<'_> {
     /// The id and routing version of each of these applications that exists.
     pub(super) async fn resolve_applications(
-        &self,
+        self,
         names: impl Iterator<Item = &Ref<AppId>>,
     ) -> Result<HashMap<Ref<AppId>, (AppId, i64)>> {
         let (mut ids, mut uids) = (BTreeSet::new(), BTreeSet::new());
@@ -99,7 +100,8 @@ impl Tx {
         }
         let sql = "SELECT a.id, a.routing_version FROM batch, applications a
                    WHERE a.id == batch.id AND a.kind <> 'system'";
-        let by_id: Vec<(AppId, i64)> = self.each(sql, Batch::of(&ids).with("id", |id| id)).await?;
+        let by_id: Vec<(AppId, i64)> =
+            self.tx.each(sql, Batch::of(&ids).with("id", |id| id)).await?;
         // In a join, the planner may read every customer's application if it takes them for few.
         let of_uid = |column| {
             format!(
@@ -110,7 +112,7 @@ impl Tx {
         let sql =
             format!("SELECT batch.uid, {}, {} FROM batch", of_uid("id"), of_uid("routing_version"));
         let by_uid: Vec<(Uid, Option<AppId>, Option<i64>)> =
-            self.each(&sql, Batch::of(&uids).with("uid", |uid| uid)).await?;
+            self.tx.each(&sql, Batch::of(&uids).with("uid", |uid| uid)).await?;
 
         let by_id = by_id.into_iter().map(|app| (Ref::Id(app.0), app));
         let by_uid = by_uid
@@ -119,37 +121,37 @@ impl Tx {
         Ok(by_id.chain(by_uid).collect())
     }
 
-    pub(super) async fn routing_version(&self, app: AppId) -> Result<Option<i64>> {
-        self.first("SELECT routing_version FROM applications WHERE id = $1", params![app]).await
+    pub(super) async fn version(self, app: AppId) -> Result<Option<i64>> {
+        self.tx.first("SELECT routing_version FROM applications WHERE id = $1", params![app]).await
     }
 
     /// The routes of a routing version that was read before, or newer ones, unless that takes
     /// reading more than `limit` endpoints. Also gives how many it read.
-    pub(super) async fn routes(
-        &self,
+    pub(super) async fn at_version(
+        self,
         app: AppId,
         version: i64,
         limit: usize,
-    ) -> Result<(Routes, usize)> {
-        if let Some(routes) = self.shared().routes.get(app, version) {
+    ) -> Result<(KnownRoutes, usize)> {
+        if let Some(routes) = self.tx.shared().routes.get(app, version) {
             return Ok((routes, 0));
         }
-        let (routes, read) = self.read_routes(app, limit).await?;
+        let (routes, read) = self.load(app, limit).await?;
         // Newer routes must not be kept under this version, which a restore could bring back.
-        if routes.is_some() && self.routing_version(app).await? == Some(version) {
-            self.shared().routes.put(app, version, routes.clone());
+        if routes.is_some() && self.version(app).await? == Some(version) {
+            self.tx.shared().routes.put(app, version, routes.clone());
         }
         Ok((routes, read))
     }
 
-    async fn read_routes(&self, app: AppId, limit: usize) -> Result<(Routes, usize)> {
+    async fn load(self, app: AppId, limit: usize) -> Result<(KnownRoutes, usize)> {
         let sql = "SELECT id, version, CASE WHEN disabled_at IS NULL THEN settings END
                    FROM endpoints WHERE app_id = $1 AND id > $2 ORDER BY id LIMIT $3";
         let (mut routes, mut read, mut after) = (Vec::new(), 0, EndpointId::from_bits(0));
         while read <= limit {
             let wanted = PAGE.min((limit - read).saturating_add(1));
             let rows: Vec<(_, _, Option<Json<EndpointSettings>>)> =
-                self.all(sql, params![app, after, wanted]).await?;
+                self.tx.all(sql, params![app, after, wanted]).await?;
             let is_last = rows.len() < wanted;
             read += rows.len();
             for (endpoint_id, version, settings) in rows {
@@ -169,11 +171,11 @@ impl Tx {
     }
 
     /// What each of an application's enabled endpoints wants.
-    pub async fn subscriptions(&self, app: AppId) -> Result<Vec<Subscription>> {
-        Ok(self.current_routes(app).await?.iter().map(|it| it.subscription.clone()).collect())
+    pub async fn subscriptions(self, app: AppId) -> Result<Vec<Subscription>> {
+        Ok(self.current(app).await?.iter().map(|it| it.subscription.clone()).collect())
     }
 
-    pub(crate) async fn current_routes(&self, app: AppId) -> Result<Arc<[Route]>> {
-        Ok(self.read_routes(app, usize::MAX).await?.0.unwrap_or_default())
+    pub(crate) async fn current(self, app: AppId) -> Result<Arc<[Route]>> {
+        Ok(self.load(app, usize::MAX).await?.0.unwrap_or_default())
     }
 }

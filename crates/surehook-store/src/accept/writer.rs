@@ -17,10 +17,9 @@ use tokio::sync::{Mutex, mpsc, oneshot};
 use super::fan_out::{MAX_DELIVERIES, Widths};
 use super::{Kind, Publish, Receipt, Relayed, Submission, Verdict};
 use crate::metrics::METRICS;
-use crate::sql::Mode;
 use crate::store::{Database, PATIENCE};
 use crate::thread::WriterThread;
-use crate::{Error, Ref, Result, Store, Tx};
+use crate::{Error, Ref, Result, Store, WriteTx};
 
 const MAX_WAITING: usize = 4_096;
 
@@ -223,15 +222,15 @@ impl Batch {
 async fn commit(database: Database, batch: Arc<Mutex<Batch>>) {
     // The batch is filled once the transaction is open, so it takes in all that came meanwhile.
     let shared = batch.clone();
-    let accept = |tx: Tx| async move {
+    let accept = |tx: WriteTx| async move {
         let mut batch = shared.lock().await;
         batch.fill();
-        let (receipts, widths) = tx.accept(&batch.requests).await?;
+        let (receipts, widths) = tx.messages().accept(&batch.requests).await?;
         batch.learn(&receipts, &widths);
-        Ok((receipts, tx.take_hints()))
+        Ok((receipts, tx.take_wakeups()))
     };
     let began = Instant::now();
-    let receipts: Result<_> = database.transact(Mode::Write, accept).await;
+    let receipts: Result<_> = database.write(accept).await;
 
     let mut batch = batch.lock().await;
     if receipts.is_err() {
@@ -247,7 +246,7 @@ async fn commit(database: Database, batch: Arc<Mutex<Batch>>) {
             }
             (receipts.into_iter().map(Ok).collect(), hints)
         }
-        Err(error) if error.is_passing() || requests.len() == 1 => {
+        Err(error) if error.is_transient() || requests.len() == 1 => {
             (vec![Err(error); requests.len()], Vec::new())
         }
         Err(_) => (commit_each_alone(&database, requests).await, Vec::new()),
@@ -263,8 +262,9 @@ async fn commit(database: Database, batch: Arc<Mutex<Batch>>) {
 async fn commit_each_alone(database: &Database, requests: Vec<Submission>) -> Vec<Result<Receipt>> {
     let mut results = Vec::new();
     for request in requests {
-        let alone = |tx: Tx| async move { Ok(tx.accept(&[request]).await?.0.remove(0)) };
-        results.push(database.transact(Mode::Write, alone).await);
+        let alone =
+            |tx: WriteTx| async move { Ok(tx.messages().accept(&[request]).await?.0.remove(0)) };
+        results.push(database.write(alone).await);
     }
     results
 }

@@ -5,10 +5,11 @@ use surehook_types::Invalid;
 use surehook_types::id::{AppId, EndpointId};
 
 use super::{Ref, check_uid};
+use crate::handles::{Applications, ApplicationsMut, Endpoints, RoutesMut};
 use crate::span::Walk;
 use crate::sql::{Batch, FromRow, Json, Query, Row, params};
 use crate::upkeep::Chore;
-use crate::{Error, Page, PageRequest, Result, Tx, Work};
+use crate::{Error, Page, PageRequest, Result, Work};
 
 const UID_TAKEN: &str = "an application with this uid exists already";
 
@@ -38,29 +39,30 @@ impl Query {
     }
 }
 
-impl Tx {
-    pub async fn find_application(&self, name: &Ref<AppId>) -> Result<Option<Application>> {
-        Ok(self.select(applications().of_kind("customer", Some(name)), "").await?.pop())
+impl Applications<'_> {
+    pub async fn find(self, name: &Ref<AppId>) -> Result<Option<Application>> {
+        Ok(self.tx.select(applications().of_kind("customer", Some(name)), "").await?.pop())
     }
 
-    pub async fn application(&self, name: &Ref<AppId>) -> Result<Application> {
-        self.find_application(name).await?.ok_or(Error::NotFound("application"))
+    pub async fn get(self, name: &Ref<AppId>) -> Result<Application> {
+        self.find(name).await?.ok_or(Error::NotFound("application"))
     }
 
     /// Those of these that exist, of whatever kind.
-    pub(crate) async fn owners(
-        &self,
+    pub(crate) async fn by_ids(
+        self,
         ids: impl IntoIterator<Item = AppId>,
     ) -> Result<HashMap<AppId, Application>> {
         let ids = BTreeSet::from_iter(ids);
         let sql = "SELECT a.id, a.settings, a.updated_at FROM batch, applications a
                    WHERE a.id == batch.id";
-        let owners: Vec<Application> = self.each(sql, Batch::of(&ids).with("id", |id| id)).await?;
+        let owners: Vec<Application> =
+            self.tx.each(sql, Batch::of(&ids).with("id", |id| id)).await?;
         Ok(owners.into_iter().map(|owner| (owner.id, owner)).collect())
     }
 
-    pub async fn list_applications(
-        &self,
+    pub async fn list(
+        self,
         filter: ApplicationFilter,
         request: PageRequest<AppId>,
     ) -> Result<Page<Application, AppId>> {
@@ -76,91 +78,91 @@ impl Tx {
             );
         }
         let ids = Query::new("SELECT a.id FROM applications a");
-        let walk = Walk { ids, column: "a.id", span: self.span(None, None, &request).await? };
-        self.page_of_walk(walk, query, &request, |app: &Application| app.id).await
+        let walk =
+            Walk { ids, column: "a.id", span: self.tx.pages().span(None, None, &request).await? };
+        self.tx.pages().of_walk(walk, query, &request, |app: &Application| app.id).await
     }
+}
 
-    pub async fn create_application(&self, settings: ApplicationSettings) -> Result<Application> {
-        match self.ensure_application(settings).await? {
+impl Endpoints<'_> {
+    pub(crate) async fn ids_of(self, id: AppId) -> Result<Vec<EndpointId>> {
+        self.tx.all("SELECT id FROM endpoints WHERE app_id = $1", params![id]).await
+    }
+}
+
+impl ApplicationsMut<'_> {
+    pub async fn create(self, settings: ApplicationSettings) -> Result<Application> {
+        match self.ensure(settings).await? {
             (application, true) => Ok(application),
             (_, false) => Err(Error::Conflict(UID_TAKEN.into())),
         }
     }
 
     /// Gives the application with this uid, and whether it had to be created.
-    pub async fn ensure_application(
-        &self,
-        settings: ApplicationSettings,
-    ) -> Result<(Application, bool)> {
+    pub async fn ensure(self, settings: ApplicationSettings) -> Result<(Application, bool)> {
         settings.check()?;
         check_uid::<AppId>(settings.uid.as_ref())?;
-        let id = self.new_id();
-        let created = self.insert_application(id, "customer", &settings).await?;
+        let id = self.tx.new_id();
+        let created = self.insert(id, "customer", &settings).await?;
         match settings.uid.clone() {
-            Some(uid) if !created => Ok((self.application(&Ref::Uid(uid)).await?, false)),
-            _ => Ok((Application { id, settings, updated_at: self.now() }, true)),
+            Some(uid) if !created => Ok((self.get(&Ref::Uid(uid)).await?, false)),
+            _ => Ok((Application { id, settings, updated_at: self.tx.now() }, true)),
         }
     }
 
-    pub(crate) async fn insert_application(
-        &self,
+    pub(crate) async fn insert(
+        self,
         id: AppId,
         kind: &str,
         settings: &ApplicationSettings,
     ) -> Result<bool> {
         let sql = "INSERT INTO applications (id, kind, uid, settings, routing_version, updated_at)
                    VALUES ($1, $2, $3, $4, 0, $5) ON CONFLICT (kind, uid) DO NOTHING RETURNING id";
-        let params = params![id, kind, settings.uid, Json(settings), self.now()];
-        Ok(self.first::<AppId>(sql, params).await?.is_some())
+        let params = params![id, kind, settings.uid, Json(settings), self.tx.now()];
+        Ok(self.tx.first::<AppId>(sql, params).await?.is_some())
     }
 
     /// Replaces an application's settings with what `edit` makes of the present ones.
-    pub async fn update_application(
-        &self,
+    pub async fn update(
+        self,
         id: AppId,
         edit: impl FnOnce(&ApplicationSettings) -> Result<ApplicationSettings, Invalid>,
     ) -> Result<Application> {
-        self.seize_first_lanes(id).await?;
+        self.tx.lanes().lock_first_of(id).await?;
         let query = applications().of_kind("customer", Some(&Ref::Id(id)));
-        let before: Option<Application> = self.select(query, "FOR UPDATE").await?.pop();
+        let before: Option<Application> = self.tx.select(query, "FOR UPDATE").await?.pop();
         let before = before.ok_or(Error::NotFound("application"))?.settings;
 
         let settings = edit(&before)?;
         settings.check().and(check_uid::<AppId>(settings.uid.as_ref()))?;
-        self.save_application(id, &settings).await.map_err(|error| error.or_conflict(UID_TAKEN))?;
+        self.save(id, &settings).await.map_err(|error| error.or_conflict(UID_TAKEN))?;
 
         if settings.throttle_rate != before.throttle_rate {
-            self.start_chore(id, Chore::RefreshEndpoints).await?;
+            self.tx.chores().start(id, Chore::RefreshEndpoints).await?;
         }
-        Ok(Application { id, settings, updated_at: self.now() })
+        Ok(Application { id, settings, updated_at: self.tx.now() })
     }
 
-    pub(crate) async fn save_application(
-        &self,
-        id: AppId,
-        settings: &ApplicationSettings,
-    ) -> Result<()> {
+    pub(crate) async fn save(self, id: AppId, settings: &ApplicationSettings) -> Result<()> {
         let sql = "UPDATE applications SET uid = $2, settings = $3, updated_at = $4 WHERE id = $1";
-        self.execute(sql, params![id, settings.uid, Json(settings), self.now()]).await
+        self.tx.execute(sql, params![id, settings.uid, Json(settings), self.tx.now()]).await
     }
 
     /// An endpoint without an application counts as deleted, so a lane that the first step does not
     /// reach stops at its next read. The rows are deleted in the background.
-    pub async fn delete_application(&self, id: AppId) -> Result<()> {
-        self.seize_first_lanes(id).await?;
-        self.execute("DELETE FROM applications WHERE id = $1", params![id]).await?;
-        self.start_chore(id, Chore::DeleteEndpoints).await?;
-        self.start_task(id, None, Work::PurgeApplication).await.map(drop)
+    pub async fn delete(self, id: AppId) -> Result<()> {
+        self.tx.lanes().lock_first_of(id).await?;
+        self.tx.execute("DELETE FROM applications WHERE id = $1", params![id]).await?;
+        self.tx.chores().start(id, Chore::DeleteEndpoints).await?;
+        self.tx.tasks().start(id, None, Work::PurgeApplication).await.map(drop)
     }
+}
 
+impl RoutesMut<'_> {
     /// Makes every node route this application's next message afresh. Locks its row.
-    pub(crate) async fn raise_routing_version(&self, id: AppId) -> Result<bool> {
+    pub(crate) async fn raise_version(self, id: AppId) -> Result<bool> {
         let sql = "UPDATE applications SET routing_version = greatest(routing_version + 1, $2)
                    WHERE id = $1 RETURNING id";
-        Ok(self.first::<AppId>(sql, params![id, self.version_floor()]).await?.is_some())
-    }
-
-    pub(crate) async fn endpoint_ids(&self, id: AppId) -> Result<Vec<EndpointId>> {
-        self.all("SELECT id FROM endpoints WHERE app_id = $1", params![id]).await
+        Ok(self.tx.first::<AppId>(sql, params![id, self.tx.version_floor()]).await?.is_some())
     }
 }

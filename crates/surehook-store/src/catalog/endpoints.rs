@@ -6,9 +6,10 @@ use surehook_types::id::{AppId, EndpointId, Id};
 use surehook_types::time::Timestamp;
 
 use super::{Ref, check_uid};
+use crate::handles::{Endpoints, EndpointsMut};
 use crate::span::Walk;
 use crate::sql::{FromRow, Json, Query, Row, Value, params};
-use crate::{Error, Page, PageRequest, Result, Tx, Work};
+use crate::{Error, Page, PageRequest, Result, Work};
 
 const UID_TAKEN: &str = "an endpoint with this uid exists already";
 
@@ -59,130 +60,149 @@ impl FromRow for Stored {
     }
 }
 
-impl Tx {
-    pub async fn find_endpoint(
-        &self,
-        app: AppId,
-        name: &Ref<EndpointId>,
-    ) -> Result<Option<Endpoint>> {
+impl Endpoints<'_> {
+    pub async fn find(self, app: AppId, name: &Ref<EndpointId>) -> Result<Option<Endpoint>> {
         let query = endpoints().and("e.app_id = ?", app).named("e", name);
-        let query = query.and_sql(&self.sees_endpoint("e.id"));
-        self.select(query, "").await?.pop().map(|stored| self.reveal(stored)).transpose()
+        let query = query.and_sql(&self.tx.visibility().of_endpoint("e.id"));
+        self.tx.select(query, "").await?.pop().map(|stored| self.unseal(stored)).transpose()
     }
 
-    pub async fn endpoint(&self, app: AppId, name: &Ref<EndpointId>) -> Result<Endpoint> {
-        self.find_endpoint(app, name).await?.ok_or(Error::NotFound("endpoint"))
+    pub async fn get(self, app: AppId, name: &Ref<EndpointId>) -> Result<Endpoint> {
+        self.find(app, name).await?.ok_or(Error::NotFound("endpoint"))
     }
 
-    pub(crate) async fn endpoint_with_application(
-        &self,
+    pub(crate) async fn find_with_application(
+        self,
         id: EndpointId,
     ) -> Result<Option<(Endpoint, ApplicationSettings)>> {
-        let stored: Option<Stored> = self.select(endpoints().and("e.id = ?", id), "").await?.pop();
+        let stored: Option<Stored> =
+            self.tx.select(endpoints().and("e.id = ?", id), "").await?.pop();
         let Some(stored) = stored else { return Ok(None) };
         let application = stored.application.clone();
-        Ok(Some((self.reveal(stored)?, application)))
+        Ok(Some((self.unseal(stored)?, application)))
     }
 
-    pub async fn list_endpoints(
-        &self,
+    pub async fn list(
+        self,
         app: AppId,
         request: PageRequest<EndpointId>,
     ) -> Result<Page<Endpoint, EndpointId>> {
-        let query = endpoints().and("e.app_id = ?", app).and_sql(&self.sees_endpoint("e.id"));
+        let query =
+            endpoints().and("e.app_id = ?", app).and_sql(&self.tx.visibility().of_endpoint("e.id"));
         let ids = Query::new("SELECT e.id FROM endpoints e").and("e.app_id = ?", app);
-        let walk = Walk { ids, column: "e.id", span: self.span(None, None, &request).await? };
-        let page = self.page_of_walk(walk, query, &request, |stored: &Stored| stored.id).await?;
-        page.try_map(|stored| self.reveal(stored))
+        let walk =
+            Walk { ids, column: "e.id", span: self.tx.pages().span(None, None, &request).await? };
+        let page =
+            self.tx.pages().of_walk(walk, query, &request, |stored: &Stored| stored.id).await?;
+        page.try_map(|stored| self.unseal(stored))
     }
 
-    pub async fn create_endpoint(&self, endpoint: &mut Endpoint) -> Result<()> {
-        if !self.raise_routing_version(endpoint.app_id).await? {
+    fn unseal(self, stored: Stored) -> Result<Endpoint> {
+        let credentials = self.tx.vault().unseal(stored.id.bits(), &stored.credentials)?;
+        Ok(Endpoint {
+            id: stored.id,
+            app_id: stored.app_id,
+            version: stored.version,
+            settings: stored.settings,
+            credentials: serde_json::from_slice(&credentials).map_err(Error::internal)?,
+            inherited_rate: stored.application.throttle_rate,
+            paused_at: stored.paused_at,
+            disabled_at: stored.disabled_at,
+            gone: stored.gone,
+            changed_before_disabled_at: stored.changed_before_disabled_at,
+            updated_at: stored.updated_at,
+        })
+    }
+}
+
+impl EndpointsMut<'_> {
+    pub async fn create(self, endpoint: &mut Endpoint) -> Result<()> {
+        if !self.tx.routes().raise_version(endpoint.app_id).await? {
             return Err(Error::NotFound("application"));
         }
-        self.bind_to_source(endpoint).await?;
+        self.tx.sources().bind_endpoint(endpoint).await?;
         let sql = "INSERT INTO endpoints (id, app_id, uid, version, settings, credentials,
                                           paused_at, disabled_at, gone, updated_at,
                                           changed_before_disabled_at)
                    VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)";
-        let saved = self.execute(sql, &self.columns(endpoint).await?).await;
+        let saved = self.tx.execute(sql, &self.columns(endpoint).await?).await;
         saved.map_err(|error| error.or_conflict(UID_TAKEN))?;
-        self.keep_former_route(endpoint.id, false).await?;
+        self.tx.routes().keep_former(endpoint.id, false).await?;
         let sql = "INSERT INTO lanes (endpoint_id, app_id, epoch, state) VALUES ($1, $2, 0, '{}')";
-        self.execute(sql, params![endpoint.id, endpoint.app_id]).await
+        self.tx.execute(sql, params![endpoint.id, endpoint.app_id]).await
     }
 
     /// Lets `edit` change an endpoint, and tells its lane.
-    pub async fn update_endpoint(
-        &self,
+    pub async fn update(
+        self,
         app: AppId,
         id: EndpointId,
         edit: impl FnOnce(&mut Endpoint) -> Result<(), Invalid>,
     ) -> Result<Endpoint> {
-        self.update_endpoint_replaying(app, id, None, edit).await
+        self.update_replaying(app, id, None, edit).await
     }
 
     /// If `edit` enables the endpoint, `replay` says whether it is sent what it missed. By default
     /// it is if a 410 disabled it.
-    pub async fn update_endpoint_replaying(
-        &self,
+    pub async fn update_replaying(
+        self,
         app: AppId,
         id: EndpointId,
         replay: Option<bool>,
         edit: impl FnOnce(&mut Endpoint) -> Result<(), Invalid>,
     ) -> Result<Endpoint> {
-        let lanes = self.seize_lanes([id]).await?;
-        let before = self.endpoint(app, &Ref::Id(id)).await?;
+        let lanes = self.tx.lanes().lock([id]).await?;
+        let before = self.get(app, &Ref::Id(id)).await?;
         let mut endpoint = before.clone();
         edit(&mut endpoint)?;
-        self.save_endpoint(&mut endpoint).await?;
+        self.save(&mut endpoint).await?;
 
         if endpoint.settings.ordering != before.settings.ordering {
-            self.forget_order(app, id).await?;
+            self.tx.order().forget(app, id).await?;
         }
         if endpoint.settings.disabled && !before.settings.disabled {
-            self.tell_disabled_by_hand(id).await?;
+            self.tx.notices().raise_disabled_by_hand(id).await?;
         }
         if before.settings.disabled && !endpoint.settings.disabled && replay.unwrap_or(before.gone)
         {
-            self.start_catch_up(&before).await?;
+            self.tx.catch_ups().start(&before).await?;
         }
-        self.announce_change(&lanes).await?;
+        self.tx.lanes().wake_changed(&lanes).await?;
         Ok(endpoint)
     }
 
     /// The caller holds the lane's lock.
-    pub(crate) async fn save_endpoint(&self, endpoint: &mut Endpoint) -> Result<()> {
-        endpoint.version = (endpoint.version + 1).max(self.version_floor());
-        endpoint.updated_at = self.now();
-        if self.raise_routing_version(endpoint.app_id).await? {
-            self.keep_former_route(endpoint.id, true).await?;
+    pub(crate) async fn save(self, endpoint: &mut Endpoint) -> Result<()> {
+        endpoint.version = (endpoint.version + 1).max(self.tx.version_floor());
+        endpoint.updated_at = self.tx.now();
+        if self.tx.routes().raise_version(endpoint.app_id).await? {
+            self.tx.routes().keep_former(endpoint.id, true).await?;
         }
-        self.bind_to_source(endpoint).await?;
+        self.tx.sources().bind_endpoint(endpoint).await?;
         let sql = "UPDATE endpoints
                    SET uid = $3, version = $4, settings = $5, credentials = $6, paused_at = $7,
                        disabled_at = $8, gone = $9, updated_at = $10, changed_before_disabled_at = $11
                    WHERE id = $1 AND app_id = $2";
-        let saved = self.execute(sql, &self.columns(endpoint).await?).await;
+        let saved = self.tx.execute(sql, &self.columns(endpoint).await?).await;
         saved.map_err(|error| error.or_conflict(UID_TAKEN))
     }
 
     /// Stops its deliveries at once, and cancels the pending ones in the background.
-    pub async fn delete_endpoint(&self, app: AppId, id: EndpointId) -> Result<()> {
-        let lanes = self.seize_lanes([id]).await?;
-        self.announce_change(&lanes).await?;
-        self.execute("DELETE FROM lanes WHERE endpoint_id = $1", params![id]).await?;
-        self.raise_routing_version(app).await?;
-        self.remember_visibility(id).await?;
-        self.execute("DELETE FROM endpoints WHERE id = $1", params![id]).await?;
-        self.execute("DELETE FROM emails WHERE subject_id = $1", params![id]).await?;
-        self.start_task(app, Some(id), Work::PurgeEndpoint).await.map(drop)
+    pub async fn delete(self, app: AppId, id: EndpointId) -> Result<()> {
+        let lanes = self.tx.lanes().lock([id]).await?;
+        self.tx.lanes().wake_changed(&lanes).await?;
+        self.tx.execute("DELETE FROM lanes WHERE endpoint_id = $1", params![id]).await?;
+        self.tx.routes().raise_version(app).await?;
+        self.tx.visibility().remember_endpoint(id).await?;
+        self.tx.execute("DELETE FROM endpoints WHERE id = $1", params![id]).await?;
+        self.tx.execute("DELETE FROM emails WHERE subject_id = $1", params![id]).await?;
+        self.tx.tasks().start(app, Some(id), Work::PurgeEndpoint).await.map(drop)
     }
 
-    async fn columns(&self, endpoint: &Endpoint) -> Result<[Value; 11]> {
+    async fn columns(self, endpoint: &Endpoint) -> Result<[Value; 11]> {
         check_uid::<EndpointId>(endpoint.settings.uid.as_ref())?;
         let credentials = serde_json::to_vec(&endpoint.credentials).map_err(Error::internal)?;
-        let credentials = self.seal(endpoint.id.bits(), &credentials).await?;
+        let credentials = self.tx.vault().seal(endpoint.id.bits(), &credentials).await?;
         let columns = params![
             endpoint.id,
             endpoint.app_id,
@@ -197,22 +217,5 @@ impl Tx {
             endpoint.changed_before_disabled_at,
         ];
         Ok(columns.clone())
-    }
-
-    fn reveal(&self, stored: Stored) -> Result<Endpoint> {
-        let credentials = self.unseal(stored.id.bits(), &stored.credentials)?;
-        Ok(Endpoint {
-            id: stored.id,
-            app_id: stored.app_id,
-            version: stored.version,
-            settings: stored.settings,
-            credentials: serde_json::from_slice(&credentials).map_err(Error::internal)?,
-            inherited_rate: stored.application.throttle_rate,
-            paused_at: stored.paused_at,
-            disabled_at: stored.disabled_at,
-            gone: stored.gone,
-            changed_before_disabled_at: stored.changed_before_disabled_at,
-            updated_at: stored.updated_at,
-        })
     }
 }

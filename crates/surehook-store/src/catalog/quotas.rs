@@ -2,38 +2,41 @@
 
 use surehook_types::id::AppId;
 
+use crate::handles::{Quotas, QuotasMut};
 use crate::sql::{Query, params};
-use crate::{Result, Tx, Work};
+use crate::{Result, Work};
 
-impl Tx {
+impl Quotas<'_> {
     /// Creating an endpoint locks its application, so two that are created at once see each other.
-    pub async fn has_more_endpoints_than(&self, app: AppId, most: u32) -> Result<bool> {
+    pub async fn has_more_endpoints_than(self, app: AppId, most: u32) -> Result<bool> {
         let query = Query::new("SELECT TRUE FROM endpoints e").and("e.app_id = ?", app);
-        self.has_more_than(query.and_sql(&self.sees_endpoint("e.id")), most).await
-    }
-
-    /// Counts unfinished tasks, but not those that remove a deleted endpoint. It locks the
-    /// application, so that two that are started at once see each other.
-    pub async fn has_more_tasks_than(&self, app: AppId, most: u32) -> Result<bool> {
-        let lock = "SELECT id FROM applications WHERE id = $1 FOR NO KEY UPDATE";
-        self.first::<AppId>(lock, params![app]).await?;
-        let query = self.unfinished_tasks(app).and("kind <> ?", Work::PurgeEndpoint.kind());
-        self.has_more_than(query, most).await
+        self.has_more_than(query.and_sql(&self.tx.visibility().of_endpoint("e.id")), most).await
     }
 
     /// Counts the deleted endpoints that are still being removed.
-    pub async fn has_more_deletions_than(&self, app: AppId, most: u32) -> Result<bool> {
+    pub async fn has_more_deletions_than(self, app: AppId, most: u32) -> Result<bool> {
         let query = self.unfinished_tasks(app).and("kind = ?", Work::PurgeEndpoint.kind());
         self.has_more_than(query, most).await
     }
 
-    fn unfinished_tasks(&self, app: AppId) -> Query {
+    fn unfinished_tasks(self, app: AppId) -> Query {
         let query = Query::new("SELECT TRUE FROM tasks").and("app_id = ?", app);
-        self.visible_tasks(query.and_sql("NOT finished"))
+        self.tx.visibility().confine_tasks(query.and_sql("NOT finished"))
     }
 
-    async fn has_more_than(&self, query: Query, most: u32) -> Result<bool> {
-        let beyond: Vec<bool> = self.select(query, &format!("LIMIT 1 OFFSET {most}")).await?;
+    async fn has_more_than(self, query: Query, most: u32) -> Result<bool> {
+        let beyond: Vec<bool> = self.tx.select(query, &format!("LIMIT 1 OFFSET {most}")).await?;
         Ok(!beyond.is_empty())
+    }
+}
+
+impl QuotasMut<'_> {
+    /// Counts unfinished tasks, but not those that remove a deleted endpoint. It locks the
+    /// application, so that two that are started at once see each other.
+    pub async fn has_more_tasks_than(self, app: AppId, most: u32) -> Result<bool> {
+        let lock = "SELECT id FROM applications WHERE id = $1 FOR NO KEY UPDATE";
+        self.tx.first::<AppId>(lock, params![app]).await?;
+        let query = self.unfinished_tasks(app).and("kind <> ?", Work::PurgeEndpoint.kind());
+        self.has_more_than(query, most).await
     }
 }

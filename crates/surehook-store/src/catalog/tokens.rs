@@ -8,8 +8,9 @@ use surehook_types::name::Label;
 use surehook_types::time::Timestamp;
 
 use super::Ref;
+use crate::handles::{Tokens, TokensMut};
 use crate::sql::{Batch, FromRow, Json, Query, Row, params};
-use crate::{Error, Page, PageRequest, Result, Tx};
+use crate::{Error, Page, PageRequest, Result};
 
 const SELECT: &str = "SELECT id, name, scope, expires_at FROM tokens";
 
@@ -26,8 +27,46 @@ impl FromRow for Token {
     }
 }
 
-impl Tx {
-    pub async fn create_token(&self, token: &Token, hash: TokenHash) -> Result<()> {
+impl Tokens<'_> {
+    /// A session lasts no longer than its parent, and a portal token no longer than its application.
+    pub async fn find(self, hash: TokenHash) -> Result<Option<Token>> {
+        let sql = format!("{SELECT} WHERE hash = $1");
+        let Some(token) = self.tx.first::<Token>(&sql, params![Bytes::from_owner(hash)]).await?
+        else {
+            return Ok(None);
+        };
+        Ok(match token.scope {
+            Scope::Session { parent: Some(parent) } => {
+                self.find_listed(parent).await?.map(|parent| Token {
+                    expires_at: Timestamp::earliest(token.expires_at, parent.expires_at),
+                    ..token
+                })
+            }
+            Scope::Portal(Portal { app_id, .. }) => {
+                self.tx.applications().find(&Ref::Id(app_id)).await?.map(|_| token)
+            }
+            _ => Some(token),
+        })
+    }
+
+    /// An admin or metrics token.
+    pub async fn get(self, id: TokenId) -> Result<Token> {
+        self.find_listed(id).await?.ok_or(Error::NotFound("token"))
+    }
+
+    async fn find_listed(self, id: TokenId) -> Result<Option<Token>> {
+        self.tx.first(&format!("{SELECT} WHERE id = $1 AND listed"), params![id]).await
+    }
+
+    /// Lists the admin and metrics tokens.
+    pub async fn list(self, request: PageRequest<TokenId>) -> Result<Page<Token, TokenId>> {
+        let query = Query::new(SELECT).and_sql("listed");
+        self.tx.pages().by_id(query, "id", request, |token: &Token| token.id).await
+    }
+}
+
+impl TokensMut<'_> {
+    pub async fn create(self, token: &Token, hash: TokenHash) -> Result<()> {
         let Token { id, name, scope, expires_at } = token;
         let sql =
             "INSERT INTO tokens (id, hash, name, scope, listed, app_id, session_id, expires_at)
@@ -42,66 +81,26 @@ impl Tx {
             scope.portal().and_then(|portal| portal.session_id.as_ref()),
             expires_at,
         ];
-        self.execute(sql, params).await
-    }
-
-    /// A session lasts no longer than its parent, and a portal token no longer than its application.
-    pub async fn find_token(&self, hash: TokenHash) -> Result<Option<Token>> {
-        let sql = format!("{SELECT} WHERE hash = $1");
-        let Some(token) = self.first::<Token>(&sql, params![Bytes::from_owner(hash)]).await? else {
-            return Ok(None);
-        };
-        Ok(match token.scope {
-            Scope::Session { parent: Some(parent) } => {
-                self.find_listed_token(parent).await?.map(|parent| Token {
-                    expires_at: Timestamp::earliest(token.expires_at, parent.expires_at),
-                    ..token
-                })
-            }
-            Scope::Portal(Portal { app_id, .. }) => {
-                self.find_application(&Ref::Id(app_id)).await?.map(|_| token)
-            }
-            _ => Some(token),
-        })
-    }
-
-    /// An admin or metrics token.
-    pub async fn token(&self, id: TokenId) -> Result<Token> {
-        self.find_listed_token(id).await?.ok_or(Error::NotFound("token"))
-    }
-
-    async fn find_listed_token(&self, id: TokenId) -> Result<Option<Token>> {
-        self.first(&format!("{SELECT} WHERE id = $1 AND listed"), params![id]).await
-    }
-
-    /// Lists the admin and metrics tokens.
-    pub async fn list_tokens(&self, request: PageRequest<TokenId>) -> Result<Page<Token, TokenId>> {
-        let query = Query::new(SELECT).and_sql("listed");
-        self.page_by_id(query, "id", request, |token: &Token| token.id).await
+        self.tx.execute(sql, params).await
     }
 
     /// Saves a token's name and expiry.
-    pub async fn update_token(&self, token: &Token) -> Result<()> {
+    pub async fn update(self, token: &Token) -> Result<()> {
         let sql = "UPDATE tokens SET name = $2, expires_at = $3 WHERE id = $1";
-        self.execute(sql, params![token.id, token.name, token.expires_at]).await
+        self.tx.execute(sql, params![token.id, token.name, token.expires_at]).await
     }
 
-    pub async fn revoke_token(&self, id: TokenId) -> Result<()> {
+    pub async fn revoke(self, id: TokenId) -> Result<()> {
         let revoked =
-            self.first("DELETE FROM tokens WHERE id = $1 RETURNING id", params![id]).await?;
+            self.tx.first("DELETE FROM tokens WHERE id = $1 RETURNING id", params![id]).await?;
         revoked.map(|_: TokenId| ()).ok_or(Error::NotFound("token"))
     }
 
     /// Ends an application's portal tokens by a time: those of the given sessions, or else all.
-    pub async fn expire_portal_tokens(
-        &self,
-        app: AppId,
-        sessions: &[Label],
-        by: Timestamp,
-    ) -> Result<()> {
+    pub async fn expire_portal(self, app: AppId, sessions: &[Label], by: Timestamp) -> Result<()> {
         if sessions.is_empty() {
             let sql = "UPDATE tokens SET expires_at = least(expires_at, $2) WHERE app_id = $1";
-            return self.execute(sql, params![app, by]).await;
+            return self.tx.execute(sql, params![app, by]).await;
         }
         let batch = Batch::of(sessions)
             .with("app_id", |_| app)
@@ -110,6 +109,6 @@ impl Tx {
         let sql =
             "UPDATE tokens SET expires_at = least(tokens.expires_at, batch.expires_at) FROM batch
                    WHERE tokens.app_id == batch.app_id AND tokens.session_id == batch.session_id";
-        self.execute_each(sql, batch).await
+        self.tx.execute_each(sql, batch).await
     }
 }

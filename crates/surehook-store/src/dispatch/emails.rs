@@ -14,8 +14,9 @@ use surehook_types::id::AppId;
 use surehook_types::name;
 use surehook_types::time::{HOUR, MINUTE, Timestamp};
 
-use crate::sql::{Batch, Json, Mode, Query, params};
-use crate::{Result, Store, Tx};
+use crate::handles::EmailsMut;
+use crate::sql::{Batch, Json, Query, params};
+use crate::{Result, Store, WriteTx};
 
 const QUIET: Duration = HOUR;
 
@@ -51,22 +52,22 @@ impl Store {
         for app in busy_applications(sending) {
             query = query.and("(app_id IS NULL OR app_id <> ?)", app);
         }
-        let claim = |tx: Tx| async move {
+        let claim = |tx: WriteTx| async move {
             let query = query.and("due_at <= ?", tx.now());
             let row =
                 tx.select(query, "ORDER BY due_at LIMIT 1 FOR UPDATE SKIP LOCKED").await?.pop();
             let Some((recipient, Json(notice), notices, noticed_at)) = row else { return Ok(None) };
             let email = Email { recipient, notice, notices, noticed_at };
-            tx.postpone_email(&email, CLAIM).await.map(|()| Some(email))
+            tx.emails().postpone(&email, CLAIM).await.map(|()| Some(email))
         };
-        self.database.transact(Mode::Write, claim).await
+        self.database.write(claim).await
     }
 
     /// Notes that an email was sent, or that it is to be tried again after a wait.
     pub async fn settle_email(&self, email: Email, retry_after: Option<Duration>) -> Result<()> {
-        let settle = move |tx: Tx| async move {
+        let settle = move |tx: WriteTx| async move {
             if let Some(wait) = retry_after {
-                return tx.postpone_email(&email, wait).await;
+                return tx.emails().postpone(&email, wait).await;
             }
             let sql = "UPDATE emails
                        SET notices = greatest(notices - $3, 0), quiet_until = $4,
@@ -75,7 +76,7 @@ impl Store {
             let (id, kind) = (email.notice.subject_id(), email.notice.event_type());
             tx.execute(sql, params![id, kind, email.notices, tx.now() + QUIET]).await
         };
-        self.database.transact(Mode::Write, settle).await
+        self.database.write(settle).await
     }
 }
 
@@ -88,13 +89,9 @@ fn busy_applications(sending: &[Email]) -> impl Iterator<Item = AppId> {
     counts.into_iter().filter(|(_, count)| *count >= PER_APPLICATION).map(|(app, _)| app)
 }
 
-impl Tx {
+impl EmailsMut<'_> {
     /// `notices` all have one subject.
-    pub(super) async fn queue_emails(
-        &self,
-        recipient: &name::Email,
-        notices: &[Notice],
-    ) -> Result<()> {
+    pub(super) async fn queue(self, recipient: &name::Email, notices: &[Notice]) -> Result<()> {
         let mut by_kind = BTreeMap::new();
         for notice in notices {
             let (latest, count) = by_kind.entry(notice.event_type()).or_insert((notice, 0_i64));
@@ -107,30 +104,30 @@ impl Tx {
             .with("recipient", |_| recipient.as_str())
             .with("notice", |(notice, _)| Json(notice))
             .with("notices", |(_, count)| count)
-            .with("noticed_at", |_| self.now())
-            .with("due_at", |_| self.now());
+            .with("noticed_at", |_| self.tx.now())
+            .with("due_at", |_| self.tx.now());
         let clauses = "ON CONFLICT (subject_id, kind) DO UPDATE
                        SET recipient = excluded.recipient, notice = excluded.notice,
                            app_id = excluded.app_id,
                            notices = emails.notices + excluded.notices,
                            noticed_at = excluded.noticed_at,
                            due_at = coalesce(emails.due_at, greatest(emails.quiet_until, excluded.due_at))";
-        self.upsert("emails", batch, clauses).await?;
+        self.tx.upsert("emails", batch, clauses).await?;
 
         match notices.iter().rfind(|notice| !matches!(notice, Notice::Exhausted(_))) {
             None | Some(Notice::Recovered(_)) => Ok(()),
             Some(trouble) => {
                 let sql = "UPDATE emails SET notices = 0, due_at = NULL
                            WHERE subject_id = $1 AND kind = 'endpoint.recovered'";
-                self.execute(sql, params![trouble.subject_id()]).await
+                self.tx.execute(sql, params![trouble.subject_id()]).await
             }
         }
     }
 
-    async fn postpone_email(&self, email: &Email, wait: Duration) -> Result<()> {
+    async fn postpone(self, email: &Email, wait: Duration) -> Result<()> {
         let sql = "UPDATE emails SET due_at = $3, tried_at = $4
                    WHERE subject_id = $1 AND kind = $2 AND notices > 0";
         let (id, kind) = (email.notice.subject_id(), email.notice.event_type());
-        self.execute(sql, params![id, kind, self.now() + wait, self.now()]).await
+        self.tx.execute(sql, params![id, kind, self.tx.now() + wait, self.tx.now()]).await
     }
 }

@@ -12,11 +12,12 @@ use surehook_types::id::{AppId, EndpointId, MessageId, NodeId, Position};
 use surehook_types::message::Message;
 use surehook_types::time::Timestamp;
 
+use crate::Result;
+use crate::handles::LanesMut;
 use crate::sql::Batch;
-use crate::{Result, Tx};
 
 #[derive(Debug)]
-pub enum Hint {
+pub enum Wakeup {
     /// A new delivery for a lane of this node, and the version of its endpoint that was seen.
     Fresh { lease: Lease, version: i64, message: Arc<Message>, delivery: Pending },
     /// A lane has new deliveries.
@@ -40,19 +41,19 @@ pub(crate) struct LockedLane {
 
 pub(crate) type LockedLanes = BTreeMap<EndpointId, LockedLane>;
 
-impl Tx {
+impl LanesMut<'_> {
     /// Keeps these lanes from being released as idle until this transaction's work is visible.
-    pub(crate) async fn pin_lanes(&self, ids: Vec<EndpointId>) -> Result<LockedLanes> {
-        self.lock_lanes(ids.into_iter().collect(), "FOR KEY SHARE").await
+    pub(crate) async fn pin(self, ids: Vec<EndpointId>) -> Result<LockedLanes> {
+        self.lock_with(ids.into_iter().collect(), "FOR KEY SHARE").await
     }
 
     /// Keeps their holders from recording, and others from changing them.
-    pub(crate) async fn seize_lanes(&self, ids: impl Into<Vec<EndpointId>>) -> Result<LockedLanes> {
-        self.lock_lanes(ids.into().into_iter().collect(), "FOR NO KEY UPDATE").await
+    pub(crate) async fn lock(self, ids: impl Into<Vec<EndpointId>>) -> Result<LockedLanes> {
+        self.lock_with(ids.into().into_iter().collect(), "FOR NO KEY UPDATE").await
     }
 
-    pub(super) async fn lock_lanes(
-        &self,
+    pub(super) async fn lock_with(
+        self,
         ids: BTreeSet<EndpointId>,
         lock: &str,
     ) -> Result<LockedLanes> {
@@ -61,20 +62,20 @@ impl Tx {
              FROM batch, lanes l
              WHERE l.endpoint_id == batch.id {lock} OF l"
         );
-        let rows = self.each(&sql, Batch::of(&ids).with("id", |id| id)).await?;
+        let rows = self.tx.each(&sql, Batch::of(&ids).with("id", |id| id)).await?;
         let lane = |(id, (app_id, node, epoch, counted_to, due_at))| {
             (id, LockedLane { app_id, node, epoch, counted_to, due_at })
         };
         Ok(rows.into_iter().map(lane).collect())
     }
 
-    pub(crate) async fn announce_change(&self, lanes: &LockedLanes) -> Result<()> {
-        self.announce(lanes, lanes.keys().map(|&id| (id, self.now())).collect(), true).await
+    pub(crate) async fn wake_changed(self, lanes: &LockedLanes) -> Result<()> {
+        self.wake(lanes, lanes.keys().map(|&id| (id, self.tx.now())).collect(), true).await
     }
 
     /// Tells of work that is due at the given times, on lanes that this transaction has locked.
-    pub(crate) async fn announce(
-        &self,
+    pub(crate) async fn wake(
+        self,
         lanes: &LockedLanes,
         due: BTreeMap<EndpointId, Timestamp>,
         changed: bool,
@@ -85,25 +86,25 @@ impl Tx {
             match lane.node {
                 None if lane.due_at.is_none_or(|known| at < known) => unheld.push((id, at)),
                 None => {}
-                node if node == self.own_node() => {
-                    self.hint(if changed { Hint::Changed(id) } else { Hint::Grew(id) });
+                node if node == self.tx.own_node() => {
+                    self.tx.wake(if changed { Wakeup::Changed(id) } else { Wakeup::Grew(id) });
                 }
                 Some(node) => remote.push((node, id)),
             }
         }
         if !unheld.is_empty() {
-            self.hint(Hint::Unheld);
+            self.tx.wake(Wakeup::Unheld);
         }
         let batch = Batch::of(&unheld).with("id", |(id, _)| id).with("at", |(_, at)| at);
         let sql = "UPDATE lanes SET due_at = least(coalesce(lanes.due_at, batch.at), batch.at)
                    FROM batch WHERE lanes.endpoint_id == batch.id";
-        self.execute_each(sql, batch).await?;
+        self.tx.execute_each(sql, batch).await?;
 
         let batch = Batch::of(&remote)
             .with("node_id", |(node, _)| node)
-            .with("place", |_| self.new_id::<Position>())
+            .with("place", |_| self.tx.new_id::<Position>())
             .with("endpoint_id", |(_, id)| id)
             .with("changed", |_| changed);
-        self.insert("nudges", batch).await
+        self.tx.insert("nudges", batch).await
     }
 }

@@ -8,8 +8,9 @@ use surehook_core::dispatch::scheduler::LaneCounts;
 use surehook_types::id::{AppId, EndpointId, Id, NodeId, Position};
 use surehook_types::time::Timestamp;
 
-use crate::sql::{Batch, Json, Mode, params};
-use crate::{Hint, Result, Store, Tx};
+use crate::handles::{Lanes, LanesMut};
+use crate::sql::{Batch, Json, params};
+use crate::{Result, Store, Wakeup, WriteTx};
 
 /// Older nudges have been overtaken by the holder's own sweep. Skipping them keeps the search short
 /// when dead rows cannot be vacuumed.
@@ -53,23 +54,23 @@ impl Store {
         patience: Duration,
     ) -> Result<Polled> {
         let vacancies = vacancies.into();
-        let poll = move |tx: Tx| async move {
+        let poll = move |tx: WriteTx| async move {
             if tx.is_clustered() {
-                tx.collect_nudges(node).await?;
+                tx.lanes().collect_remote_wakeups(node).await?;
             }
-            tx.acquire(node, vacancies, patience).await
+            tx.lanes().acquire(node, vacancies, patience).await
         };
-        self.database.transact(Mode::Write, poll).await
+        self.database.write(poll).await
     }
 
     /// Gives lanes back. Doing it twice is harmless.
     pub async fn release(&self, releases: Vec<Release>) -> Result<()> {
-        self.database.transact(Mode::Write, |tx| async move { tx.release(releases).await }).await
+        self.database.write(|tx| async move { tx.lanes().release(releases).await }).await
     }
 
     /// Gives back lanes whose acquisition committed unknown to the node.
     pub async fn disown(&self, leases: Vec<Lease>) -> Result<()> {
-        let disown = |tx: Tx| async move {
+        let disown = |tx: WriteTx| async move {
             let batch = Batch::of(&leases)
                 .with("id", |lease| lease.endpoint_id)
                 .with("epoch", |lease| lease.epoch)
@@ -78,108 +79,14 @@ impl Store {
                        FROM batch WHERE lanes.endpoint_id == batch.id AND lanes.epoch = batch.epoch";
             tx.execute_each(sql, batch).await
         };
-        self.database.transact(Mode::Write, disown).await
+        self.database.write(disown).await
     }
 }
 
-impl Tx {
-    async fn collect_nudges(&self, node: NodeId) -> Result<()> {
-        let sql =
-            "DELETE FROM nudges WHERE node_id = $1 AND place > $2 RETURNING endpoint_id, changed";
-        let oldest = Position::first_at(self.now() - NUDGE_LIFETIME);
-        let nudges: BTreeSet<(_, bool)> =
-            self.all(sql, params![node, oldest]).await?.into_iter().collect();
-        for (id, changed) in nudges {
-            self.hint(if changed { Hint::Changed(id) } else { Hint::Grew(id) });
-        }
-        Ok(())
-    }
-
-    async fn acquire(
-        &self,
-        node: NodeId,
-        vacancies: Vacancies,
-        patience: Duration,
-    ) -> Result<Polled> {
-        let sql = "SELECT due_at FROM lanes WHERE node_id IS NULL AND due_at IS NOT NULL
-                   ORDER BY due_at LIMIT 1";
-        let next_due_at = self.first(sql, &[]).await?;
-        let due_by = self.now() - patience;
-        if vacancies.limit == 0 || next_due_at.is_none_or(|at| at > due_by) {
-            return Ok(Polled { next_due_at, ..Polled::default() });
-        }
-        // The lock keeps an eviction from missing the lanes that are taken here.
-        let alive = "SELECT id FROM nodes WHERE id = $1 FOR KEY SHARE";
-        if self.first::<NodeId>(alive, params![node]).await?.is_none() {
-            return Ok(Polled::default());
-        }
-        let (ids, next_app) = self.choose_lanes(vacancies, due_by).await?;
-        let take = "UPDATE lanes
-                    SET node_id = batch.node, epoch = greatest(lanes.epoch + 1, batch.lowest)
-                    FROM batch
-                    WHERE lanes.endpoint_id == batch.id
-                    RETURNING endpoint_id, app_id, epoch, state";
-        let batch = Batch::of(&ids)
-            .with("id", |id| id)
-            .with("node", |_| node)
-            .with("lowest", |_| self.version_floor());
-        let taken = self.each(take, batch).await?;
-        let lane = |(endpoint_id, app_id, epoch, Json(state))| {
-            (Lease { endpoint_id, app_id, epoch }, state)
-        };
-        let acquired = taken.into_iter().map(lane).collect();
-        Ok(Polled { acquired, next_due_at: self.first(sql, &[]).await?, next_app })
-    }
-
-    /// Locks the lanes to take, and gives them with [`Polled::next_app`]. If it cannot take all that
-    /// are due, it divides the vacancies between applications, and those that hold least go first.
-    async fn choose_lanes(
-        &self,
-        Vacancies { limit, mut held, next_app }: Vacancies,
-        due_by: Timestamp,
-    ) -> Result<(Vec<EndpointId>, Option<AppId>)> {
-        let sql = "SELECT app_id FROM lanes WHERE node_id IS NULL AND due_at <= $1
-                   ORDER BY due_at LIMIT $2";
-        let mut apps: Vec<AppId> = self.all(sql, params![due_by, limit + 1]).await?;
-        let (has_seen_all, any) = (apps.len() <= limit, limit.min(held.room_for_any()));
-        if apps.len() <= any {
-            let sql = "SELECT endpoint_id FROM lanes WHERE node_id IS NULL AND due_at <= $1
-                       ORDER BY due_at LIMIT $2 FOR NO KEY UPDATE SKIP LOCKED";
-            return Ok((self.all(sql, params![due_by, any]).await?, None));
-        }
-        let mut resume_at = None;
-        if !has_seen_all {
-            // One application's lanes may fill any part of the queue. A lane that has just fallen
-            // due is at its end, and the walk comes to every other within a few polls.
-            let sql = "SELECT app_id FROM lanes WHERE node_id IS NULL AND due_at <= $1
-                       ORDER BY due_at DESC LIMIT $2";
-            apps.extend(self.all::<AppId>(sql, params![due_by, limit]).await?);
-            let walked = self.walk_applications(next_app.unwrap_or(AppId::SYSTEM)).await?;
-            resume_at = walked.get(APPS_AT_ONCE - 1).map(|&(app, _)| app);
-            apps.extend(walked.into_iter().filter(|&(_, at)| at <= due_by).map(|(app, _)| app));
-        }
-        let mut seen = BTreeSet::new();
-        apps.retain(|&app| held.room_for(app) > 0 && seen.insert(app));
-        apps.sort_by_key(|&app| held.of(app));
-        apps.truncate(limit);
-
-        let mut chosen = Vec::new();
-        for (done, &app) in apps.iter().enumerate() {
-            let share = ((limit - chosen.len()) / (apps.len() - done)).min(held.room_for(app));
-            let sql = "SELECT endpoint_id FROM lanes
-                       WHERE app_id = $1 AND node_id IS NULL AND due_at <= $2
-                       ORDER BY app_id, due_at LIMIT $3 FOR NO KEY UPDATE SKIP LOCKED";
-            for id in self.all::<EndpointId>(sql, params![app, due_by, share]).await? {
-                held.add(app);
-                chosen.push(id);
-            }
-        }
-        Ok((chosen, resume_at))
-    }
-
+impl Lanes<'_> {
     /// The next applications, from `first` on, that have a lane with work and no holder, each with
     /// when its first is due. It reads one entry of the index for each, however many lanes they have.
-    async fn walk_applications(&self, first: AppId) -> Result<Vec<(AppId, Timestamp)>> {
+    async fn walk_applications(self, first: AppId) -> Result<Vec<(AppId, Timestamp)>> {
         let first_lane = |column: &str, condition: &str| {
             format!(
                 "(SELECT l.{column} FROM lanes l
@@ -198,15 +105,111 @@ impl Tx {
             first_lane("app_id", "> walk.app_id"),
             first_lane("due_at", ">= walk.app_id"),
         );
-        self.all(&sql, params![first]).await
+        self.tx.all(&sql, params![first]).await
+    }
+}
+
+impl LanesMut<'_> {
+    async fn collect_remote_wakeups(self, node: NodeId) -> Result<()> {
+        let sql =
+            "DELETE FROM nudges WHERE node_id = $1 AND place > $2 RETURNING endpoint_id, changed";
+        let oldest = Position::first_at(self.tx.now() - NUDGE_LIFETIME);
+        let nudges: BTreeSet<(_, bool)> =
+            self.tx.all(sql, params![node, oldest]).await?.into_iter().collect();
+        for (id, changed) in nudges {
+            self.tx.wake(if changed { Wakeup::Changed(id) } else { Wakeup::Grew(id) });
+        }
+        Ok(())
     }
 
-    async fn release(&self, mut releases: Vec<Release>) -> Result<()> {
+    async fn acquire(
+        self,
+        node: NodeId,
+        vacancies: Vacancies,
+        patience: Duration,
+    ) -> Result<Polled> {
+        let sql = "SELECT due_at FROM lanes WHERE node_id IS NULL AND due_at IS NOT NULL
+                   ORDER BY due_at LIMIT 1";
+        let next_due_at = self.tx.first(sql, &[]).await?;
+        let due_by = self.tx.now() - patience;
+        if vacancies.limit == 0 || next_due_at.is_none_or(|at| at > due_by) {
+            return Ok(Polled { next_due_at, ..Polled::default() });
+        }
+        // The lock keeps an eviction from missing the lanes that are taken here.
+        let alive = "SELECT id FROM nodes WHERE id = $1 FOR KEY SHARE";
+        if self.tx.first::<NodeId>(alive, params![node]).await?.is_none() {
+            return Ok(Polled::default());
+        }
+        let (ids, next_app) = self.choose_lanes(vacancies, due_by).await?;
+        let take = "UPDATE lanes
+                    SET node_id = batch.node, epoch = greatest(lanes.epoch + 1, batch.lowest)
+                    FROM batch
+                    WHERE lanes.endpoint_id == batch.id
+                    RETURNING endpoint_id, app_id, epoch, state";
+        let batch = Batch::of(&ids)
+            .with("id", |id| id)
+            .with("node", |_| node)
+            .with("lowest", |_| self.tx.version_floor());
+        let taken = self.tx.each(take, batch).await?;
+        let lane = |(endpoint_id, app_id, epoch, Json(state))| {
+            (Lease { endpoint_id, app_id, epoch }, state)
+        };
+        let acquired = taken.into_iter().map(lane).collect();
+        Ok(Polled { acquired, next_due_at: self.tx.first(sql, &[]).await?, next_app })
+    }
+
+    /// Locks the lanes to take, and gives them with [`Polled::next_app`]. If it cannot take all that
+    /// are due, it divides the vacancies between applications, and those that hold least go first.
+    async fn choose_lanes(
+        self,
+        Vacancies { limit, mut held, next_app }: Vacancies,
+        due_by: Timestamp,
+    ) -> Result<(Vec<EndpointId>, Option<AppId>)> {
+        let sql = "SELECT app_id FROM lanes WHERE node_id IS NULL AND due_at <= $1
+                   ORDER BY due_at LIMIT $2";
+        let mut apps: Vec<AppId> = self.tx.all(sql, params![due_by, limit + 1]).await?;
+        let (has_seen_all, any) = (apps.len() <= limit, limit.min(held.room_for_any()));
+        if apps.len() <= any {
+            let sql = "SELECT endpoint_id FROM lanes WHERE node_id IS NULL AND due_at <= $1
+                       ORDER BY due_at LIMIT $2 FOR NO KEY UPDATE SKIP LOCKED";
+            return Ok((self.tx.all(sql, params![due_by, any]).await?, None));
+        }
+        let mut resume_at = None;
+        if !has_seen_all {
+            // One application's lanes may fill any part of the queue. A lane that has just fallen
+            // due is at its end, and the walk comes to every other within a few polls.
+            let sql = "SELECT app_id FROM lanes WHERE node_id IS NULL AND due_at <= $1
+                       ORDER BY due_at DESC LIMIT $2";
+            apps.extend(self.tx.all::<AppId>(sql, params![due_by, limit]).await?);
+            let walked = self.walk_applications(next_app.unwrap_or(AppId::SYSTEM)).await?;
+            resume_at = walked.get(APPS_AT_ONCE - 1).map(|&(app, _)| app);
+            apps.extend(walked.into_iter().filter(|&(_, at)| at <= due_by).map(|(app, _)| app));
+        }
+        let mut seen = BTreeSet::new();
+        apps.retain(|&app| held.room_for(app) > 0 && seen.insert(app));
+        apps.sort_by_key(|&app| held.of(app));
+        apps.truncate(limit);
+
+        let mut chosen = Vec::new();
+        for (done, &app) in apps.iter().enumerate() {
+            let share = ((limit - chosen.len()) / (apps.len() - done)).min(held.room_for(app));
+            let sql = "SELECT endpoint_id FROM lanes
+                       WHERE app_id = $1 AND node_id IS NULL AND due_at <= $2
+                       ORDER BY app_id, due_at LIMIT $3 FOR NO KEY UPDATE SKIP LOCKED";
+            for id in self.tx.all::<EndpointId>(sql, params![app, due_by, share]).await? {
+                held.add(app);
+                chosen.push(id);
+            }
+        }
+        Ok((chosen, resume_at))
+    }
+
+    async fn release(self, mut releases: Vec<Release>) -> Result<()> {
         releases.sort_by_key(|release| release.lease);
         let idle: Vec<_> =
             releases.iter().filter_map(|it| Some((it.lease.endpoint_id, it.idle?))).collect();
         // Once this lock is held, every message accepted for these lanes is visible.
-        self.lock_lanes(idle.iter().map(|(id, _)| *id).collect(), "FOR UPDATE").await?;
+        self.lock_with(idle.iter().map(|(id, _)| *id).collect(), "FOR UPDATE").await?;
         let versions = self.endpoint_versions(idle.iter().map(|(id, _)| *id).collect()).await?;
 
         let mut wake_times = HashMap::new();
@@ -218,17 +221,17 @@ impl Tx {
             };
             wake_times.insert(*id, rest.wake_at(due_at, overdue_at));
         }
-        let wake_at = |id| wake_times.get(&id).copied().unwrap_or(Some(self.now()));
+        let wake_at = |id| wake_times.get(&id).copied().unwrap_or(Some(self.tx.now()));
         let batch = Batch::of(&releases)
             .with("id", |release| release.lease.endpoint_id)
             .with("epoch", |release| release.lease.epoch)
             .with("state", |release| Json(&release.state))
-            .with("troubled", |release| release.state.is_troubled(self.now()))
+            .with("troubled", |release| release.state.is_troubled(self.tx.now()))
             .with("due_at", |release| wake_at(release.lease.endpoint_id));
         let sql = "UPDATE lanes
                    SET node_id = NULL, epoch = lanes.epoch + 1, state = batch.state,
                        troubled = batch.troubled, due_at = batch.due_at
                    FROM batch WHERE lanes.endpoint_id == batch.id AND lanes.epoch = batch.epoch";
-        self.execute_each(sql, batch).await
+        self.tx.execute_each(sql, batch).await
     }
 }

@@ -17,8 +17,9 @@ use tokio::try_join;
 
 use super::order;
 use crate::catalog::HAS_APPLICATION;
-use crate::sql::{Batch, FromRow, Json, Mode, Row, params};
-use crate::{Error, Result, Store, Tx};
+use crate::handles::Lanes;
+use crate::sql::{Batch, FromRow, Json, Row, params};
+use crate::{Error, ReadTx, Result, Store, WriteTx};
 
 /// A probe is the least tried of about this many, the longest due. No index has them by attempts,
 /// and one would cost every delivery a write.
@@ -64,74 +65,78 @@ impl FromRow for Fetched {
 
 impl Store {
     /// Answers each look. One for a deleted endpoint gets `NotFound`.
-    pub async fn look(&self, looks: Vec<FetchDue>) -> Result<Vec<Result<DueBatch>>> {
-        let look = |tx: Tx| async move {
+    pub async fn fetch_due(&self, looks: Vec<FetchDue>) -> Result<Vec<Result<DueBatch>>> {
+        let look = |tx: ReadTx| async move {
             let ids = looks.iter().map(|look| look.lease.endpoint_id).collect();
             // In this order, a lane that finds its endpoint enabled also finds the catch-up.
             let (versions, catching_up, entries_before) = try_join!(biased;
-                tx.endpoint_versions(ids),
-                tx.catching_up(),
-                tx.due_entries_read(),
+                tx.lanes().endpoint_versions(ids),
+                tx.catch_ups().under_way(),
+                tx.lanes().due_entries_read(),
             )?;
             let (mut sights, mut fallen_due) = (Vec::new(), Vec::new());
             for look in &looks {
-                match tx.look(look, versions.get(&look.lease.endpoint_id), &mut fallen_due).await {
-                    Err(error) if error.is_passing() => return Err(error),
+                match tx
+                    .lanes()
+                    .fetch_due(look, versions.get(&look.lease.endpoint_id), &mut fallen_due)
+                    .await
+                {
+                    Err(error) if error.is_transient() => return Err(error),
                     sight => sights.push(sight),
                 }
             }
             let found: usize = sights.iter().flatten().map(|sight| sight.deliveries.len()).sum();
-            let dead = tx.due_entries_read().await?.saturating_sub(entries_before + found);
-            tx.move_scan_starts(&looks, dead).await?;
+            let dead = tx.lanes().due_entries_read().await?.saturating_sub(entries_before + found);
+            tx.lanes().move_scan_starts(&looks, dead).await?;
             catching_up.hold(&looks, &mut sights);
             Ok((sights, fallen_due))
         };
-        let (sights, fallen_due) = self.database.transact(Mode::Read, look).await?;
+        let (sights, fallen_due) = self.database.read(look).await?;
         if !fallen_due.is_empty() {
-            let join = |tx: Tx| async move { tx.join_keys(&fallen_due).await };
-            self.database.transact(Mode::Write, join).await?;
+            let join = |tx: WriteTx| async move { tx.order().join_keys(&fallen_due).await };
+            self.database.write(join).await?;
         }
         Ok(sights)
     }
 }
 
-impl Tx {
-    pub async fn health(&self, endpoint: &Endpoint) -> Result<Health> {
+impl Lanes<'_> {
+    pub async fn health(self, endpoint: &Endpoint) -> Result<Health> {
         self.find_health(endpoint).await?.ok_or(Error::NotFound("endpoint"))
     }
 
     /// Gives nothing if the endpoint has been deleted since it was read.
-    pub async fn find_health(&self, endpoint: &Endpoint) -> Result<Option<Health>> {
+    pub async fn find_health(self, endpoint: &Endpoint) -> Result<Option<Health>> {
         let sql = "SELECT state FROM lanes WHERE endpoint_id = $1";
-        let state: Option<Json<LaneState>> = self.first(sql, params![endpoint.id]).await?;
+        let state: Option<Json<LaneState>> = self.tx.first(sql, params![endpoint.id]).await?;
         let Some(Json(state)) = state else { return Ok(None) };
         let sql =
             "SELECT message_id FROM pending WHERE endpoint_id = $1 ORDER BY message_id LIMIT 1";
-        let oldest: Option<MessageId> = self.first(sql, params![endpoint.id]).await?;
-        let owed = self.owed(endpoint.id).await?;
+        let oldest: Option<MessageId> = self.tx.first(sql, params![endpoint.id]).await?;
+        let owed = self.tx.fan_outs().owed_to(endpoint.id).await?;
         let backlog = Backlog {
-            count: self.backlog(endpoint.id).await? + owed.len() as i64,
+            count: self.tx.backlogs().size(endpoint.id).await? + owed.len() as i64,
             oldest_at: owed.into_iter().chain(oldest).min().map(MessageId::time),
             first_due_at: self.first_pending(endpoint.id, "due_at", Timestamp::MIN).await?,
-            blocked_keys: self.count_blocked_keys(endpoint.id).await?,
+            blocked_keys: self.tx.order().count_blocked_keys(endpoint.id).await?,
         };
-        Ok(Some(state.health(endpoint, backlog, self.now())))
+        Ok(Some(state.health(endpoint, backlog, self.tx.now())))
     }
 
     pub(super) async fn endpoint_versions(
-        &self,
+        self,
         ids: Vec<EndpointId>,
     ) -> Result<HashMap<EndpointId, i64>> {
         let sql = format!(
             "SELECT e.id, e.version FROM batch, endpoints e
              WHERE e.id == batch.id AND {HAS_APPLICATION}"
         );
-        Ok(self.each(&sql, Batch::of(&ids).with("id", |id| id)).await?.into_iter().collect())
+        Ok(self.tx.each(&sql, Batch::of(&ids).with("id", |id| id)).await?.into_iter().collect())
     }
 
     /// Adds to `fallen_due` the scheduled deliveries that must join their keys before any can go.
-    async fn look(
-        &self,
+    async fn fetch_due(
+        self,
         look: &FetchDue,
         version: Option<&i64>,
         fallen_due: &mut Vec<(Lease, MessageId)>,
@@ -139,7 +144,7 @@ impl Tx {
         let (id, now) = (look.lease.endpoint_id, look.now);
         let mut sight = DueBatch::default();
         if version != Some(&look.version) {
-            let found = self.endpoint_with_application(id).await?;
+            let found = self.tx.endpoints().find_with_application(id).await?;
             sight.endpoint = Some(Arc::new(found.ok_or(Error::NotFound("endpoint"))?.0));
         }
         if look.limit == 0 {
@@ -147,7 +152,7 @@ impl Tx {
         }
         let ordering = sight.endpoint.as_ref().map_or(look.ordering, |it| it.settings.ordering);
 
-        let start = self.shared().scan_starts.of(look.lease);
+        let start = self.tx.shared().scan_starts.of(look.lease);
 
         // Each search is a query on the lane `$1` with the limit `$3`, and its range of times.
         let searches = match look.wanted {
@@ -175,7 +180,7 @@ impl Tx {
         }
         // Asked after the search, so that it also finds any such delivery that the search has read.
         if ordering != Ordering::None {
-            let due = self.fallen_due(id, now).await?;
+            let due = self.tx.order().fallen_due(id, now).await?;
             if !due.is_empty() {
                 fallen_due.extend(due.into_iter().map(|message| (look.lease, message)));
                 return Ok(DueBatch { deliveries: Vec::new(), next_at: Some(now), ..sight });
@@ -194,7 +199,7 @@ impl Tx {
     }
 
     async fn search(
-        &self,
+        self,
         id: EndpointId,
         ordering: Ordering,
         search: &str,
@@ -207,12 +212,12 @@ impl Tx {
              FROM ({search}) p",
             order::behind(ordering)
         );
-        self.all(&sql, params![id, times.end(), limit, times.start()]).await
+        self.tx.all(&sql, params![id, times.end(), limit, times.start()]).await
     }
 
     /// The earliest time in a column, from `from` on, among the deliveries that are not parked.
     pub(super) async fn first_pending(
-        &self,
+        self,
         id: EndpointId,
         column: &str,
         from: Timestamp,
@@ -223,12 +228,12 @@ impl Tx {
              ORDER BY {column} LIMIT 1",
             indexed(column)
         );
-        self.first(&sql, params![id, from]).await
+        self.tx.first(&sql, params![id, from]).await
     }
 
     /// The earliest time, from `from` on, at which a delivery expires or meets the deadline.
     pub(super) async fn first_overdue(
-        &self,
+        self,
         id: EndpointId,
         deadline: Option<Duration>,
         from: Timestamp,
@@ -238,7 +243,7 @@ impl Tx {
 
     /// The same, with the due times read from `scan_start` on.
     async fn first_overdue_past(
-        &self,
+        self,
         scan_start: Timestamp,
         id: EndpointId,
         deadline: Option<Duration>,

@@ -23,10 +23,10 @@ mod scan_starts;
 mod scheduled;
 
 pub use emails::Email;
-pub use hints::Hint;
+pub use hints::Wakeup;
 pub use leases::{Polled, Vacancies};
 pub use nodes::{Heartbeat, LEASE};
-pub use order::Blocked;
+pub use order::BlockedKey;
 pub use record::Entry;
 pub(crate) use scan_starts::ScanStarts;
 pub(crate) use {leases::NUDGE_LIFETIME, nodes::LATE, order::blocked_key_count, record::Move};

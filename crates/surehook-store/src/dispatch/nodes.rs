@@ -6,8 +6,9 @@ use surehook_core::dispatch::lane::Lease;
 use surehook_types::id::{EndpointId, NodeId};
 use surehook_types::time::Timestamp;
 
-use crate::sql::{Batch, Mode, params};
-use crate::{Result, Store, Tx};
+use crate::handles::{Nodes, NodesMut};
+use crate::sql::{Batch, params};
+use crate::{Result, Store, WriteTx};
 
 /// How long after a node's last renewal the others may take its lanes.
 pub const LEASE: Duration = Duration::from_secs(10);
@@ -31,22 +32,22 @@ pub struct Heartbeat {
 impl Store {
     /// Joins as a new node.
     pub async fn join(&self) -> Result<NodeId> {
-        let join = |tx: Tx| async move {
+        let join = |tx: WriteTx| async move {
             let (node, keys) = (tx.new_id(), tx.shared().keyring.ids());
             if !tx.is_clustered() {
                 // The file's lock proves that every earlier process has ended.
-                tx.evict_expired(Timestamp::MAX).await?;
-                tx.note_use_by(node).await?;
+                tx.nodes().evict_expired(Timestamp::MAX).await?;
+                tx.database().note_use_by(node).await?;
             }
             // A node that was away during a rotation could not read the lanes that it took.
-            tx.check_keyring().await?;
+            tx.vault().check_keyring().await?;
             let sql = "INSERT INTO nodes (id, version, expires_at, lanes, master_keys)
                        VALUES ($1, $2, $3, 0, $4)";
-            tx.execute(sql, params![node, env!("CARGO_PKG_VERSION"), tx.lease_end(), keys])
+            tx.execute(sql, params![node, env!("CARGO_PKG_VERSION"), tx.nodes().lease_end(), keys])
                 .await
                 .map(|()| node)
         };
-        let node = self.database.transact(Mode::Write, join).await?;
+        let node = self.database.write(join).await?;
         *self.database.shared.node.lock().expect("never poisoned") = Some(node);
         Ok(node)
     }
@@ -54,60 +55,79 @@ impl Store {
     /// Renews a node's lease, and evicts the nodes that failed to. Gives nothing if this one was
     /// evicted. A node that is `leaving` no longer counts when lanes are shared out.
     pub async fn heartbeat(&self, node: NodeId, leaving: bool) -> Result<Option<Heartbeat>> {
-        let mode = if self.is_clustered() { Mode::Write } else { Mode::Read };
-        self.database
-            .transact(mode, move |tx| async move { tx.heartbeat(node, leaving).await })
-            .await
+        if self.is_clustered() {
+            self.database
+                .write(move |tx| async move { tx.nodes().renew(node, leaving).await })
+                .await
+        } else {
+            self.database.read(move |tx| async move { tx.nodes().confirm(node).await }).await
+        }
     }
 
     /// Leaves, and frees whatever lanes the node still holds.
     pub async fn leave(&self, node: NodeId) -> Result<()> {
-        let leave = move |tx: Tx| async move {
+        let leave = move |tx: WriteTx| async move {
             let sql = "UPDATE nodes SET expires_at = 0 WHERE id = $1";
             tx.execute(sql, params![node]).await?;
-            tx.evict(node).await
+            tx.nodes().evict(node).await
         };
-        self.database.transact(Mode::Write, leave).await
+        self.database.write(leave).await
     }
 }
 
-impl Tx {
-    fn lease_end(&self) -> Timestamp {
-        if self.is_clustered() { self.now() + LEASE } else { Timestamp::MAX }
+impl Nodes<'_> {
+    fn lease_end(self) -> Timestamp {
+        if self.tx.is_clustered() { self.tx.now() + LEASE } else { Timestamp::MAX }
     }
 
-    async fn heartbeat(&self, node: NodeId, leaving: bool) -> Result<Option<Heartbeat>> {
-        // An expired lease may be renewed. The lock keeps evictions off the lanes that are left.
-        let sql = "SELECT expires_at FROM nodes WHERE id = $1 FOR NO KEY UPDATE";
-        let Some(expires_at) = self.first::<Timestamp>(sql, params![node]).await? else {
+    /// The heartbeat of the only node, on SQLite. Its lease never ends, so nothing is written.
+    async fn confirm(self, node: NodeId) -> Result<Option<Heartbeat>> {
+        let sql = "SELECT expires_at FROM nodes WHERE id = $1";
+        let Some(previously_until) = self.tx.first(sql, params![node]).await? else {
             return Ok(None);
         };
-        let sql = "SELECT endpoint_id, app_id, epoch FROM lanes WHERE node_id = $1";
-        let held = self.all(sql, params![node]).await?;
-        let lease = |(endpoint_id, app_id, epoch)| Lease { endpoint_id, app_id, epoch };
-        let held: Vec<_> = held.into_iter().map(lease).collect();
-        let mut others = Vec::new();
-        if self.is_clustered() {
-            let sql = "UPDATE nodes SET expires_at = $2, lanes = $3 WHERE id = $1";
-            let params = params![node, self.lease_end(), (!leaving).then_some(held.len())];
-            self.execute(sql, params).await?;
-            self.end_abandoned_writers().await?;
-            // If it was the database that was away, the others get a turn to renew too. Evicted,
-            // they could not record what they sent meanwhile, and it would be sent again.
-            if expires_at > self.now() + LEASE / 2 {
-                self.evict_expired(self.now()).await?;
-            }
-            let sql =
-                "SELECT lanes FROM nodes WHERE id <> $1 AND lanes IS NOT NULL AND expires_at > $2";
-            others = self.all(sql, params![node, self.now() + LEASE - LATE]).await?;
-        }
+        let held = self.leases_of(node).await?;
         let leased_until = self.lease_end();
-        Ok(Some(Heartbeat { leased_until, previously_until: expires_at, held, others }))
+        Ok(Some(Heartbeat { leased_until, previously_until, held, others: Vec::new() }))
     }
 
-    async fn evict_expired(&self, by: Timestamp) -> Result<()> {
+    async fn leases_of(self, node: NodeId) -> Result<Vec<Lease>> {
+        let sql = "SELECT endpoint_id, app_id, epoch FROM lanes WHERE node_id = $1";
+        let rows = self.tx.all(sql, params![node]).await?;
+        let lease = |(endpoint_id, app_id, epoch)| Lease { endpoint_id, app_id, epoch };
+        Ok(rows.into_iter().map(lease).collect())
+    }
+}
+
+impl NodesMut<'_> {
+    /// The heartbeat of a node in a cluster.
+    async fn renew(self, node: NodeId, leaving: bool) -> Result<Option<Heartbeat>> {
+        // An expired lease may be renewed. The lock stops an eviction from taking the lanes that
+        // the node still has.
+        let sql = "SELECT expires_at FROM nodes WHERE id = $1 FOR NO KEY UPDATE";
+        let Some(previously_until) = self.tx.first::<Timestamp>(sql, params![node]).await? else {
+            return Ok(None);
+        };
+        let held = self.leases_of(node).await?;
+        let leased_until = self.lease_end();
+        let sql = "UPDATE nodes SET expires_at = $2, lanes = $3 WHERE id = $1";
+        self.tx.execute(sql, params![node, leased_until, (!leaving).then_some(held.len())]).await?;
+        self.tx.database().end_abandoned_writers().await?;
+
+        // If this renewal is late, the database may have been away, and the other nodes need time
+        // to renew too. An evicted node cannot record what it sent, so that would be sent again.
+        if previously_until > self.tx.now() + LEASE / 2 {
+            self.evict_expired(self.tx.now()).await?;
+        }
+        let sql =
+            "SELECT lanes FROM nodes WHERE id <> $1 AND lanes IS NOT NULL AND expires_at > $2";
+        let others = self.tx.all(sql, params![node, self.tx.now() + LEASE - LATE]).await?;
+        Ok(Some(Heartbeat { leased_until, previously_until, held, others }))
+    }
+
+    async fn evict_expired(self, by: Timestamp) -> Result<()> {
         let sql = "SELECT id FROM nodes WHERE expires_at <= $1 FOR UPDATE SKIP LOCKED";
-        for node in self.all(sql, params![by]).await? {
+        for node in self.tx.all(sql, params![by]).await? {
             self.evict(node).await?;
         }
         Ok(())
@@ -115,16 +135,16 @@ impl Tx {
 
     /// Leaves a lane that is locked, and so the node's row, for a later heartbeat. To wait for it
     /// would hold up this node's own renewal.
-    async fn evict(&self, node: NodeId) -> Result<()> {
+    async fn evict(self, node: NodeId) -> Result<()> {
         let sql = "SELECT endpoint_id FROM lanes WHERE node_id = $1 FOR NO KEY UPDATE SKIP LOCKED";
-        let ids: Vec<EndpointId> = self.all(sql, params![node]).await?;
-        let batch = Batch::of(&ids).with("id", |id| id).with("now", |_| self.now());
+        let ids: Vec<EndpointId> = self.tx.all(sql, params![node]).await?;
+        let batch = Batch::of(&ids).with("id", |id| id).with("now", |_| self.tx.now());
         let sql = "UPDATE lanes SET node_id = NULL, epoch = lanes.epoch + 1, due_at = batch.now
                    FROM batch WHERE lanes.endpoint_id == batch.id";
-        self.execute_each(sql, batch).await?;
+        self.tx.execute_each(sql, batch).await?;
         let sql = "DELETE FROM nodes
                    WHERE id = $1 AND NOT EXISTS (SELECT 1 FROM lanes WHERE node_id = $1)";
-        self.execute(sql, params![node]).await?;
-        self.execute("DELETE FROM nudges WHERE node_id = $1", params![node]).await
+        self.tx.execute(sql, params![node]).await?;
+        self.tx.execute("DELETE FROM nudges WHERE node_id = $1", params![node]).await
     }
 }

@@ -13,10 +13,11 @@ use surehook_types::message::Message;
 use surehook_types::name::Email;
 
 use super::{Entry, Move};
+use crate::Result;
 use crate::accept::recipients;
+use crate::handles::{Notices, NoticesMut};
 use crate::history::last_failure;
 use crate::sql::Batch;
-use crate::{Result, Tx};
 
 /// What one commit has to say of one endpoint.
 #[derive(Default)]
@@ -26,9 +27,47 @@ struct News<'a> {
     failures: Vec<(Move<'a>, Ending)>,
 }
 
-impl Tx {
-    pub(super) async fn tell_owners(
-        &self,
+impl Notices<'_> {
+    async fn exhausted(
+        self,
+        subject: &Subject,
+        failures: &[(Move<'_>, Ending)],
+    ) -> Result<Vec<Notice>> {
+        let batch = Batch::of(failures)
+            .with("app_id", |(it, _)| it.app_id)
+            .with("message_id", |(it, _)| it.message_id)
+            .with("endpoint_id", |(it, _)| it.endpoint_id)
+            .with("ending", |(_, ending)| ending);
+        let last = |column| last_failure(column, "m.id", "batch.endpoint_id");
+        let sql = format!(
+            "SELECT m.id, m.event_id, batch.ending, {}, {} FROM batch, messages m
+             WHERE m.app_id == batch.app_id AND m.id == batch.message_id",
+            last("id"),
+            last("status_code"),
+        );
+        let rows = self.tx.each(&sql, batch).await?;
+        let notice = |(msg_id, msg_event_id, reason, attempt, code): (
+            _,
+            _,
+            _,
+            Option<AttemptId>,
+            Option<u16>,
+        )| {
+            let last_attempt = LastAttempt {
+                id: attempt.unwrap_or(AttemptId::from_bits(0)),
+                response_status_code: code.unwrap_or(0),
+                timestamp: attempt.map_or(self.tx.now(), AttemptId::time),
+            };
+            let subject = subject.clone();
+            Notice::Exhausted(Exhausted { subject, msg_id, msg_event_id, reason, last_attempt })
+        };
+        Ok(rows.into_iter().map(notice).collect())
+    }
+}
+
+impl NoticesMut<'_> {
+    pub(super) async fn raise_for_records(
+        self,
         entries: &[&Entry],
         ended: &[(Move<'_>, Ending)],
     ) -> Result<()> {
@@ -44,24 +83,25 @@ impl Tx {
         }
 
         for (id, News { alerts, failures }) in news {
-            let Some((mut endpoint, app)) = self.endpoint_with_application(id).await? else {
+            let Some((mut endpoint, app)) = self.tx.endpoints().find_with_application(id).await?
+            else {
                 continue;
             };
             let mut notices = self.exhausted(&subject(&endpoint, &app), &failures).await?;
             for (alert, url) in alerts {
-                notices.extend(self.heed(alert, url, &mut endpoint, &app).await?);
+                notices.extend(self.handle_alert(alert, url, &mut endpoint, &app).await?);
             }
             let recipient = visibility::notice_recipient(&endpoint, &app);
             // A notice's own failure makes none.
             if endpoint.app_id != AppId::SYSTEM {
-                self.tell(recipient, &notices).await?;
+                self.raise(recipient, &notices).await?;
             }
         }
         Ok(())
     }
 
-    pub(crate) async fn tell_disabled_by_hand(&self, id: EndpointId) -> Result<()> {
-        let found = self.endpoint_with_application(id).await?;
+    pub(crate) async fn raise_disabled_by_hand(self, id: EndpointId) -> Result<()> {
+        let found = self.tx.endpoints().find_with_application(id).await?;
         let Some((endpoint, app)) = found.filter(|(it, _)| it.app_id != AppId::SYSTEM) else {
             return Ok(());
         };
@@ -69,14 +109,14 @@ impl Tx {
             subject: subject(&endpoint, &app),
             cause: "an API call".into(),
             fail_since: None,
-            backlog: self.backlog(id).await?,
+            backlog: self.tx.backlogs().size(id).await?,
             trigger: Some(Trigger::Manual),
         };
-        self.tell(None, &[Notice::Disabled(trouble)]).await
+        self.raise(None, &[Notice::Disabled(trouble)]).await
     }
 
-    async fn heed(
-        &self,
+    async fn handle_alert(
+        self,
         alert: &Alert,
         url: Option<&str>,
         endpoint: &mut Endpoint,
@@ -93,8 +133,8 @@ impl Tx {
                 return Ok(None);
             }
             AlertKind::Gone => {
-                endpoint.disable_as_gone(self.now());
-                self.save_endpoint(endpoint).await?;
+                endpoint.disable_as_gone(self.tx.now());
+                self.tx.endpoints().save(endpoint).await?;
                 (Notice::Disabled, Some(Trigger::Automatic))
             }
         };
@@ -102,66 +142,30 @@ impl Tx {
             subject: subject(endpoint, app),
             cause: alert.cause.clone(),
             fail_since: alert.since,
-            backlog: self.backlog(endpoint.id).await?,
+            backlog: self.tx.backlogs().size(endpoint.id).await?,
             trigger,
         })))
     }
 
-    async fn exhausted(
-        &self,
-        subject: &Subject,
-        failures: &[(Move<'_>, Ending)],
-    ) -> Result<Vec<Notice>> {
-        let batch = Batch::of(failures)
-            .with("app_id", |(it, _)| it.app_id)
-            .with("message_id", |(it, _)| it.message_id)
-            .with("endpoint_id", |(it, _)| it.endpoint_id)
-            .with("ending", |(_, ending)| ending);
-        let last = |column| last_failure(column, "m.id", "batch.endpoint_id");
-        let sql = format!(
-            "SELECT m.id, m.event_id, batch.ending, {}, {} FROM batch, messages m
-             WHERE m.app_id == batch.app_id AND m.id == batch.message_id",
-            last("id"),
-            last("status_code"),
-        );
-        let rows = self.each(&sql, batch).await?;
-        let notice = |(msg_id, msg_event_id, reason, attempt, code): (
-            _,
-            _,
-            _,
-            Option<AttemptId>,
-            Option<u16>,
-        )| {
-            let last_attempt = LastAttempt {
-                id: attempt.unwrap_or(AttemptId::from_bits(0)),
-                response_status_code: code.unwrap_or(0),
-                timestamp: attempt.map_or(self.now(), AttemptId::time),
-            };
-            let subject = subject.clone();
-            Notice::Exhausted(Exhausted { subject, msg_id, msg_event_id, reason, last_attempt })
-        };
-        Ok(rows.into_iter().map(notice).collect())
-    }
-
     /// Emails notices that have one subject, and stores each that an operational endpoint wants,
     /// now or once it is enabled after a 410.
-    pub async fn tell(&self, recipient: Option<&Email>, notices: &[Notice]) -> Result<()> {
+    pub async fn raise(self, recipient: Option<&Email>, notices: &[Notice]) -> Result<()> {
         if notices.is_empty() {
             return Ok(());
         }
         if let Some(recipient) = recipient {
-            self.queue_emails(recipient, notices).await?;
+            self.tx.emails().queue(recipient, notices).await?;
         }
-        let routes = self.current_routes(AppId::SYSTEM).await?;
-        let gone = self.gone_endpoints(AppId::SYSTEM).await?;
+        let routes = self.tx.routes().current(AppId::SYSTEM).await?;
+        let gone = self.tx.endpoints().gone(AppId::SYSTEM).await?;
         let address = |notice: &Notice| {
             let message =
-                Message { id: self.new_id(), app_id: AppId::SYSTEM, event: notice.event() };
+                Message { id: self.tx.new_id(), app_id: AppId::SYSTEM, event: notice.event() };
             let endpoints = recipients(&routes, &message.event);
             let is_owed = gone.iter().any(|(_, it)| it.wants(&message.event.event_type, &[]));
             (is_owed || !endpoints.is_empty()).then_some((message, endpoints))
         };
-        self.store_messages(notices.iter().filter_map(address).collect()).await
+        self.tx.messages().store_addressed(notices.iter().filter_map(address).collect()).await
     }
 }
 

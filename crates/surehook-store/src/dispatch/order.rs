@@ -11,15 +11,16 @@ use surehook_types::id::{EndpointId, MessageId};
 use surehook_types::name::Key;
 use surehook_types::origin::ScopedKey;
 
+use crate::handles::{KeyOrder, KeyOrderMut};
 use crate::sql::{Batch, Query, params};
-use crate::{Page, PageRequest, Result, Tx};
+use crate::{Page, PageRequest, Result};
 
 /// Counts of keys, and of what waits behind one, stop here.
 const MAX_COUNT: usize = 1_000;
 
 /// A `fifo` head that failed for good, and holds up its key.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Blocked {
+pub struct BlockedKey {
     pub message_id: MessageId,
     pub key: Key,
     pub sequence: i64,
@@ -53,12 +54,12 @@ pub(crate) fn blocked_key_count(endpoint: &str) -> String {
     )
 }
 
-impl Tx {
+impl KeyOrder<'_> {
     pub async fn list_blocked_keys(
-        &self,
+        self,
         endpoint: EndpointId,
         request: PageRequest<MessageId>,
-    ) -> Result<Page<Blocked, MessageId>> {
+    ) -> Result<Page<BlockedKey, MessageId>> {
         let query = Query::new(format!(
             "SELECT b.message_id, b.key, b.sequence,
                     (SELECT count(*) FROM (SELECT 1 FROM pending p
@@ -68,19 +69,30 @@ impl Tx {
         ));
         let query = query.and("b.endpoint_id = ?", endpoint);
         let place = |row: &(MessageId, ScopedKey, _, _)| row.0;
-        let page = self.page(query, "b.message_id", request, place);
+        let page = self.tx.pages().by_column(query, "b.message_id", request, place);
         page.await?.try_map(|(message_id, key, sequence, waiting)| {
-            Ok(Blocked { message_id, key: key.name, sequence, waiting })
+            Ok(BlockedKey { message_id, key: key.name, sequence, waiting })
         })
     }
 
-    pub(super) async fn count_blocked_keys(&self, endpoint: EndpointId) -> Result<i64> {
+    pub(super) async fn count_blocked_keys(self, endpoint: EndpointId) -> Result<i64> {
         let sql = format!("SELECT {}", blocked_key_count("$1"));
-        Ok(self.first(&sql, params![endpoint]).await?.unwrap_or(0))
+        Ok(self.tx.first(&sql, params![endpoint]).await?.unwrap_or(0))
     }
 
+    pub(crate) async fn latest_number(
+        self,
+        endpoint: EndpointId,
+        key: &ScopedKey,
+    ) -> Result<Option<i64>> {
+        let sql = "SELECT sequence FROM latest_numbers WHERE endpoint_id = $1 AND key = $2";
+        self.tx.first(sql, params![endpoint, key]).await
+    }
+}
+
+impl KeyOrderMut<'_> {
     pub(super) async fn block_keys(
-        &self,
+        self,
         heads: &[(EndpointId, &(ScopedKey, i64), MessageId)],
     ) -> Result<()> {
         let batch = Batch::of(heads)
@@ -88,12 +100,12 @@ impl Tx {
             .with("key", |(_, (key, _), _)| key)
             .with("sequence", |(_, (_, sequence), _)| sequence)
             .with("message_id", |(_, _, message)| message);
-        self.upsert("blocked_keys", batch, "ON CONFLICT DO NOTHING").await
+        self.tx.upsert("blocked_keys", batch, "ON CONFLICT DO NOTHING").await
     }
 
     /// Lifts the blocks that these messages are, and gives their keys.
     pub(crate) async fn unblock(
-        &self,
+        self,
         endpoint: EndpointId,
         heads: &[MessageId],
     ) -> Result<Vec<ScopedKey>> {
@@ -102,11 +114,11 @@ impl Tx {
                    WHERE blocked_keys.endpoint_id == batch.endpoint_id
                      AND blocked_keys.message_id == batch.id
                    RETURNING key";
-        self.each(sql, batch).await
+        self.tx.each(sql, batch).await
     }
 
     pub(crate) async fn note_latest(
-        &self,
+        self,
         numbers: BTreeMap<(EndpointId, &ScopedKey), i64>,
     ) -> Result<()> {
         let numbers: Vec<_> = numbers.into_iter().collect();
@@ -116,22 +128,13 @@ impl Tx {
             .with("sequence", |(_, sequence)| sequence);
         let clauses = "ON CONFLICT (endpoint_id, key)
                        DO UPDATE SET sequence = greatest(latest_numbers.sequence, excluded.sequence)";
-        self.upsert("latest_numbers", batch, clauses).await
-    }
-
-    pub(crate) async fn latest_number(
-        &self,
-        endpoint: EndpointId,
-        key: &ScopedKey,
-    ) -> Result<Option<i64>> {
-        let sql = "SELECT sequence FROM latest_numbers WHERE endpoint_id = $1 AND key = $2";
-        self.first(sql, params![endpoint, key]).await
+        self.tx.upsert("latest_numbers", batch, clauses).await
     }
 
     /// Makes each key's lowest delivery due, if it is parked and nothing blocks it. Its deadline
     /// starts now, as it had no chance before. Gives the endpoints that have new work.
     pub(crate) async fn promote(
-        &self,
+        self,
         keys: BTreeSet<(EndpointId, ScopedKey)>,
     ) -> Result<BTreeSet<EndpointId>> {
         let batch = Batch::of(&keys).with("endpoint_id", |(id, _)| id).with("key", |(_, key)| key);
@@ -145,19 +148,19 @@ impl Tx {
                            WHERE p.endpoint_id = batch.endpoint_id AND p.key = batch.key
                            ORDER BY p.sequence LIMIT 1)
                    FROM batch";
-        let mut heads: Vec<(EndpointId, Option<MessageId>)> = self.each(sql, batch).await?;
+        let mut heads: Vec<(EndpointId, Option<MessageId>)> = self.tx.each(sql, batch).await?;
         heads.retain(|(_, head)| head.is_some());
 
         let batch = Batch::of(&heads)
             .with("endpoint_id", |(endpoint, _)| endpoint)
             .with("id", |(_, head)| head)
-            .with("now", |_| self.now());
+            .with("now", |_| self.tx.now());
         let sql = "UPDATE pending
                    SET due_at = batch.now,
                        started_at = CASE attempts WHEN 0 THEN batch.now ELSE started_at END
                    FROM batch
                    WHERE pending.endpoint_id == batch.endpoint_id AND pending.message_id == batch.id";
-        self.execute_each(sql, batch).await?;
+        self.tx.execute_each(sql, batch).await?;
         Ok(heads.into_iter().map(|(endpoint, _)| endpoint).collect())
     }
 }

@@ -11,10 +11,11 @@ use surehook_types::id::{AppId, AttemptId, EndpointId, MessageId};
 use surehook_types::time::Timestamp;
 
 use super::hints::LockedLanes;
-use crate::history::{Ended, Tallies};
+use crate::handles::{Records, RecordsMut};
+use crate::history::{CountChanges, Ended};
 use crate::metrics::METRICS;
-use crate::sql::{Batch, Json, Mode};
-use crate::{Result, Store, Tx};
+use crate::sql::{Batch, Json};
+use crate::{Result, Store, WriteTx};
 
 /// A lane's record, with the attempt that led to it if there was one.
 #[derive(Clone, Debug)]
@@ -72,9 +73,9 @@ impl Store {
     /// entries failed, and what it may have committed is not saved twice.
     pub async fn record(&self, entries: Arc<[Entry]>, again: bool) -> Result<Vec<Recorded>> {
         let shared = entries.clone();
-        let record = move |tx: Tx| async move { tx.record(&shared, again).await };
+        let record = move |tx: WriteTx| async move { tx.records().save(&shared, again).await };
         let began = Instant::now();
-        let results = self.database.transact(Mode::Write, record).await;
+        let results = self.database.write(record).await;
         results.inspect(|results| {
             METRICS.records.observe(results.len(), began);
             self.database.shared.activity.note(&entries, results, self.clock().now());
@@ -82,13 +83,34 @@ impl Store {
     }
 }
 
-impl Tx {
-    async fn record(&self, entries: &[Entry], again: bool) -> Result<Vec<Recorded>> {
+impl Records<'_> {
+    async fn saved_attempts(
+        self,
+        entries: &[Entry],
+        lanes: &LockedLanes,
+    ) -> Result<HashSet<AttemptId>> {
+        let moves: Vec<_> = entries.iter().filter_map(|entry| entry.as_move(lanes)).collect();
+        let batch = Batch::of(&moves)
+            .with("app_id", |it| it.app_id)
+            .with("message_id", |it| it.message_id)
+            .with("id", |it| it.attempt.map(|attempt| attempt.id));
+        let sql = "SELECT a.id FROM batch, attempts a
+                   WHERE a.app_id == batch.app_id AND a.message_id == batch.message_id
+                     AND a.id = batch.id";
+        Ok(self.tx.each(sql, batch).await?.into_iter().collect())
+    }
+}
+
+impl RecordsMut<'_> {
+    async fn save(self, entries: &[Entry], again: bool) -> Result<Vec<Recorded>> {
         // An epoch that is only read does not fence: the lock holds off a takeover until the commit.
         // The stronger one also waits for the earlier call, should that still be committing.
         let ids = entries.iter().map(|entry| entry.record.lease.endpoint_id).collect();
-        let lanes =
-            self.lock_lanes(ids, if again { "FOR NO KEY UPDATE" } else { "FOR SHARE" }).await?;
+        let lanes = self
+            .tx
+            .lanes()
+            .lock_with(ids, if again { "FOR NO KEY UPDATE" } else { "FOR SHARE" })
+            .await?;
         let is_held = |entry: &Entry| {
             let lease = entry.record.lease;
             lanes.get(&lease.endpoint_id).is_some_and(|lane| lane.epoch == lease.epoch)
@@ -102,27 +124,27 @@ impl Tx {
         let moves: Vec<_> = live.iter().filter_map(|entry| entry.as_move(&lanes)).collect();
         let (ended, unfinished) = self.remove_ended(&moves).await?;
         let due = self.reschedule(&unfinished).await?;
-        let mut tallies = Tallies::default();
-        self.insert_attempts(&moves, &mut tallies).await?;
+        let mut tallies = CountChanges::default();
+        self.tx.attempts().insert(&moves, &mut tallies).await?;
         let late: BTreeSet<_> = (unfinished.iter())
             .filter(|it| {
                 it.attempt.is_some() && !due.contains_key(&(it.endpoint_id, it.message_id))
             })
             .map(|it| (it.app_id, it.message_id))
             .collect();
-        self.erase_late_replies(&Vec::from_iter(late)).await?;
+        self.tx.erasure().erase_late_replies(&Vec::from_iter(late)).await?;
         let endings: Vec<_> = ended.iter().map(|(it, ending)| it.ended(*ending, &lanes)).collect();
-        self.mark_ended(&endings, &mut tallies).await?;
-        self.save_tallies(tallies).await?;
+        self.tx.deliveries().mark_ended(&endings, &mut tallies).await?;
+        self.tx.counts().save(tallies).await?;
         let promoted = self.keep_order(&moves, &ended).await?;
         self.save_states(&live).await?;
-        self.tell_owners(&live, &ended).await?;
+        self.tx.notices().raise_for_records(&live, &ended).await?;
 
         let result = |entry: &Entry| {
             let lease = entry.record.lease;
             let message_id = entry.record.step.as_ref().map(|step| step.delivery.message_id);
             let due_at = if again || promoted.contains(&lease.endpoint_id) {
-                Some(self.now())
+                Some(self.tx.now())
             } else {
                 message_id.and_then(|id| due.get(&(lease.endpoint_id, id)).copied().flatten())
             };
@@ -131,25 +153,9 @@ impl Tx {
         Ok(entries.iter().map(result).collect())
     }
 
-    async fn saved_attempts(
-        &self,
-        entries: &[Entry],
-        lanes: &LockedLanes,
-    ) -> Result<HashSet<AttemptId>> {
-        let moves: Vec<_> = entries.iter().filter_map(|entry| entry.as_move(lanes)).collect();
-        let batch = Batch::of(&moves)
-            .with("app_id", |it| it.app_id)
-            .with("message_id", |it| it.message_id)
-            .with("id", |it| it.attempt.map(|attempt| attempt.id));
-        let sql = "SELECT a.id FROM batch, attempts a
-                   WHERE a.app_id == batch.app_id AND a.message_id == batch.message_id
-                     AND a.id = batch.id";
-        Ok(self.each(sql, batch).await?.into_iter().collect())
-    }
-
     /// Splits the moves into those that ended their delivery, and the rest.
     async fn remove_ended<'a>(
-        &self,
+        self,
         moves: &[Move<'a>],
     ) -> Result<(Vec<(Move<'a>, Ending)>, Vec<Move<'a>>)> {
         let batch = Batch::of(moves.iter().filter(|it| it.ending().is_some()))
@@ -161,7 +167,7 @@ impl Tx {
                      AND pending.message_id == batch.message_id AND pending.resends <= batch.settled
                    RETURNING batch.endpoint_id, batch.message_id";
         let removed: HashSet<(EndpointId, MessageId)> =
-            self.each(sql, batch).await?.into_iter().collect();
+            self.tx.each(sql, batch).await?.into_iter().collect();
         let (mut ended, mut unfinished) = (Vec::new(), Vec::new());
         for &it in moves {
             match it.ending().filter(|_| removed.contains(&(it.endpoint_id, it.message_id))) {
@@ -174,7 +180,7 @@ impl Tx {
 
     /// Gives each delivery's new due time. One that was canceled meanwhile is left out.
     async fn reschedule(
-        &self,
+        self,
         moves: &[Move<'_>],
     ) -> Result<HashMap<(EndpointId, MessageId), Option<Timestamp>>> {
         let batch = Batch::of(moves)
@@ -184,10 +190,10 @@ impl Tx {
             .with("first_attempt_at", |it| it.step.delivery.first_attempt_at)
             .with("rejected_at", |it| it.step.delivery.rejected_at)
             .with("settled", Move::resends_settled)
-            .with("now", |_| self.now())
+            .with("now", |_| self.tx.now())
             .with("due_at", |it| match it.step.next {
                 Next::Retry(at) => Some(at),
-                Next::End(_) => Some(self.now()),
+                Next::End(_) => Some(self.tx.now()),
                 Next::WaitForKey => None,
             });
         let sql = "UPDATE pending
@@ -201,12 +207,12 @@ impl Tx {
                    WHERE pending.endpoint_id == batch.endpoint_id
                      AND pending.message_id == batch.message_id
                    RETURNING pending.endpoint_id, pending.message_id, pending.due_at";
-        Ok(self.each(sql, batch).await?.into_iter().collect())
+        Ok(self.tx.each(sql, batch).await?.into_iter().collect())
     }
 
     /// Gives the endpoints on which a parked delivery became due.
     async fn keep_order(
-        &self,
+        self,
         moves: &[Move<'_>],
         ended: &[(Move<'_>, Ending)],
     ) -> Result<BTreeSet<EndpointId>> {
@@ -218,7 +224,7 @@ impl Tx {
                 Some((it.endpoint_id, it.step.delivery.key_and_sequence.as_ref()?, it.message_id))
             })
             .collect();
-        self.block_keys(&blocks).await?;
+        self.tx.order().block_keys(&blocks).await?;
 
         let (mut keys, mut latest) = (BTreeSet::new(), BTreeMap::new());
         for it in moves {
@@ -231,11 +237,11 @@ impl Tx {
                 *highest = (*highest).max(*sequence);
             }
         }
-        self.note_latest(latest).await?;
-        self.promote(keys).await
+        self.tx.order().note_latest(latest).await?;
+        self.tx.order().promote(keys).await
     }
 
-    async fn save_states(&self, entries: &[&Entry]) -> Result<()> {
+    async fn save_states(self, entries: &[&Entry]) -> Result<()> {
         let last_of_each: BTreeMap<_, _> = (entries.iter().map(|entry| &entry.record))
             .filter_map(|record| Some((record.lease.endpoint_id, record.state.as_ref()?)))
             .collect();
@@ -243,9 +249,9 @@ impl Tx {
         let batch = Batch::of(&states)
             .with("id", |(id, _)| id)
             .with("state", |(_, it)| Json(it))
-            .with("troubled", |(_, it)| it.is_troubled(self.now()));
+            .with("troubled", |(_, it)| it.is_troubled(self.tx.now()));
         let sql = "UPDATE lanes SET state = batch.state, troubled = batch.troubled FROM batch
                    WHERE lanes.endpoint_id == batch.id";
-        self.execute_each(sql, batch).await
+        self.tx.execute_each(sql, batch).await
     }
 }

@@ -18,7 +18,8 @@ use surehook_core::dispatch::lane::{FetchDue, Lease};
 use surehook_types::id::EndpointId;
 use surehook_types::time::Timestamp;
 
-use crate::{Result, Tx};
+use crate::Result;
+use crate::handles::Lanes;
 
 /// To pass this many dead entries costs about as much as the rest of a look.
 const MANY_ENTRIES: usize = 2_000;
@@ -71,24 +72,24 @@ impl ScanStarts {
     }
 }
 
-impl Tx {
+impl Lanes<'_> {
     /// A running count of the entries that this connection has read from the index of due times,
     /// dead ones included. SQLite keeps no dead ones, and counts nothing.
-    pub(super) async fn due_entries_read(&self) -> Result<usize> {
-        if !self.is_clustered() {
+    pub(super) async fn due_entries_read(self) -> Result<usize> {
+        if !self.tx.is_clustered() {
             return Ok(0);
         }
         let sql = "SELECT pg_stat_get_xact_tuples_returned('pending_by_due'::regclass)";
-        Ok(self.first(sql, &[]).await?.unwrap_or(0))
+        Ok(self.tx.first(sql, &[]).await?.unwrap_or(0))
     }
 
     /// Moves these lanes' starts, if their scans passed many `dead` entries in all.
-    pub(super) async fn move_scan_starts(&self, looks: &[FetchDue], dead: usize) -> Result<()> {
+    pub(super) async fn move_scan_starts(self, looks: &[FetchDue], dead: usize) -> Result<()> {
         if dead <= MANY_ENTRIES * looks.len() {
             return Ok(());
         }
-        let starts = &self.shared().scan_starts;
-        let latest = self.now() - MARGIN;
+        let starts = &self.tx.shared().scan_starts;
+        let latest = self.tx.now() - MARGIN;
         for FetchDue { lease, .. } in looks {
             let (start, began) = (starts.of(*lease), Instant::now());
             let first = self.first_pending(lease.endpoint_id, "due_at", start).await?;

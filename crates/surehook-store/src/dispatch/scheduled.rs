@@ -8,29 +8,32 @@ use surehook_core::dispatch::lane::Lease;
 use surehook_types::id::{EndpointId, MessageId};
 use surehook_types::time::Timestamp;
 
+use crate::Result;
+use crate::handles::{KeyOrder, KeyOrderMut};
 use crate::sql::{Batch, params};
-use crate::{Result, Tx};
 
 /// Deliveries that join their keys in one transaction, for each lane.
 const STEP: usize = 1_000;
 
-impl Tx {
+impl KeyOrder<'_> {
     /// Some of the deliveries whose time has come by `now`, and that are not yet in their keys.
     pub(super) async fn fallen_due(
-        &self,
+        self,
         endpoint: EndpointId,
         now: Timestamp,
     ) -> Result<Vec<MessageId>> {
         let sql = "SELECT message_id FROM pending
                    WHERE endpoint_id = $1 AND scheduled_key IS NOT NULL AND started_at <= $2
                    ORDER BY started_at LIMIT $3";
-        self.all(sql, params![endpoint, now, STEP]).await
+        self.tx.all(sql, params![endpoint, now, STEP]).await
     }
+}
 
+impl KeyOrderMut<'_> {
     /// Puts these deliveries into their keys' order, on the lanes that are still held.
-    pub(super) async fn join_keys(&self, due: &[(Lease, MessageId)]) -> Result<()> {
+    pub(super) async fn join_keys(self, due: &[(Lease, MessageId)]) -> Result<()> {
         let ids = due.iter().map(|(lease, _)| lease.endpoint_id).collect();
-        let lanes = self.lock_lanes(ids, "FOR NO KEY UPDATE").await?;
+        let lanes = self.tx.lanes().lock_with(ids, "FOR NO KEY UPDATE").await?;
         let held = due.iter().filter(|(lease, _)| {
             lanes.get(&lease.endpoint_id).is_some_and(|lane| lane.epoch == lease.epoch)
         });
@@ -40,6 +43,6 @@ impl Tx {
         let sql = "UPDATE pending SET key = coalesce(scheduled_key, key), scheduled_key = NULL
                    FROM batch
                    WHERE pending.endpoint_id == batch.endpoint_id AND pending.message_id == batch.id";
-        self.execute_each(sql, batch).await
+        self.tx.execute_each(sql, batch).await
     }
 }

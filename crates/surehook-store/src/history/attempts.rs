@@ -6,11 +6,12 @@ use surehook_types::id::{AppId, AttemptId, EndpointId, Id, MessageId, Position};
 use surehook_types::message::Message;
 use surehook_types::time::{HOUR, Timestamp};
 
-use super::{MessageFilter, SUMMARY, Summary, Tallies};
+use super::{CountChanges, MessageFilter, SUMMARY, Summary};
 use crate::dispatch::Move;
+use crate::handles::{Attempts, AttemptsMut};
 use crate::span::Walk;
 use crate::sql::{Batch, FromRow, Query, Row, params};
-use crate::{Error, Page, PageRequest, Result, Tx};
+use crate::{Error, Page, PageRequest, Result};
 
 /// An attempt's place is never later than this after its start, which bounds a search by time.
 const MAX_LAG: Duration = HOUR;
@@ -72,25 +73,20 @@ impl FromRow for AttemptRecord {
     }
 }
 
-impl Tx {
-    pub async fn attempt(
-        &self,
-        app: AppId,
-        message: MessageId,
-        id: AttemptId,
-    ) -> Result<AttemptRecord> {
+impl Attempts<'_> {
+    pub async fn get(self, app: AppId, message: MessageId, id: AttemptId) -> Result<AttemptRecord> {
         let sql = format!(
             "SELECT {ATTEMPT} FROM attempts a
              WHERE a.app_id = $1 AND a.message_id = $2 AND a.id = $3 AND {}",
-            self.sees_attempt()
+            self.tx.visibility().of_attempt()
         );
-        self.first(&sql, params![app, message, id]).await?.ok_or(Error::NotFound("attempt"))
+        self.tx.first(&sql, params![app, message, id]).await?.ok_or(Error::NotFound("attempt"))
     }
 
     /// Attempts in the order that they were recorded, each with its message. A page may end short,
     /// or empty, and yet not be the last.
-    pub async fn list_attempts(
-        &self,
+    pub async fn list(
+        self,
         app: AppId,
         filter: &AttemptFilter,
         with_payloads: bool,
@@ -108,7 +104,7 @@ impl Tx {
         // As expressions, these lead the planner to no other index than the one that is walked.
         .and("coalesce(a.app_id, a.app_id) = ?", app)
         .and_some("coalesce(a.endpoint_id, a.endpoint_id) = ?", filter.endpoint)
-        .and_sql(&self.sees_attempt())
+        .and_sql(&self.tx.visibility().of_attempt())
         .and_some("a.id >= ?", since.map(AttemptId::first_at))
         .and_some("a.id < ?", until.map(AttemptId::first_at))
         .and_some("a.status_code / 100 * 100 = ?", filter.status_class)
@@ -122,37 +118,34 @@ impl Tx {
         let query = filter.messages.in_content(query);
         let ids = indexed(Query::new("SELECT a.place FROM attempts a"));
         let [since, until] = [since.map(|at| at - MAX_LAG), until.map(|at| at + MAX_LAG)];
-        let walk = Walk { ids, column: "a.place", span: self.span(since, until, &request).await? };
-        let page = self.page_of_walk(walk, query, &request, place).await?;
-        self.with_messages(page, with_payloads, request.is_backward(), place).await
+        let walk = Walk {
+            ids,
+            column: "a.place",
+            span: self.tx.pages().span(since, until, &request).await?,
+        };
+        let page = self.tx.pages().of_walk(walk, query, &request, place).await?;
+        self.tx.messages().with_messages(page, with_payloads, request.is_backward(), place).await
     }
+}
 
-    pub async fn erase_response(
-        &self,
-        app: AppId,
-        message: MessageId,
-        id: AttemptId,
-    ) -> Result<()> {
+impl AttemptsMut<'_> {
+    pub async fn erase_response(self, app: AppId, message: MessageId, id: AttemptId) -> Result<()> {
         let sql =
             "UPDATE attempts SET response = '' WHERE app_id = $1 AND message_id = $2 AND id = $3
                    RETURNING id";
-        let erased: Option<AttemptId> = self.first(sql, params![app, message, id]).await?;
-        self.connection().note_erasure();
+        let erased: Option<AttemptId> = self.tx.first(sql, params![app, message, id]).await?;
+        self.tx.connection().note_erasure();
         erased.map(drop).ok_or(Error::NotFound("attempt"))
     }
 
-    pub(crate) async fn insert_attempts(
-        &self,
-        moves: &[Move<'_>],
-        tallies: &mut Tallies,
-    ) -> Result<()> {
+    pub(crate) async fn insert(self, moves: &[Move<'_>], tallies: &mut CountChanges) -> Result<()> {
         let attempts: Vec<_> = moves.iter().filter_map(|it| Some((it, it.attempt?))).collect();
         for (it, attempt) in &attempts {
             tallies.count_attempt(it.endpoint_id, attempt);
         }
         let place = |attempt: &Attempt| {
             let latest = Position::new(attempt.id.time() + MAX_LAG, attempt.id.bits());
-            self.new_id::<Position>().min(latest)
+            self.tx.new_id::<Position>().min(latest)
         };
         let batch = Batch::of(&attempts)
             .with("app_id", |(it, _)| it.app_id)
@@ -170,6 +163,6 @@ impl Tx {
                 "retry_at",
                 |(it, _)| if let Next::Retry(at) = it.step.next { Some(at) } else { None },
             );
-        self.insert("attempts", batch).await
+        self.tx.insert("attempts", batch).await
     }
 }

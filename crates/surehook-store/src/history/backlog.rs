@@ -11,9 +11,10 @@ use surehook_core::model::delivery::Pending;
 use surehook_types::id::{AppId, EndpointId, Id, MessageId};
 use surehook_types::time::{HOUR, Timestamp};
 
-use super::Tallies;
-use crate::sql::{Mode, Value, params};
-use crate::{Error, Result, Store, Tx};
+use super::CountChanges;
+use crate::handles::{Backlogs, BacklogsMut};
+use crate::sql::{Value, params};
+use crate::{Error, ReadTx, Result, Store, WriteTx};
 
 /// So few beyond the mark are quicker to count than to write down.
 const FEW: usize = 100;
@@ -63,7 +64,7 @@ fn hours(from: Timestamp, to: Timestamp) -> Vec<Value> {
 impl Store {
     /// Moves the marks over the deliveries that have piled up beyond them.
     pub async fn count_backlogs(&self) -> Result<()> {
-        let find = |tx: Tx| async move {
+        let find = |tx: ReadTx| async move {
             let sql = format!(
                 "{} SELECT id FROM busy
                  WHERE (SELECT p.message_id FROM pending p
@@ -80,88 +81,48 @@ impl Store {
             }
             Ok::<_, Error>((piled_up, until))
         };
-        let (piled_up, until) = self.database.transact(Mode::Read, find).await?;
+        let (piled_up, until) = self.database.read(find).await?;
         for endpoint in piled_up {
-            let step = move |tx: Tx| async move { tx.move_mark(endpoint, until).await };
+            let step =
+                move |tx: WriteTx| async move { tx.backlogs().move_mark(endpoint, until).await };
             while self.background_step(step).await? {}
         }
         Ok(())
     }
 }
 
-impl Tx {
-    /// Says whether there may be more.
-    async fn move_mark(&self, endpoint: EndpointId, until: MessageId) -> Result<bool> {
-        let lanes = self.seize_lanes([endpoint]).await?;
-        let Some(lane) = lanes.get(&endpoint) else { return Ok(false) };
-        let sql = "SELECT message_id FROM pending
-                   WHERE endpoint_id = $1 AND message_id > $2 AND message_id < $3
-                   ORDER BY message_id LIMIT $4";
-        let ids: Vec<MessageId> =
-            self.all(sql, params![endpoint, lane.counted_to, until, STEP]).await?;
-        let Some(last) = ids.last() else { return Ok(false) };
-
-        let mut tallies = Tallies::default();
-        ids.iter().for_each(|&id| tallies.count_pending(endpoint, id, 1));
-        self.save_tallies(tallies).await?;
-        let sql = "UPDATE lanes SET counted_to = $2 WHERE endpoint_id = $1";
-        self.execute(sql, params![endpoint, last]).await?;
-        Ok(ids.len() == STEP)
-    }
-
-    /// Counts those of these new deliveries that are behind their lanes' marks. Only one of an
-    /// earlier transaction's message can be, so accepting runs no statement here.
-    pub(crate) async fn count_latecomers(
-        &self,
-        new: &[(AppId, EndpointId, Pending)],
-    ) -> Result<()> {
-        let late = || new.iter().filter(|(_, _, it)| it.message_id.time() != self.id_time());
-        let lanes = self.seize_lanes(late().map(|(_, id, _)| *id).collect::<Vec<_>>()).await?;
-        let mut tallies = Tallies::default();
-        for (_, endpoint, Pending { message_id, .. }) in late() {
-            if lanes.get(endpoint).is_some_and(|lane| *message_id <= lane.counted_to) {
-                tallies.count_pending(*endpoint, *message_id, 1);
-            }
-        }
-        self.save_tallies(tallies).await
-    }
-
-    pub(crate) async fn backlog(&self, endpoint: EndpointId) -> Result<i64> {
-        self.backlog_in_hours(endpoint, Timestamp::MIN, Timestamp::MAX).await
+impl Backlogs<'_> {
+    pub(crate) async fn size(self, endpoint: EndpointId) -> Result<i64> {
+        self.size_in_hours(endpoint, Timestamp::MIN, Timestamp::MAX).await
     }
 
     /// Counts the pending deliveries of the messages from `since` up to `until`.
-    pub(super) async fn backlog_between(
-        &self,
+    pub(super) async fn size_between(
+        self,
         endpoint: EndpointId,
         since: Timestamp,
         until: Timestamp,
     ) -> Result<i64> {
         let from = if since == since.hour() { since } else { since.hour() + HOUR }.min(until);
-        let to = if until >= self.now() { until } else { until.hour() }.max(from);
-        let mut count = self.backlog_in_hours(endpoint, from, to).await?;
+        let to = if until >= self.tx.now() { until } else { until.hour() }.max(from);
+        let mut count = self.size_in_hours(endpoint, from, to).await?;
         // Only an hour that the range cuts through is counted row by row.
         for cut in [[since, from], [to, until]].into_iter().filter(|[from, to]| from < to) {
             let sql = "SELECT count(*) FROM pending
                        WHERE endpoint_id = $1 AND message_id >= $2 AND message_id < $3";
             let [from, to] = cut.map(MessageId::first_at);
-            count += self.first(sql, params![endpoint, from, to]).await?.unwrap_or(0);
+            count += self.tx.first(sql, params![endpoint, from, to]).await?.unwrap_or(0);
         }
         Ok(count)
     }
 
-    async fn backlog_in_hours(
-        &self,
-        id: EndpointId,
-        from: Timestamp,
-        to: Timestamp,
-    ) -> Result<i64> {
+    async fn size_in_hours(self, id: EndpointId, from: Timestamp, to: Timestamp) -> Result<i64> {
         let params = [&hours(from, to)[..], params![id]].concat();
-        Ok(self.first(&format!("SELECT {}", size("$5")), &params).await?.unwrap_or(0))
+        Ok(self.tx.first(&format!("SELECT {}", size("$5")), &params).await?.unwrap_or(0))
     }
 
     /// Each endpoint that has a backlog, with its size and its oldest message.
-    pub(crate) async fn backlogs(&self) -> Result<Vec<(EndpointId, i64, MessageId)>> {
+    pub(crate) async fn list(self) -> Result<Vec<(EndpointId, i64, MessageId)>> {
         let sql = format!(
             "{} SELECT id, {}, (SELECT p.message_id FROM pending p WHERE p.endpoint_id = busy.id
                                 ORDER BY p.message_id LIMIT 1)
@@ -170,6 +131,41 @@ impl Tx {
             size("busy.id"),
             mark("busy.id"),
         );
-        self.all(&sql, &hours(Timestamp::MIN, Timestamp::MAX)).await
+        self.tx.all(&sql, &hours(Timestamp::MIN, Timestamp::MAX)).await
+    }
+}
+
+impl BacklogsMut<'_> {
+    /// Says whether there may be more.
+    async fn move_mark(self, endpoint: EndpointId, until: MessageId) -> Result<bool> {
+        let lanes = self.tx.lanes().lock([endpoint]).await?;
+        let Some(lane) = lanes.get(&endpoint) else { return Ok(false) };
+        let sql = "SELECT message_id FROM pending
+                   WHERE endpoint_id = $1 AND message_id > $2 AND message_id < $3
+                   ORDER BY message_id LIMIT $4";
+        let ids: Vec<MessageId> =
+            self.tx.all(sql, params![endpoint, lane.counted_to, until, STEP]).await?;
+        let Some(last) = ids.last() else { return Ok(false) };
+
+        let mut tallies = CountChanges::default();
+        ids.iter().for_each(|&id| tallies.count_pending(endpoint, id, 1));
+        self.tx.counts().save(tallies).await?;
+        let sql = "UPDATE lanes SET counted_to = $2 WHERE endpoint_id = $1";
+        self.tx.execute(sql, params![endpoint, last]).await?;
+        Ok(ids.len() == STEP)
+    }
+
+    /// Counts those of these new deliveries that are behind their lanes' marks. Only one of an
+    /// earlier transaction's message can be, so accepting runs no statement here.
+    pub(crate) async fn count_latecomers(self, new: &[(AppId, EndpointId, Pending)]) -> Result<()> {
+        let late = || new.iter().filter(|(_, _, it)| it.message_id.time() != self.tx.id_time());
+        let lanes = self.tx.lanes().lock(late().map(|(_, id, _)| *id).collect::<Vec<_>>()).await?;
+        let mut tallies = CountChanges::default();
+        for (_, endpoint, Pending { message_id, .. }) in late() {
+            if lanes.get(endpoint).is_some_and(|lane| *message_id <= lane.counted_to) {
+                tallies.count_pending(*endpoint, *message_id, 1);
+            }
+        }
+        self.tx.counts().save(tallies).await
     }
 }

@@ -4,10 +4,11 @@ use surehook_types::id::{AppId, EndpointId, MessageId};
 use surehook_types::message::Message;
 use surehook_types::time::Timestamp;
 
-use super::{MessageFilter, SUMMARY, Summary, Tallies};
+use super::{CountChanges, MessageFilter, SUMMARY, Summary};
+use crate::handles::{Deliveries, DeliveriesMut};
 use crate::span::{Span, Walk};
 use crate::sql::{Batch, FromRow, Query, Row};
-use crate::{Page, PageRequest, Ref, Result, Tx};
+use crate::{Page, PageRequest, Ref, Result};
 
 /// Where one message stands with one endpoint.
 #[derive(Clone, Debug, PartialEq)]
@@ -79,10 +80,10 @@ impl FromRow for Delivery {
     }
 }
 
-impl Tx {
+impl Deliveries<'_> {
     /// A page may end short, or empty, and yet not be the last.
-    pub async fn list_endpoint_deliveries(
-        &self,
+    pub async fn list_for_endpoint(
+        self,
         endpoint: EndpointId,
         filter: &DeliveryFilter,
         with_payloads: bool,
@@ -122,15 +123,17 @@ impl Tx {
         let query = filter.messages.in_content(query);
 
         let ids = Query::new(format!("SELECT {column} FROM {table}")).and(indexed, endpoint);
-        let span = self.span(filter.messages.since, filter.messages.until, &request).await?;
+        let span =
+            self.tx.pages().span(filter.messages.since, filter.messages.until, &request).await?;
         let place = |(summary, _): &(Summary, Delivery)| summary.message.id;
-        let page = self.page_of_walk(Walk { ids, column, span }, query, &request, place).await?;
-        self.with_messages(page, with_payloads, request.is_backward(), place).await
+        let page =
+            self.tx.pages().of_walk(Walk { ids, column, span }, query, &request, place).await?;
+        self.tx.messages().with_messages(page, with_payloads, request.is_backward(), place).await
     }
 
     /// A message's deliveries to the endpoints that still exist.
-    pub async fn list_message_deliveries(
-        &self,
+    pub async fn list_for_message(
+        self,
         app: AppId,
         message: MessageId,
         request: PageRequest<EndpointId>,
@@ -139,35 +142,42 @@ impl Tx {
             Query::new(select).and("d.app_id = ?", app).and("d.message_id = ?", message)
         };
         let query = of_message(&format!("SELECT d.endpoint_id, {} FROM deliveries d", delivery()))
-            .and_sql(&self.sees_endpoint("d.endpoint_id"))
+            .and_sql(&self.tx.visibility().of_endpoint("d.endpoint_id"))
             .and_sql("(SELECT e.id FROM endpoints e WHERE e.id = d.endpoint_id) IS NOT NULL");
         let ids = of_message("SELECT d.endpoint_id FROM deliveries d");
         let walk = Walk { ids, column: "d.endpoint_id", span: Span::of(&request) };
-        let page = self.page_of_walk(walk, query, &request, |row: &(EndpointId, Delivery)| row.0);
+        let page =
+            self.tx.pages().of_walk(walk, query, &request, |row: &(EndpointId, Delivery)| row.0);
         let Page { items: rows, ends, done } = page.await?;
         let mut items = Vec::new();
         for (id, delivery) in rows {
-            items.extend(self.find_endpoint(app, &Ref::Id(id)).await?.zip(Some(delivery)));
+            items.extend(self.tx.endpoints().find(app, &Ref::Id(id)).await?.zip(Some(delivery)));
         }
         Ok(Page { items, ends, done })
     }
 
     /// Every delivery of these messages that the viewer sees.
-    pub(crate) async fn deliveries_of(
-        &self,
+    pub(crate) async fn of_messages(
+        self,
         messages: &[(AppId, MessageId)],
     ) -> Result<Vec<(MessageId, EndpointId, Delivery)>> {
         let sql = format!(
             "SELECT d.message_id, d.endpoint_id, {} FROM batch, deliveries d
              WHERE d.app_id == batch.app_id AND d.message_id == batch.id AND {}",
             delivery(),
-            self.sees_endpoint("d.endpoint_id")
+            self.tx.visibility().of_endpoint("d.endpoint_id")
         );
         let batch = Batch::of(messages).with("app_id", |(app, _)| app).with("id", |(_, id)| id);
-        self.each(&sql, batch).await
+        self.tx.each(&sql, batch).await
     }
+}
 
-    pub(crate) async fn mark_ended(&self, ended: &[Ended], tallies: &mut Tallies) -> Result<()> {
+impl DeliveriesMut<'_> {
+    pub(crate) async fn mark_ended(
+        self,
+        ended: &[Ended],
+        tallies: &mut CountChanges,
+    ) -> Result<()> {
         for it in ended {
             tallies.count_delivery(it.endpoint_id, it.message_id, it.ending.status(), 1);
             if it.counted {
@@ -181,13 +191,13 @@ impl Tx {
             .with("canceled", |it| it.ending.status() == Status::Canceled)
             .with("ending", |it| it.ending)
             .with("attempts", |it| it.attempts)
-            .with("now", |_| self.now());
+            .with("now", |_| self.tx.now());
         let sql = "UPDATE deliveries
                    SET failed = batch.failed, canceled = batch.canceled, ending = batch.ending,
                        attempts = batch.attempts, ended_at = batch.now
                    FROM batch
                    WHERE deliveries.endpoint_id == batch.endpoint_id
                      AND deliveries.message_id == batch.message_id";
-        self.execute_each(sql, batch).await
+        self.tx.execute_each(sql, batch).await
     }
 }

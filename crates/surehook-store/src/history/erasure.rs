@@ -6,31 +6,32 @@
 use surehook_core::model::delivery::Ending;
 use surehook_types::id::{AppId, Id, MessageId, Position};
 
+use crate::Result;
+use crate::handles::ErasuresMut;
 use crate::sql::Batch;
 use crate::upkeep::Chore;
-use crate::{Result, Tx};
 
 fn batch(messages: &[(AppId, MessageId)]) -> Batch {
     Batch::of(messages).with("app_id", |(app, _)| app).with("id", |(_, id)| id).into()
 }
 
-impl Tx {
+impl ErasuresMut<'_> {
     /// Erases payloads, and cancels the deliveries that still needed them. Once it has committed,
     /// [`Store::wait_for_chores`](crate::Store::wait_for_chores) sees to what did not fit in it, and
     /// then [`Store::finish_erasing`](crate::Store::finish_erasing) clears the database's files.
-    pub async fn expunge(&self, app: AppId, messages: &[MessageId]) -> Result<()> {
+    pub async fn expunge(self, app: AppId, messages: &[MessageId]) -> Result<()> {
         let ids: Vec<_> = messages.iter().map(|&id| (app, id)).collect();
-        let (now, later) = messages.split_at(self.fitting(&ids).await?);
+        let (now, later) = messages.split_at(self.tx.messages().fitting_in_step(&ids).await?);
         let later: Vec<_> = later.iter().map(|&id| Chore::Erase(id)).collect();
-        self.queue_chores(app, &later).await?;
+        self.tx.chores().queue(app, &later).await?;
 
-        let messages = self.gather_for_erasure(app, now).await?;
+        let messages = self.gather_copies(app, now).await?;
         let ids: Vec<_> = messages.iter().map(|&id| (app, id)).collect();
         // Lanes are locked before messages.
         self.cancel_as_expunged(&ids).await?;
         self.erase_queries(app, &messages).await?;
         self.blank_payloads(&ids).await?;
-        if self.is_clustered() {
+        if self.tx.is_clustered() {
             // A resend may have committed in between.
             self.cancel_as_expunged(&ids).await?;
         }
@@ -38,64 +39,65 @@ impl Tx {
     }
 
     /// Erases payloads that no delivery needs. The caller has locked their messages.
-    pub(crate) async fn erase_unneeded(&self, messages: &[(AppId, MessageId)]) -> Result<()> {
+    pub(crate) async fn erase_unneeded(self, messages: &[(AppId, MessageId)]) -> Result<()> {
         self.blank_payloads(messages).await?;
         self.erase_copies(messages).await
     }
 
     /// For messages whose attempts were just saved, though their deliveries had ended during the
     /// request. If a message was erased or deleted meanwhile, its reply must not outlive it.
-    pub(crate) async fn erase_late_replies(&self, messages: &[(AppId, MessageId)]) -> Result<()> {
+    pub(crate) async fn erase_late_replies(self, messages: &[(AppId, MessageId)]) -> Result<()> {
         for &(app, id) in messages {
-            match self.hold_messages(app, &[id]).await?.pop() {
+            match self.tx.messages().lock_shared(app, &[id]).await?.pop() {
                 Some(summary) if summary.payload_bytes.is_some() => {}
                 Some(_) => {
-                    self.erase_replies_to(&[(app, id)], Position::first_at(self.id_time())).await?
+                    self.erase_replies_to(&[(app, id)], Position::first_at(self.tx.id_time()))
+                        .await?
                 }
-                None => self.delete_messages(&[(app, id)]).await?,
+                None => self.tx.messages().delete(&[(app, id)]).await?,
             }
         }
         Ok(())
     }
 
-    async fn cancel_as_expunged(&self, messages: &[(AppId, MessageId)]) -> Result<()> {
-        let deliveries = self.deliveries_of(messages).await?.into_iter();
+    async fn cancel_as_expunged(self, messages: &[(AppId, MessageId)]) -> Result<()> {
+        let deliveries = self.tx.deliveries().of_messages(messages).await?.into_iter();
         let pending: Vec<_> = deliveries
             .filter(|(.., delivery)| delivery.ending.is_none())
             .map(|(message, endpoint, _)| (endpoint, message))
             .collect();
-        self.cancel_pending(&pending, Ending::Expunged).await
+        self.tx.deliveries().cancel_pending(&pending, Ending::Expunged).await
     }
 
-    pub(crate) async fn blank_payloads(&self, messages: &[(AppId, MessageId)]) -> Result<()> {
+    pub(crate) async fn blank_payloads(self, messages: &[(AppId, MessageId)]) -> Result<()> {
         if messages.is_empty() {
             return Ok(());
         }
-        self.connection().note_erasure();
+        self.tx.connection().note_erasure();
         let sql = "UPDATE messages SET payload = NULL, erase_at = NULL FROM batch
                    WHERE messages.app_id == batch.app_id AND messages.id == batch.id";
-        self.execute_each(sql, batch(messages)).await
+        self.tx.execute_each(sql, batch(messages)).await
     }
 
-    async fn erase_copies(&self, messages: &[(AppId, MessageId)]) -> Result<()> {
+    async fn erase_copies(self, messages: &[(AppId, MessageId)]) -> Result<()> {
         self.erase_replies_to(messages, Position::from_bits(0)).await?;
         let inbound: Vec<_> = messages.iter().copied().filter(|(app, _)| app.is_source()).collect();
         let sql = "DELETE FROM incidents USING batch
                    WHERE incidents.app_id == batch.app_id AND incidents.original_id == batch.id
                      AND incidents.original_id IS NOT NULL";
-        self.execute_each(sql, batch(&inbound)).await
+        self.tx.execute_each(sql, batch(&inbound)).await
     }
 
     /// Erases the replies of the attempts that were recorded from the place `first` on.
     async fn erase_replies_to(
-        &self,
+        self,
         messages: &[(AppId, MessageId)],
         first: Position,
     ) -> Result<()> {
         if messages.is_empty() {
             return Ok(());
         }
-        self.connection().note_erasure();
+        self.tx.connection().note_erasure();
         let batch = Batch::of(messages)
             .with("app_id", |(app, _)| app)
             .with("id", |(_, id)| id)
@@ -103,6 +105,6 @@ impl Tx {
         let sql = "UPDATE attempts SET response = '' FROM batch
                    WHERE attempts.app_id == batch.app_id AND attempts.message_id == batch.id
                      AND attempts.place >= batch.lowest AND attempts.response <> ''";
-        self.execute_each(sql, batch).await
+        self.tx.execute_each(sql, batch).await
     }
 }

@@ -8,9 +8,10 @@ use surehook_types::name::{Channel, EventId, EventTypeName, Key, Tag};
 use surehook_types::origin::{ScopedId, after_every_scope};
 use surehook_types::time::Timestamp;
 
+use crate::handles::Messages;
 use crate::span::Walk;
-use crate::sql::{Batch, FromRow, Json, Mode, Param, Query, Row, params};
-use crate::{Error, Page, PageRequest, Result, Store, Tx};
+use crate::sql::{Batch, FromRow, Json, Param, Query, Row, params};
+use crate::{Error, Page, PageRequest, Result, Store};
 
 /// A page of messages ends early rather than hold more payload than this.
 const PAGE_BYTES: usize = 8 << 20;
@@ -114,17 +115,17 @@ impl FromRow for Message {
 impl Store {
     /// Those of these messages that exist, for the dispatcher to send.
     pub async fn messages(&self, ids: Vec<(AppId, MessageId)>) -> Result<Vec<Message>> {
-        self.database.transact(Mode::Read, |tx| async move { tx.messages(&ids).await }).await
+        self.database.read(|tx| async move { tx.messages().by_ids(&ids).await }).await
     }
 }
 
-impl Tx {
+impl Messages<'_> {
     /// The id of the message that a caller names by its id or its event id. Of several with that
     /// event id, it is the one that was published through the API.
-    pub async fn message_id(&self, app: AppId, name: &EventId) -> Result<MessageId> {
+    pub async fn resolve(self, app: AppId, name: &EventId) -> Result<MessageId> {
         let sql = "SELECT id FROM messages WHERE app_id = $1 AND id = $2";
         if let Ok(id) = name.parse::<MessageId>()
-            && let Some(id) = self.first(sql, params![app, id]).await?
+            && let Some(id) = self.tx.first(sql, params![app, id]).await?
         {
             return Ok(id);
         }
@@ -143,7 +144,7 @@ impl Tx {
 
     /// The messages that have this event id, in any origin. The one with no origin comes first.
     pub(crate) async fn with_event_id(
-        &self,
+        self,
         app: AppId,
         name: &str,
     ) -> Result<Vec<(ScopedId, MessageId)>> {
@@ -155,34 +156,34 @@ impl Tx {
         let query = (query.and("e.app_id = ?", app).and("e.event_id >= ?", name))
             .and("e.event_id < ?", after_every_scope(name));
         let clauses = format!("ORDER BY e.event_id LIMIT {MAX_ORIGINS}");
-        self.select(self.visible_messages(query), &clauses).await
+        self.tx.select(self.tx.visibility().confine_messages(query), &clauses).await
     }
 
-    pub async fn message(&self, app: AppId, id: MessageId) -> Result<Message> {
-        self.messages(&[(app, id)]).await?.pop().ok_or(Error::NotFound("message"))
+    pub async fn get(self, app: AppId, id: MessageId) -> Result<Message> {
+        self.by_ids(&[(app, id)]).await?.pop().ok_or(Error::NotFound("message"))
     }
 
-    pub(crate) async fn messages(&self, ids: &[(AppId, MessageId)]) -> Result<Vec<Message>> {
+    pub(crate) async fn by_ids(self, ids: &[(AppId, MessageId)]) -> Result<Vec<Message>> {
         let batch = Batch::of(ids).with("app_id", |(app, _)| app).with("id", |(_, id)| id);
         let sql = format!(
             "SELECT {SUMMARY}, m.payload FROM batch, messages m
              WHERE m.app_id == batch.app_id AND m.id == batch.id"
         );
-        self.each(&sql, batch).await
+        self.tx.each(&sql, batch).await
     }
 
     /// Those of these messages that exist, in no certain order.
-    pub(crate) async fn summaries(&self, ids: &[(AppId, MessageId)]) -> Result<Vec<Summary>> {
+    pub(crate) async fn summaries(self, ids: &[(AppId, MessageId)]) -> Result<Vec<Summary>> {
         let batch = Batch::of(ids).with("app_id", |(app, _)| app).with("id", |(_, id)| id);
         let sql = format!(
             "SELECT {SUMMARY} FROM batch, messages m WHERE m.app_id == batch.app_id AND m.id == batch.id"
         );
-        self.each(&sql, batch).await
+        self.tx.each(&sql, batch).await
     }
 
     /// A page may end short, or empty, and yet not be the last.
-    pub async fn list_messages(
-        &self,
+    pub async fn list(
+        self,
         app: AppId,
         filter: &MessageFilter,
         with_payloads: bool,
@@ -190,20 +191,20 @@ impl Tx {
     ) -> Result<Page<Message, MessageId>> {
         let query =
             Query::new(format!("SELECT {SUMMARY} FROM messages m")).and("m.app_id = ?", app);
-        let query = filter.in_content(self.visible_messages(query));
+        let query = filter.in_content(self.tx.visibility().confine_messages(query));
         let ids = Query::new("SELECT m.id FROM messages m").and("m.app_id = ?", app);
         let ids = ids.and_some("m.key = ?", filter.key.as_ref());
-        let span = self.span(filter.since, filter.until, &request).await?;
+        let span = self.tx.pages().span(filter.since, filter.until, &request).await?;
         let place = |(summary, ()): &(Summary, ())| summary.message.id;
         let walk = Walk { ids, column: "m.id", span };
-        let page = self.page_of_walk(walk, query, &request, place).await?;
+        let page = self.tx.pages().of_walk(walk, query, &request, place).await?;
         let page = self.with_messages(page, with_payloads, request.is_backward(), place).await?;
         page.try_map(|(message, ())| Ok(message))
     }
 
     /// Pages rows that begin with a message's summary, and adds the payloads if they are wanted.
-    pub(crate) async fn page_of_messages<T: FromRow, I: Id + Param>(
-        &self,
+    pub(crate) async fn page<T: FromRow, I: Id + Param>(
+        self,
         query: Query,
         column: &str,
         with_payloads: bool,
@@ -211,13 +212,13 @@ impl Tx {
         place: fn(&(Summary, T)) -> I,
     ) -> Result<Page<(Message, T), I>> {
         let backward = request.is_backward();
-        let page = self.page_by_id(query, column, request, place).await?;
+        let page = self.tx.pages().by_id(query, column, request, place).await?;
         self.with_messages(page, with_payloads, backward, place).await
     }
 
     /// Turns a page's summaries into messages.
     pub(super) async fn with_messages<T, I>(
-        &self,
+        self,
         mut page: Page<(Summary, T), I>,
         with_payloads: bool,
         backward: bool,
@@ -228,7 +229,7 @@ impl Tx {
             page.shorten(PAGE_BYTES, backward, size, place);
             let ids: Vec<_> =
                 page.items.iter().map(|(it, _)| (it.message.app_id, it.message.id)).collect();
-            let whole = self.messages(&ids).await?;
+            let whole = self.by_ids(&ids).await?;
             for (Summary { message, .. }, _) in &mut page.items {
                 let found = whole.iter().find(|whole| whole.id == message.id);
                 message.event.payload = found.and_then(|whole| whole.event.payload.clone());

@@ -16,5 +16,5 @@ pub(crate) use deliveries::{Ended, delivery, is_pending};
 pub use messages::MessageFilter;
 pub(crate) use messages::listed;
 pub(crate) use messages::{SUMMARY, Summary};
-pub use tallies::Statistics;
-pub(crate) use tallies::Tallies;
+pub(crate) use tallies::CountChanges;
+pub use tallies::EndpointCounts;

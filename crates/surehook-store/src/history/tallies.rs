@@ -6,14 +6,15 @@ use surehook_core::model::delivery::{Attempt, Ending, Status};
 use surehook_types::id::{EndpointId, Id, MessageId};
 use surehook_types::time::{HOUR, Timestamp};
 
+use crate::Result;
+use crate::handles::{HourlyCounts, HourlyCountsMut};
 use crate::sql::{Batch, FromRow, Row, params};
-use crate::{Result, Tx};
 
 /// Part of an hour is counted row by row if it has no more deliveries than this.
 const MAX_COUNTED_ROWS: usize = 10_000;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Statistics {
+pub struct EndpointCounts {
     pub pending: i64,
     pub succeeded: i64,
     pub failed: i64,
@@ -23,7 +24,7 @@ pub struct Statistics {
     pub attempts_failed: i64,
 }
 
-impl Statistics {
+impl EndpointCounts {
     fn add(&mut self, status: Status, count: i64) {
         match status {
             Status::Success => self.succeeded += count,
@@ -34,7 +35,7 @@ impl Statistics {
     }
 }
 
-impl FromRow for Statistics {
+impl FromRow for EndpointCounts {
     fn from_row(row: &mut Row) -> Result<Self> {
         let (succeeded, failed, canceled, attempts_succeeded, attempts_failed) =
             FromRow::from_row(row)?;
@@ -44,9 +45,9 @@ impl FromRow for Statistics {
 
 /// One transaction's changes to the counts.
 #[derive(Default)]
-pub(crate) struct Tallies(BTreeMap<(EndpointId, Timestamp), Statistics>);
+pub(crate) struct CountChanges(BTreeMap<(EndpointId, Timestamp), EndpointCounts>);
 
-impl Tallies {
+impl CountChanges {
     pub fn count_delivery(
         &mut self,
         endpoint: EndpointId,
@@ -71,31 +72,31 @@ impl Tallies {
     }
 }
 
-impl Tx {
+impl HourlyCounts<'_> {
     /// Counts the deliveries of the messages from `since` up to `until`. A busy hour that the range
     /// cuts through counts whole.
-    pub async fn statistics(
-        &self,
+    pub async fn of_endpoint(
+        self,
         endpoint: EndpointId,
         mut since: Timestamp,
         mut until: Timestamp,
-    ) -> Result<Statistics> {
+    ) -> Result<EndpointCounts> {
         if self.is_busy(endpoint, since, until.min(since.hour() + HOUR)).await? {
             since = since.hour();
         }
-        if until < self.now() && self.is_busy(endpoint, since.max(until.hour()), until).await? {
+        if until < self.tx.now() && self.is_busy(endpoint, since.max(until.hour()), until).await? {
             until = until.hour() + HOUR;
         }
         let sql = "SELECT hour, succeeded, failed, canceled, attempts_succeeded, attempts_failed
                    FROM tallies WHERE endpoint_id = $1 AND hour >= $2 AND hour < $3";
-        let hours: Vec<(Timestamp, Statistics)> =
-            self.all(sql, params![endpoint, since.hour(), until]).await?;
+        let hours: Vec<(Timestamp, EndpointCounts)> =
+            self.tx.all(sql, params![endpoint, since.hour(), until]).await?;
 
-        let mut total = Statistics::default();
+        let mut total = EndpointCounts::default();
         for (hour, tally) in hours {
             total.attempts_succeeded += tally.attempts_succeeded;
             total.attempts_failed += tally.attempts_failed;
-            if since <= hour && (hour + HOUR).min(self.now()) <= until {
+            if since <= hour && (hour + HOUR).min(self.tx.now()) <= until {
                 // Restarting a delivery that outlived its hour's tally takes that below zero.
                 total.succeeded += tally.succeeded.max(0);
                 total.failed += tally.failed.max(0);
@@ -111,30 +112,33 @@ impl Tx {
             );
             let [from, to] = [since.max(hour), until.min(hour + HOUR)].map(MessageId::first_at);
             let counts: Vec<(Option<Ending>, i64)> =
-                self.all(&sql, params![endpoint, from, to]).await?;
+                self.tx.all(&sql, params![endpoint, from, to]).await?;
             for (ending, count) in counts {
                 total.add(ending.map_or(Status::Success, Ending::status), count);
             }
         }
 
-        let owed = self.owed(endpoint).await?;
+        let owed = self.tx.fan_outs().owed_to(endpoint).await?;
         let owed = owed.iter().filter(|id| (since..until).contains(&id.time())).count();
-        total.pending = self.backlog_between(endpoint, since, until).await? + owed as i64;
+        total.pending =
+            self.tx.backlogs().size_between(endpoint, since, until).await? + owed as i64;
         Ok(total)
     }
 
     /// Whether a stretch of time has too many deliveries to count one by one.
-    async fn is_busy(&self, endpoint: EndpointId, from: Timestamp, to: Timestamp) -> Result<bool> {
+    async fn is_busy(self, endpoint: EndpointId, from: Timestamp, to: Timestamp) -> Result<bool> {
         let sql = format!(
             "SELECT message_id FROM deliveries
              WHERE endpoint_id = $1 AND message_id >= $2 AND message_id < $3
              ORDER BY message_id LIMIT 1 OFFSET {MAX_COUNTED_ROWS}"
         );
         let [from, to] = [from, to].map(MessageId::first_at);
-        Ok(self.first::<MessageId>(&sql, params![endpoint, from, to]).await?.is_some())
+        Ok(self.tx.first::<MessageId>(&sql, params![endpoint, from, to]).await?.is_some())
     }
+}
 
-    pub(crate) async fn save_tallies(&self, tallies: Tallies) -> Result<()> {
+impl HourlyCountsMut<'_> {
+    pub(crate) async fn save(self, tallies: CountChanges) -> Result<()> {
         let rows: Vec<_> = tallies.0.into_iter().collect();
         let batch = Batch::of(&rows)
             .with("endpoint_id", |((endpoint, _), _)| endpoint)
@@ -152,6 +156,6 @@ impl Tx {
                            canceled = tallies.canceled + excluded.canceled,
                            attempts_succeeded = tallies.attempts_succeeded + excluded.attempts_succeeded,
                            attempts_failed = tallies.attempts_failed + excluded.attempts_failed";
-        self.upsert("tallies", batch, clauses).await
+        self.tx.upsert("tallies", batch, clauses).await
     }
 }

@@ -10,8 +10,9 @@ use surehook_core::report::activity::{AttemptCounts, Period};
 use surehook_types::id::{EndpointId, Id};
 use surehook_types::time::{HOUR, MINUTE, Timestamp};
 
+use crate::handles::{ActivitySeries, ActivitySeriesMut};
 use crate::sql::{Batch, Json, params};
-use crate::{Entry, Result, Store, Tx};
+use crate::{Entry, Result, Store, WriteTx};
 
 /// Endpoints' minutes a transaction.
 const STEP: usize = 250;
@@ -62,7 +63,7 @@ impl Store {
         let minutes: Arc<[Minute]> = unsaved.take().into();
         for first in (0..minutes.len()).step_by(STEP) {
             let (all, end) = (minutes.clone(), minutes.len().min(first + STEP));
-            let save = move |tx: Tx| async move { tx.add_activity(&all[first..end]).await };
+            let save = move |tx: WriteTx| async move { tx.activity().add(&all[first..end]).await };
             let saved = self.background_step(save).await;
             saved.inspect_err(|_| unsaved.put_back(&minutes[first..]))?;
         }
@@ -70,23 +71,25 @@ impl Store {
     }
 }
 
-impl Tx {
+impl ActivitySeries<'_> {
     /// Every step of a period, at one endpoint or at all.
-    pub async fn activity(
-        &self,
+    pub async fn series(
+        self,
         endpoint: Option<EndpointId>,
         period: Period,
     ) -> Result<Vec<(Timestamp, AttemptCounts)>> {
         let sql = "SELECT at, counts FROM activity
                    WHERE endpoint_id = $1 AND step_seconds = $2 AND at >= $3";
         let (id, step) = (endpoint.map_or(EVERYONE, Id::bits), period.step().as_secs() as i64);
-        let rows = self.all(sql, params![id, step, period.starts(self.now()).next()]).await?;
+        let rows = self.tx.all(sql, params![id, step, period.starts(self.tx.now()).next()]).await?;
         let mut saved: HashMap<Timestamp, Json<AttemptCounts>> = rows.into_iter().collect();
         let point = |at| (at, saved.remove(&at).map(|Json(counts)| counts).unwrap_or_default());
-        Ok(period.starts(self.now()).map(point).collect())
+        Ok(period.starts(self.tx.now()).map(point).collect())
     }
+}
 
-    async fn add_activity(&self, minutes: &[Minute]) -> Result<()> {
+impl ActivitySeriesMut<'_> {
+    async fn add(self, minutes: &[Minute]) -> Result<()> {
         // In sorted order, so that two nodes' transactions cannot deadlock.
         let mut points: BTreeMap<Point, AttemptCounts> = BTreeMap::new();
         for ((endpoint, at), counts) in minutes {
@@ -104,12 +107,12 @@ impl Tx {
         let empty: Vec<_> =
             points.keys().map(|&point| (point, Json(AttemptCounts::default()))).collect();
         let mut sums: Vec<(Point, Json<AttemptCounts>)> =
-            self.insert_with("activity", batch(&empty), clauses).await?;
+            self.tx.insert_with("activity", batch(&empty), clauses).await?;
         sums.iter_mut().for_each(|(point, Json(counts))| counts.add(&points[point]));
         let sql = "UPDATE activity SET counts = batch.counts FROM batch
                    WHERE activity.endpoint_id == batch.endpoint_id
                      AND activity.step_seconds == batch.step_seconds AND activity.at == batch.at";
-        self.execute_each(sql, batch(&sums)).await
+        self.tx.execute_each(sql, batch(&sums)).await
     }
 }
 

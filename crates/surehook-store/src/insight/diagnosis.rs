@@ -7,8 +7,9 @@ use surehook_types::id::NodeId;
 use surehook_types::time::{MINUTE, Timestamp};
 
 use crate::dispatch::{LATE, LEASE};
+use crate::handles::{DatabaseInfo, Nodes, Overviews};
 use crate::sql::params;
-use crate::{Error, Result, Tx};
+use crate::{Error, Result};
 
 /// Work that has been due for this long, with no node on it, is stuck.
 const STUCK_AFTER: Duration = MINUTE;
@@ -56,24 +57,26 @@ pub struct Engine {
     pub durable: bool,
 }
 
-impl Tx {
-    pub async fn nodes(&self) -> Result<Vec<Node>> {
+impl Nodes<'_> {
+    pub async fn list(self) -> Result<Vec<Node>> {
         let sql = "SELECT n.id, n.version, n.expires_at, n.lanes IS NULL,
                           (SELECT count(*) FROM lanes l WHERE l.node_id = n.id)
                    FROM nodes n ORDER BY n.id";
         let node = |(id, version, expires_at, leaving, lanes): (_, _, Timestamp, _, _)| {
-            let last_seen_at = (expires_at - LEASE).min(self.now());
+            let last_seen_at = (expires_at - LEASE).min(self.tx.now());
             let state = match leaving {
-                _ if self.now() - last_seen_at >= LATE => NodeState::Late,
+                _ if self.tx.now() - last_seen_at >= LATE => NodeState::Late,
                 true => NodeState::Leaving,
                 false => NodeState::Live,
             };
-            Node { id, version, last_seen_at, state, lanes, own: Some(id) == self.own_node() }
+            Node { id, version, last_seen_at, state, lanes, own: Some(id) == self.tx.own_node() }
         };
-        Ok(self.all(sql, &[]).await?.into_iter().map(node).collect())
+        Ok(self.tx.all(sql, &[]).await?.into_iter().map(node).collect())
     }
+}
 
-    pub async fn stuck(&self) -> Result<Stuck> {
+impl Overviews<'_> {
+    pub async fn stuck_work(self) -> Result<Stuck> {
         // Word of a recovery waits on purpose, for the emails before it. So do the emails of an
         // application whose turns go to recipients that hang.
         let sql = "SELECT (SELECT count(*) FROM lanes WHERE node_id IS NULL AND due_at < $1),
@@ -83,17 +86,19 @@ impl Tx {
                              AND (SELECT 1 FROM emails tried
                                   WHERE tried.app_id = e.app_id AND tried.tried_at >= $1
                                   LIMIT 1) IS NULL)";
-        let counts = self.first(sql, params![self.now() - STUCK_AFTER]).await?;
+        let counts = self.tx.first(sql, params![self.tx.now() - STUCK_AFTER]).await?;
         let (overdue_lanes, stalled_tasks, overdue_emails) = counts.unwrap_or_default();
         Ok(Stuck { overdue_lanes, stalled_tasks, overdue_emails })
     }
+}
 
-    pub async fn engine(&self) -> Result<Engine> {
-        let sql = match self.is_clustered() {
+impl DatabaseInfo<'_> {
+    pub async fn engine(self) -> Result<Engine> {
+        let sql = match self.tx.is_clustered() {
             true => "SELECT current_setting('server_version'), current_setting('fsync') = 'on'",
             false => "SELECT sqlite_version(), TRUE",
         };
-        let found = self.first(sql, &[]).await?;
+        let found = self.tx.first(sql, &[]).await?;
         let (version, durable) =
             found.ok_or_else(|| Error::internal("no version in the answer"))?;
         Ok(Engine { version, durable })

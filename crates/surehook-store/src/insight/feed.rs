@@ -4,10 +4,11 @@ use surehook_core::model::application::Application;
 use surehook_types::id::{AppId, Id, Position};
 use surehook_types::name::EventTypeName;
 
+use crate::handles::Attempts;
 use crate::history::ATTEMPT;
 use crate::span::Index;
 use crate::sql::Batch;
-use crate::{AttemptRecord, Cursor, Page, PageRequest, Result, Tx};
+use crate::{AttemptRecord, Cursor, Page, PageRequest, Result};
 
 pub struct FeedItem {
     pub owner: Application,
@@ -15,18 +16,18 @@ pub struct FeedItem {
     pub record: AttemptRecord,
 }
 
-impl Tx {
+impl Attempts<'_> {
     /// The attempts after a place, or else the latest, oldest first. The page always has ends.
     pub async fn feed(
-        &self,
+        self,
         app: Option<AppId>,
         after: Option<Position>,
         limit: usize,
     ) -> Result<Page<FeedItem, Position>> {
         let request =
             PageRequest { limit, descending: after.is_none(), cursor: after.map(Cursor::After) };
-        let span = self.span(None, None, &request).await?;
-        let mut leads = self.merge(Index::Attempts, app, span, (limit, limit)).await?;
+        let span = self.tx.pages().span(None, None, &request).await?;
+        let mut leads = self.tx.pages().merge(Index::Attempts, app, span, (limit, limit)).await?;
         leads.rows.sort_unstable_by_key(|lead| lead.id);
 
         let batch =
@@ -37,11 +38,11 @@ impl Tx {
                      WHERE m.app_id = a.app_id AND m.id = a.message_id)
              FROM batch, attempts a
              WHERE a.endpoint_id == batch.endpoint_id AND a.place == batch.place AND {}",
-            self.sees_attempt()
+            self.tx.visibility().of_attempt()
         );
-        let mut rows: Vec<(AttemptRecord, AppId, _)> = self.each(&sql, batch).await?;
+        let mut rows: Vec<(AttemptRecord, AppId, _)> = self.tx.each(&sql, batch).await?;
         rows.sort_unstable_by_key(|(record, _, _)| record.place);
-        let owners = self.owners(leads.rows.iter().map(|lead| lead.app)).await?;
+        let owners = self.tx.applications().by_ids(leads.rows.iter().map(|lead| lead.app)).await?;
         let item = |(record, app, event_type)| {
             Some(FeedItem { owner: owners.get(&app)?.clone(), event_type, record })
         };

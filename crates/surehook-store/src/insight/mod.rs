@@ -15,5 +15,5 @@ pub(crate) use activity::Unsaved;
 pub use diagnosis::{Engine, Node, NodeState, Stuck};
 pub use feed::FeedItem;
 pub use search::{Found, Search};
-pub use survey::Ailing;
-pub use trace::{Trace, Traced};
+pub use survey::EndpointOverview;
+pub use trace::{DeliveryExplanation, MessageExplanation};

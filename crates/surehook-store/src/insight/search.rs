@@ -11,9 +11,10 @@ use surehook_types::name::Key;
 use surehook_types::origin::after_every_scope;
 
 use super::tally::Budget;
+use crate::handles::Messages;
 use crate::span::{Index, Lead, Leads, Span, WINDOWS};
 use crate::sql::{Query, params};
-use crate::{MessageFilter, Page, PageRequest, Result, Tx};
+use crate::{MessageFilter, Page, PageRequest, Result};
 
 #[derive(Clone, Debug, Default)]
 pub struct Search {
@@ -45,14 +46,15 @@ impl Search {
     }
 }
 
-impl Tx {
+impl Messages<'_> {
     /// A page may end short, or empty, and yet not be the last.
-    pub async fn search_messages(
-        &self,
+    pub async fn search(
+        self,
         search: &Search,
         request: PageRequest<MessageId>,
     ) -> Result<Page<Found, MessageId>> {
-        let mut span = self.span(search.messages.since, search.messages.until, &request).await?;
+        let mut span =
+            self.tx.pages().span(search.messages.since, search.messages.until, &request).await?;
         let (wanted, mut found, mut stopped_at) = (request.limit + 1, Vec::new(), None);
         let mut budget = Budget::new();
         for window in [wanted].into_iter().chain(WINDOWS) {
@@ -61,7 +63,7 @@ impl Tx {
             if search.status.is_none() {
                 messages.truncate(wanted - found.len());
             }
-            let tallies = self.tally_deliveries(&messages, &mut budget).await?;
+            let tallies = self.tx.deliveries().count_by_status(&messages, &mut budget).await?;
             stopped_at = if tallies.len() < messages.len() {
                 messages[..tallies.len()].last().map(|message| message.id.bits())
             } else {
@@ -81,20 +83,22 @@ impl Tx {
         Ok(request.page(found, stopped_at.map(MessageId::from_bits), |it| it.message.id))
     }
 
-    async fn leads(&self, search: &Search, span: Span, counts: (usize, usize)) -> Result<Leads> {
+    async fn leads(self, search: &Search, span: Span, counts: (usize, usize)) -> Result<Leads> {
         let lead = |(id, app): (u128, AppId)| Lead { id, app, parent: app.bits() };
         let Some(index) = search.index() else {
             let query =
                 Query::new("SELECT id, app_id FROM messages").and_some("app_id = ?", search.app);
             let (clauses, (_, most)) = (span.order("id"), counts);
-            let rows =
-                self.select(span.confine(query, "id"), &format!("{clauses} LIMIT {most}")).await?;
+            let rows = self
+                .tx
+                .select(span.confine(query, "id"), &format!("{clauses} LIMIT {most}"))
+                .await?;
             return Ok(Leads {
                 more: rows.len() == most,
                 rows: rows.into_iter().map(lead).collect(),
             });
         };
-        let mut leads = self.merge(index, search.app, span, counts).await?;
+        let mut leads = self.tx.pages().merge(index, search.app, span, counts).await?;
         if let Some(name) = &search.name {
             let last = leads.rows.last().filter(|_| leads.more);
             let passed = last.map_or(span, |last| span.through(last.id));
@@ -107,7 +111,7 @@ impl Tx {
     }
 
     /// The messages that have a name as their id or as their event id.
-    async fn named(&self, app: Option<AppId>, name: &Key) -> Result<Vec<(u128, AppId)>> {
+    async fn named(self, app: Option<AppId>, name: &Key) -> Result<Vec<(u128, AppId)>> {
         let of_origin = |offset| {
             format!(
                 "(SELECT e.message_id FROM event_ids e
@@ -126,7 +130,7 @@ impl Tx {
         );
         let params = params![name, after_every_scope(name), app, name.parse::<MessageId>().ok()];
         let mut named = Vec::new();
-        for (id, owner, has_more) in self.all::<(u128, AppId, bool)>(&sql, params).await? {
+        for (id, owner, has_more) in self.tx.all::<(u128, AppId, bool)>(&sql, params).await? {
             named.push((id, owner));
             if has_more {
                 let all = self.with_event_id(owner, name).await?;
@@ -139,7 +143,7 @@ impl Tx {
 
     /// The messages that the search lets through, whatever their status, and their applications.
     async fn matching_leads(
-        &self,
+        self,
         search: &Search,
         leads: &[Lead],
     ) -> Result<(Vec<Message>, HashMap<AppId, Application>)> {
@@ -148,10 +152,11 @@ impl Tx {
         let mut by_id: HashMap<_, _> = summaries.map(|message| (message.id, message)).collect();
         let mut messages: Vec<_> = ids.iter().filter_map(|(_, id)| by_id.remove(id)).collect();
         messages.retain(|message| search.messages.matches_content(&message.event));
-        self.retain_visible(&mut messages).await?;
+        self.tx.visibility().retain_visible(&mut messages).await?;
 
         // An application that is being deleted still has messages.
-        let owners = self.owners(messages.iter().map(|message| message.app_id)).await?;
+        let owners =
+            self.tx.applications().by_ids(messages.iter().map(|message| message.app_id)).await?;
         messages.retain(|message| owners.contains_key(&message.app_id));
         Ok((messages, owners))
     }

@@ -4,23 +4,24 @@ use surehook_core::model::endpoint::Endpoint;
 use surehook_core::report::overview::Overview;
 use surehook_types::id::{EndpointId, Id};
 
+use crate::Result;
 use crate::dispatch::blocked_key_count;
+use crate::handles::Overviews;
 use crate::history::endpoints_in;
 use crate::sql::Json;
-use crate::{Result, Tx};
 
-pub struct Ailing {
+pub struct EndpointOverview {
     pub owner: Application,
     pub endpoint: Endpoint,
     pub health: Health,
 }
 
-impl Tx {
-    pub async fn survey(&self) -> Result<Overview> {
-        let endpoints = self.first("SELECT count(*) FROM endpoints", &[]).await?.unwrap_or(0);
+impl Overviews<'_> {
+    pub async fn of_all_endpoints(self) -> Result<Overview> {
+        let endpoints = self.tx.first("SELECT count(*) FROM endpoints", &[]).await?.unwrap_or(0);
         let mut survey = Overview { endpoints, ..Default::default() };
 
-        for (id, backlog, oldest) in self.backlogs().await? {
+        for (id, backlog, oldest) in self.tx.backlogs().list().await? {
             let condition = survey.notable.entry(id).or_default();
             (condition.backlog, condition.oldest_pending_at) = (backlog, Some(oldest.time()));
         }
@@ -30,16 +31,16 @@ impl Tx {
             endpoints_in("blocked_keys"),
             blocked_key_count("busy.id"),
         );
-        for (id, keys) in self.all(&sql, &[]).await? {
+        for (id, keys) in self.tx.all(&sql, &[]).await? {
             survey.notable.entry(id).or_default().blocked_keys = keys;
         }
         let sql = "SELECT endpoint_id, state FROM lanes WHERE troubled";
-        for (id, Json(lane)) in self.all::<(_, Json<LaneState>)>(sql, &[]).await? {
-            survey.notable.entry(id).or_default().add_lane(&lane, self.now());
+        for (id, Json(lane)) in self.tx.all::<(_, Json<LaneState>)>(sql, &[]).await? {
+            survey.notable.entry(id).or_default().add_lane(&lane, self.tx.now());
         }
         let sql = "SELECT id, disabled_at IS NOT NULL, gone FROM endpoints
                    WHERE coalesce(disabled_at, paused_at) IS NOT NULL";
-        for (id, disabled, gone) in self.all(sql, &[]).await? {
+        for (id, disabled, gone) in self.tx.all(sql, &[]).await? {
             let state = if disabled { HealthState::Disabled } else { HealthState::Paused };
             let condition = survey.notable.entry(id).or_default();
             (condition.state, condition.gone) = (state, gone);
@@ -48,12 +49,13 @@ impl Tx {
     }
 
     /// Gives nothing for an endpoint that has been deleted since the survey.
-    pub async fn ailing(&self, id: EndpointId) -> Result<Option<Ailing>> {
-        let Some((endpoint, _)) = self.endpoint_with_application(id).await? else {
+    pub async fn of_endpoint(self, id: EndpointId) -> Result<Option<EndpointOverview>> {
+        let Some((endpoint, _)) = self.tx.endpoints().find_with_application(id).await? else {
             return Ok(None);
         };
-        let owner = self.owners([endpoint.app_id]).await?.remove(&endpoint.app_id);
-        let health = self.find_health(&endpoint).await?;
-        Ok(owner.zip(health).map(|(owner, health)| Ailing { owner, endpoint, health }))
+        let owner =
+            self.tx.applications().by_ids([endpoint.app_id]).await?.remove(&endpoint.app_id);
+        let health = self.tx.lanes().find_health(&endpoint).await?;
+        Ok(owner.zip(health).map(|(owner, health)| EndpointOverview { owner, endpoint, health }))
     }
 }

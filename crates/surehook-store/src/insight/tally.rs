@@ -6,8 +6,9 @@ use surehook_core::report::explain::StatusCounts;
 use surehook_types::id::{AppId, MessageId};
 use surehook_types::message::Message;
 
+use crate::Result;
+use crate::handles::Deliveries;
 use crate::sql::Batch;
-use crate::{Result, Tx};
 
 /// Messages with no more deliveries than this are counted together, outside the budget.
 const FEW_DELIVERIES: usize = 10;
@@ -31,10 +32,10 @@ impl Budget {
     }
 }
 
-impl Tx {
+impl Deliveries<'_> {
     /// A tally for each message in turn, as far as the budget goes.
-    pub(super) async fn tally_deliveries(
-        &self,
+    pub(super) async fn count_by_status(
+        self,
         messages: &[Message],
         budget: &mut Budget,
     ) -> Result<Vec<StatusCounts>> {
@@ -42,7 +43,7 @@ impl Tx {
         let wide = self.with_many_deliveries(&ids).await?;
         let narrow: Vec<_> = ids.iter().copied().filter(|(_, id)| !wide.contains(id)).collect();
         let mut known: HashMap<_, StatusCounts> = HashMap::new();
-        for (id, _, delivery) in self.deliveries_of(&narrow).await? {
+        for (id, _, delivery) in self.of_messages(&narrow).await? {
             *known.entry(id).or_default().of(delivery.status()) += 1;
         }
 
@@ -53,7 +54,7 @@ impl Tx {
             }
             let mut tally = known.remove(&id).unwrap_or_default();
             if wide.contains(&id) {
-                let deliveries = self.deliveries_of(&[(app, id)]).await?;
+                let deliveries = self.of_messages(&[(app, id)]).await?;
                 deliveries.iter().for_each(|(.., delivery)| *tally.of(delivery.status()) += 1);
                 budget.0 = budget.0.saturating_sub(deliveries.len().max(STATEMENT_COST));
             }
@@ -62,7 +63,7 @@ impl Tx {
         Ok(tallies)
     }
 
-    async fn with_many_deliveries(&self, ids: &[(AppId, MessageId)]) -> Result<HashSet<MessageId>> {
+    async fn with_many_deliveries(self, ids: &[(AppId, MessageId)]) -> Result<HashSet<MessageId>> {
         let sql = format!(
             "SELECT batch.id FROM batch
              WHERE (SELECT d.endpoint_id FROM deliveries d
@@ -70,6 +71,6 @@ impl Tx {
                     ORDER BY d.endpoint_id LIMIT 1 OFFSET {FEW_DELIVERIES}) IS NOT NULL"
         );
         let batch = Batch::of(ids).with("app_id", |(app, _)| app).with("id", |(_, id)| id);
-        Ok(self.each(&sql, batch).await?.into_iter().collect())
+        Ok(self.tx.each(&sql, batch).await?.into_iter().collect())
     }
 }

@@ -9,14 +9,15 @@ use surehook_core::report::explain::{DeliveryExplanation, DeliveryFacts, Head, S
 use surehook_types::id::{AppId, EndpointId, MessageId, NodeId, Position};
 use surehook_types::message::Message;
 
+use crate::handles::Messages;
 use crate::history::{ATTEMPT, Summary, last_failure};
 use crate::sql::params;
-use crate::{AttemptRecord, Delivery, Error, Ref, Result, Tx};
+use crate::{AttemptRecord, Delivery, Error, Ref, Result};
 
 /// A success is looked for among this many of a message's attempts, the latest.
 const LATEST_ATTEMPTS: usize = 10_000;
 
-pub struct Trace {
+pub struct MessageExplanation {
     /// Without its payload.
     pub message: Message,
     pub owner: Application,
@@ -26,12 +27,12 @@ pub struct Trace {
     pub fanning_out: bool,
     pub tally: StatusCounts,
     /// Those that were not delivered come first.
-    pub deliveries: Vec<Traced>,
+    pub deliveries: Vec<DeliveryExplanation>,
     /// There are no more deliveries than these.
     pub done: bool,
 }
 
-pub struct Traced {
+pub struct DeliveryExplanation {
     pub endpoint_id: EndpointId,
     /// Absent if it has been deleted.
     pub endpoint: Option<Endpoint>,
@@ -43,27 +44,32 @@ pub struct Traced {
     pub head: Option<Head>,
 }
 
-impl Tx {
+impl Messages<'_> {
     /// Traces up to `limit` of a message's deliveries.
-    pub async fn trace(&self, app: AppId, id: MessageId, limit: usize) -> Result<Trace> {
+    pub async fn explain(
+        self,
+        app: AppId,
+        id: MessageId,
+        limit: usize,
+    ) -> Result<MessageExplanation> {
         let summary = self.summaries(&[(app, id)]).await?.pop();
-        let found = summary.zip(self.owners([app]).await?.remove(&app));
+        let found = summary.zip(self.tx.applications().by_ids([app]).await?.remove(&app));
         let (summary, owner) = found.ok_or(Error::NotFound("message"))?;
 
-        let withheld = self.withheld(&[(app, id)]).await?.contains(&id);
-        let fanning_out = !self.fanning_out(&[(app, id)]).await?.is_empty();
-        let mut rows = self.deliveries_of(&[(app, id)]).await?;
+        let withheld = self.tx.withheld().among(&[(app, id)]).await?.contains(&id);
+        let fanning_out = !self.tx.fan_outs().unfinished_among(&[(app, id)]).await?.is_empty();
+        let mut rows = self.tx.deliveries().of_messages(&[(app, id)]).await?;
         let mut tally = StatusCounts::default();
         rows.iter().for_each(|(.., delivery)| *tally.of(delivery.status()) += 1);
         rows.sort_by_key(|(_, id, delivery)| (delivery.status() == Status::Success, *id));
 
         let (done, mut deliveries) = (rows.len() <= limit, Vec::new());
-        let places = self.places_of_last_attempts(app, id).await?;
+        let places = self.positions_of_last_attempts(app, id).await?;
         for (_, endpoint, delivery) in rows.into_iter().take(limit) {
             let place = places.get(&endpoint).copied();
-            deliveries.push(self.trace_delivery(&summary, endpoint, delivery, place).await?);
+            deliveries.push(self.explain_delivery(&summary, endpoint, delivery, place).await?);
         }
-        Ok(Trace {
+        Ok(MessageExplanation {
             message: summary.message,
             owner,
             withheld,
@@ -74,8 +80,8 @@ impl Tx {
         })
     }
 
-    async fn places_of_last_attempts(
-        &self,
+    async fn positions_of_last_attempts(
+        self,
         app: AppId,
         id: MessageId,
     ) -> Result<HashMap<EndpointId, Position>> {
@@ -84,25 +90,25 @@ impl Tx {
              FROM (SELECT endpoint_id, place, url FROM attempts WHERE app_id = $1 AND message_id = $2
                    ORDER BY place DESC LIMIT {LATEST_ATTEMPTS}) a
              WHERE {}",
-            self.sees_attempt()
+            self.tx.visibility().of_attempt()
         );
-        let mut places: Vec<(EndpointId, Position)> = self.all(&sql, params![app, id]).await?;
+        let mut places: Vec<(EndpointId, Position)> = self.tx.all(&sql, params![app, id]).await?;
         places.sort_unstable();
         Ok(places.into_iter().collect())
     }
 
     /// `place` is that of its last attempt, if that is known.
-    async fn trace_delivery(
-        &self,
+    async fn explain_delivery(
+        self,
         summary: &Summary,
         endpoint_id: EndpointId,
         delivery: Delivery,
         place: Option<Position>,
-    ) -> Result<Traced> {
+    ) -> Result<DeliveryExplanation> {
         let Message { id, app_id, .. } = summary.message;
-        let endpoint = self.find_endpoint(app_id, &Ref::Id(endpoint_id)).await?;
+        let endpoint = self.tx.endpoints().find(app_id, &Ref::Id(endpoint_id)).await?;
         let health = match &endpoint {
-            Some(endpoint) => self.find_health(endpoint).await?,
+            Some(endpoint) => self.tx.lanes().find_health(endpoint).await?,
             None => None,
         };
         let last_attempt: Option<AttemptRecord> = match place {
@@ -111,23 +117,29 @@ impl Tx {
                     "SELECT {ATTEMPT} FROM attempts a
                      WHERE a.app_id = $1 AND a.message_id = $2 AND a.place = $3"
                 );
-                self.first(&sql, params![app_id, id, place]).await?
+                self.tx.first(&sql, params![app_id, id, place]).await?
             }
             None if delivery.status() == Status::Success => None,
             None => {
                 let last = last_failure("*", "$1", "$2");
-                let sql = format!("SELECT {ATTEMPT} FROM {last} a WHERE {}", self.sees_attempt());
-                self.first(&sql, params![id, endpoint_id]).await?
+                let sql = format!(
+                    "SELECT {ATTEMPT} FROM {last} a WHERE {}",
+                    self.tx.visibility().of_attempt()
+                );
+                self.tx.first(&sql, params![id, endpoint_id]).await?
             }
         };
         let sql = "SELECT (SELECT node_id FROM lanes WHERE endpoint_id = $1),
                           EXISTS (SELECT 1 FROM blocked_keys WHERE endpoint_id = $1 AND message_id = $2)";
         let (node, blocks_key): (Option<_>, _) =
-            self.first(sql, params![endpoint_id, id]).await?.unwrap_or_default();
+            self.tx.first(sql, params![endpoint_id, id]).await?.unwrap_or_default();
         let parked = delivery.ending.is_none() && delivery.due_at.is_none();
-        let head = if parked { self.head(endpoint_id, &summary.message).await? } else { None };
+        let head =
+            if parked { self.head_of_key(endpoint_id, &summary.message).await? } else { None };
         let overtaken = match &endpoint {
-            Some(endpoint) => self.is_overtaken(endpoint, &summary.message.event).await?,
+            Some(endpoint) => {
+                self.tx.order().is_overtaken(endpoint, &summary.message.event).await?
+            }
             None => false,
         };
 
@@ -140,20 +152,29 @@ impl Tx {
             blocks_key,
             overtaken,
             deliver_at: summary.message.event.deliver_at,
-            sendable: self.obstacle(summary).is_none(),
+            sendable: self.obstacle_to_sending(summary).is_none(),
         };
-        let (standing, node) = (facts.explain(self.now()), node.filter(|_| facts.ending.is_none()));
-        Ok(Traced { endpoint_id, endpoint, delivery, standing, last_attempt, node, head })
+        let (standing, node) =
+            (facts.explain(self.tx.now()), node.filter(|_| facts.ending.is_none()));
+        Ok(DeliveryExplanation {
+            endpoint_id,
+            endpoint,
+            delivery,
+            standing,
+            last_attempt,
+            node,
+            head,
+        })
     }
 
-    async fn head(&self, endpoint: EndpointId, message: &Message) -> Result<Option<Head>> {
+    async fn head_of_key(self, endpoint: EndpointId, message: &Message) -> Result<Option<Head>> {
         for (table, failed) in [("blocked_keys", true), ("pending", false)] {
             let sql = format!(
                 "SELECT message_id FROM {table} WHERE endpoint_id = $1 AND key = $2 AND sequence < $3
                  ORDER BY sequence LIMIT 1"
             );
             let params = params![endpoint, message.event.scoped_key(), message.event.sequence];
-            if let Some(message_id) = self.first(&sql, params).await? {
+            if let Some(message_id) = self.tx.first(&sql, params).await? {
                 return Ok(Some(Head { message_id, failed }));
             }
         }

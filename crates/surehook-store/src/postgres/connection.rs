@@ -235,7 +235,7 @@ impl PostgresConnection {
 
     fn check<T>(&self, result: Result<T, tokio_postgres::Error>) -> Result<T> {
         result.map_err(Error::from).inspect_err(|error| {
-            self.suspect.fetch_or(error.is_passing(), Ordering::Relaxed);
+            self.suspect.fetch_or(error.is_transient(), Ordering::Relaxed);
         })
     }
 }

@@ -13,8 +13,9 @@ use surehook_types::time::Timestamp;
 use tokio_postgres::error::SqlState;
 pub(crate) use wire::kind_of;
 
+use crate::handles::DatabaseInfoMut;
 use crate::sql::{Connection, Mode};
-use crate::{Clock, Error, Result, Tx};
+use crate::{Clock, Error, Result};
 
 pub(crate) const MIGRATIONS: &[&str] =
     &[include_str!("001_schema.sql"), include_str!("002_schema.sql")];
@@ -111,12 +112,12 @@ impl Postgres {
     }
 }
 
-impl Tx {
+impl DatabaseInfoMut<'_> {
     /// Ends Surehook's own write transactions that wait for a node which has given up on them.
     ///
     /// None of PostgreSQL's timeouts applies while it waits for the rest of a statement. A node that
     /// freezes or loses power while sending one would keep its locks until TCP noticed, hours later.
-    pub(crate) async fn end_abandoned_writers(&self) -> Result<()> {
+    pub(crate) async fn end_abandoned_writers(self) -> Result<()> {
         // Every writer holds the shared advisory lock that `PostgresConnection::begin` takes.
         let sql = format!(
             "SELECT pg_terminate_backend(a.pid) FROM pg_stat_activity a
@@ -127,7 +128,7 @@ impl Tx {
                              AND l.classid = {LOCK_CLASS})",
             TRANSACTION_LIMIT.as_secs()
         );
-        self.execute(&sql, &[]).await
+        self.tx.execute(&sql, &[]).await
     }
 }
 

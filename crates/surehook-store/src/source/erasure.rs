@@ -6,14 +6,15 @@ use surehook_core::source::QUERY_HEADER;
 use surehook_types::id::{AppId, MessageId};
 use surehook_types::message::Context;
 
+use crate::Result;
+use crate::handles::{ErasuresMut, MessagesMut};
 use crate::sql::{Batch, Json};
-use crate::{Result, Tx};
 
-impl Tx {
+impl ErasuresMut<'_> {
     /// These messages, and the requests that are withheld or dismissed for having their bodies. None
     /// of them waits for a person any longer, since there will be nothing to release.
-    pub(crate) async fn gather_for_erasure(
-        &self,
+    pub(crate) async fn gather_copies(
+        self,
         app: AppId,
         messages: &[MessageId],
     ) -> Result<Vec<MessageId>> {
@@ -25,44 +26,46 @@ impl Tx {
         let sql = "SELECT w.message_id FROM batch, withheld w
                    WHERE w.app_id == batch.app_id AND w.original_id == batch.id
                      AND w.original_id IS NOT NULL";
-        let copies: Vec<MessageId> = self.each(sql, batch()).await?;
+        let copies: Vec<MessageId> = self.tx.each(sql, batch()).await?;
         let copies = Batch::of(&copies).with("app_id", |_| app).with("id", |id| id);
         let sql = "DELETE FROM withheld USING batch
                    WHERE withheld.app_id == batch.app_id AND withheld.message_id == batch.id
                    RETURNING message_id";
-        let mut all: BTreeSet<MessageId> = self.each(sql, copies).await?.into_iter().collect();
+        let mut all: BTreeSet<MessageId> = self.tx.each(sql, copies).await?.into_iter().collect();
         let sql = "DELETE FROM dismissed_copies USING batch
                    WHERE dismissed_copies.app_id == batch.app_id
                      AND dismissed_copies.original_id == batch.id
                    RETURNING message_id";
-        all.extend(self.each::<MessageId>(sql, batch()).await?);
+        all.extend(self.tx.each::<MessageId>(sql, batch()).await?);
         all.extend(messages);
         // One that waits behind a gap stays, so that its number still passes.
         let sql = "DELETE FROM withheld USING batch
                    WHERE withheld.app_id == batch.app_id AND withheld.message_id == batch.id
                      AND withheld.key IS NULL";
-        self.execute_each(sql, batch()).await?;
+        self.tx.execute_each(sql, batch()).await?;
         Ok(all.into_iter().collect())
     }
 
     /// Removes the query that each message's request had.
-    pub(crate) async fn erase_queries(&self, app: AppId, messages: &[MessageId]) -> Result<()> {
+    pub(crate) async fn erase_queries(self, app: AppId, messages: &[MessageId]) -> Result<()> {
         if !app.is_source() {
             return Ok(());
         }
         let ids: Vec<_> = messages.iter().map(|&id| (app, id)).collect();
         let mut changed = Vec::new();
-        for summary in self.summaries(&ids).await? {
+        for summary in self.tx.messages().summaries(&ids).await? {
             let Some(mut context) = summary.message.event.context else { continue };
             if context.headers.remove(QUERY_HEADER).is_some() {
                 changed.push((summary.message.id, context));
             }
         }
-        self.save_contexts(app, &changed).await
+        self.tx.messages().save_contexts(app, &changed).await
     }
+}
 
+impl MessagesMut<'_> {
     pub(super) async fn save_contexts(
-        &self,
+        self,
         app: AppId,
         contexts: &[(MessageId, Box<Context>)],
     ) -> Result<()> {
@@ -72,6 +75,6 @@ impl Tx {
             .with("context", |(_, context)| Json(context));
         let sql = "UPDATE messages SET context = batch.context FROM batch
                    WHERE messages.app_id == batch.app_id AND messages.id == batch.id";
-        self.execute_each(sql, batch).await
+        self.tx.execute_each(sql, batch).await
     }
 }

@@ -9,9 +9,10 @@ use surehook_types::origin::{ScopedKey, after_every_scope};
 use surehook_types::time::Timestamp;
 
 use super::gate::KeyStates;
+use crate::handles::{Gaps, GapsMut};
 use crate::sql::{Batch, Query, params};
 use crate::upkeep::{Reached, reached};
-use crate::{Error, Hint, Page, PageRequest, Result, Store, Tx};
+use crate::{Error, Page, PageRequest, Result, Store, Wakeup, WriteTx};
 
 /// A transaction reviews this many keys, and forwards this many events of each.
 const KEYS: usize = 16;
@@ -32,26 +33,26 @@ pub struct Gap {
 impl Store {
     /// Reviews some keys that are due, and says whether there were any.
     pub async fn review_keys(&self) -> Result<bool> {
-        let review = |tx: Tx| async move {
+        let review = |tx: WriteTx| async move {
             let sql = "SELECT app_id, key, passed, gap_since, review_at, told, renumbered_at
                        FROM source_keys
                        WHERE review_at <= $1 ORDER BY review_at LIMIT $2 FOR UPDATE SKIP LOCKED";
             let due = tx.all(sql, params![tx.now(), KEYS]).await?;
             let any = !due.is_empty();
-            tx.review(due.into_iter().collect()).await.map(|()| any)
+            tx.gaps().review(due.into_iter().collect()).await.map(|()| any)
         };
         self.background_step(review).await
     }
 }
 
-impl Tx {
-    pub async fn list_gaps(
-        &self,
+impl Gaps<'_> {
+    pub async fn list(
+        self,
         source: AppId,
         key: Option<Key>,
         request: PageRequest<ScopedKey>,
     ) -> Result<Page<Gap, ScopedKey>> {
-        let ordering = self.source_ordering(source).await?;
+        let ordering = self.tx.sources().ordering(source).await?;
         let query = Query::new(
             "SELECT k.key, k.passed, k.gap_since,
                     (SELECT w.sequence FROM withheld w WHERE w.app_id = k.app_id AND w.key = k.key
@@ -65,7 +66,9 @@ impl Tx {
             .and_some("k.key < ?", key.as_deref().map(after_every_scope));
         let query = query.and_sql("k.gap_since IS NOT NULL");
         let page =
-            self.page(query, "k.key", request, |row: &(ScopedKey, _, _, _, _)| row.0.clone());
+            self.tx
+                .pages()
+                .by_column(query, "k.key", request, |row: &(ScopedKey, _, _, _, _)| row.0.clone());
         let Page { items, ends, done } = page.await?;
         let gap = |(key, passed, since, lowest, waiting)| {
             let (awaited, next) = bounds(ordering.as_ref(), passed, lowest)?;
@@ -76,36 +79,40 @@ impl Tx {
 
     /// The gap that a caller means by a key. `origin` chooses among several, and is empty for the
     /// one that has none.
-    pub async fn find_gap(
-        &self,
-        source: AppId,
-        key: Key,
-        origin: Option<&str>,
-    ) -> Result<ScopedKey> {
+    pub async fn find(self, source: AppId, key: Key, origin: Option<&str>) -> Result<ScopedKey> {
         if let Some(origin) = origin {
             return Ok(ScopedKey { name: key, origin: EventOrigin::of_source(origin) });
         }
         let request = PageRequest { limit: 2, descending: false, cursor: None };
-        let mut gaps = self.list_gaps(source, Some(key.clone()), request).await?.items;
+        let mut gaps = self.list(source, Some(key.clone()), request).await?.items;
         if gaps.len() > 1 {
             return Err(Error::Conflict("this key has gaps from several origins: name one".into()));
         }
         Ok(gaps.pop().map_or(key.into(), |gap| gap.key))
     }
 
+    /// The lowest events behind a key's gap.
+    async fn waiting(self, source: AppId, key: &ScopedKey) -> Result<Vec<(MessageId, i64)>> {
+        let sql = "SELECT message_id, sequence FROM withheld WHERE app_id = $1 AND key = $2
+                   ORDER BY sequence LIMIT $3";
+        self.tx.all(sql, params![source, key, EVENTS]).await
+    }
+}
+
+impl GapsMut<'_> {
     /// Lets a key go on from the lowest number that waits. `from` and `to` are the first and the
     /// last number that the caller means to give up, and must be the gap's.
-    pub async fn skip_gap(
-        &self,
+    pub async fn skip(
+        self,
         source: AppId,
         key: ScopedKey,
         from: Option<i64>,
         to: Option<i64>,
     ) -> Result<()> {
-        let mut states = self.lock_keys(vec![&(source, key.clone())]).await?;
+        let mut states = self.tx.source_keys().lock(vec![&(source, key.clone())]).await?;
         let passed = states.values().next().and_then(|state| state.passed);
         let lowest = self.waiting(source, &key).await?.first().map(|&(_, lowest)| lowest);
-        let ordering = self.source_ordering(source).await?;
+        let ordering = self.tx.sources().ordering(source).await?;
         let Some((awaited, next)) = bounds(ordering.as_ref(), passed, lowest) else {
             return Err(Error::Conflict("this key has no gap".into()));
         };
@@ -121,30 +128,30 @@ impl Tx {
 
     /// A step for a source whose ordering has changed. It marks no more keys than one review takes,
     /// so other sources' keys do not queue behind them.
-    pub(crate) async fn review_gaps(&self, source: AppId, after: &str) -> Result<Reached> {
-        self.hint(Hint::Task);
+    pub(crate) async fn mark_for_review(self, source: AppId, after: &str) -> Result<Reached> {
+        self.tx.wake(Wakeup::Task);
         let sql = "SELECT key FROM source_keys
                    WHERE app_id = $1 AND key > $2 AND gap_since IS NOT NULL ORDER BY key LIMIT $3";
-        let keys: Vec<String> = self.all(sql, params![source, after, KEYS]).await?;
+        let keys: Vec<String> = self.tx.all(sql, params![source, after, KEYS]).await?;
         let batch = Batch::of(&keys)
             .with("app_id", |_| source)
             .with("key", |key| key)
-            .with("now", |_| self.now());
+            .with("now", |_| self.tx.now());
         let sql = "UPDATE source_keys SET review_at = batch.now FROM batch
                    WHERE source_keys.app_id == batch.app_id AND source_keys.key == batch.key";
-        self.execute_each(sql, batch).await?;
+        self.tx.execute_each(sql, batch).await?;
         Ok(reached(&keys, KEYS))
     }
 
-    async fn review(&self, mut states: KeyStates) -> Result<()> {
+    async fn review(self, mut states: KeyStates) -> Result<()> {
         for ((source, key), state) in &mut states {
             self.review_key(*source, key, state).await?;
         }
-        self.save_keys(&states).await
+        self.tx.source_keys().save(&states).await
     }
 
-    async fn review_key(&self, source: AppId, key: &ScopedKey, state: &mut KeyState) -> Result<()> {
-        let numbering = self.numbering(source).await?;
+    async fn review_key(self, source: AppId, key: &ScopedKey, state: &mut KeyState) -> Result<()> {
+        let numbering = self.tx.source_keys().numbering(source).await?;
         if let Some(numbering) = numbering.as_ref().filter(|it| it.changed_at.is_some()) {
             // No event can close a gap in numbers that the source no longer reads. The expression
             // rules out the primary key, which would have all the source's withheld events sorted.
@@ -152,37 +159,30 @@ impl Tx {
                        WHERE app_id = $1 AND key = $2 AND coalesce(message_id, message_id) < $3
                        ORDER BY sequence LIMIT $4";
             let outdated: Vec<MessageId> =
-                self.all(sql, params![source, key, numbering.first_message(), EVENTS]).await?;
+                self.tx.all(sql, params![source, key, numbering.first_message(), EVENTS]).await?;
             if !outdated.is_empty() {
-                state.review_at = Some(self.now());
+                state.review_at = Some(self.tx.now());
                 return self.free(source, &outdated).await;
             }
         }
         let ordering = numbering.map(|numbering| numbering.ordering);
         let (ids, numbers): (Vec<_>, Vec<_>) = self.waiting(source, key).await?.into_iter().unzip();
         let Review { freed, overdue } =
-            state.review(ordering.as_ref(), &numbers, numbers.len() == EVENTS, self.now());
+            state.review(ordering.as_ref(), &numbers, numbers.len() == EVENTS, self.tx.now());
         self.free(source, &ids[..freed]).await?;
 
         let Some((awaited, since)) = overdue else { return Ok(()) };
         let ScopedKey { name: key, origin } = key.clone();
         let gap = |subject| Notice::Gap(notice::Gap { subject, key, origin, awaited, since });
-        self.tell_of_source(source, gap).await
+        self.tx.notices().raise_for_source(source, gap).await
     }
 
-    async fn free(&self, source: AppId, messages: &[MessageId]) -> Result<()> {
+    async fn free(self, source: AppId, messages: &[MessageId]) -> Result<()> {
         let batch = Batch::of(messages).with("app_id", |_| source).with("id", |id| id);
         let sql = "DELETE FROM withheld USING batch
                    WHERE withheld.app_id == batch.app_id AND withheld.message_id == batch.id";
-        self.execute_each(sql, batch).await?;
-        self.forward(source, messages).await
-    }
-
-    /// The lowest events behind a key's gap.
-    async fn waiting(&self, source: AppId, key: &ScopedKey) -> Result<Vec<(MessageId, i64)>> {
-        let sql = "SELECT message_id, sequence FROM withheld WHERE app_id = $1 AND key = $2
-                   ORDER BY sequence LIMIT $3";
-        self.all(sql, params![source, key, EVENTS]).await
+        self.tx.execute_each(sql, batch).await?;
+        self.tx.fan_outs().forward(source, messages).await
     }
 }
 

@@ -7,8 +7,9 @@ use surehook_types::id::{AppId, MessageId};
 use surehook_types::message::{Message, Problem, ProblemReason};
 use surehook_types::origin::ScopedKey;
 
+use crate::handles::SourceKeysMut;
 use crate::sql::{Batch, FromRow, Row};
-use crate::{Hint, Result, Tx};
+use crate::{Result, Wakeup};
 
 pub(super) type KeyStates = BTreeMap<(AppId, ScopedKey), KeyState>;
 
@@ -19,9 +20,9 @@ impl FromRow for KeyState {
     }
 }
 
-impl Tx {
+impl SourceKeysMut<'_> {
     /// Stores those of these sources' events that may not be forwarded yet, and gives the others.
-    pub(crate) async fn admit(&self, messages: Vec<Message>) -> Result<Vec<Message>> {
+    pub(crate) async fn admit(self, messages: Vec<Message>) -> Result<Vec<Message>> {
         let admissions = self.judge_order(&messages).await?;
         let (mut passing, mut early, mut doubtful) = (Vec::new(), Vec::new(), Vec::new());
         for mut message in messages {
@@ -40,13 +41,13 @@ impl Tx {
             let is_doubtful = message.event.problem().is_some_and(Problem::withholds);
             if is_doubtful { &mut doubtful } else { &mut passing }.push(message);
         }
-        self.withhold(early, doubtful).await?;
+        self.tx.withheld().add(early, doubtful).await?;
         Ok(passing)
     }
 
     /// Judges the numbered events, in the order of their numbers. Under `fifo` all pass, but their
     /// keys still keep count, so that the source can change to another mode.
-    async fn judge_order(&self, messages: &[Message]) -> Result<HashMap<MessageId, Admission>> {
+    async fn judge_order(self, messages: &[Message]) -> Result<HashMap<MessageId, Admission>> {
         let numberings = self.numberings(messages.iter().collect()).await?;
         let mut numbered = Vec::new();
         for Message { id, app_id, event } in messages {
@@ -57,28 +58,28 @@ impl Tx {
         }
         numbered.sort_by(|one, other| (&one.0, one.1).cmp(&(&other.0, other.1)));
 
-        let mut states = self.lock_keys(numbered.iter().map(|(key, ..)| key).collect()).await?;
+        let mut states = self.lock(numbered.iter().map(|(key, ..)| key).collect()).await?;
         let mut admissions = HashMap::new();
         for (key, sequence, id, numbering) in numbered {
             let state = states.entry(key.clone()).or_default();
             self.refresh_key(&key, state, numbering, sequence).await?;
-            admissions.insert(id, state.admit(&numbering.ordering, sequence, self.now()));
+            admissions.insert(id, state.admit(&numbering.ordering, sequence, self.tx.now()));
         }
-        self.save_keys(&states).await.map(|()| admissions)
+        self.save(&states).await.map(|()| admissions)
     }
 
     /// `keys` are sorted, so that two nodes' transactions cannot deadlock.
-    pub(super) async fn lock_keys(&self, mut keys: Vec<&(AppId, ScopedKey)>) -> Result<KeyStates> {
+    pub(super) async fn lock(self, mut keys: Vec<&(AppId, ScopedKey)>) -> Result<KeyStates> {
         keys.dedup();
         let batch = Batch::of(keys).with("app_id", |(app, _)| app).with("key", |(_, key)| key);
         let clauses = "ON CONFLICT (app_id, key) DO UPDATE SET told = source_keys.told
                        RETURNING app_id, key, passed, gap_since, review_at, told, renumbered_at";
-        Ok(self.insert_with("source_keys", batch, clauses).await?.into_iter().collect())
+        Ok(self.tx.insert_with("source_keys", batch, clauses).await?.into_iter().collect())
     }
 
-    pub(super) async fn save_keys(&self, states: &KeyStates) -> Result<()> {
-        if states.values().any(|state| state.review_at.is_some_and(|at| at <= self.now())) {
-            self.hint(Hint::Task);
+    pub(super) async fn save(self, states: &KeyStates) -> Result<()> {
+        if states.values().any(|state| state.review_at.is_some_and(|at| at <= self.tx.now())) {
+            self.tx.wake(Wakeup::Task);
         }
         let states: Vec<_> = states.iter().collect();
         let batch = Batch::of(&states)
@@ -95,14 +96,16 @@ impl Tx {
                        renumbered_at = batch.renumbered_at
                    FROM batch
                    WHERE source_keys.app_id == batch.app_id AND source_keys.key == batch.key";
-        self.execute_each(sql, batch).await
+        self.tx.execute_each(sql, batch).await
     }
 
     /// Makes each lane cancel the event, also one whose filter passed over the later event.
-    async fn supersede(&self, message: &Message, newest: i64) -> Result<()> {
+    async fn supersede(self, message: &Message, newest: i64) -> Result<()> {
         let Some(key) = &message.event.scoped_key() else { return Ok(()) };
-        let routes = self.current_routes(message.app_id).await?;
-        self.note_latest(routes.iter().map(|route| ((route.endpoint_id, key), newest)).collect())
+        let routes = self.tx.routes().current(message.app_id).await?;
+        self.tx
+            .order()
+            .note_latest(routes.iter().map(|route| ((route.endpoint_id, key), newest)).collect())
             .await
     }
 }

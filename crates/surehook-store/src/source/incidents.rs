@@ -9,8 +9,9 @@ use surehook_types::id::{AppId, IncidentId, MessageId};
 use surehook_types::message::{Context, Event, Message};
 use surehook_types::name::EventTypeName;
 
+use crate::handles::{Incidents, IncidentsMut};
 use crate::sql::{Batch, Json, Query, params};
-use crate::{Error, Page, PageRequest, Result, Tx};
+use crate::{Error, Page, PageRequest, Result};
 
 /// For each source.
 const KEPT_REFUSALS: usize = 20;
@@ -22,7 +23,7 @@ pub enum Incident {
 }
 
 #[derive(Clone, Debug)]
-pub struct Refused {
+pub struct RefusedRequest {
     pub id: IncidentId,
     pub refusal: Refusal,
 }
@@ -35,8 +36,32 @@ pub struct Duplicate {
     pub context: Option<Context>,
 }
 
-impl Tx {
-    pub async fn note_incidents(&self, by_source: BTreeMap<AppId, Vec<Incident>>) -> Result<()> {
+impl Incidents<'_> {
+    /// The newest first.
+    pub async fn refusals(self, source: AppId) -> Result<Vec<RefusedRequest>> {
+        let sql = "SELECT id, refusal FROM incidents WHERE app_id = $1 AND refusal IS NOT NULL
+                   ORDER BY id DESC";
+        let rows = self.tx.all(sql, params![source]).await?;
+        Ok(rows.into_iter().map(|(id, Json(refusal))| RefusedRequest { id, refusal }).collect())
+    }
+
+    /// Those that were kept.
+    pub async fn list_duplicates(
+        self,
+        source: AppId,
+        request: PageRequest<IncidentId>,
+    ) -> Result<Page<Duplicate, IncidentId>> {
+        let query = Query::new("SELECT id, original_id, event_type, context FROM incidents");
+        let query = query.and("app_id = ?", source).and_sql("original_id IS NOT NULL");
+        let page = self.tx.pages().by_id(query, "id", request, |row: &(IncidentId, _, _, _)| row.0);
+        page.await?.try_map(|(id, original, event_type, context): (_, _, _, Option<Json<_>>)| {
+            Ok(Duplicate { id, original, event_type, context: context.map(|Json(it)| it) })
+        })
+    }
+}
+
+impl IncidentsMut<'_> {
+    pub async fn note(self, by_source: BTreeMap<AppId, Vec<Incident>>) -> Result<()> {
         for (source, incidents) in by_source {
             let refusals: Vec<_> = (incidents.iter())
                 .filter_map(|incident| match incident {
@@ -47,73 +72,51 @@ impl Tx {
             let sql = "UPDATE sources SET refused = refused + $2, duplicates = duplicates + $3
                        WHERE app_id = $1 RETURNING app_id";
             let counts = params![source, refusals.len(), incidents.len() - refusals.len()];
-            if self.first::<AppId>(sql, counts).await?.is_some() && !refusals.is_empty() {
+            if self.tx.first::<AppId>(sql, counts).await?.is_some() && !refusals.is_empty() {
                 self.keep_latest_refusals(source, &refusals).await?;
             }
         }
         Ok(())
     }
 
-    async fn keep_latest_refusals(&self, source: AppId, refusals: &[&Refusal]) -> Result<()> {
+    async fn keep_latest_refusals(self, source: AppId, refusals: &[&Refusal]) -> Result<()> {
         let latest = Batch::of(&refusals[refusals.len().saturating_sub(KEPT_REFUSALS)..])
             .with("app_id", |_| source)
-            .with("id", |_| self.new_id::<IncidentId>())
+            .with("id", |_| self.tx.new_id::<IncidentId>())
             .with("refusal", Json);
-        self.insert("incidents", latest).await?;
+        self.tx.insert("incidents", latest).await?;
         let sql = format!(
             "DELETE FROM incidents WHERE app_id = $1 AND refusal IS NOT NULL AND id <= (
                  SELECT id FROM incidents WHERE app_id = $1 AND refusal IS NOT NULL
                  ORDER BY id DESC LIMIT 1 OFFSET {KEPT_REFUSALS})"
         );
-        self.execute(&sql, params![source]).await
+        self.tx.execute(&sql, params![source]).await
     }
 
     /// Keeps these requests whole. Each comes with the message that it was taken for.
-    pub(crate) async fn keep_duplicates(&self, copies: &[(&Message, MessageId)]) -> Result<()> {
+    pub(crate) async fn keep_duplicates(self, copies: &[(&Message, MessageId)]) -> Result<()> {
         let batch = Batch::of(copies)
             .with("app_id", |(copy, _)| copy.app_id)
-            .with("id", |_| self.new_id::<IncidentId>())
+            .with("id", |_| self.tx.new_id::<IncidentId>())
             .with("original_id", |(_, original)| original)
             .with("event_type", |(copy, _)| &copy.event.event_type)
             .with("content_type", |(copy, _)| &copy.event.content_type)
             .with("context", |(copy, _)| copy.event.context.as_ref().map(Json))
             .with("payload", |(copy, _)| &copy.event.payload);
-        self.insert("incidents", batch).await
-    }
-
-    /// The newest first.
-    pub async fn refusals(&self, source: AppId) -> Result<Vec<Refused>> {
-        let sql = "SELECT id, refusal FROM incidents WHERE app_id = $1 AND refusal IS NOT NULL
-                   ORDER BY id DESC";
-        let rows = self.all(sql, params![source]).await?;
-        Ok(rows.into_iter().map(|(id, Json(refusal))| Refused { id, refusal }).collect())
-    }
-
-    /// Those that were kept.
-    pub async fn list_duplicates(
-        &self,
-        source: AppId,
-        request: PageRequest<IncidentId>,
-    ) -> Result<Page<Duplicate, IncidentId>> {
-        let query = Query::new("SELECT id, original_id, event_type, context FROM incidents");
-        let query = query.and("app_id = ?", source).and_sql("original_id IS NOT NULL");
-        let page = self.page_by_id(query, "id", request, |row: &(IncidentId, _, _, _)| row.0);
-        page.await?.try_map(|(id, original, event_type, context): (_, _, _, Option<Json<_>>)| {
-            Ok(Duplicate { id, original, event_type, context: context.map(|Json(it)| it) })
-        })
+        self.tx.insert("incidents", batch).await
     }
 
     /// Makes a message of a duplicate. It has no event id and no key, since both are taken.
-    pub async fn release_duplicate(&self, source: AppId, id: IncidentId) -> Result<Message> {
+    pub async fn release_duplicate(self, source: AppId, id: IncidentId) -> Result<Message> {
         let sql = "DELETE FROM incidents WHERE app_id = $1 AND id = $2 AND original_id IS NOT NULL
                    RETURNING event_type, content_type, context, payload";
         let row: Option<(_, _, Option<Json<_>>, Bytes)> =
-            self.first(sql, params![source, id]).await?;
+            self.tx.first(sql, params![source, id]).await?;
         let (event_type, content_type, context, payload) =
             row.ok_or(Error::NotFound("duplicate"))?;
         let context = context.map(|Json(context)| context);
         let event = Event { content_type, context, ..Event::new(event_type, payload) };
-        let message = Message { id: self.new_id(), app_id: source, event };
-        self.store_message(message.clone()).await.map(|()| message)
+        let message = Message { id: self.tx.new_id(), app_id: source, event };
+        self.tx.messages().store_one(message.clone()).await.map(|()| message)
     }
 }

@@ -9,5 +9,5 @@ mod settings;
 mod withheld;
 
 pub use gaps::Gap;
-pub use incidents::{Duplicate, Incident, Refused};
+pub use incidents::{Duplicate, Incident, RefusedRequest};
 pub use settings::SourceRecord;

@@ -14,8 +14,9 @@ use surehook_types::message::Message;
 use surehook_types::origin::ScopedKey;
 use surehook_types::time::Timestamp;
 
+use crate::Result;
+use crate::handles::{SourceKeys, SourceKeysMut};
 use crate::sql::{Batch, Json, params};
-use crate::{Result, Tx};
 
 /// For this long after a change, a request that was read under the old settings may still arrive.
 const IN_FLIGHT: Duration = Duration::from_secs(60);
@@ -33,11 +34,11 @@ impl Numbering {
     }
 }
 
-impl Tx {
+impl SourceKeys<'_> {
     /// Absent for a source that keeps no order.
-    pub(super) async fn numbering(&self, source: AppId) -> Result<Option<Numbering>> {
+    pub(super) async fn numbering(self, source: AppId) -> Result<Option<Numbering>> {
         let sql = "SELECT settings, renumbered_at FROM sources WHERE app_id = $1";
-        let row: Option<(Json<SourceSettings>, _)> = self.first(sql, params![source]).await?;
+        let row: Option<(Json<SourceSettings>, _)> = self.tx.first(sql, params![source]).await?;
         Ok(row.and_then(|(Json(settings), changed_at)| {
             Some(Numbering { ordering: settings.ordering?, changed_at })
         }))
@@ -45,7 +46,7 @@ impl Tx {
 
     /// That of each source that has a keyed event among these messages.
     pub(super) async fn numberings(
-        &self,
+        self,
         messages: Vec<&Message>,
     ) -> Result<HashMap<AppId, Option<Numbering>>> {
         let mut numberings = HashMap::new();
@@ -59,21 +60,23 @@ impl Tx {
         }
         Ok(numberings)
     }
+}
 
-    pub(super) async fn note_renumbering(&self, source: AppId) -> Result<()> {
+impl SourceKeysMut<'_> {
+    pub(super) async fn note_renumbering(self, source: AppId) -> Result<()> {
         let sql = "UPDATE sources SET renumbered_at = $2 WHERE app_id = $1";
-        self.execute(sql, params![source, self.now()]).await
+        self.tx.execute(sql, params![source, self.tx.now()]).await
     }
 
     /// Before events claim their numbers: makes sure that those are of the present numbering, and
     /// that no event of an earlier one holds them.
-    pub(crate) async fn follow_renumbering(&self, messages: Vec<&mut Message>) -> Result<()> {
+    pub(crate) async fn follow_renumbering(self, messages: Vec<&mut Message>) -> Result<()> {
         let numberings = self.numberings(messages.iter().map(|it| &**it).collect()).await?;
         let mut numbers = BTreeSet::new();
         for Message { app_id, event, .. } in messages {
             let Some(Some(numbering)) = numberings.get(app_id) else { continue };
             let Some(changed_at) = numbering.changed_at else { continue };
-            if event.key.is_some() && self.now() < changed_at + IN_FLIGHT {
+            if event.key.is_some() && self.tx.now() < changed_at + IN_FLIGHT {
                 numbering.ordering.reread_key_and_sequence(event);
             }
             if let Some((key, sequence)) = event.scoped_key().zip(event.sequence) {
@@ -89,12 +92,12 @@ impl Tx {
                    WHERE key_numbers.app_id == batch.app_id AND key_numbers.key == batch.key
                      AND key_numbers.sequence == batch.sequence
                      AND key_numbers.message_id < batch.first_id";
-        self.execute_each(sql, batch).await
+        self.tx.execute_each(sql, batch).await
     }
 
     /// Brings a key's state up to date, before its event with this number is judged.
     pub(super) async fn refresh_key(
-        &self,
+        self,
         (source, key): &(AppId, ScopedKey),
         state: &mut KeyState,
         numbering: &Numbering,
@@ -106,7 +109,11 @@ impl Tx {
         {
             let sql = "SELECT id FROM messages WHERE app_id = $1 AND key = $2 AND id < $3 LIMIT 1";
             let was_in_use = state.passed.is_some()
-                || self.first::<MessageId>(sql, params![source, key.name, first]).await?.is_some();
+                || self
+                    .tx
+                    .first::<MessageId>(sql, params![source, key.name, first])
+                    .await?
+                    .is_some();
             state.renumber(changed_at, was_in_use.then_some(sequence));
             self.forget_latest_numbers(*source, key).await?;
         }
@@ -116,7 +123,7 @@ impl Tx {
             let sql = "SELECT message_id FROM key_numbers
                        WHERE app_id = $1 AND key = $2 AND sequence = $3";
             let previous: Option<MessageId> =
-                self.first(sql, params![source, key, sequence - 1]).await?;
+                self.tx.first(sql, params![source, key, sequence - 1]).await?;
             if previous.is_some_and(|id| id >= first) {
                 state.skip_to(sequence);
             }
@@ -125,12 +132,12 @@ impl Tx {
     }
 
     /// Under `latest`, an endpoint would otherwise cancel all that is below an old number.
-    async fn forget_latest_numbers(&self, source: AppId, key: &ScopedKey) -> Result<()> {
-        let endpoints = self.endpoint_ids(source).await?;
+    async fn forget_latest_numbers(self, source: AppId, key: &ScopedKey) -> Result<()> {
+        let endpoints = self.tx.endpoints().ids_of(source).await?;
         let batch = Batch::of(&endpoints).with("endpoint_id", |id| id).with("key", |_| key);
         let sql = "DELETE FROM latest_numbers USING batch
                    WHERE latest_numbers.endpoint_id == batch.endpoint_id
                      AND latest_numbers.key == batch.key";
-        self.execute_each(sql, batch).await
+        self.tx.execute_each(sql, batch).await
     }
 }

@@ -7,48 +7,14 @@ use surehook_types::id::{AppId, MessageId};
 use surehook_types::message::Message;
 use surehook_types::origin::ScopedKey;
 
+use crate::handles::{NoticesMut, WithheldEvents, WithheldEventsMut};
 use crate::history::{SUMMARY, Summary};
 use crate::sql::{Batch, Query, params};
-use crate::{Error, Page, PageRequest, Result, Tx};
+use crate::{Error, Page, PageRequest, Result};
 
-impl Tx {
-    pub(super) async fn withhold(&self, early: Vec<Message>, doubtful: Vec<Message>) -> Result<()> {
-        let rows = |messages| {
-            Batch::of(messages)
-                .with("app_id", |message: &Message| message.app_id)
-                .with("message_id", |message| message.id)
-        };
-        let waiting = rows(&early)
-            .with("key", |message| message.event.scoped_key())
-            .with("sequence", |message| message.event.sequence);
-        self.insert("withheld", waiting).await?;
-        let undecided =
-            rows(&doubtful).with("original_id", |message| message.event.problem()?.same_body_as);
-        self.insert("withheld", undecided).await?;
-
-        for Message { id, app_id, event } in &doubtful {
-            let Some(problem) = event.problem().cloned() else { continue };
-            let (msg_id, msg_event_id) = (*id, event.event_id.clone());
-            let notice =
-                |subject| Notice::Withheld(Withheld { subject, msg_id, msg_event_id, problem });
-            self.tell_of_source(*app_id, notice).await?;
-        }
-        let unaddressed = early.into_iter().chain(doubtful).map(|message| (message, Vec::new()));
-        self.store_messages(unaddressed.collect()).await
-    }
-
-    pub(super) async fn tell_of_source(
-        &self,
-        source_id: AppId,
-        notice: impl FnOnce(SourceSubject) -> Notice,
-    ) -> Result<()> {
-        let Some(settings) = self.source_settings(source_id).await? else { return Ok(()) };
-        let notice = notice(SourceSubject { source_id, source_uid: settings.uid });
-        self.tell(settings.notify_email.as_ref(), &[notice]).await
-    }
-
-    pub async fn list_withheld(
-        &self,
+impl WithheldEvents<'_> {
+    pub async fn list(
+        self,
         source: AppId,
         with_payloads: bool,
         request: PageRequest<MessageId>,
@@ -59,40 +25,67 @@ impl Tx {
         let (query, place) =
             (query.and("w.app_id = ?", source), |(it, ()): &(Summary, ())| it.message.id);
         let page =
-            self.page_of_messages(query, "w.message_id", with_payloads, request, place).await?;
+            self.tx.messages().page(query, "w.message_id", with_payloads, request, place).await?;
         page.try_map(|(message, ())| Ok(message))
     }
 
     /// Those of these messages that are withheld.
-    pub async fn withheld(&self, messages: &[(AppId, MessageId)]) -> Result<HashSet<MessageId>> {
+    pub async fn among(self, messages: &[(AppId, MessageId)]) -> Result<HashSet<MessageId>> {
         let batch = Batch::of(messages.iter().filter(|(app, _)| app.is_source()))
             .with("app_id", |(app, _)| app)
             .with("id", |(_, id)| id);
         let sql = "SELECT w.message_id FROM batch, withheld w
                    WHERE w.app_id == batch.app_id AND w.message_id == batch.id";
-        Ok(self.each(sql, batch).await?.into_iter().collect())
+        Ok(self.tx.each(sql, batch).await?.into_iter().collect())
+    }
+}
+
+impl WithheldEventsMut<'_> {
+    pub(super) async fn add(self, early: Vec<Message>, doubtful: Vec<Message>) -> Result<()> {
+        let rows = |messages| {
+            Batch::of(messages)
+                .with("app_id", |message: &Message| message.app_id)
+                .with("message_id", |message| message.id)
+        };
+        let waiting = rows(&early)
+            .with("key", |message| message.event.scoped_key())
+            .with("sequence", |message| message.event.sequence);
+        self.tx.insert("withheld", waiting).await?;
+        let undecided =
+            rows(&doubtful).with("original_id", |message| message.event.problem()?.same_body_as);
+        self.tx.insert("withheld", undecided).await?;
+
+        for Message { id, app_id, event } in &doubtful {
+            let Some(problem) = event.problem().cloned() else { continue };
+            let (msg_id, msg_event_id) = (*id, event.event_id.clone());
+            let notice =
+                |subject| Notice::Withheld(Withheld { subject, msg_id, msg_event_id, problem });
+            self.tx.notices().raise_for_source(*app_id, notice).await?;
+        }
+        let unaddressed = early.into_iter().chain(doubtful).map(|message| (message, Vec::new()));
+        self.tx.messages().store_addressed(unaddressed.collect()).await
     }
 
     /// Forwards an event in spite of its problem.
-    pub async fn release_withheld(&self, source: AppId, message: MessageId) -> Result<()> {
-        self.stop_withholding(source, message).await?;
-        self.forward(source, &[message]).await
+    pub async fn release(self, source: AppId, message: MessageId) -> Result<()> {
+        self.remove(source, message).await?;
+        self.tx.fan_outs().forward(source, &[message]).await
     }
 
     /// Decides against forwarding an event. It stays in the history.
-    pub async fn dismiss_withheld(&self, source: AppId, message: MessageId) -> Result<()> {
+    pub async fn dismiss(self, source: AppId, message: MessageId) -> Result<()> {
         let sql = "INSERT INTO dismissed_copies (app_id, message_id, original_id)
                    SELECT app_id, message_id, original_id FROM withheld
                    WHERE app_id = $1 AND message_id = $2 AND original_id IS NOT NULL
                    ON CONFLICT DO NOTHING";
-        self.execute(sql, params![source, message]).await?;
-        self.stop_withholding(source, message).await?;
-        let summary = self.summaries(&[(source, message)]).await?.pop();
+        self.tx.execute(sql, params![source, message]).await?;
+        self.remove(source, message).await?;
+        let summary = self.tx.messages().summaries(&[(source, message)]).await?.pop();
         self.set_dismissed(&summary.ok_or(Error::NotFound("message"))?.message, true).await
     }
 
     /// Replays pass over a dismissed event.
-    pub(crate) async fn set_dismissed(&self, message: &Message, dismissed: bool) -> Result<()> {
+    pub(crate) async fn set_dismissed(self, message: &Message, dismissed: bool) -> Result<()> {
         let Some(mut context) = message.event.context.clone() else { return Ok(()) };
         match &mut context.problem {
             Some(problem) if problem.dismissed != dismissed => problem.dismissed = dismissed,
@@ -100,19 +93,31 @@ impl Tx {
         }
         if !dismissed {
             let sql = "DELETE FROM dismissed_copies WHERE app_id = $1 AND message_id = $2";
-            self.execute(sql, params![message.app_id, message.id]).await?;
+            self.tx.execute(sql, params![message.app_id, message.id]).await?;
         }
-        self.save_contexts(message.app_id, &[(message.id, context)]).await
+        self.tx.messages().save_contexts(message.app_id, &[(message.id, context)]).await
     }
 
-    async fn stop_withholding(&self, source: AppId, message: MessageId) -> Result<()> {
+    async fn remove(self, source: AppId, message: MessageId) -> Result<()> {
         let sql = "DELETE FROM withheld WHERE app_id = $1 AND message_id = $2 RETURNING key";
-        match self.first::<Option<ScopedKey>>(sql, params![source, message]).await? {
+        match self.tx.first::<Option<ScopedKey>>(sql, params![source, message]).await? {
             Some(None) => Ok(()),
             Some(Some(_)) => {
                 Err(Error::Conflict("the event waits behind a gap; skip the gap".into()))
             }
             None => Err(Error::Conflict("the event is not withheld".into())),
         }
+    }
+}
+
+impl NoticesMut<'_> {
+    pub(super) async fn raise_for_source(
+        self,
+        source_id: AppId,
+        notice: impl FnOnce(SourceSubject) -> Notice,
+    ) -> Result<()> {
+        let Some(settings) = self.tx.sources().settings(source_id).await? else { return Ok(()) };
+        let notice = notice(SourceSubject { source_id, source_uid: settings.uid });
+        self.raise(settings.notify_email.as_ref(), &[notice]).await
     }
 }

@@ -10,9 +10,10 @@ use super::endpoints::OF_ENDPOINT;
 use super::prune::incidents;
 use super::{STEP, Task, Work};
 use crate::accept::STEP_DELIVERIES;
+use crate::handles::{Tasks, TasksMut};
 use crate::history::{Summary, delivery, last_failure};
 use crate::sql::{Batch, Query};
-use crate::{Delivery, Error, MessageFilter, Ref, Result, Tx};
+use crate::{Delivery, Error, MessageFilter, Ref, Result};
 
 /// The rows that a task walks: its application's messages, or some of its endpoint's deliveries.
 enum Among {
@@ -23,122 +24,16 @@ enum Among {
     Pending,
 }
 
-impl Tx {
-    pub(super) async fn work_on(&self, task: &mut Task) -> Result<()> {
-        let app = task.app_id;
-        let Some(endpoint) = task.endpoint_id else { return self.work_on_application(task).await };
-        if matches!(task.work, Work::ReplayMissing(_)) {
-            // What the endpoint is owed goes first, or a replayed event could overtake it.
-            let oldest = self.oldest_fanning_out(app, 1).await?.pop();
-            if oldest.is_some_and(|id| id.time() <= task.id.time()) {
-                return self.advance_fan_out(app, STEP_DELIVERIES).await.map(drop);
-            }
-        }
-
-        let lanes = self.seize_lanes([endpoint]).await?;
-        let chosen = match task.work.clone() {
-            Work::PurgeEndpoint => return self.purge_endpoint(task, endpoint).await,
-            _ if lanes.is_empty() => return Err(Error::NotFound("endpoint")),
-            Work::Cancel(filter) => {
-                let mut ids = self.find_messages(task, Among::Pending, &filter).await?;
-                ids.extend(self.find_messages(task, Among::FanningOut, &filter).await?);
-                ids.sort_unstable();
-                ids.dedup();
-                ids.truncate(STEP);
-                task.pass(&ids);
-                let chosen = self.matching(task, &ids, &filter).await?;
-                let chosen: Vec<_> = chosen.iter().map(|summary| summary.message.id).collect();
-                self.fan_out_early(app, endpoint, &chosen).await?;
-                task.affected += self.end_pending(endpoint, &chosen, Ending::Canceled).await?;
-                return self.announce_change(&lanes).await;
-            }
-            Work::Recover(filter) => self.next_messages(task, Among::Failed, &filter).await?,
-            Work::ReplayMissing(period) if task.disabled_at.is_some() => {
-                self.catch_up(task, endpoint, &period).await?
-            }
-            Work::ReplayMissing(filter) => self.missing(task, endpoint, &filter).await?,
-            Work::BulkReplay { messages, status, status_class } => {
-                let ids = self.next_messages(task, Among::Deliveries, &messages).await?;
-                let to = self.endpoint(app, &Ref::Id(endpoint)).await?;
-                let mut wanted = Vec::new();
-                for Summary { message, .. } in self.matching(task, &ids, &messages).await? {
-                    // An overtaken snapshot would only be canceled, and so lose its real ending.
-                    if !self.is_overtaken(&to, &message.event).await? {
-                        wanted.push(message.id);
-                    }
-                }
-                let outcomes = self.outcomes(endpoint, &wanted).await?.into_iter();
-                let matches = |(_, (delivery, code)): &(_, (Delivery, Option<u16>))| {
-                    status.is_none_or(|status| status == delivery.status() as u16)
-                        && status_class
-                            .is_none_or(|class| code.is_some_and(|it| it / 100 * 100 == class))
-                };
-                outcomes.filter(matches).map(|(id, _)| id).collect()
-            }
-            Work::ExpungeAll | Work::PurgeApplication => Vec::new(),
-        };
-        task.affected += self.restart(app, endpoint, &chosen).await?;
-        self.announce(&lanes, [(endpoint, self.now())].into(), false).await
-    }
-
-    /// A step of erasing or deleting all of an application's messages.
-    async fn work_on_application(&self, task: &mut Task) -> Result<()> {
-        let app = task.app_id;
-        // Chores go first: they delete its endpoints, and finish erasing its wide messages.
-        if self.advance_chore_of(app).await? {
-            return Ok(());
-        }
-        let found = self.find_messages(task, Among::Messages, &MessageFilter::default()).await?;
-        let messages: Vec<_> = found.iter().map(|&id| (app, id)).collect();
-        let mut count = self.fitting(&messages).await?;
-        if let (0, Some(&wide)) = (count, found.first()) {
-            if task.work == Work::PurgeApplication && self.trim(app, wide, "TRUE").await? {
-                return Ok(());
-            }
-            count = 1;
-        }
-        task.pass(&found[..count]);
-        task.finished &= count == found.len();
-        task.affected += count;
-        task.finished &= !self.prune_incidents(incidents().and("app_id = ?", app)).await?;
-
-        if task.work == Work::ExpungeAll {
-            self.expunge(app, &found[..count]).await?;
-            task.finished &= !self.has_chores(app).await?;
-            return Ok(());
-        }
-        self.delete_messages(&messages[..count]).await?;
-        for (table, key) in [
-            ("event_ids", "app_id, event_id"),
-            ("fan_outs", "app_id, message_id"),
-            ("former_routes", "endpoint_id, until_version"),
-            ("key_counters", "app_id, key"),
-            ("key_numbers", "app_id, key, sequence"),
-            ("source_keys", "app_id, key"),
-            ("withheld", "app_id, message_id"),
-        ] {
-            task.finished &= !self.prune(table, key, "app_id = ?", app).await?;
-        }
-        Ok(())
-    }
-
-    async fn purge_endpoint(&self, task: &mut Task, endpoint: EndpointId) -> Result<()> {
-        let ids = self.next_messages(task, Among::Pending, &MessageFilter::default()).await?;
-        task.affected += self.end_pending(endpoint, &ids, Ending::EndpointDeleted).await?;
-        for (table, key) in OF_ENDPOINT {
-            task.finished &= !self.prune(table, key, "endpoint_id = ?", endpoint).await?;
-        }
-        Ok(())
-    }
-
+impl Tasks<'_> {
     async fn missing(
-        &self,
+        self,
         task: &mut Task,
         endpoint: EndpointId,
         filter: &MessageFilter,
     ) -> Result<Vec<MessageId>> {
-        let subscription =
-            Subscription::of(&self.endpoint(task.app_id, &Ref::Id(endpoint)).await?.settings);
+        let subscription = Subscription::of(
+            &self.tx.endpoints().get(task.app_id, &Ref::Id(endpoint)).await?.settings,
+        );
         let ids = self.next_messages(task, Among::Messages, filter).await?;
         let outcomes = self.outcomes(endpoint, &ids).await?;
         let is_missing = |id| outcomes.get(&id).is_none_or(|(it, _)| it.status() == Status::Fail);
@@ -151,7 +46,7 @@ impl Tx {
     /// Moves the task over the next ids in the filter's time. Other conditions are applied to these
     /// afterwards, so that a step stays short however few of them match.
     async fn next_messages(
-        &self,
+        self,
         task: &mut Task,
         among: Among,
         filter: &MessageFilter,
@@ -162,7 +57,7 @@ impl Tx {
     }
 
     async fn find_messages(
-        &self,
+        self,
         task: &Task,
         among: Among,
         filter: &MessageFilter,
@@ -190,24 +85,24 @@ impl Tx {
         let query = query
             .and(&format!("{column} > ?"), after)
             .and_some(&format!("{column} < ?"), (!deleting).then(|| MessageId::first_at(until)));
-        self.select(query, &format!("ORDER BY {column} LIMIT {STEP}")).await
+        self.tx.select(query, &format!("ORDER BY {column} LIMIT {STEP}")).await
     }
 
     async fn matching(
-        &self,
+        self,
         task: &Task,
         ids: &[MessageId],
         filter: &MessageFilter,
     ) -> Result<Vec<Summary>> {
         let ids: Vec<_> = ids.iter().map(|&id| (task.app_id, id)).collect();
-        let mut summaries = self.summaries(&ids).await?;
+        let mut summaries = self.tx.messages().summaries(&ids).await?;
         summaries.retain(|summary| filter.matches_content(&summary.message.event));
         Ok(summaries)
     }
 
     /// Each delivery that exists, and the status code of its last attempt. Any success counts as 200.
     async fn outcomes(
-        &self,
+        self,
         endpoint: EndpointId,
         ids: &[MessageId],
     ) -> Result<BTreeMap<MessageId, (Delivery, Option<u16>)>> {
@@ -221,6 +116,120 @@ impl Tx {
             last_failure("status_code", "d.message_id", "d.endpoint_id")
         );
         let batch = Batch::of(ids).with("endpoint_id", |_| endpoint).with("id", |id| id);
-        Ok(self.each(&sql, batch).await?.into_iter().collect())
+        Ok(self.tx.each(&sql, batch).await?.into_iter().collect())
+    }
+}
+
+impl TasksMut<'_> {
+    pub(super) async fn work_on(self, task: &mut Task) -> Result<()> {
+        let app = task.app_id;
+        let Some(endpoint) = task.endpoint_id else { return self.work_on_application(task).await };
+        if matches!(task.work, Work::ReplayMissing(_)) {
+            // What the endpoint is owed goes first, or a replayed event could overtake it.
+            let oldest = self.tx.fan_outs().oldest_unfinished(app, 1).await?.pop();
+            if oldest.is_some_and(|id| id.time() <= task.id.time()) {
+                return self.tx.fan_outs().advance(app, STEP_DELIVERIES).await.map(drop);
+            }
+        }
+
+        let lanes = self.tx.lanes().lock([endpoint]).await?;
+        let chosen = match task.work.clone() {
+            Work::PurgeEndpoint => return self.purge_endpoint(task, endpoint).await,
+            _ if lanes.is_empty() => return Err(Error::NotFound("endpoint")),
+            Work::Cancel(filter) => {
+                let mut ids = self.find_messages(task, Among::Pending, &filter).await?;
+                ids.extend(self.find_messages(task, Among::FanningOut, &filter).await?);
+                ids.sort_unstable();
+                ids.dedup();
+                ids.truncate(STEP);
+                task.pass(&ids);
+                let chosen = self.matching(task, &ids, &filter).await?;
+                let chosen: Vec<_> = chosen.iter().map(|summary| summary.message.id).collect();
+                self.tx.fan_outs().serve_early(app, endpoint, &chosen).await?;
+                task.affected +=
+                    self.tx.deliveries().end_pending(endpoint, &chosen, Ending::Canceled).await?;
+                return self.tx.lanes().wake_changed(&lanes).await;
+            }
+            Work::Recover(filter) => self.next_messages(task, Among::Failed, &filter).await?,
+            Work::ReplayMissing(period) if task.disabled_at.is_some() => {
+                self.tx.catch_ups().advance(task, endpoint, &period).await?
+            }
+            Work::ReplayMissing(filter) => self.missing(task, endpoint, &filter).await?,
+            Work::BulkReplay { messages, status, status_class } => {
+                let ids = self.next_messages(task, Among::Deliveries, &messages).await?;
+                let to = self.tx.endpoints().get(app, &Ref::Id(endpoint)).await?;
+                let mut wanted = Vec::new();
+                for Summary { message, .. } in self.matching(task, &ids, &messages).await? {
+                    // An overtaken snapshot would only be canceled, and so lose its real ending.
+                    if !self.tx.order().is_overtaken(&to, &message.event).await? {
+                        wanted.push(message.id);
+                    }
+                }
+                let outcomes = self.outcomes(endpoint, &wanted).await?.into_iter();
+                let matches = |(_, (delivery, code)): &(_, (Delivery, Option<u16>))| {
+                    status.is_none_or(|status| status == delivery.status() as u16)
+                        && status_class
+                            .is_none_or(|class| code.is_some_and(|it| it / 100 * 100 == class))
+                };
+                outcomes.filter(matches).map(|(id, _)| id).collect()
+            }
+            Work::ExpungeAll | Work::PurgeApplication => Vec::new(),
+        };
+        task.affected += self.tx.deliveries().restart(app, endpoint, &chosen).await?;
+        self.tx.lanes().wake(&lanes, [(endpoint, self.tx.now())].into(), false).await
+    }
+
+    /// A step of erasing or deleting all of an application's messages.
+    async fn work_on_application(self, task: &mut Task) -> Result<()> {
+        let app = task.app_id;
+        // Chores go first: they delete its endpoints, and finish erasing its wide messages.
+        if self.tx.chores().advance_one_of(app).await? {
+            return Ok(());
+        }
+        let found = self.find_messages(task, Among::Messages, &MessageFilter::default()).await?;
+        let messages: Vec<_> = found.iter().map(|&id| (app, id)).collect();
+        let mut count = self.tx.messages().fitting_in_step(&messages).await?;
+        if let (0, Some(&wide)) = (count, found.first()) {
+            if task.work == Work::PurgeApplication
+                && self.tx.pruning().trim(app, wide, "TRUE").await?
+            {
+                return Ok(());
+            }
+            count = 1;
+        }
+        task.pass(&found[..count]);
+        task.finished &= count == found.len();
+        task.affected += count;
+        task.finished &= !self.tx.pruning().incidents(incidents().and("app_id = ?", app)).await?;
+
+        if task.work == Work::ExpungeAll {
+            self.tx.erasure().expunge(app, &found[..count]).await?;
+            task.finished &= !self.tx.chores().any_of(app).await?;
+            return Ok(());
+        }
+        self.tx.messages().delete(&messages[..count]).await?;
+        for (table, key) in [
+            ("event_ids", "app_id, event_id"),
+            ("fan_outs", "app_id, message_id"),
+            ("former_routes", "endpoint_id, until_version"),
+            ("key_counters", "app_id, key"),
+            ("key_numbers", "app_id, key, sequence"),
+            ("source_keys", "app_id, key"),
+            ("withheld", "app_id, message_id"),
+        ] {
+            task.finished &= !self.tx.pruning().rows_where(table, key, "app_id = ?", app).await?;
+        }
+        Ok(())
+    }
+
+    async fn purge_endpoint(self, task: &mut Task, endpoint: EndpointId) -> Result<()> {
+        let ids = self.next_messages(task, Among::Pending, &MessageFilter::default()).await?;
+        task.affected +=
+            self.tx.deliveries().end_pending(endpoint, &ids, Ending::EndpointDeleted).await?;
+        for (table, key) in OF_ENDPOINT {
+            task.finished &=
+                !self.tx.pruning().rows_where(table, key, "endpoint_id = ?", endpoint).await?;
+        }
+        Ok(())
     }
 }

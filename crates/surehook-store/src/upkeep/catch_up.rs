@@ -21,9 +21,10 @@ use surehook_types::id::{AppId, EndpointId, Id, MessageId, TaskId};
 use surehook_types::time::Timestamp;
 
 use super::{STEP, Task, Work};
+use crate::handles::{CatchUps, CatchUpsMut, Endpoints};
 use crate::history::delivery;
-use crate::sql::{Batch, Json, Mode, Query, params};
-use crate::{Delivery, MessageFilter, Ref, Result, Store, Tx};
+use crate::sql::{Batch, Json, Query, params};
+use crate::{Delivery, MessageFilter, ReadTx, Ref, Result, Store, WriteTx};
 
 /// How soon a lane looks again whether its catch-up has ended, should it miss the hint.
 const POLL: Duration = Duration::from_secs(1);
@@ -60,49 +61,95 @@ impl Store {
     /// for the second. It must hold no lock meanwhile, or the publisher could be waiting for that.
     pub(super) async fn close_period(&self, task: TaskId, period: MessageFilter) -> Result<()> {
         let settle =
-            |tx: Tx| async move { tx.connection().settled(tx.now()).await.map(|_| tx.now()) };
-        let until = self.database.transact(Mode::Read, settle).await?;
+            |tx: ReadTx| async move { tx.connection().settled(tx.now()).await.map(|_| tx.now()) };
+        let until = self.database.read(settle).await?;
         // Ids run ahead of a clock that has been set back.
         let until = until.max(task.time());
         let open = Work::ReplayMissing(period.clone());
         let closed = Work::ReplayMissing(MessageFilter { until: Some(until), ..period });
-        let save = move |tx: Tx| async move {
+        let save = move |tx: WriteTx| async move {
             let sql = "UPDATE tasks SET work = $3 WHERE id = $1 AND work = $2";
             tx.execute(sql, params![task, Json(&open), Json(&closed)]).await
         };
-        self.database.transact(Mode::Write, save).await
+        self.database.write(save).await
     }
 }
 
-impl Tx {
+impl CatchUps<'_> {
+    /// The endpoints whose lanes wait for a catch-up.
+    pub(crate) async fn under_way(self) -> Result<CatchingUp> {
+        let sql = "SELECT endpoint_id FROM tasks WHERE disabled_at IS NOT NULL AND NOT finished";
+        Ok(CatchingUp(self.tx.all(sql, &[]).await?.into_iter().collect()))
+    }
+
+    async fn next_to_catch_up(
+        self,
+        task: &mut Task,
+        endpoint: EndpointId,
+        period: &MessageFilter,
+    ) -> Result<Vec<MessageId>> {
+        let [since, until] = [period.since, period.until]
+            .map(|time| MessageId::first_at(time.unwrap_or(task.id.time())));
+        let (reached, mut ids) = (task.reached, Vec::new());
+        let failed = Query::new("SELECT message_id FROM deliveries").and_sql("failed");
+        for older in [failed, Query::new("SELECT message_id FROM pending")] {
+            let older = older.and("endpoint_id = ?", endpoint).and("message_id > ?", reached);
+            let clauses = format!("ORDER BY message_id LIMIT {STEP}");
+            ids.extend(
+                self.tx.select::<MessageId>(older.and("message_id < ?", since), &clauses).await?,
+            );
+        }
+        // SQLite seeks by one lower bound only.
+        let after = reached.max(MessageId::from_bits(since.bits().saturating_sub(1)));
+        let newer = Query::new("SELECT id FROM messages").and("app_id = ?", task.app_id);
+        let newer = newer.and("id > ?", after).and("id < ?", until);
+        ids.extend(self.tx.select::<MessageId>(newer, &format!("ORDER BY id LIMIT {STEP}")).await?);
+
+        ids.sort_unstable();
+        ids.truncate(STEP);
+        task.pass(&ids);
+        Ok(ids)
+    }
+
+    /// Those of these messages that the endpoint's filters let through.
+    async fn wanted_by(
+        self,
+        app: AppId,
+        endpoint: EndpointId,
+        ids: &[(AppId, MessageId)],
+    ) -> Result<Vec<MessageId>> {
+        let subscription =
+            Subscription::of(&self.tx.endpoints().get(app, &Ref::Id(endpoint)).await?.settings);
+        let messages =
+            self.tx.messages().summaries(ids).await?.into_iter().map(|summary| summary.message);
+        let wanted =
+            messages.filter(|it| subscription.wants(&it.event.event_type, &it.event.channels));
+        Ok(wanted.map(|message| message.id).collect())
+    }
+}
+
+impl Endpoints<'_> {
+    /// The endpoints that a 410 has disabled, and that will be owed whatever they want meanwhile.
+    pub(crate) async fn gone(self, app: AppId) -> Result<Vec<(EndpointId, Subscription)>> {
+        let sql = "SELECT id, settings FROM endpoints WHERE app_id = $1 AND gone";
+        let rows: Vec<(_, Json<EndpointSettings>)> = self.tx.all(sql, params![app]).await?;
+        Ok(rows.into_iter().map(|(id, Json(settings))| (id, Subscription::of(&settings))).collect())
+    }
+}
+
+impl CatchUpsMut<'_> {
     /// `disabled` is the endpoint as it was before this transaction enabled it.
-    pub(crate) async fn start_catch_up(&self, disabled: &Endpoint) -> Result<()> {
+    pub(crate) async fn start(self, disabled: &Endpoint) -> Result<()> {
         let period = MessageFilter { since: disabled.missed_since(), ..Default::default() };
         let work = Work::ReplayMissing(period);
-        let task = self.start_task(disabled.app_id, Some(disabled.id), work).await?;
+        let task = self.tx.tasks().start(disabled.app_id, Some(disabled.id), work).await?;
         let sql = "UPDATE tasks SET disabled_at = $2 WHERE id = $1";
-        self.execute(sql, params![task.id, disabled.disabled_at]).await
-    }
-
-    /// The endpoints whose lanes wait for a catch-up.
-    pub(crate) async fn catching_up(&self) -> Result<CatchingUp> {
-        let sql = "SELECT endpoint_id FROM tasks WHERE disabled_at IS NOT NULL AND NOT finished";
-        Ok(CatchingUp(self.all(sql, &[]).await?.into_iter().collect()))
-    }
-
-    /// The endpoints that a 410 has disabled, and that will be owed whatever they want meanwhile.
-    pub(crate) async fn gone_endpoints(
-        &self,
-        app: AppId,
-    ) -> Result<Vec<(EndpointId, Subscription)>> {
-        let sql = "SELECT id, settings FROM endpoints WHERE app_id = $1 AND gone";
-        let rows: Vec<(_, Json<EndpointSettings>)> = self.all(sql, params![app]).await?;
-        Ok(rows.into_iter().map(|(id, Json(settings))| (id, Subscription::of(&settings))).collect())
+        self.tx.execute(sql, params![task.id, disabled.disabled_at]).await
     }
 
     /// Takes a catch-up's next step, and gives the messages to restart. The lane is seized.
-    pub(super) async fn catch_up(
-        &self,
+    pub(super) async fn advance(
+        self,
         task: &mut Task,
         endpoint: EndpointId,
         period: &MessageFilter,
@@ -115,7 +162,7 @@ impl Tx {
         );
         let batch = Batch::of(&ids).with("endpoint_id", |_| endpoint).with("id", |id| id);
         let known: HashMap<MessageId, (Delivery, Option<Timestamp>)> =
-            self.each(&sql, batch).await?.into_iter().collect();
+            self.tx.each(&sql, batch).await?.into_iter().collect();
 
         let (mut kept, mut failed, mut absent) = (Vec::new(), Vec::new(), Vec::new());
         for id in ids {
@@ -130,61 +177,17 @@ impl Tx {
         Ok([failed, self.wanted_by(task.app_id, endpoint, &absent).await?].concat())
     }
 
-    async fn next_to_catch_up(
-        &self,
-        task: &mut Task,
-        endpoint: EndpointId,
-        period: &MessageFilter,
-    ) -> Result<Vec<MessageId>> {
-        let [since, until] = [period.since, period.until]
-            .map(|time| MessageId::first_at(time.unwrap_or(task.id.time())));
-        let (reached, mut ids) = (task.reached, Vec::new());
-        let failed = Query::new("SELECT message_id FROM deliveries").and_sql("failed");
-        for older in [failed, Query::new("SELECT message_id FROM pending")] {
-            let older = older.and("endpoint_id = ?", endpoint).and("message_id > ?", reached);
-            let clauses = format!("ORDER BY message_id LIMIT {STEP}");
-            ids.extend(
-                self.select::<MessageId>(older.and("message_id < ?", since), &clauses).await?,
-            );
-        }
-        // SQLite seeks by one lower bound only.
-        let after = reached.max(MessageId::from_bits(since.bits().saturating_sub(1)));
-        let newer = Query::new("SELECT id FROM messages").and("app_id = ?", task.app_id);
-        let newer = newer.and("id > ?", after).and("id < ?", until);
-        ids.extend(self.select::<MessageId>(newer, &format!("ORDER BY id LIMIT {STEP}")).await?);
-
-        ids.sort_unstable();
-        ids.truncate(STEP);
-        task.pass(&ids);
-        Ok(ids)
-    }
-
     /// Makes pending deliveries due, with a new deadline. Scheduled and parked ones stay as they are.
-    async fn renew(&self, endpoint: EndpointId, ids: &[MessageId]) -> Result<()> {
+    async fn renew(self, endpoint: EndpointId, ids: &[MessageId]) -> Result<()> {
         let batch = Batch::of(ids)
             .with("endpoint_id", |_| endpoint)
             .with("id", |id| id)
-            .with("now", |_| self.now());
+            .with("now", |_| self.tx.now());
         let sql =
             "UPDATE pending SET due_at = batch.now, started_at = batch.now, rejected_at = NULL
                    FROM batch
                    WHERE pending.endpoint_id == batch.endpoint_id AND pending.message_id == batch.id
                      AND pending.due_at IS NOT NULL AND pending.started_at < batch.now";
-        self.execute_each(sql, batch).await
-    }
-
-    /// Those of these messages that the endpoint's filters let through.
-    async fn wanted_by(
-        &self,
-        app: AppId,
-        endpoint: EndpointId,
-        ids: &[(AppId, MessageId)],
-    ) -> Result<Vec<MessageId>> {
-        let subscription =
-            Subscription::of(&self.endpoint(app, &Ref::Id(endpoint)).await?.settings);
-        let messages = self.summaries(ids).await?.into_iter().map(|summary| summary.message);
-        let wanted =
-            messages.filter(|it| subscription.wants(&it.event.event_type, &it.event.channels));
-        Ok(wanted.map(|message| message.id).collect())
+        self.tx.execute_each(sql, batch).await
     }
 }

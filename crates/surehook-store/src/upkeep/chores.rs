@@ -12,8 +12,9 @@ use surehook_types::id::{AppId, EndpointId, Id, MessageId, Position};
 use surehook_types::time::Timestamp;
 use tokio::time::sleep;
 
+use crate::handles::{Chores, ChoresMut};
 use crate::sql::{Batch, FromRow, Json, Query, Row, params};
-use crate::{Error, Hint, Result, Store, Tx};
+use crate::{Error, ReadTx, Result, Store, Wakeup, WriteTx};
 
 const SELECT: &str = "SELECT app_id, id, work, reached FROM chores";
 
@@ -68,13 +69,13 @@ pub(super) fn after<I: Id>(reached: &str) -> Result<I> {
 impl Store {
     /// Takes a step of the next application's chores, and says whether there was one.
     pub(super) async fn run_chore_step(&self) -> Result<bool> {
-        let step = |tx: Tx| async move {
+        let step = |tx: WriteTx| async move {
             let sql = format!(
                 "{SELECT} WHERE app_id >= $1 ORDER BY app_id, updated_at LIMIT 1
                  FOR UPDATE SKIP LOCKED"
             );
-            match tx.next_in_turn(&tx.shared().background.chores, &sql).await? {
-                Some((app, saved)) => tx.advance_chore(app, saved).await.map(|()| true),
+            match tx.background().next_in_turn(&tx.shared().background.chores, &sql).await? {
+                Some((app, saved)) => tx.chores().advance(app, saved).await.map(|()| true),
                 None => Ok(false),
             }
         };
@@ -85,7 +86,8 @@ impl Store {
     /// Some node must be calling [`Self::run_task_step`].
     pub async fn wait_for_chores(&self, app: AppId) -> Result<()> {
         let find = |sql: &'static str| {
-            let read = move |tx: Tx| async move { tx.first::<Position>(sql, params![app]).await };
+            let read =
+                move |tx: ReadTx| async move { tx.first::<Position>(sql, params![app]).await };
             self.read(read)
         };
         let newest = find("SELECT id FROM chores WHERE app_id = $1 ORDER BY id DESC LIMIT 1");
@@ -98,73 +100,80 @@ impl Store {
     }
 }
 
-impl Tx {
+impl Chores<'_> {
+    pub(super) async fn any_of(self, app: AppId) -> Result<bool> {
+        let sql = "SELECT id FROM chores WHERE app_id = $1 LIMIT 1";
+        Ok(self.tx.first::<Position>(sql, params![app]).await?.is_some())
+    }
+}
+
+impl ChoresMut<'_> {
     /// Takes a chore's first step, and saves the rest in place of any earlier chore like it.
-    pub(crate) async fn start_chore(&self, app: AppId, chore: Chore) -> Result<()> {
-        let Some(reached) = self.work_on_chore(app, chore, self.now(), "").await? else {
+    pub(crate) async fn start(self, app: AppId, chore: Chore) -> Result<()> {
+        let Some(reached) = self.work_on(app, chore, self.tx.now(), "").await? else {
             return Ok(());
         };
         let earlier = Query::new("SELECT app_id, id FROM chores").and("app_id = ?", app);
-        self.prune_rows("chores", "app_id, id", earlier.and("work = ?", Json(chore))).await?;
-        self.save_chores(app, &[chore], &reached).await
+        self.tx
+            .pruning()
+            .rows_of("chores", "app_id, id", earlier.and("work = ?", Json(chore)))
+            .await?;
+        self.save(app, &[chore], &reached).await
     }
 
     /// Leaves chores wholly to the background.
-    pub(crate) async fn queue_chores(&self, app: AppId, chores: &[Chore]) -> Result<()> {
-        self.save_chores(app, chores, "").await
+    pub(crate) async fn queue(self, app: AppId, chores: &[Chore]) -> Result<()> {
+        self.save(app, chores, "").await
     }
 
-    async fn save_chores(&self, app: AppId, chores: &[Chore], reached: &str) -> Result<()> {
+    async fn save(self, app: AppId, chores: &[Chore], reached: &str) -> Result<()> {
         if !chores.is_empty() {
-            self.hint(Hint::Task);
+            self.tx.wake(Wakeup::Task);
         }
         let batch = Batch::of(chores)
             .with("app_id", |_| app)
-            .with("id", |_| self.new_id::<Position>())
+            .with("id", |_| self.tx.new_id::<Position>())
             .with("work", Json)
             .with("reached", |_| reached)
-            .with("updated_at", |_| self.now());
-        self.insert("chores", batch).await
+            .with("updated_at", |_| self.tx.now());
+        self.tx.insert("chores", batch).await
     }
 
     /// Takes a step of one of an application's chores, and says whether it has any.
-    pub(super) async fn advance_chore_of(&self, app: AppId) -> Result<bool> {
+    pub(super) async fn advance_one_of(self, app: AppId) -> Result<bool> {
         let sql = format!("{SELECT} WHERE app_id = $1 ORDER BY updated_at LIMIT 1 FOR UPDATE");
-        match self.first::<(AppId, Saved)>(&sql, params![app]).await? {
-            Some((_, saved)) => self.advance_chore(app, saved).await.map(|()| true),
+        match self.tx.first::<(AppId, Saved)>(&sql, params![app]).await? {
+            Some((_, saved)) => self.advance(app, saved).await.map(|()| true),
             None => Ok(false),
         }
     }
 
-    pub(super) async fn has_chores(&self, app: AppId) -> Result<bool> {
-        let sql = "SELECT id FROM chores WHERE app_id = $1 LIMIT 1";
-        Ok(self.first::<Position>(sql, params![app]).await?.is_some())
-    }
-
-    async fn advance_chore(&self, app: AppId, Saved { id, chore, reached }: Saved) -> Result<()> {
-        let Some(reached) = self.work_on_chore(app, chore, id.time(), &reached).await? else {
+    async fn advance(self, app: AppId, Saved { id, chore, reached }: Saved) -> Result<()> {
+        let Some(reached) = self.work_on(app, chore, id.time(), &reached).await? else {
             let sql = "DELETE FROM chores WHERE app_id = $1 AND id = $2";
-            return self.execute(sql, params![app, id]).await;
+            return self.tx.execute(sql, params![app, id]).await;
         };
         let sql = "UPDATE chores SET reached = $3, updated_at = $4 WHERE app_id = $1 AND id = $2";
-        self.execute(sql, params![app, id, reached, self.now()]).await
+        self.tx.execute(sql, params![app, id, reached, self.tx.now()]).await
     }
 
-    async fn work_on_chore(
-        &self,
+    async fn work_on(
+        self,
         app: AppId,
         chore: Chore,
         started_at: Timestamp,
         reached: &str,
     ) -> Result<Reached> {
         match chore {
-            Chore::DeleteEndpoints => self.delete_endpoints(app, after(reached)?).await,
-            Chore::RefreshEndpoints => self.refresh_endpoints(app, after(reached)?).await,
-            Chore::RebindEndpoints => self.rebind_endpoints(app, after(reached)?).await,
-            Chore::ReviewGaps => self.review_gaps(app, reached).await,
-            Chore::LiftBlocks(id) => self.lift_blocks(id, started_at, after(reached)?).await,
-            Chore::Unpark(id) => self.unpark(id, after(reached)?).await,
-            Chore::Erase(id) => self.erase_wide(app, id, reached).await,
+            Chore::DeleteEndpoints => self.tx.endpoints().delete_next(app, after(reached)?).await,
+            Chore::RefreshEndpoints => self.tx.endpoints().refresh_next(app, after(reached)?).await,
+            Chore::RebindEndpoints => self.tx.endpoints().rebind_next(app, after(reached)?).await,
+            Chore::ReviewGaps => self.tx.gaps().mark_for_review(app, reached).await,
+            Chore::LiftBlocks(id) => {
+                self.tx.order().lift_blocks(id, started_at, after(reached)?).await
+            }
+            Chore::Unpark(id) => self.tx.order().unblock_backlog(id, after(reached)?).await,
+            Chore::Erase(id) => self.tx.erasure().erase_wide(app, id, reached).await,
         }
     }
 }

@@ -3,8 +3,9 @@
 use surehook_types::id::{AppId, EndpointId, Id};
 
 use super::chores::{Chore, Reached, reached};
+use crate::handles::{Endpoints, EndpointsMut, LanesMut};
 use crate::sql::{Batch, Query, params};
-use crate::{Ref, Result, Tx};
+use crate::{Ref, Result};
 
 /// Endpoints a step.
 const STEP: usize = 100;
@@ -19,36 +20,48 @@ pub(super) const OF_ENDPOINT: [(&str, &str); 3] = [
 /// Rebinding writes each endpoint with statements of its own.
 const REBIND_STEP: usize = 20;
 
-impl Tx {
-    /// Lanes are locked before their application. So a request that will start one of these chores
-    /// first locks the lanes of its first step.
-    pub(crate) async fn seize_first_lanes(&self, app: AppId) -> Result<()> {
-        let first = self.endpoints_after(app, EndpointId::from_bits(0), STEP).await?;
-        self.seize_lanes(first).await.map(drop)
-    }
-
-    async fn endpoints_after(
-        &self,
+impl Endpoints<'_> {
+    async fn ids_after(
+        self,
         app: AppId,
         after: EndpointId,
         limit: usize,
     ) -> Result<Vec<EndpointId>> {
         let sql = "SELECT id FROM endpoints WHERE app_id = $1 AND id > $2 ORDER BY id LIMIT $3";
-        self.all(sql, params![app, after, limit]).await
+        self.tx.all(sql, params![app, after, limit]).await
     }
 
+    /// Whether the endpoint has a blocked key, or any backlog that could be parked.
+    async fn may_hold_back(self, endpoint: EndpointId) -> Result<bool> {
+        let sql = "SELECT coalesce((SELECT TRUE FROM pending WHERE endpoint_id = $1 LIMIT 1),
+                                   (SELECT TRUE FROM blocked_keys WHERE endpoint_id = $1 LIMIT 1),
+                                   FALSE)";
+        Ok(self.tx.first(sql, params![endpoint]).await? == Some(true))
+    }
+}
+
+impl LanesMut<'_> {
+    /// Lanes are locked before their application. So a request that will start one of these chores
+    /// first locks the lanes of its first step.
+    pub(crate) async fn lock_first_of(self, app: AppId) -> Result<()> {
+        let first = self.tx.endpoints().ids_after(app, EndpointId::from_bits(0), STEP).await?;
+        self.lock(first).await.map(drop)
+    }
+}
+
+impl EndpointsMut<'_> {
     /// Deletes the next endpoints of a deleted application. It stays with them until their
     /// backlogs are gone too.
-    pub(super) async fn delete_endpoints(&self, app: AppId, after: EndpointId) -> Result<Reached> {
-        let ids = self.endpoints_after(app, after, STEP).await?;
+    pub(super) async fn delete_next(self, app: AppId, after: EndpointId) -> Result<Reached> {
+        let ids = self.ids_after(app, after, STEP).await?;
         if ids.is_empty() {
             return Ok(None);
         }
-        let lanes = self.seize_lanes(ids.clone()).await?;
-        self.announce_change(&lanes).await?;
+        let lanes = self.tx.lanes().lock(ids.clone()).await?;
+        self.tx.lanes().wake_changed(&lanes).await?;
         let delete = async |table: &str, column: &str| {
             let sql = format!("DELETE FROM {table} USING batch WHERE {table}.{column} == batch.id");
-            self.execute_each(&sql, Batch::of(&ids).with("id", |id| id)).await
+            self.tx.execute_each(&sql, Batch::of(&ids).with("id", |id| id)).await
         };
         delete("lanes", "endpoint_id").await?;
         delete("emails", "subject_id").await?;
@@ -57,7 +70,7 @@ impl Tx {
         for (table, key) in [("pending", "endpoint_id, message_id")].into_iter().chain(OF_ENDPOINT)
         {
             let rows = Query::new(format!("SELECT {key} FROM {table}"));
-            more |= self.prune_rows(table, key, of_any(rows, &ids)).await?;
+            more |= self.tx.pruning().rows_of(table, key, of_any(rows, &ids)).await?;
         }
         if more {
             return Ok(Some(after.to_string()));
@@ -67,45 +80,37 @@ impl Tx {
     }
 
     /// Makes the next endpoints' lanes read them again.
-    pub(super) async fn refresh_endpoints(&self, app: AppId, after: EndpointId) -> Result<Reached> {
-        let ids = self.endpoints_after(app, after, STEP).await?;
-        let lanes = self.seize_lanes(ids.clone()).await?;
+    pub(super) async fn refresh_next(self, app: AppId, after: EndpointId) -> Result<Reached> {
+        let ids = self.ids_after(app, after, STEP).await?;
+        let lanes = self.tx.lanes().lock(ids.clone()).await?;
         self.raise_versions(&ids).await?;
-        self.raise_routing_version(app).await?;
-        self.announce_change(&lanes).await?;
+        self.tx.routes().raise_version(app).await?;
+        self.tx.lanes().wake_changed(&lanes).await?;
         Ok(reached(&ids, STEP))
     }
 
-    pub(crate) async fn raise_versions(&self, endpoints: &[EndpointId]) -> Result<()> {
+    pub(crate) async fn raise_versions(self, endpoints: &[EndpointId]) -> Result<()> {
         let batch =
-            Batch::of(endpoints).with("id", |id| id).with("lowest", |_| self.version_floor());
+            Batch::of(endpoints).with("id", |id| id).with("lowest", |_| self.tx.version_floor());
         let sql = "UPDATE endpoints SET version = greatest(endpoints.version + 1, batch.lowest)
                    FROM batch WHERE endpoints.id == batch.id";
-        self.execute_each(sql, batch).await
+        self.tx.execute_each(sql, batch).await
     }
 
     /// Gives a source's next endpoints the ordering that keeps the source's.
-    pub(super) async fn rebind_endpoints(&self, app: AppId, after: EndpointId) -> Result<Reached> {
-        let ids = self.endpoints_after(app, after, REBIND_STEP).await?;
-        let lanes = self.seize_lanes(ids.clone()).await?;
+    pub(super) async fn rebind_next(self, app: AppId, after: EndpointId) -> Result<Reached> {
+        let ids = self.ids_after(app, after, REBIND_STEP).await?;
+        let lanes = self.tx.lanes().lock(ids.clone()).await?;
         for &id in &ids {
-            let Some(mut endpoint) = self.find_endpoint(app, &Ref::Id(id)).await? else { continue };
+            let Some(mut endpoint) = self.find(app, &Ref::Id(id)).await? else { continue };
             let ordering = endpoint.settings.ordering;
-            self.save_endpoint(&mut endpoint).await?;
+            self.save(&mut endpoint).await?;
             if endpoint.settings.ordering != ordering && self.may_hold_back(id).await? {
-                self.queue_chores(app, &[Chore::LiftBlocks(id), Chore::Unpark(id)]).await?;
+                self.tx.chores().queue(app, &[Chore::LiftBlocks(id), Chore::Unpark(id)]).await?;
             }
         }
-        self.announce_change(&lanes).await?;
+        self.tx.lanes().wake_changed(&lanes).await?;
         Ok(reached(&ids, REBIND_STEP))
-    }
-
-    /// Whether the endpoint has a blocked key, or any backlog that could be parked.
-    async fn may_hold_back(&self, endpoint: EndpointId) -> Result<bool> {
-        let sql = "SELECT coalesce((SELECT TRUE FROM pending WHERE endpoint_id = $1 LIMIT 1),
-                                   (SELECT TRUE FROM blocked_keys WHERE endpoint_id = $1 LIMIT 1),
-                                   FALSE)";
-        Ok(self.first(sql, params![endpoint]).await? == Some(true))
     }
 }
 

@@ -3,8 +3,9 @@
 use surehook_types::id::{AppId, IncidentId, MessageId};
 
 use super::STEP;
+use crate::Result;
+use crate::handles::{MessagesMut, PruningMut};
 use crate::sql::{Batch, Param, Query};
-use crate::{Result, Tx};
 
 /// These rows are small, and there may be one for every message.
 const PRUNE_STEP: usize = 4 * STEP;
@@ -12,65 +13,67 @@ const PRUNE_STEP: usize = 4 * STEP;
 /// The payloads that one step deletes or erases, unless a single one is larger.
 pub(super) const STEP_BYTES: usize = 8 << 20;
 
-/// The beginning of a query for [`Tx::prune_incidents`].
+/// The beginning of a query for [`PruningMut::incidents`].
 pub(super) fn incidents() -> Query {
     Query::new(
         "SELECT app_id, id, CAST(coalesce(octet_length(payload), 0) AS bigint) FROM incidents",
     )
 }
 
-impl Tx {
+impl PruningMut<'_> {
     /// Deletes some rows that meet a condition, and says whether there may be more.
     /// `key` names the primary key's columns.
-    pub(super) async fn prune(
-        &self,
+    pub(super) async fn rows_where(
+        self,
         table: &str,
         key: &str,
         condition: &str,
         value: impl Param,
     ) -> Result<bool> {
         let query = Query::new(format!("SELECT {key} FROM {table}")).and(condition, value);
-        self.prune_rows(table, key, query).await
+        self.rows_of(table, key, query).await
     }
 
     /// The same for the rows of a query, which selects their primary key.
-    pub(crate) async fn prune_rows(&self, table: &str, key: &str, query: Query) -> Result<bool> {
+    pub(crate) async fn rows_of(self, table: &str, key: &str, query: Query) -> Result<bool> {
         let sql = format!("{} LIMIT {PRUNE_STEP} FOR UPDATE SKIP LOCKED", query.sql);
-        let rows = self.connection().query(&sql, &query.params).await?;
+        let rows = self.tx.connection().query(&sql, &query.params).await?;
         let more = rows.len() == PRUNE_STEP;
 
         let columns: Vec<_> = key.split(", ").collect();
         let joins: Vec<_> =
             columns.iter().map(|name| format!("{table}.{name} == batch.{name}")).collect();
         let sql = format!("DELETE FROM {table} USING batch WHERE {}", joins.join(" AND "));
-        self.execute_each(&sql, Batch::from_rows(&columns, rows)).await?;
+        self.tx.execute_each(&sql, Batch::from_rows(&columns, rows)).await?;
         Ok(more)
     }
 
     /// The same for incidents. A kept duplicate has a payload, so these are weighed.
-    pub(super) async fn prune_incidents(&self, query: Query) -> Result<bool> {
+    pub(super) async fn incidents(self, query: Query) -> Result<bool> {
         let found: Vec<(AppId, IncidentId, usize)> =
-            self.select(query, &format!("LIMIT {STEP} FOR UPDATE SKIP LOCKED")).await?;
+            self.tx.select(query, &format!("LIMIT {STEP} FOR UPDATE SKIP LOCKED")).await?;
         let (mut count, mut bytes) = (0, 0);
         while count < found.len() && bytes < STEP_BYTES {
             bytes += found[count].2;
             count += 1;
         }
         if count > 0 {
-            self.connection().note_erasure();
+            self.tx.connection().note_erasure();
         }
         let batch =
             Batch::of(&found[..count]).with("app_id", |(app, ..)| app).with("id", |(_, id, _)| id);
         let sql = "DELETE FROM incidents USING batch
                    WHERE incidents.app_id == batch.app_id AND incidents.id == batch.id";
-        self.execute_each(sql, batch).await?;
+        self.tx.execute_each(sql, batch).await?;
         Ok(count < found.len() || count == STEP)
     }
+}
 
+impl MessagesMut<'_> {
     /// Deletes messages with their deliveries and attempts.
-    pub(crate) async fn delete_messages(&self, ids: &[(AppId, MessageId)]) -> Result<()> {
+    pub(crate) async fn delete(self, ids: &[(AppId, MessageId)]) -> Result<()> {
         if !ids.is_empty() {
-            self.connection().note_erasure();
+            self.tx.connection().note_erasure();
         }
         let batch = || Batch::of(ids).with("app_id", |(app, _)| app).with("id", |(_, id)| id);
         let inbound = ids.iter().any(|(app, _)| app.is_source());
@@ -81,7 +84,7 @@ impl Tx {
                 "DELETE FROM {table} USING batch
                  WHERE {table}.app_id == batch.app_id AND {table}.{column} == batch.id"
             );
-            self.execute_each(&sql, batch()).await?;
+            self.tx.execute_each(&sql, batch()).await?;
         }
         Ok(())
     }

@@ -8,63 +8,68 @@ use surehook_types::id::{AppId, EndpointId, MessageId};
 use surehook_types::time::Timestamp;
 
 use super::chores::{Chore, Reached, reached};
+use crate::Result;
+use crate::handles::KeyOrderMut;
 use crate::sql::{Batch, params};
-use crate::{Result, Tx};
 
 /// Deliveries a step.
 const STEP: usize = 1_000;
 
-impl Tx {
-    pub(crate) async fn forget_order(&self, app: AppId, endpoint: EndpointId) -> Result<()> {
-        self.start_chore(app, Chore::LiftBlocks(endpoint)).await?;
-        self.start_chore(app, Chore::Unpark(endpoint)).await
+impl KeyOrderMut<'_> {
+    pub(crate) async fn forget(self, app: AppId, endpoint: EndpointId) -> Result<()> {
+        self.tx.chores().start(app, Chore::LiftBlocks(endpoint)).await?;
+        self.tx.chores().start(app, Chore::Unpark(endpoint)).await
     }
 
     /// A head that failed after the change blocks its key under the new ordering, and stays.
     pub(super) async fn lift_blocks(
-        &self,
+        self,
         endpoint: EndpointId,
         changed_at: Timestamp,
         after: MessageId,
     ) -> Result<Reached> {
-        let lanes = self.seize_lanes([endpoint]).await?;
+        let lanes = self.tx.lanes().lock([endpoint]).await?;
         let sql = "SELECT b.message_id,
                           (SELECT d.ended_at FROM deliveries d
                            WHERE d.endpoint_id = b.endpoint_id AND d.message_id = b.message_id)
                    FROM blocked_keys b WHERE b.endpoint_id = $1 AND b.message_id > $2
                    ORDER BY b.message_id LIMIT $3";
         let heads: Vec<(MessageId, Option<Timestamp>)> =
-            self.all(sql, params![endpoint, after, STEP]).await?;
+            self.tx.all(sql, params![endpoint, after, STEP]).await?;
         // The first step has the lane's lock from before the change, so all that it finds are older.
-        let is_first = changed_at == self.now();
+        let is_first = changed_at == self.tx.now();
         let older = heads.iter().filter(|(_, ended_at)| is_first || *ended_at <= Some(changed_at));
         let keys = self.unblock(endpoint, &older.map(|&(id, _)| id).collect::<Vec<_>>()).await?;
 
         let keys: BTreeSet<_> = keys.into_iter().map(|key| (endpoint, key)).collect();
         if !self.promote(keys).await?.is_empty() {
-            self.announce(&lanes, [(endpoint, self.now())].into(), false).await?;
+            self.tx.lanes().wake(&lanes, [(endpoint, self.tx.now())].into(), false).await?;
         }
         Ok(reached(&heads.into_iter().map(|(id, _)| id).collect::<Vec<_>>(), STEP))
     }
 
-    pub(super) async fn unpark(&self, endpoint: EndpointId, after: MessageId) -> Result<Reached> {
-        let lanes = self.seize_lanes([endpoint]).await?;
+    pub(super) async fn unblock_backlog(
+        self,
+        endpoint: EndpointId,
+        after: MessageId,
+    ) -> Result<Reached> {
+        let lanes = self.tx.lanes().lock([endpoint]).await?;
         let sql = "SELECT message_id, due_at IS NULL FROM pending
                    WHERE endpoint_id = $1 AND message_id > $2 ORDER BY message_id LIMIT $3";
-        let rows: Vec<(MessageId, bool)> = self.all(sql, params![endpoint, after, STEP]).await?;
+        let rows: Vec<(MessageId, bool)> = self.tx.all(sql, params![endpoint, after, STEP]).await?;
         let parked: Vec<_> = rows.iter().filter(|(_, is_parked)| *is_parked).collect();
         if !parked.is_empty() {
             let batch = Batch::of(parked)
                 .with("endpoint_id", |_| endpoint)
                 .with("id", |(id, _)| id)
-                .with("now", |_| self.now());
+                .with("now", |_| self.tx.now());
             let sql = "UPDATE pending
                        SET due_at = batch.now,
                            started_at = CASE attempts WHEN 0 THEN batch.now ELSE started_at END
                        FROM batch
                        WHERE pending.endpoint_id == batch.endpoint_id AND pending.message_id == batch.id";
-            self.execute_each(sql, batch).await?;
-            self.announce(&lanes, [(endpoint, self.now())].into(), false).await?;
+            self.tx.execute_each(sql, batch).await?;
+            self.tx.lanes().wake(&lanes, [(endpoint, self.tx.now())].into(), false).await?;
         }
         Ok(reached(&rows.into_iter().map(|(id, _)| id).collect::<Vec<_>>(), STEP))
     }

@@ -10,9 +10,10 @@ use super::prune::incidents;
 use super::wide::PAGE;
 use super::{Chore, STEP};
 use crate::dispatch::NUDGE_LIFETIME;
+use crate::handles::{Pruning, PruningMut};
 use crate::history::is_pending;
-use crate::sql::{Batch, Mode, params};
-use crate::{Error, Result, Store, Tx, idempotency};
+use crate::sql::{Batch, params};
+use crate::{Error, ReadTx, Result, Store, WriteTx, idempotency};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Retention {
@@ -42,21 +43,27 @@ impl Walk {
 impl Store {
     /// Deletes all that is past its time, in small transactions. Counts the old rows that are still
     /// needed, which the next call will have to read again.
-    pub async fn enforce(&self, retention: Retention) -> Result<usize> {
+    pub async fn enforce_retention(&self, retention: Retention) -> Result<usize> {
         let mut walks = [Walk { after: Some(MessageId::from_bits(0)), spared: 0 }; 3];
         let (mut erasing, mut pruning) = (true, true);
         // Each round takes a step of everything, so that no table waits for another to catch up.
         while erasing || pruning || walks.iter().any(|walk| walk.after.is_some()) {
-            let round = move |tx: Tx| async move {
+            let round = move |tx: WriteTx| async move {
                 let [messages, event_ids, numbers] = &mut walks;
-                let old = tx.delete_history(messages, tx.now() - retention.history).await?;
+                let old =
+                    tx.pruning().delete_history(messages, tx.now() - retention.history).await?;
                 // These stay as long as their messages, so younger ones need no look.
                 let cutoff = tx.now() - retention.dedupe.max(retention.history);
-                tx.forget("event_ids", event_ids, cutoff).await?;
-                tx.forget("key_numbers", numbers, cutoff).await?;
+                tx.pruning().forget("event_ids", event_ids, cutoff).await?;
+                tx.pruning().forget("key_numbers", numbers, cutoff).await?;
                 let (erasing, due) =
-                    if erasing { tx.erase_payloads().await? } else { (false, None) };
-                Ok((walks, erasing, pruning && tx.prune_records(retention).await?, [old, due]))
+                    if erasing { tx.pruning().erase_payloads().await? } else { (false, None) };
+                Ok((
+                    walks,
+                    erasing,
+                    pruning && tx.pruning().prune_records(retention).await?,
+                    [old, due],
+                ))
             };
             let result: Result<_> = self.background_step(round).await;
             let (old, due);
@@ -78,18 +85,18 @@ impl Store {
         if let Some(read) = self.find_need(app, id, cutoff).await? {
             return Ok(read);
         }
-        let step = move |tx: Tx| async move {
+        let step = move |tx: WriteTx| async move {
             let sql = "SELECT id FROM messages WHERE app_id = $1 AND id = $2 FOR UPDATE";
             tx.execute(sql, params![app, id]).await?;
             // A resend since the check keeps its delivery, and so the message.
-            if tx.attempted_since(&[(app, id)], cutoff).await?.contains(&id) {
+            if tx.pruning().attempted_since(&[(app, id)], cutoff).await?.contains(&id) {
                 return Ok(false);
             }
-            if tx.trim(app, id, &format!("NOT {}", is_pending())).await? {
+            if tx.pruning().trim(app, id, &format!("NOT {}", is_pending())).await? {
                 return Ok(true);
             }
-            if tx.still_needed(&[(app, id)], cutoff).await?.is_empty() {
-                tx.delete_messages(&[(app, id)]).await?;
+            if tx.pruning().still_needed(&[(app, id)], cutoff).await?.is_empty() {
+                tx.messages().delete(&[(app, id)]).await?;
             }
             Ok::<_, Error>(false)
         };
@@ -101,11 +108,12 @@ impl Store {
         if self.find_need(app, id, Timestamp::MAX).await?.is_some() {
             return Ok(());
         }
-        let erase = move |tx: Tx| async move { tx.queue_chores(app, &[Chore::Erase(id)]).await };
+        let erase =
+            move |tx: WriteTx| async move { tx.chores().queue(app, &[Chore::Erase(id)]).await };
         self.background_step(erase).await
     }
 
-    /// [`Tx::still_needed`] for a wide message, a page a transaction. If the message is needed,
+    /// `still_needed` for a wide message, a page a transaction. If the message is needed,
     /// gives how many rows it took to find that.
     async fn find_need(
         &self,
@@ -115,8 +123,8 @@ impl Store {
     ) -> Result<Option<usize>> {
         let (mut after, mut read) = (Some(EndpointId::from_bits(0)), 0);
         while let Some(endpoint) = after {
-            let page = move |tx: Tx| async move {
-                let is_awaited = !tx.awaited(&[(app, id)]).await?.is_empty();
+            let page = move |tx: ReadTx| async move {
+                let is_awaited = !tx.pruning().awaited(&[(app, id)]).await?.is_empty();
                 let sql = format!(
                     "SELECT d.endpoint_id, coalesce({}, FALSE) FROM deliveries d
                      WHERE d.app_id = $1 AND d.message_id = $2 AND d.endpoint_id > $3
@@ -127,11 +135,11 @@ impl Store {
                     tx.all(&sql, params![app, id, endpoint, cutoff, PAGE]).await?;
                 let is_needed = is_awaited
                     || rows.iter().any(|&(_, needs)| needs)
-                    || !tx.attempted_since(&[(app, id)], cutoff).await?.is_empty();
+                    || !tx.pruning().attempted_since(&[(app, id)], cutoff).await?.is_empty();
                 Ok::<_, Error>((is_needed, rows.get(PAGE - 1).map(|&(last, _)| last)))
             };
             let is_needed;
-            (is_needed, after) = self.database.transact(Mode::Read, page).await?;
+            (is_needed, after) = self.database.read(page).await?;
             read += PAGE;
             if is_needed {
                 return Ok(Some(read));
@@ -155,10 +163,53 @@ fn needs_its_message(cutoff: &str) -> String {
 /// A message that fits in no step, and is left to the caller.
 type Wide = Option<(AppId, MessageId)>;
 
-impl Tx {
-    async fn delete_history(&self, walk: &mut Walk, cutoff: Timestamp) -> Result<Wide> {
+impl Pruning<'_> {
+    /// Those that await deliveries, or have one that is pending, blocks a key, or ended since `cutoff`.
+    async fn still_needed(
+        self,
+        messages: &[(AppId, MessageId)],
+        cutoff: Timestamp,
+    ) -> Result<HashSet<MessageId>> {
+        let mut needed = self.awaited(messages).await?;
+        let sql = format!(
+            "SELECT d.message_id FROM batch, deliveries d
+             WHERE d.app_id == batch.app_id AND d.message_id == batch.id AND {}",
+            needs_its_message("batch.cutoff")
+        );
+        let batch = Batch::of(messages).with("app_id", |(app, _)| app).with("id", |(_, id)| id);
+        needed.extend(self.tx.each::<MessageId>(&sql, batch.with("cutoff", |_| cutoff)).await?);
+        // The usual end has no time but that of its attempt. These are read second, so that a
+        // delivery which ends meanwhile is seen one way or the other.
+        needed.extend(self.attempted_since(messages, cutoff).await?);
+        Ok(needed)
+    }
+
+    /// Those that are withheld or being fanned out. They move from the first to the second, and on
+    /// to their deliveries, so those must be read in this order.
+    async fn awaited(self, messages: &[(AppId, MessageId)]) -> Result<HashSet<MessageId>> {
+        let mut awaited = self.tx.withheld().among(messages).await?;
+        awaited.extend(self.tx.fan_outs().unfinished_among(messages).await?);
+        Ok(awaited)
+    }
+
+    async fn attempted_since(
+        self,
+        messages: &[(AppId, MessageId)],
+        cutoff: Timestamp,
+    ) -> Result<Vec<MessageId>> {
+        let sql = "SELECT batch.id FROM batch
+                   WHERE (SELECT a.place FROM attempts a
+                          WHERE a.app_id = batch.app_id AND a.message_id = batch.id
+                            AND a.place >= batch.cutoff LIMIT 1) IS NOT NULL";
+        let batch = Batch::of(messages).with("app_id", |(app, _)| app).with("id", |(_, id)| id);
+        self.tx.each(sql, batch.with("cutoff", |_| Position::first_at(cutoff))).await
+    }
+}
+
+impl PruningMut<'_> {
+    async fn delete_history(self, walk: &mut Walk, cutoff: Timestamp) -> Result<Wide> {
         let mut old = self.next_rows("messages", "id", walk, cutoff).await?;
-        let fitting = self.fitting(&old).await?;
+        let fitting = self.tx.messages().fitting_in_step(&old).await?;
         if let (0, Some(&wide)) = (fitting, old.first()) {
             walk.after = Some(wide.1);
             return Ok(Some(wide));
@@ -170,11 +221,11 @@ impl Tx {
             walk.after = old.last().map(|&(_, id)| id);
         }
         old.retain(|(_, id)| !needed.contains(id));
-        self.delete_messages(&old).await.map(|()| None)
+        self.tx.messages().delete(&old).await.map(|()| None)
     }
 
     /// Deletes what made a message unique, unless the message is still here to be found by it.
-    async fn forget(&self, table: &str, walk: &mut Walk, cutoff: Timestamp) -> Result<()> {
+    async fn forget(self, table: &str, walk: &mut Walk, cutoff: Timestamp) -> Result<()> {
         let old = self.next_rows(table, "message_id", walk, cutoff).await?;
         let batch = Batch::of(&old).with("app_id", |(app, _)| app).with("id", |(_, id)| id);
         let sql = format!(
@@ -184,14 +235,14 @@ impl Tx {
                     WHERE m.app_id = batch.app_id AND m.id = batch.id) IS NULL
              RETURNING batch.id"
         );
-        let deleted: Vec<MessageId> = self.each(&sql, batch).await?;
+        let deleted: Vec<MessageId> = self.tx.each(&sql, batch).await?;
         walk.pass(&old, old.len().saturating_sub(deleted.len()));
         Ok(())
     }
 
     /// Locks the rows of a walk's next step. `column` holds their messages' ids.
     async fn next_rows(
-        &self,
+        self,
         table: &str,
         column: &str,
         walk: &Walk,
@@ -202,15 +253,15 @@ impl Tx {
             "SELECT app_id, {column} FROM {table} WHERE {column} > $1 AND {column} < $2
              ORDER BY {column} LIMIT $3 FOR UPDATE SKIP LOCKED"
         );
-        self.all(&sql, params![after, MessageId::first_at(cutoff), STEP]).await
+        self.tx.all(&sql, params![after, MessageId::first_at(cutoff), STEP]).await
     }
 
     /// Erases the payloads whose own retention has run out, and says whether there may be more.
-    async fn erase_payloads(&self) -> Result<(bool, Wide)> {
+    async fn erase_payloads(self) -> Result<(bool, Wide)> {
         let sql = "SELECT app_id, id FROM messages WHERE erase_at <= $1 ORDER BY erase_at LIMIT $2
                    FOR UPDATE SKIP LOCKED";
-        let found: Vec<(AppId, MessageId)> = self.all(sql, params![self.now(), STEP]).await?;
-        let fitting = self.fitting(&found).await?;
+        let found: Vec<(AppId, MessageId)> = self.tx.all(sql, params![self.tx.now(), STEP]).await?;
+        let fitting = self.tx.messages().fitting_in_step(&found).await?;
         let mut needed = self.still_needed(&found[..fitting], Timestamp::MAX).await?;
         // A wide one is put off like one that is needed, in case the caller does not get to erase it.
         let wide = found.first().copied().filter(|_| fitting == 0);
@@ -218,65 +269,24 @@ impl Tx {
         let due = &found[..fitting + usize::from(wide.is_some())];
         let (kept, unneeded): (Vec<_>, Vec<_>) =
             due.iter().partition(|(_, id)| needed.contains(id));
-        self.erase_unneeded(&unneeded).await?;
+        self.tx.erasure().erase_unneeded(&unneeded).await?;
         let batch = Batch::of(&kept)
             .with("app_id", |(app, _): &(AppId, MessageId)| app)
             .with("id", |(_, id)| id)
-            .with("later", |_| self.now() + HOUR);
+            .with("later", |_| self.tx.now() + HOUR);
         let sql = "UPDATE messages SET erase_at = batch.later FROM batch
                    WHERE messages.app_id == batch.app_id AND messages.id == batch.id";
-        self.execute_each(sql, batch).await?;
+        self.tx.execute_each(sql, batch).await?;
         Ok((found.len() == STEP || due.len() < found.len(), wide))
     }
 
-    /// Those that await deliveries, or have one that is pending, blocks a key, or ended since `cutoff`.
-    async fn still_needed(
-        &self,
-        messages: &[(AppId, MessageId)],
-        cutoff: Timestamp,
-    ) -> Result<HashSet<MessageId>> {
-        let mut needed = self.awaited(messages).await?;
-        let sql = format!(
-            "SELECT d.message_id FROM batch, deliveries d
-             WHERE d.app_id == batch.app_id AND d.message_id == batch.id AND {}",
-            needs_its_message("batch.cutoff")
-        );
-        let batch = Batch::of(messages).with("app_id", |(app, _)| app).with("id", |(_, id)| id);
-        needed.extend(self.each::<MessageId>(&sql, batch.with("cutoff", |_| cutoff)).await?);
-        // The usual end has no time but that of its attempt. These are read second, so that a
-        // delivery which ends meanwhile is seen one way or the other.
-        needed.extend(self.attempted_since(messages, cutoff).await?);
-        Ok(needed)
-    }
-
-    /// Those that are withheld or being fanned out. They move from the first to the second, and on
-    /// to their deliveries, so those must be read in this order.
-    async fn awaited(&self, messages: &[(AppId, MessageId)]) -> Result<HashSet<MessageId>> {
-        let mut awaited = self.withheld(messages).await?;
-        awaited.extend(self.fanning_out(messages).await?);
-        Ok(awaited)
-    }
-
-    async fn attempted_since(
-        &self,
-        messages: &[(AppId, MessageId)],
-        cutoff: Timestamp,
-    ) -> Result<Vec<MessageId>> {
-        let sql = "SELECT batch.id FROM batch
-                   WHERE (SELECT a.place FROM attempts a
-                          WHERE a.app_id = batch.app_id AND a.message_id = batch.id
-                            AND a.place >= batch.cutoff LIMIT 1) IS NOT NULL";
-        let batch = Batch::of(messages).with("app_id", |(app, _)| app).with("id", |(_, id)| id);
-        self.each(sql, batch.with("cutoff", |_| Position::first_at(cutoff))).await
-    }
-
     /// Says whether there may be more.
-    async fn prune_records(&self, retention: Retention) -> Result<bool> {
+    async fn prune_records(self, retention: Retention) -> Result<bool> {
         const ACTIVITY_KEY: &str = "endpoint_id, step_seconds, at";
         const HISTORY_IS_GONE: &str = "deleted_at < ? AND
             (SELECT d.message_id FROM deliveries d
              WHERE d.endpoint_id = deleted_web_endpoints.id LIMIT 1) IS NULL";
-        let now = self.now();
+        let now = self.tx.now();
         let mut more = false;
         for (table, key, condition, age) in [
             (
@@ -300,12 +310,12 @@ impl Tx {
             // These stay a while, so that the list shows why one has stopped working.
             ("tokens", "id", "expires_at < ?", retention.history),
         ] {
-            more |= self.prune(table, key, condition, now - age).await?;
+            more |= self.rows_where(table, key, condition, now - age).await?;
         }
         // A duplicate's payload is history too.
         let old = IncidentId::first_at(now - retention.history);
-        more |= self.prune_incidents(incidents().and("id < ?", old)).await?;
+        more |= self.incidents(incidents().and("id < ?", old)).await?;
         let stale = Position::first_at(now - NUDGE_LIFETIME);
-        Ok(more | self.prune("nudges", "node_id, place", "place < ?", stale).await?)
+        Ok(more | self.rows_where("nudges", "node_id, place", "place < ?", stale).await?)
     }
 }

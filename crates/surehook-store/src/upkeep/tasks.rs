@@ -6,9 +6,10 @@ use surehook_types::id::{AppId, EndpointId, Id, MessageId, TaskId};
 use surehook_types::time::Timestamp;
 
 use super::STEP;
+use crate::handles::{Tasks, TasksMut};
 use crate::span::Walk;
-use crate::sql::{FromRow, Json, Mode, Query, Row, params};
-use crate::{Error, Hint, MessageFilter, Page, PageRequest, Result, Store, Tx};
+use crate::sql::{FromRow, Json, Query, Row, params};
+use crate::{Error, MessageFilter, Page, PageRequest, Result, Store, Wakeup, WriteTx};
 
 const COLUMNS: &str = "id, app_id, endpoint_id, work, reached, examined, affected, finished, error,
                        updated_at, disabled_at";
@@ -131,19 +132,20 @@ impl Store {
 
     /// Within an application, the task that has waited longest goes first.
     async fn advance_next_task(&self) -> Result<bool> {
-        let step = |tx: Tx| async move {
+        let step = |tx: WriteTx| async move {
             let sql = format!(
                 "SELECT app_id, {COLUMNS} FROM tasks WHERE NOT finished AND app_id >= $1
                  ORDER BY app_id, updated_at LIMIT 1 FOR UPDATE SKIP LOCKED"
             );
-            let next = tx.next_in_turn::<Task>(&tx.shared().background.tasks, &sql).await?;
+            let next =
+                tx.background().next_in_turn::<Task>(&tx.shared().background.tasks, &sql).await?;
             let Some((_, mut task)) = next else { return Ok(Step::Idle) };
             if let Some(period) = task.open_period() {
                 return Ok(Step::ClosePeriod(task.id, period));
             }
-            tx.advance_task(&mut task).await.map_err(|error| Failed(Some(task.id), error))?;
+            tx.tasks().advance(&mut task).await.map_err(|error| Failed(Some(task.id), error))?;
             if task.finished && task.work.erases() && !tx.is_clustered() {
-                tx.set_finished(task.id, false).await?;
+                tx.tasks().set_finished(task.id, false).await?;
                 return Ok(Step::ClearFiles(task.id));
             }
             Ok(Step::Taken)
@@ -154,16 +156,17 @@ impl Store {
             Ok(Step::ClosePeriod(id, period)) => self.close_period(id, period).await.map(|()| true),
             Ok(Step::ClearFiles(id)) => {
                 self.finish_erasing().await?;
-                let finish = move |tx: Tx| async move { tx.set_finished(id, true).await };
-                self.database.transact(Mode::Write, finish).await.map(|()| true)
+                let finish =
+                    move |tx: WriteTx| async move { tx.tasks().set_finished(id, true).await };
+                self.database.write(finish).await.map(|()| true)
             }
-            Err(Failed(Some(id), error)) if !error.is_passing() => {
+            Err(Failed(Some(id), error)) if !error.is_transient() => {
                 let sql =
                     "UPDATE tasks SET finished = TRUE, error = $2, updated_at = $3 WHERE id = $1";
-                let fail = move |tx: Tx| async move {
+                let fail = move |tx: WriteTx| async move {
                     tx.execute(sql, params![id, error.to_string(), tx.now()]).await.map(|()| true)
                 };
-                self.database.transact(Mode::Write, fail).await
+                self.database.write(fail).await
             }
             Err(Failed(_, error)) => Err(error),
         }
@@ -188,46 +191,14 @@ impl From<Error> for Failed {
     }
 }
 
-impl Tx {
-    pub async fn start_task(
-        &self,
-        app_id: AppId,
-        endpoint_id: Option<EndpointId>,
-        work: Work,
-    ) -> Result<Task> {
-        let (id, reached) = (self.new_id(), MessageId::from_bits(0));
-        let sql = "INSERT INTO tasks (id, app_id, endpoint_id, kind, work, reached, examined,
-                                      affected, finished, updated_at)
-                   VALUES ($1, $2, $3, $4, $5, $6, 0, 0, FALSE, $7)";
-        let params =
-            params![id, app_id, endpoint_id, work.kind(), Json(&work), reached, self.now()];
-        self.execute(sql, params).await?;
-        self.hint(Hint::Task);
-        self.task(id).await
+impl Tasks<'_> {
+    pub async fn get(self, id: TaskId) -> Result<Task> {
+        let query = self.tx.visibility().confine_tasks(tasks().and("id = ?", id));
+        self.tx.select(query, "").await?.pop().ok_or(Error::NotFound("task"))
     }
 
-    /// Takes a task's next step in this transaction.
-    pub async fn advance_task(&self, task: &mut Task) -> Result<()> {
-        self.work_on(task).await?;
-        task.updated_at = self.now();
-        let sql = "UPDATE tasks SET reached = $2, examined = $3, affected = $4, finished = $5, updated_at = $6
-                   WHERE id = $1";
-        let Task { id, reached, examined, affected, finished, updated_at, .. } = task;
-        self.execute(sql, params![*id, *reached, *examined, *affected, *finished, *updated_at])
-            .await
-    }
-
-    async fn set_finished(&self, id: TaskId, finished: bool) -> Result<()> {
-        self.execute("UPDATE tasks SET finished = $2 WHERE id = $1", params![id, finished]).await
-    }
-
-    pub async fn task(&self, id: TaskId) -> Result<Task> {
-        let query = self.visible_tasks(tasks().and("id = ?", id));
-        self.select(query, "").await?.pop().ok_or(Error::NotFound("task"))
-    }
-
-    pub async fn list_tasks(
-        &self,
+    pub async fn list(
+        self,
         filter: &TaskFilter<'_>,
         request: PageRequest<TaskId>,
     ) -> Result<Page<Task, TaskId>> {
@@ -239,12 +210,53 @@ impl Tx {
             .and_some("app_id = ?", filter.app_id)
             .and_some("endpoint_id = ?", filter.endpoint_id);
         let ids = Query::new("SELECT id FROM tasks");
-        let app = self.viewer().portal().map(|portal| portal.app_id).or(filter.app_id);
+        let app = self.tx.viewer().portal().map(|portal| portal.app_id).or(filter.app_id);
         let ids = match filter.endpoint_id {
             Some(endpoint) => ids.and("endpoint_id = ?", endpoint),
             None => ids.and_some("app_id = ?", app),
         };
-        let walk = Walk { ids, column: "id", span: self.span(None, None, &request).await? };
-        self.page_of_walk(walk, self.visible_tasks(query), &request, |task: &Task| task.id).await
+        let walk =
+            Walk { ids, column: "id", span: self.tx.pages().span(None, None, &request).await? };
+        self.tx
+            .pages()
+            .of_walk(walk, self.tx.visibility().confine_tasks(query), &request, |task: &Task| {
+                task.id
+            })
+            .await
+    }
+}
+
+impl TasksMut<'_> {
+    pub async fn start(
+        self,
+        app_id: AppId,
+        endpoint_id: Option<EndpointId>,
+        work: Work,
+    ) -> Result<Task> {
+        let (id, reached) = (self.tx.new_id(), MessageId::from_bits(0));
+        let sql = "INSERT INTO tasks (id, app_id, endpoint_id, kind, work, reached, examined,
+                                      affected, finished, updated_at)
+                   VALUES ($1, $2, $3, $4, $5, $6, 0, 0, FALSE, $7)";
+        let params =
+            params![id, app_id, endpoint_id, work.kind(), Json(&work), reached, self.tx.now()];
+        self.tx.execute(sql, params).await?;
+        self.tx.wake(Wakeup::Task);
+        self.get(id).await
+    }
+
+    /// Takes a task's next step in this transaction.
+    pub async fn advance(self, task: &mut Task) -> Result<()> {
+        self.work_on(task).await?;
+        task.updated_at = self.tx.now();
+        let sql = "UPDATE tasks SET reached = $2, examined = $3, affected = $4, finished = $5, updated_at = $6
+                   WHERE id = $1";
+        let Task { id, reached, examined, affected, finished, updated_at, .. } = task;
+        self.tx
+            .execute(sql, params![*id, *reached, *examined, *affected, *finished, *updated_at])
+            .await
+    }
+
+    async fn set_finished(self, id: TaskId, finished: bool) -> Result<()> {
+        self.tx.execute("UPDATE tasks SET finished = $2 WHERE id = $1", params![id, finished]).await
     }
 }

@@ -4,8 +4,9 @@ use std::sync::Mutex;
 
 use surehook_types::id::{AppId, Id};
 
-use crate::sql::{FromRow, Mode, params};
-use crate::{Error, Result, Store, Tx};
+use crate::handles::BackgroundTurns;
+use crate::sql::{FromRow, params};
+use crate::{Error, Result, Store, WriteTx};
 
 #[derive(Default)]
 pub(crate) struct Background {
@@ -25,7 +26,7 @@ impl Store {
     /// the write connection, so publishing and recording wait for one of them at most.
     pub(crate) async fn background_step<T, E, F>(
         &self,
-        work: impl FnOnce(Tx) -> F + Send + 'static,
+        work: impl FnOnce(WriteTx) -> F + Send + 'static,
     ) -> Result<T, E>
     where
         F: Future<Output = Result<T, E>> + Send + 'static,
@@ -34,22 +35,22 @@ impl Store {
     {
         let step = &self.database.shared.background.step;
         let _turn = if self.is_clustered() { None } else { Some(step.lock().await) };
-        self.database.transact(Mode::Write, work).await
+        self.database.write(work).await
     }
 }
 
-impl Tx {
+impl BackgroundTurns<'_> {
     /// Finds the work of the application whose turn it is. `sql` gives the first piece of work, by
     /// application, from the application `$1` on. Its first column is the application.
     pub(crate) async fn next_in_turn<T: FromRow>(
-        &self,
+        self,
         round: &RoundRobin,
         sql: &str,
     ) -> Result<Option<(AppId, T)>> {
         let from = *round.0.lock().expect("never poisoned");
-        let mut found: Option<(AppId, T)> = self.first(sql, params![from]).await?;
+        let mut found: Option<(AppId, T)> = self.tx.first(sql, params![from]).await?;
         if found.is_none() && from > 0 {
-            found = self.first(sql, params![0_u128]).await?;
+            found = self.tx.first(sql, params![0_u128]).await?;
         }
         let next = found.as_ref().map_or(0, |(app, _)| app.bits() + 1);
         *round.0.lock().expect("never poisoned") = next;

@@ -11,8 +11,9 @@ use surehook_types::id::{AppId, EndpointId, Id, MessageId, Position};
 use super::STEP;
 use super::chores::{Reached, after, reached};
 use super::prune::{STEP_BYTES, incidents};
+use crate::handles::{ErasuresMut, Messages, PruningMut};
 use crate::sql::{Batch, Query, params};
-use crate::{Error, Result, Tx};
+use crate::{Error, Result};
 
 /// The deliveries and attempts of the messages in one step. Payloads count as rows too, by size.
 const STEP_ROWS: usize = 2_000;
@@ -26,9 +27,9 @@ const MAX_WEIGHED: usize = 16;
 /// How an erasure's position begins once it has passed the deliveries.
 const AMONG_REPLIES: &str = "reply ";
 
-impl Tx {
+impl Messages<'_> {
     /// How many of these messages, from the first on, fit in one step. None do if the first is wide.
-    pub(crate) async fn fitting(&self, messages: &[(AppId, MessageId)]) -> Result<usize> {
+    pub(crate) async fn fitting_in_step(self, messages: &[(AppId, MessageId)]) -> Result<usize> {
         let count = |table, column| {
             format!(
                 "(SELECT count(*) FROM (SELECT 1 FROM {table} t
@@ -55,7 +56,7 @@ impl Tx {
             let batch = Batch::of(next).with("app_id", |(app, _)| app).with("id", |(_, id)| id);
             let batch = batch.with("is_inbound", |(app, _)| app.is_source());
             let sizes: HashMap<MessageId, (usize, usize, Option<usize>)> =
-                self.each(&sql, batch).await?.into_iter().collect();
+                self.tx.each(&sql, batch).await?.into_iter().collect();
             for (_, id) in next {
                 let (history, copies, bytes) = sizes[id];
                 // A payload alone always fits, and each copy is as large as the original.
@@ -69,30 +70,29 @@ impl Tx {
         }
         Ok(fitting)
     }
+}
 
+impl PruningMut<'_> {
     /// Deletes a page of a wide message's attempts, and one of its deliveries that meet a condition
     /// on `d`. Says whether there may be more.
-    pub(super) async fn trim(&self, app: AppId, id: MessageId, condition: &str) -> Result<bool> {
+    pub(super) async fn trim(self, app: AppId, id: MessageId, condition: &str) -> Result<bool> {
         let rows = |key: &str, from: &str| {
             let query = Query::new(format!("SELECT {key} FROM {from}"));
             query.and("app_id = ?", app).and("message_id = ?", id)
         };
-        self.connection().note_erasure();
+        self.tx.connection().note_erasure();
         let key = "app_id, message_id, place";
-        let more = self.prune_rows("attempts", key, rows(key, "attempts")).await?;
+        let more = self.rows_of("attempts", key, rows(key, "attempts")).await?;
         let key = "app_id, message_id, endpoint_id";
         let deliveries = rows(key, "deliveries d").and_sql(condition);
-        Ok(more | self.prune_rows("deliveries", key, deliveries).await?)
+        Ok(more | self.rows_of("deliveries", key, deliveries).await?)
     }
+}
 
+impl ErasuresMut<'_> {
     /// A step of erasing a wide message: its payload and copies, then its deliveries, then the
     /// replies. In this order, no reply is saved behind the walk that erases them.
-    pub(super) async fn erase_wide(
-        &self,
-        app: AppId,
-        id: MessageId,
-        from: &str,
-    ) -> Result<Reached> {
+    pub(super) async fn erase_wide(self, app: AppId, id: MessageId, from: &str) -> Result<Reached> {
         if from.is_empty() {
             self.blank_payloads(&[(app, id)]).await?;
             let more = app.is_source() && self.erase_inbound_copies(app, id).await?;
@@ -111,61 +111,61 @@ impl Tx {
     }
 
     /// Erases some of what a source keeps of a request, and says whether there may be more.
-    async fn erase_inbound_copies(&self, source: AppId, id: MessageId) -> Result<bool> {
+    async fn erase_inbound_copies(self, source: AppId, id: MessageId) -> Result<bool> {
         let of_message = |query: Query| {
             query
                 .and("app_id = ?", source)
                 .and("original_id = ?", id)
                 .and_sql("original_id IS NOT NULL")
         };
-        if self.prune_incidents(of_message(incidents())).await? {
+        if self.tx.pruning().incidents(of_message(incidents())).await? {
             return Ok(true);
         }
         for table in ["withheld", "dismissed_copies"] {
             let query = of_message(Query::new(format!("SELECT app_id, message_id FROM {table}")));
             let copies: Vec<(AppId, MessageId)> =
-                self.select(query, &format!("LIMIT {STEP}")).await?;
+                self.tx.select(query, &format!("LIMIT {STEP}")).await?;
             if copies.is_empty() {
                 continue;
             }
-            let count = self.fitting(&copies).await?.max(1);
+            let count = self.tx.messages().fitting_in_step(&copies).await?.max(1);
             let copies: Vec<_> = copies[..count].iter().map(|&(_, copy)| copy).collect();
             let sql = format!(
                 "DELETE FROM {table} USING batch
                  WHERE {table}.app_id == batch.app_id AND {table}.message_id == batch.id"
             );
             let batch = Batch::of(&copies).with("app_id", |_| source).with("id", |id| id);
-            self.execute_each(&sql, batch).await?;
+            self.tx.execute_each(&sql, batch).await?;
             return self.expunge(source, &copies).await.map(|()| true);
         }
         // What is left is the message itself, and any copy that came a moment ago.
-        let messages = self.gather_for_erasure(source, &[id]).await?;
+        let messages = self.gather_copies(source, &[id]).await?;
         self.erase_queries(source, &messages).await?;
         let late: Vec<_> = messages.into_iter().filter(|&copy| copy != id).collect();
         self.expunge(source, &late).await.map(|()| false)
     }
 
-    async fn cancel_erased(&self, app: AppId, id: MessageId, after: EndpointId) -> Result<Reached> {
+    async fn cancel_erased(self, app: AppId, id: MessageId, after: EndpointId) -> Result<Reached> {
         let sql = "SELECT endpoint_id FROM deliveries
                    WHERE app_id = $1 AND message_id = $2 AND endpoint_id > $3
                    ORDER BY endpoint_id LIMIT $4";
-        let endpoints: Vec<EndpointId> = self.all(sql, params![app, id, after, PAGE]).await?;
+        let endpoints: Vec<EndpointId> = self.tx.all(sql, params![app, id, after, PAGE]).await?;
         let deliveries: Vec<_> = endpoints.iter().map(|&endpoint| (endpoint, id)).collect();
-        self.cancel_pending(&deliveries, Ending::Expunged).await?;
+        self.tx.deliveries().cancel_pending(&deliveries, Ending::Expunged).await?;
         Ok(reached(&endpoints, PAGE))
     }
 
-    async fn erase_replies(&self, app: AppId, id: MessageId, after: u128) -> Result<Reached> {
-        self.connection().note_erasure();
+    async fn erase_replies(self, app: AppId, id: MessageId, after: u128) -> Result<Reached> {
+        self.tx.connection().note_erasure();
         let sql = "SELECT place FROM attempts WHERE app_id = $1 AND message_id = $2 AND place > $3
                    ORDER BY place LIMIT $4";
-        let places: Vec<Position> = self.all(sql, params![app, id, after, PAGE]).await?;
+        let places: Vec<Position> = self.tx.all(sql, params![app, id, after, PAGE]).await?;
         let batch =
             Batch::of(&places).with("app_id", |_| app).with("id", |_| id).with("place", |it| it);
         let sql = "UPDATE attempts SET response = '' FROM batch
                    WHERE attempts.app_id == batch.app_id AND attempts.message_id == batch.id
                      AND attempts.place == batch.place AND attempts.response <> ''";
-        self.execute_each(sql, batch).await?;
+        self.tx.execute_each(sql, batch).await?;
         Ok(reached(&places.into_iter().map(Id::bits).collect::<Vec<_>>(), PAGE))
     }
 }

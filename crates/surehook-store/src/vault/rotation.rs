@@ -5,8 +5,9 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use super::SEALING_KEY;
+use crate::handles::{Vault, VaultMut};
 use crate::sql::{Batch, Json, params};
-use crate::{Error, Result, Tx};
+use crate::{Error, Result};
 
 /// Each table with sealed values, its primary key, and their column.
 const SEALED: &[(&str, &str, &str)] = &[
@@ -36,56 +37,62 @@ pub struct RotationStep {
     pub done: bool,
 }
 
-impl Tx {
+impl Vault<'_> {
+    pub(super) async fn rotation(self, lock: &str) -> Result<Option<Rotation>> {
+        let sql = format!("SELECT value FROM settings WHERE name = $1 {lock}");
+        Ok(self.tx.first(&sql, params![ROTATION]).await?.map(|Json(rotation)| rotation))
+    }
+}
+
+impl VaultMut<'_> {
     /// Takes the next step toward this process's next key.
-    pub async fn rotate_master_key(&self) -> Result<RotationStep> {
+    pub async fn rotate_master_key(self) -> Result<RotationStep> {
         let resealed = match self.rotation("FOR UPDATE").await? {
-            Some(rotation) => self.go_on(rotation).await?,
+            Some(rotation) => self.reseal_next(rotation).await?,
             None => self.begin_rotation().await.map(|()| 0)?,
         };
         Ok(RotationStep { resealed, done: self.rotation("").await?.is_none() })
     }
 
-    pub(super) async fn rotation(&self, lock: &str) -> Result<Option<Rotation>> {
-        let sql = format!("SELECT value FROM settings WHERE name = $1 {lock}");
-        Ok(self.first(&sql, params![ROTATION]).await?.map(|Json(rotation)| rotation))
+    async fn save_rotation(self, rotation: &Rotation) -> Result<()> {
+        self.tx
+            .database()
+            .set_setting(ROTATION, &serde_json::to_string(rotation).map_err(Error::internal)?)
+            .await
     }
 
-    async fn save_rotation(&self, rotation: &Rotation) -> Result<()> {
-        self.set_setting(ROTATION, &serde_json::to_string(rotation).map_err(Error::internal)?).await
-    }
-
-    async fn begin_rotation(&self) -> Result<()> {
-        let Some(next) = &self.shared().keyring.next else {
+    async fn begin_rotation(self) -> Result<()> {
+        let Some(next) = &self.tx.shared().keyring.next else {
             let problem = "this node has no next key; restart every node with --next-master-key";
             return Err(Error::Conflict(problem.into()));
         };
         // This waits for whoever is sealing or joining, so every node is in the table by now.
-        self.execute("SELECT name FROM settings WHERE name = $1 FOR UPDATE", params![SEALING_KEY])
+        self.tx
+            .execute("SELECT name FROM settings WHERE name = $1 FOR UPDATE", params![SEALING_KEY])
             .await?;
         let old_key_id = self.sealing_key().await?.id();
         if old_key_id == next.id() {
             return Ok(());
         }
         let sql = "SELECT count(*) FROM nodes WHERE strpos(master_keys, $1) = 0";
-        if self.is_clustered()
-            && let Some(lacking @ 1..) = self.first::<i64>(sql, params![next.id()]).await?
+        if self.tx.is_clustered()
+            && let Some(lacking @ 1..) = self.tx.first::<i64>(sql, params![next.id()]).await?
         {
             return Err(Error::Conflict(format!(
                 "not every node has this next key ({lacking} without); restart them with the same \
                  --next-master-key. One that was killed counts until its lease ends"
             )));
         }
-        self.set_setting(SEALING_KEY, &next.id()).await?;
+        self.tx.database().set_setting(SEALING_KEY, &next.id()).await?;
         self.save_rotation(&Rotation { old_key_id, table: 0, from: 0 }).await
     }
 
-    async fn go_on(&self, mut rotation: Rotation) -> Result<usize> {
+    async fn reseal_next(self, mut rotation: Rotation) -> Result<usize> {
         let Some(&(table, id, column)) = SEALED.get(rotation.table) else {
-            self.execute("DELETE FROM settings WHERE name = $1", params![ROTATION]).await?;
+            self.tx.execute("DELETE FROM settings WHERE name = $1", params![ROTATION]).await?;
             return Ok(0);
         };
-        let old = self.shared().keyring.find(&rotation.old_key_id);
+        let old = self.tx.shared().keyring.find(&rotation.old_key_id);
         let old = old.ok_or_else(|| Error::internal("this node lacks the old master key"))?;
         let new = self.sealing_key().await?;
 
@@ -95,7 +102,7 @@ impl Tx {
              FROM {table} WHERE {id} >= $1 ORDER BY {id} LIMIT {STEP_ROWS}"
         );
         let rows: Vec<(u128, Option<Bytes>)> =
-            self.all(&sql, params![rotation.from, old.prefix()]).await?;
+            self.tx.all(&sql, params![rotation.from, old.prefix()]).await?;
         let mut changes = Vec::new();
         for (owner, value) in &rows {
             if let Some(before) = value
@@ -113,7 +120,7 @@ impl Tx {
             "UPDATE {table} SET {column} = batch.fresh FROM batch
              WHERE {table}.{id} == batch.id AND {table}.{column} = batch.stale"
         );
-        self.execute_each(&sql, batch).await?;
+        self.tx.execute_each(&sql, batch).await?;
 
         match rows.get(STEP_ROWS - 1).and_then(|(last, _)| last.checked_add(1)) {
             Some(from) => rotation.from = from,

@@ -47,7 +47,7 @@ async fn a_message_reads_back_as_it_was_published(world: World) {
 
     for (verdict, event) in verdicts(world.store.publish(by_uid).await).iter().zip([event, empty]) {
         let (app, (id, _)) = (world.app, accepted(verdict));
-        assert_eq!(run!(world.store.read, |tx| tx.message(app, id)).unwrap().event, event);
+        assert_eq!(run!(world.store.read, |tx| tx.messages().get(app, id)).unwrap().event, event);
     }
 }
 
@@ -144,7 +144,7 @@ async fn routes_follow_changes_made_through_another_store(world: World) {
     let id = create_endpoint(&other, app, json!({})).await.id;
     assert_eq!(deliveries_after_a_publish().await, 1);
 
-    run!(other.write, |tx| tx.update_endpoint(app, id, |endpoint| {
+    run!(other.write, |tx| tx.endpoints().update(app, id, |endpoint| {
         endpoint.settings.event_types = Some(vec!["other.event".parse().unwrap()]);
         Ok(())
     }))
@@ -153,7 +153,7 @@ async fn routes_follow_changes_made_through_another_store(world: World) {
 
     let id = create_endpoint(&other, app, json!({})).await.id;
     assert_eq!(deliveries_after_a_publish().await, 2);
-    run!(other.write, |tx| tx.delete_endpoint(app, id)).unwrap();
+    run!(other.write, |tx| tx.endpoints().delete(app, id)).unwrap();
     assert_eq!(deliveries_after_a_publish().await, 2);
 }
 
@@ -167,7 +167,7 @@ async fn one_bad_request_fails_alone(world: World) {
     let (before, bad, after) =
         tokio::join!(publish(keyed("k")), publish(tagged()), publish(keyed("k")));
 
-    assert!(!bad.unwrap_err().is_passing());
+    assert!(!bad.unwrap_err().is_transient());
     let mut numbers = [before, after].map(|receipt| accepted(&verdicts(receipt)[0]).1);
     numbers.sort();
     assert_eq!(numbers, [Some(2), Some(3)]);

@@ -19,8 +19,8 @@ async fn assert_backlog(world: &World, lane: &Lane, expected: usize) {
     let (endpoint, id) = (lane.endpoint.clone(), lane.endpoint.id);
     let sizes = [
         world.count("pending").await as i64,
-        run!(world.store.read, |tx| tx.health(&endpoint)).unwrap().backlog,
-        run!(world.store.read, |tx| tx.survey()).unwrap().backlog(),
+        run!(world.store.read, |tx| tx.lanes().health(&endpoint)).unwrap().backlog,
+        run!(world.store.read, |tx| tx.overview().of_all_endpoints()).unwrap().backlog(),
         world.statistics(id).await.pending,
     ];
     assert_eq!(sizes, [expected as i64; 4]);
@@ -42,10 +42,10 @@ async fn a_counted_backlog_follows_every_way_in_and_out(world: World) {
         let [delivered, failed, canceled] = [ids[0], ids[1], ids[2]];
         lane.attempt(delivered, 200, DELIVERED).await;
         lane.attempt(failed, 500, EXHAUSTED).await;
-        run!(world.store.write, |tx| tx.cancel(id, canceled)).unwrap();
+        run!(world.store.write, |tx| tx.deliveries().cancel(id, canceled)).unwrap();
         for _ in 0..2 {
             let endpoint = lane.endpoint.clone();
-            run!(world.store.write, |tx| tx.resend(&endpoint, failed)).unwrap();
+            run!(world.store.write, |tx| tx.deliveries().resend(&endpoint, failed)).unwrap();
         }
         assert_backlog(&world, &lane, expected).await;
     }
@@ -57,12 +57,13 @@ async fn a_counted_backlog_follows_every_way_in_and_out(world: World) {
         (cut - DAY, cut + HOUR, 206),
         (cut - DAY, cut - HOUR, 0),
     ] {
-        let counts = run!(world.store.read, |tx| tx.statistics(id, since, until)).unwrap();
+        let counts =
+            run!(world.store.read, |tx| tx.counts().of_endpoint(id, since, until)).unwrap();
         assert_eq!(counts.pending, pending, "from {since} to {until}");
     }
 
     // A backlog may be older than all history.
     world.sql("UPDATE tallies SET hour = hour - 36000000000").await;
-    world.store.enforce(Retention { history: HOUR, dedupe: HOUR }).await.unwrap();
+    world.store.enforce_retention(Retention { history: HOUR, dedupe: HOUR }).await.unwrap();
     assert_backlog(&world, &lane, 206).await;
 }

@@ -70,9 +70,9 @@ async fn a_recipient_and_an_application_have_only_their_share_under_way(world: W
 
     // The two that wait for their application's turn are not stuck, unless it never comes.
     world.sql("UPDATE emails SET due_at = 1 WHERE tried_at IS NULL").await;
-    assert_eq!(run!(world.store.read, |tx| tx.stuck()).unwrap().overdue_emails, 0);
+    assert_eq!(run!(world.store.read, |tx| tx.overview().stuck_work()).unwrap().overdue_emails, 0);
     world.sql("UPDATE emails SET tried_at = NULL").await;
-    assert_eq!(run!(world.store.read, |tx| tx.stuck()).unwrap().overdue_emails, 2);
+    assert_eq!(run!(world.store.read, |tx| tx.overview().stuck_work()).unwrap().overdue_emails, 2);
 }
 
 async fn tell(world: &World, app_id: AppId, endpoint_id: EndpointId, name: &str) {
@@ -82,5 +82,5 @@ async fn tell(world: &World, app_id: AppId, endpoint_id: EndpointId, name: &str)
         Trouble { subject, cause: "a test".into(), fail_since: None, backlog: 0, trigger: None };
     let recipient = Email::try_from(format!("{name}@example.com")).unwrap();
     let notices = [Notice::Failing(trouble)];
-    run!(world.store.write, |tx| tx.tell(Some(&recipient), &notices)).unwrap();
+    run!(world.store.write, |tx| tx.notices().raise(Some(&recipient), &notices)).unwrap();
 }

@@ -19,7 +19,7 @@ on_every_store!(
 
 async fn neighbour(world: &World) -> AppId {
     let settings = serde_json::from_value(json!({"name": "Neighbour"})).unwrap();
-    run!(world.store.write, |tx| tx.create_application(settings)).unwrap().id
+    run!(world.store.write, |tx| tx.applications().create(settings)).unwrap().id
 }
 
 async fn a_publish_passes_another_applications_batches(world: World) {
@@ -61,7 +61,7 @@ async fn applications_take_turns_with_their_tasks(world: World) {
             let mut last = None;
             for _ in 0..count {
                 let replay = Work::ReplayMissing(MessageFilter::default());
-                last = Some(tx.start_task(app, Some(endpoint), replay).await?.id);
+                last = Some(tx.tasks().start(app, Some(endpoint), replay).await?.id);
             }
             Ok::<_, Error>(last.unwrap())
         });
@@ -74,7 +74,7 @@ async fn applications_take_turns_with_their_tasks(world: World) {
         world.store.run_task_step().await.unwrap();
     }
 
-    assert!(run!(world.store.read, |tx| tx.task(task)).unwrap().finished);
+    assert!(run!(world.store.read, |tx| tx.tasks().get(task)).unwrap().finished);
 }
 
 async fn readiness_fails_while_the_writer_is_stuck(world: World) {

@@ -62,7 +62,8 @@ impl World {
 
     async fn recipients(&self, message: MessageId) -> BTreeSet<EndpointId> {
         let app = self.app;
-        let page = run!(self.store.read, |tx| tx.list_message_deliveries(app, message, first(99)));
+        let page =
+            run!(self.store.read, |tx| tx.deliveries().list_for_message(app, message, first(99)));
         page.unwrap().items.into_iter().map(|(endpoint, _)| endpoint.id).collect()
     }
 }
@@ -107,7 +108,7 @@ async fn a_waiting_message_reaches_the_endpoints_that_it_had(world: World) {
             endpoint.settings.event_types = serde_json::from_value(types).unwrap();
             Ok(())
         };
-        run!(world.store.write, |tx| tx.update_endpoint(app, id, edit)).unwrap();
+        run!(world.store.write, |tx| tx.endpoints().update(app, id, edit)).unwrap();
     }
     let new = world.endpoint(json!({})).await.id;
     let [later] = world.publish([keyed("a")]).await;
@@ -139,15 +140,23 @@ async fn what_waits_is_counted_explained_and_kept(world: World) {
     let endpoints = world.endpoints(9, json!({})).await;
     let uninterested = world.endpoint(json!({"eventTypes": ["other.event"]})).await;
     let (app, last) = (world.app, world.publish_many(event()).await[999]);
-    let explained = async || run!(world.store.read, |tx| tx.trace(app, last, 1)).unwrap();
+    let explained =
+        async || run!(world.store.read, |tx| tx.messages().explain(app, last, 1)).unwrap();
 
-    world.store.enforce(Retention { history: Default::default(), dedupe: DAY }).await.unwrap();
+    world
+        .store
+        .enforce_retention(Retention { history: Default::default(), dedupe: DAY })
+        .await
+        .unwrap();
     for _ in 0..2 {
         for (endpoint, owed) in [(&endpoints[0], 1_000), (&endpoints[8], 1_000), (&uninterested, 0)]
         {
             assert_eq!(world.statistics(endpoint.id).await.pending, owed);
             let endpoint = endpoint.clone();
-            assert_eq!(run!(world.store.read, |tx| tx.health(&endpoint)).unwrap().backlog, owed);
+            assert_eq!(
+                run!(world.store.read, |tx| tx.lanes().health(&endpoint)).unwrap().backlog,
+                owed
+            );
         }
         assert!(explained().await.fanning_out);
         world.store.run_fan_out_step().await.unwrap();
@@ -165,12 +174,12 @@ async fn what_waits_can_be_canceled_and_resent(world: World) {
         (endpoints[0].id, endpoints[1].id, endpoints[2].clone(), ids[0]);
 
     let to = resent.clone();
-    run!(world.store.write, |tx| tx.resend(&to, message)).unwrap();
+    run!(world.store.write, |tx| tx.deliveries().resend(&to, message)).unwrap();
     let node = world.store.join().await.unwrap();
     assert_eq!(Lane::take(&world.store, node, resent).await.due().await, [(message, false)]);
-    run!(world.store.write, |tx| tx.cancel(one, message)).unwrap();
+    run!(world.store.write, |tx| tx.deliveries().cancel(one, message)).unwrap();
     let cancel = Work::Cancel(MessageFilter::default());
-    run!(world.store.write, |tx| tx.start_task(app, Some(all), cancel)).unwrap();
+    run!(world.store.write, |tx| tx.tasks().start(app, Some(all), cancel)).unwrap();
     while world.store.run_task_step().await.unwrap() {}
     world.fan_out().await;
 

@@ -66,7 +66,7 @@ impl Lane {
     }
 
     pub async fn look(&self, wanted: Wanted, limit: usize) -> DueBatch {
-        self.store.look(vec![self.look_for(wanted, limit)]).await.unwrap().remove(0).unwrap()
+        self.store.fetch_due(vec![self.look_for(wanted, limit)]).await.unwrap().remove(0).unwrap()
     }
 
     /// The due messages in order of id, each with whether it is behind another of its key.

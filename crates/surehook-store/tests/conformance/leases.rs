@@ -5,7 +5,7 @@ use serde_json::json;
 use surehook_core::dispatch::lane::{LaneState, Release};
 use surehook_core::dispatch::scheduler::LaneCounts;
 use surehook_core::model::delivery::Next;
-use surehook_store::{Hint, Polled, Result, Vacancies};
+use surehook_store::{Polled, Result, Vacancies, Wakeup};
 use surehook_types::id::AppId;
 use surehook_types::time::HOUR;
 use tokio::sync::oneshot;
@@ -50,11 +50,11 @@ async fn each_due_lane_goes_to_one_poll(world: World) {
 
 /// Adds applications, each with so many lanes, which are due at the given microseconds.
 async fn add_lanes(world: &World, apps: usize, lanes: usize, due_at: i64) -> Vec<AppId> {
-    let add = move |tx: surehook_store::Tx| async move {
+    let add = move |tx: surehook_store::WriteTx| async move {
         let mut ids = Vec::new();
         for _ in 0..apps {
             let settings = serde_json::from_value(json!({"name": "Other"})).unwrap();
-            let app = tx.create_application(settings).await?.id;
+            let app = tx.applications().create(settings).await?.id;
             for _ in 0..lanes {
                 add_endpoint(&tx, app, json!({})).await?;
             }
@@ -150,7 +150,7 @@ async fn a_lane_whose_endpoint_changed_is_due_at_once(world: World) {
     let (lane, [message]) = world.lane(json!({}), [event()]).await;
     lane.attempt(message, 500, Next::Retry(world.now() + HOUR)).await;
     let (app, id) = (world.app, lane.endpoint.id);
-    run!(world.store.write, |tx| tx.update_endpoint(app, id, |_| Ok(()))).unwrap();
+    run!(world.store.write, |tx| tx.endpoints().update(app, id, |_| Ok(()))).unwrap();
 
     lane.store.release(vec![lane.idle_release()]).await.unwrap();
 
@@ -182,19 +182,21 @@ async fn a_release_racing_an_accept_strands_no_message(world: World) {
 async fn the_holder_hears_of_messages_and_changes(mut world: World) {
     let (lane, _) = world.lane(json!({}), [event()]).await;
     let (app, id, other) = (world.app, lane.endpoint.id, world.other_store().await);
-    assert!(matches!(world.hints().await[..], [Hint::Unheld]));
+    assert!(matches!(world.hints().await[..], [Wakeup::Unheld]));
 
     world.publish([event()]).await;
-    assert!(matches!(world.hints().await[..], [Hint::Fresh { lease, .. }] if lease == lane.lease));
+    assert!(
+        matches!(world.hints().await[..], [Wakeup::Fresh { lease, .. }] if lease == lane.lease)
+    );
 
     other.publish(world.request([event()])).await.unwrap();
     poll(&lane).await;
-    assert!(matches!(world.hints().await[..], [Hint::Fresh { .. } | Hint::Grew(_)]));
+    assert!(matches!(world.hints().await[..], [Wakeup::Fresh { .. } | Wakeup::Grew(_)]));
 
-    run!(other.write, |tx| tx.update_endpoint(app, id, |_| Ok(()))).unwrap();
+    run!(other.write, |tx| tx.endpoints().update(app, id, |_| Ok(()))).unwrap();
     poll(&lane).await;
     poll(&lane).await;
-    assert!(matches!(world.hints().await[..], [Hint::Changed(changed)] if changed == id));
+    assert!(matches!(world.hints().await[..], [Wakeup::Changed(changed)] if changed == id));
 }
 
 async fn leaving_or_disowning_frees_a_lane(world: World) {
@@ -238,7 +240,7 @@ async fn a_locked_lane_holds_up_neither_a_renewal_nor_the_takeover_of_other_lane
     let ((lock, is_locked), (finish, is_finished)) = (oneshot::channel(), oneshot::channel());
     let endpoint = locked.endpoint.clone();
     let hold = world.store.write(move |tx| async move {
-        tx.resend(&endpoint, message).await?;
+        tx.deliveries().resend(&endpoint, message).await?;
         lock.send(()).unwrap();
         is_finished.await.unwrap();
         Result::<()>::Ok(())

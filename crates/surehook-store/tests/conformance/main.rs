@@ -25,7 +25,7 @@ macro_rules! on_every_store {
     )*};
 }
 
-/// Runs `store.read` or `store.write` on an expression, as in `run!(store.read, |tx| tx.task(id))`.
+/// Runs `store.read` or `store.write` on an expression, as in `run!(store.read, |tx| tx.tasks().get(id))`.
 macro_rules! run {
     ($($store:ident).+, |$tx:ident| $call:expr) => {
         $($store).+(move |$tx| async move { $call.await }).await

@@ -44,10 +44,11 @@ async fn a_failed_head_blocks_its_key_until_it_is_skipped(world: World) {
     lane.attempt(head, 500, EXHAUSTED).await;
     assert_eq!(lane.due().await, [(next, true)]);
     lane.park(next).await;
-    let blocked = run!(world.store.read, |tx| tx.list_blocked_keys(id, first(9))).unwrap().items;
+    let blocked =
+        run!(world.store.read, |tx| tx.order().list_blocked_keys(id, first(9))).unwrap().items;
     assert_eq!((blocked[0].message_id, blocked[0].waiting, lane.due().await), (head, 1, vec![]));
 
-    run!(world.store.write, |tx| tx.skip(id, head)).unwrap();
+    run!(world.store.write, |tx| tx.deliveries().skip(id, head)).unwrap();
 
     assert_eq!(lane.due().await, [(next, false)]);
     assert_eq!(world.delivery(head).await.ending, Some(Ending::AttemptsExhausted));
@@ -72,7 +73,7 @@ async fn a_change_of_ordering_leaves_nothing_parked(world: World) {
     lane.park(next).await;
     lane.attempt(head, 500, EXHAUSTED).await;
 
-    run!(world.store.write, |tx| tx.update_endpoint(app, id, |endpoint| {
+    run!(world.store.write, |tx| tx.endpoints().update(app, id, |endpoint| {
         endpoint.settings.ordering = Ordering::None;
         Ok(())
     }))

@@ -23,7 +23,7 @@ on_every_store!(
 
 async fn page(world: &World, request: PageRequest<MessageId>) -> Page<MessageId, MessageId> {
     let (app, all) = (world.app, MessageFilter::default());
-    let page = run!(world.store.read, |tx| tx.list_messages(app, &all, true, request));
+    let page = run!(world.store.read, |tx| tx.messages().list(app, &all, true, request));
     page.unwrap().try_map(|message| Ok(message.id)).unwrap()
 }
 
@@ -55,7 +55,7 @@ async fn a_lower_id_that_commits_later_is_not_skipped(world: World) {
     let (endpoint, store) = (world.endpoint(json!({})).await, world.other_store().await);
     let unrouted = Event::new("other.event".parse().unwrap(), "{}".into());
     let (app, id) = (world.app, endpoint.id);
-    run!(store.write, |tx| tx.update_endpoint(app, id, |endpoint| {
+    run!(store.write, |tx| tx.endpoints().update(app, id, |endpoint| {
         endpoint.settings.event_types = Some(vec![event().event_type]);
         Ok(())
     }))
@@ -65,7 +65,7 @@ async fn a_lower_id_that_commits_later_is_not_skipped(world: World) {
     let (written, is_written) = oneshot::channel();
     let slow = async {
         let message: Result<_> = run!(store.write, |tx| async {
-            let message = tx.send_example(&endpoint, event()).await?;
+            let message = tx.deliveries().send_example(&endpoint, event()).await?;
             written.send(()).unwrap();
             // Those who would let it go on may be waiting for it, so it goes by the clock.
             tokio::time::sleep(Duration::from_millis(500)).await;
@@ -95,7 +95,7 @@ async fn lists_are_filtered_alike(world: World) {
     let by_tag = MessageFilter { tag: "a_b".parse().ok(), ..Default::default() };
     let by_key = MessageFilter { key: "k".parse().ok(), ..Default::default() };
     for (filter, id) in [(by_tag, delivered), (by_key, pending)] {
-        let page = run!(world.store.read, |tx| tx.list_messages(app, &filter, false, first(9)));
+        let page = run!(world.store.read, |tx| tx.messages().list(app, &filter, false, first(9)));
         assert_eq!(page.unwrap().ends, Some((id, id)));
     }
     for (status, id) in
@@ -103,13 +103,13 @@ async fn lists_are_filtered_alike(world: World) {
     {
         let filter = DeliveryFilter { status: Some(status), ..Default::default() };
         let page = run!(world.store.read, |tx| {
-            tx.list_endpoint_deliveries(endpoint, &filter, true, first(9))
+            tx.deliveries().list_for_endpoint(endpoint, &filter, true, first(9))
         });
         assert_eq!(page.unwrap().ends, Some((id, id)));
     }
     let filter =
         AttemptFilter { endpoint: Some(endpoint), status_class: Some(500), ..Default::default() };
-    let page = run!(world.store.read, |tx| tx.list_attempts(app, &filter, false, first(9)));
+    let page = run!(world.store.read, |tx| tx.attempts().list(app, &filter, false, first(9)));
     assert_eq!(page.unwrap().items.iter().map(|(it, _)| it.id).collect::<Vec<_>>(), [failed]);
 }
 
@@ -132,8 +132,8 @@ async fn short_pages_of_a_rare_filter_give_every_row_once(world: World) {
                 ..Default::default()
             };
             let (app, asked) = (world.app, request.clone());
-            let page =
-                run!(world.store.read, |tx| tx.list_messages(app, &filter, false, asked)).unwrap();
+            let page = run!(world.store.read, |tx| tx.messages().list(app, &filter, false, asked))
+                .unwrap();
             pages.push(page.items.iter().map(|message| message.id).collect::<Vec<_>>());
             request.cursor = page.ends.map(|(_, last)| Cursor::After(last));
             if page.done {
@@ -166,7 +166,7 @@ async fn a_search_among_many_endpoints_ends_its_pages_early_and_misses_nothing(w
         let (mut request, mut found, mut done) = (first(50), Vec::new(), false);
         while !done {
             let (search, asked) = (Search { status, ..Default::default() }, request.clone());
-            let page = run!(world.store.read, |tx| tx.search_messages(&search, asked)).unwrap();
+            let page = run!(world.store.read, |tx| tx.messages().search(&search, asked)).unwrap();
             assert!(page.items.len() < ids.len());
             assert!(page.items.iter().all(|it| it.deliveries.pending == 300));
             found.extend(page.items.iter().map(|it| it.message.id));
@@ -179,10 +179,10 @@ async fn a_search_among_many_endpoints_ends_its_pages_early_and_misses_nothing(w
 async fn names_are_listed_in_the_order_of_their_bytes(world: World) {
     for name in ["a_b", "B", "a.c", "a"] {
         let (name, settings) = (name.parse().unwrap(), serde_json::from_str("{}").unwrap());
-        run!(world.store.write, |tx| tx.save_event_type(&name, &settings, false)).unwrap();
+        run!(world.store.write, |tx| tx.event_types().save(&name, &settings, false)).unwrap();
     }
 
-    let page = run!(world.store.read, |tx| tx.list_event_types(false, first(9))).unwrap();
+    let page = run!(world.store.read, |tx| tx.event_types().list(false, first(9))).unwrap();
 
     assert_eq!(page.items.iter().map(|it| &*it.name).collect::<Vec<_>>(), ["B", "a", "a.c", "a_b"]);
 }

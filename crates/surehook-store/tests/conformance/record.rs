@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::json;
 use surehook_core::dispatch::lane::{DueBatch, Wanted};
 use surehook_core::model::delivery::{Ending, Next, Status};
-use surehook_store::{DeliveryFilter, Error, Result, Statistics};
+use surehook_store::{DeliveryFilter, EndpointCounts, Error, Result};
 use surehook_types::id::{Id, MessageId};
 use surehook_types::message::Event;
 use surehook_types::time::{HOUR, MINUTE, Timestamp};
@@ -32,7 +32,7 @@ fn ids(sight: &DueBatch) -> Vec<MessageId> {
 
 pub async fn resend(lane: &Lane, id: MessageId) -> Result<()> {
     let endpoint = lane.endpoint.clone();
-    run!(lane.store.write, |tx| tx.resend(&endpoint, id))
+    run!(lane.store.write, |tx| tx.deliveries().resend(&endpoint, id))
 }
 
 async fn a_look_gives_the_longest_due_and_the_next_time(world: World) {
@@ -73,15 +73,15 @@ async fn a_look_brings_news_of_the_endpoint(world: World) {
     let (app, id) = (world.app, lane.endpoint.id);
     assert!(lane.look(Wanted::Due, 0).await.endpoint.is_none());
 
-    run!(world.store.write, |tx| tx.update_endpoint(app, id, |endpoint| {
+    run!(world.store.write, |tx| tx.endpoints().update(app, id, |endpoint| {
         endpoint.settings.max_concurrency = 3;
         Ok(())
     }))
     .unwrap();
     assert_eq!(lane.look(Wanted::Due, 0).await.endpoint.unwrap().settings.max_concurrency, 3);
 
-    run!(world.store.write, |tx| tx.delete_endpoint(app, id)).unwrap();
-    let sights = world.store.look(vec![lane.look_for(Wanted::Due, 1)]).await.unwrap();
+    run!(world.store.write, |tx| tx.endpoints().delete(app, id)).unwrap();
+    let sights = world.store.fetch_due(vec![lane.look_for(Wanted::Due, 1)]).await.unwrap();
     assert!(matches!(sights[..], [Err(Error::NotFound("endpoint"))]));
 }
 
@@ -101,7 +101,7 @@ async fn recording_again_saves_each_attempt_once(world: World) {
     assert!([one.unwrap(), other.unwrap()].concat().iter().all(|result| !result.fenced));
     assert_eq!(world.attempts(ids[0]).await[0].attempt, entries[0].attempt.clone().unwrap());
     assert_eq!((world.count("attempts").await, world.delivery(ids[1]).await.attempts), (3, 1));
-    let expected = Statistics {
+    let expected = EndpointCounts {
         pending: 1,
         succeeded: 2,
         failed: 1,
@@ -116,7 +116,7 @@ async fn a_result_does_not_revive_a_canceled_delivery(world: World) {
     let (lane, [id]) = world.lane(json!({}), [event()]).await;
     let (endpoint, entry) = (lane.endpoint.id, lane.entry(id, Some(500), Next::Retry(world.now())));
     let entry = entry.await;
-    run!(world.store.write, |tx| tx.cancel(endpoint, id)).unwrap();
+    run!(world.store.write, |tx| tx.deliveries().cancel(endpoint, id)).unwrap();
 
     assert_eq!(lane.save(&entry, false).await.due_at, None);
 
@@ -136,7 +136,7 @@ async fn two_resends_make_two_requests(world: World) {
     let manual: Vec<_> = world.attempts(id).await.iter().map(|it| it.attempt.manual).collect();
     assert_eq!((manual, lane.due().await), (vec![false, true, true], vec![]));
     let app = world.app;
-    run!(world.store.write, |tx| async { tx.expunge(app, &[id]).await }).unwrap();
+    run!(world.store.write, |tx| async { tx.erasure().expunge(app, &[id]).await }).unwrap();
     assert!(matches!(resend(&lane, id).await, Err(Error::Conflict(_))), "its payload is gone");
 }
 
@@ -157,11 +157,12 @@ async fn statistics_count_each_delivery_once(world: World) {
     lane.attempt(failed, 500, EXHAUSTED).await;
     resend(&lane, revived).await.unwrap();
     lane.attempt(revived, 200, DELIVERED).await;
-    run!(world.store.write, |tx| tx.cancel(id, canceled)).unwrap();
+    run!(world.store.write, |tx| tx.deliveries().cancel(id, canceled)).unwrap();
 
-    let counts = |it: Statistics| [it.pending, it.succeeded, it.failed, it.canceled];
+    let counts = |it: EndpointCounts| [it.pending, it.succeeded, it.failed, it.canceled];
     assert_eq!(counts(world.statistics(id).await), [1, 1, 1, 1]);
-    let later = run!(world.store.read, |tx| tx.statistics(id, canceled.time(), Timestamp::MAX));
+    let later =
+        run!(world.store.read, |tx| tx.counts().of_endpoint(id, canceled.time(), Timestamp::MAX));
     assert_eq!(counts(later.unwrap()), [1, 0, 0, 1], "a range may cut through an hour");
 }
 
@@ -176,10 +177,15 @@ async fn a_delivery_is_a_success_only_once_it_is_delivered(world: World) {
     resend(&lane, resent).await.unwrap();
 
     let filter = DeliveryFilter { status: Some(Status::Success), ..Default::default() };
-    let page =
-        run!(world.store.read, |tx| tx.list_endpoint_deliveries(id, &filter, false, first(9)));
+    let page = run!(world.store.read, |tx| tx.deliveries().list_for_endpoint(
+        id,
+        &filter,
+        false,
+        first(9)
+    ));
     let listed = page.unwrap().items.into_iter().map(|(message, it)| (message.id, it.attempts));
     assert_eq!(listed.collect::<Vec<_>>(), [(prompt, 1), (retried, 2)]);
-    let counts = run!(world.store.read, |tx| tx.statistics(id, prompt.time(), Timestamp::MAX));
+    let counts =
+        run!(world.store.read, |tx| tx.counts().of_endpoint(id, prompt.time(), Timestamp::MAX));
     assert_eq!(counts.map(|it| [it.succeeded, it.pending, it.failed]).unwrap(), [2, 2, 1]);
 }

@@ -19,7 +19,7 @@ async fn with_next_key(location: &Location, next: &str) -> Store {
 async fn rotate(store: &Store) -> usize {
     let mut resealed = 0;
     loop {
-        let step = run!(store.write, |tx| tx.rotate_master_key()).unwrap();
+        let step = run!(store.write, |tx| tx.vault().rotate_master_key()).unwrap();
         resealed += step.resealed;
         if step.done {
             return resealed;
@@ -43,7 +43,7 @@ async fn every_page_of_a_table_is_sealed_again(world: World) {
     let store = with_next_key(&reopenable(&world), &next).await;
     assert_eq!(rotate(&store).await, ENDPOINTS);
     assert_eq!(rotate(&store).await, 0);
-    let page = run!(store.read, |tx| tx.list_endpoints(app, first(ENDPOINTS))).unwrap();
+    let page = run!(store.read, |tx| tx.endpoints().list(app, first(ENDPOINTS))).unwrap();
     assert_eq!(page.items.len(), ENDPOINTS);
 }
 
@@ -74,7 +74,7 @@ async fn a_value_that_was_sealed_before_the_rotation_and_commits_late_is_not_mis
     assert_eq!(resealed, 1);
     let (fresh, name) =
         (open(&world.location, &next).await.unwrap(), Ref::Id(endpoint.unwrap().id));
-    run!(fresh.read, |tx| tx.endpoint(app, &name)).unwrap();
+    run!(fresh.read, |tx| tx.endpoints().get(app, &name)).unwrap();
 }
 
 #[tokio::test]

@@ -31,7 +31,7 @@ async fn only_the_first_master_key_opens_a_database(world: World) {
     assert!(refusal(&world, &MasterKey::generate()).await.contains("master key"));
 
     let (store, name) = (open(&reopenable(&world), MASTER_KEY).await.unwrap(), Ref::Id(created.id));
-    let read = run!(store.read, |tx| tx.endpoint(app, &name)).unwrap();
+    let read = run!(store.read, |tx| tx.endpoints().get(app, &name)).unwrap();
     assert_eq!(read.credentials.secret.base64(), created.credentials.secret.base64());
 }
 

@@ -31,7 +31,7 @@ async fn reads_leave_turns_for_other_applications_and_for_intake(world: World) {
             });
         }
     };
-    let works = async |store: Store| run!(store.read, |tx| tx.database_id()).unwrap();
+    let works = async |store: Store| run!(store.read, |tx| tx.database().id()).unwrap();
 
     flood("a");
     assert_eq!([has_started.recv().await, has_started.recv().await], [Some("a"); 2]);
@@ -42,7 +42,7 @@ async fn reads_leave_turns_for_other_applications_and_for_intake(world: World) {
     // Every turn for reading is taken now.
     works(world.store.clone()).await;
     for store in [world.store.clone(), world.store.for_application("a")] {
-        run!(store.write, |tx| tx.raise_mailbox_mark("shop")).unwrap();
+        run!(store.write, |tx| tx.mailboxes().raise_mark("shop")).unwrap();
     }
     world.publish([event()]).await;
     assert!(has_started.is_empty());

@@ -39,7 +39,7 @@ impl World {
     async fn source(&self) -> AppId {
         let settings = json!({"name": "Shop", "type": "generic-webhook"});
         let settings = serde_json::from_value(settings).unwrap();
-        run!(self.store.write, |tx| tx.create_source(settings, None)).unwrap().source.id
+        run!(self.store.write, |tx| tx.sources().create(settings, None)).unwrap().source.id
     }
 
     /// Gives each delivery an attempt, as if its receiver had just quoted the payload.
@@ -68,11 +68,11 @@ async fn an_application_is_deleted_in_steps(world: World) {
     let (app, last) = (world.app, world.endpoints(150, json!({})).await.pop().unwrap());
     world.wide_message(event()).await;
 
-    run!(world.store.write, |tx| tx.delete_application(app)).unwrap();
+    run!(world.store.write, |tx| tx.applications().delete(app)).unwrap();
 
     assert_eq!(world.count("endpoints").await, 2_150);
     let left =
-        run!(world.store.read, |tx| tx.find_endpoint(app, &surehook_store::Ref::Id(last.id)));
+        run!(world.store.read, |tx| tx.endpoints().find(app, &surehook_store::Ref::Id(last.id)));
     assert!(left.unwrap().is_none(), "one that is left counts as deleted");
     // A call takes a chore's step and a task's.
     world.store.run_task_step().await.unwrap();
@@ -97,7 +97,7 @@ async fn a_change_of_ordering_unparks_in_steps(world: World) {
         endpoint.settings.ordering = Ordering::None;
         Ok(())
     };
-    run!(world.store.write, |tx| tx.update_endpoint(app, id, unorder)).unwrap();
+    run!(world.store.write, |tx| tx.endpoints().update(app, id, unorder)).unwrap();
 
     let parked = "pending WHERE due_at IS NULL";
     assert_eq!([world.count(parked).await, world.count("blocked_keys").await], [2_600; 2]);
@@ -115,7 +115,7 @@ async fn a_sources_endpoints_are_rebound_in_steps(mut world: World) {
         source.settings.ordering = serde_json::from_value(ordering).unwrap();
         Ok(())
     };
-    run!(world.store.write, |tx| tx.update_source(id, order)).unwrap();
+    run!(world.store.write, |tx| tx.sources().update(id, order)).unwrap();
 
     let unordered = r#"endpoints WHERE settings LIKE '%"ordering":"none"%'"#;
     assert_eq!(world.count(unordered).await, 50);
@@ -127,7 +127,7 @@ async fn a_sources_endpoints_are_rebound_in_steps(mut world: World) {
 async fn an_inherited_rate_reaches_every_endpoint_in_steps(world: World) {
     let (app, version) = (world.app, world.endpoints(350, json!({})).await[349].version);
 
-    run!(world.store.write, |tx| tx.update_application(app, |present| {
+    run!(world.store.write, |tx| tx.applications().update(app, |present| {
         let mut settings = present.clone();
         settings.throttle_rate = Some(5);
         Ok(settings)
@@ -141,7 +141,7 @@ async fn an_inherited_rate_reaches_every_endpoint_in_steps(world: World) {
 async fn a_wide_message_is_erased_in_steps(world: World) {
     let (app, id) = (world.app, world.wide_message(event()).await);
 
-    run!(world.store.write, |tx| async { tx.expunge(app, &[id]).await }).unwrap();
+    run!(world.store.write, |tx| async { tx.erasure().expunge(app, &[id]).await }).unwrap();
 
     world.store.run_task_step().await.unwrap();
     assert_eq!(world.count("messages WHERE payload IS NOT NULL").await, 0);
@@ -151,8 +151,9 @@ async fn a_wide_message_is_erased_in_steps(world: World) {
 
     // The task that erases everything ends only when its chores have.
     world.sql("UPDATE attempts SET response = 'quoted'").await;
-    let task = run!(world.store.write, |tx| tx.start_task(app, None, Work::ExpungeAll)).unwrap().id;
-    while !run!(world.store.read, |tx| tx.task(task)).unwrap().finished {
+    let task =
+        run!(world.store.write, |tx| tx.tasks().start(app, None, Work::ExpungeAll)).unwrap().id;
+    while !run!(world.store.read, |tx| tx.tasks().get(task)).unwrap().finished {
         assert!(world.store.run_task_step().await.unwrap());
     }
     assert_eq!(world.count(rows).await, 0);
@@ -162,7 +163,7 @@ async fn large_payloads_are_erased_in_steps(world: World) {
     let large = Event::new("test.event".parse().unwrap(), vec![b' '; 3 << 20].into());
     let (app, ids) = (world.app, world.publish([(); 5].map(|()| large.clone())).await);
 
-    run!(world.store.write, |tx| async { tx.expunge(app, &ids).await }).unwrap();
+    run!(world.store.write, |tx| async { tx.erasure().expunge(app, &ids).await }).unwrap();
 
     let rows = "messages WHERE payload IS NOT NULL";
     assert_eq!((world.count(rows).await, world.largest_step(rows).await), (3, 1));
@@ -181,7 +182,8 @@ async fn a_requests_copies_are_erased_in_steps(world: World) {
         world.sql(&format!("{insert} {others}")).await;
     }
 
-    run!(world.store.write, |tx| async { tx.expunge(source, &[original]).await }).unwrap();
+    run!(world.store.write, |tx| async { tx.erasure().expunge(source, &[original]).await })
+        .unwrap();
 
     let rows = "(SELECT payload FROM messages UNION ALL SELECT payload FROM incidents) t
                 WHERE payload IS NOT NULL";
@@ -195,15 +197,17 @@ async fn retention_sizes_its_steps_by_rows(world: World) {
     let brief = Event { erase_at: Some(world.now()), ..event() };
     let wide = world.wide_message(brief).await;
     let none = Retention { history: Duration::ZERO, dedupe: DAY };
-    world.store.enforce(none).await.unwrap();
+    world.store.enforce_retention(none).await.unwrap();
     assert_eq!(world.count("messages WHERE payload IS NOT NULL").await, 121, "all are pending");
 
     world.sql("DELETE FROM pending").await;
     world.sql("UPDATE messages SET erase_at = 0 WHERE erase_at IS NOT NULL").await;
-    world.store.enforce(Retention { history: DAY, dedupe: DAY }).await.unwrap();
+    world.store.enforce_retention(Retention { history: DAY, dedupe: DAY }).await.unwrap();
     while world.store.run_task_step().await.unwrap() {}
     let app = world.app;
-    assert!(run!(world.store.read, |tx| tx.message(app, wide)).unwrap().event.payload.is_none());
+    assert!(
+        run!(world.store.read, |tx| tx.messages().get(app, wide)).unwrap().event.payload.is_none()
+    );
 
     // Each deletion is logged with the transaction that made it.
     world.sql("CREATE TABLE log (commit_id text)").await;
@@ -221,7 +225,7 @@ async fn retention_sizes_its_steps_by_rows(world: World) {
         world.sql("CREATE TRIGGER a AFTER DELETE ON attempts BEGIN UPDATE erased SET attempts = attempts + 1; END").await;
         world.sql("CREATE TRIGGER d AFTER DELETE ON deliveries BEGIN INSERT INTO log SELECT attempts FROM erased; END").await;
     }
-    world.store.enforce(none).await.unwrap();
+    world.store.enforce_retention(none).await.unwrap();
 
     assert_eq!([world.count("messages").await, world.count("log").await], [0, 3_600 + 2_130]);
     let large = "(SELECT 1 FROM log GROUP BY commit_id HAVING count(*) > 1000) t";

@@ -29,9 +29,9 @@ async fn run_tasks(store: &Store) {
 
 async fn complete(world: &World, lane: &Lane, work: Work) -> Task {
     let (app, endpoint, other) = (world.app, lane.endpoint.id, world.other_store().await);
-    let id = run!(world.store.write, |tx| tx.start_task(app, Some(endpoint), work)).unwrap().id;
+    let id = run!(world.store.write, |tx| tx.tasks().start(app, Some(endpoint), work)).unwrap().id;
     tokio::join!(run_tasks(&world.store), run_tasks(&other));
-    run!(world.store.read, |tx| tx.task(id)).unwrap()
+    run!(world.store.read, |tx| tx.tasks().get(id)).unwrap()
 }
 
 async fn two_nodes_share_a_task_and_do_each_step_once(world: World) {
@@ -72,7 +72,7 @@ async fn deleting_an_application_leaves_none_of_its_rows(world: World) {
         (world.app, world.lane(json!({"ordering": "fifo"}), events).await);
     lane.attempt(head, 500, EXHAUSTED).await;
 
-    run!(world.store.write, |tx| tx.delete_application(app)).unwrap();
+    run!(world.store.write, |tx| tx.applications().delete(app)).unwrap();
     run_tasks(&world.store).await;
 
     let tables = "endpoints lanes messages deliveries attempts pending blocked_keys event_ids \
@@ -88,10 +88,10 @@ async fn retention_deletes_only_finished_history(world: World) {
     let (lane, [done, pending, blocking]) = world.lane(json!({"ordering": "fifo"}), events).await;
     lane.attempt(done, 200, DELIVERED).await;
     lane.attempt(blocking, 500, EXHAUSTED).await;
-    world.store.enforce(Retention { history: DAY, dedupe: DAY }).await.unwrap();
+    world.store.enforce_retention(Retention { history: DAY, dedupe: DAY }).await.unwrap();
     assert_eq!(world.count("messages").await, 603);
 
-    world.store.enforce(NO_HISTORY).await.unwrap();
+    world.store.enforce_retention(NO_HISTORY).await.unwrap();
 
     let kept = world.store.messages(vec![(world.app, pending), (world.app, blocking)]).await;
     assert_eq!(kept.unwrap().iter().filter(|it| it.event.payload.is_some()).count(), 2);
@@ -107,12 +107,12 @@ async fn retention_counts_from_a_deliverys_end(world: World) {
     tokio::time::sleep(history + Duration::from_millis(100)).await;
     lane.attempt(late, 200, DELIVERED).await;
     let endpoint = lane.endpoint.id;
-    run!(world.store.write, |tx| tx.cancel(endpoint, canceled)).unwrap();
+    run!(world.store.write, |tx| tx.deliveries().cancel(endpoint, canceled)).unwrap();
 
-    world.store.enforce(Retention { history, dedupe: DAY }).await.unwrap();
+    world.store.enforce_retention(Retention { history, dedupe: DAY }).await.unwrap();
 
     for (app, id, kept) in [early, late, canceled].map(|id| (world.app, id, id != early)) {
-        assert_eq!(run!(world.store.read, |tx| tx.message(app, id)).is_ok(), kept);
+        assert_eq!(run!(world.store.read, |tx| tx.messages().get(app, id)).is_ok(), kept);
     }
 }
 
@@ -120,10 +120,14 @@ async fn an_event_id_outlives_its_message(world: World) {
     let repeat = async || world.judge([with_id("e", keyed("a"))]).await.remove(0);
     let (id, _) = accepted(&repeat().await);
 
-    world.store.enforce(NO_HISTORY).await.unwrap();
+    world.store.enforce_retention(NO_HISTORY).await.unwrap();
     assert_eq!((world.count("messages").await, repeat().await), (0, Verdict::Duplicate { id }));
 
-    world.store.enforce(Retention { dedupe: Duration::ZERO, ..NO_HISTORY }).await.unwrap();
+    world
+        .store
+        .enforce_retention(Retention { dedupe: Duration::ZERO, ..NO_HISTORY })
+        .await
+        .unwrap();
     assert_eq!(accepted(&repeat().await).1, Some(2), "a key's counter is never deleted");
 }
 
@@ -132,10 +136,10 @@ async fn a_payload_is_erased_only_once_it_is_not_needed(world: World) {
     let (lane, [done, pending]) = world.lane(json!({}), [brief.clone(), brief]).await;
     lane.attempt(done, 200, DELIVERED).await;
 
-    world.store.enforce(Retention { history: DAY, dedupe: DAY }).await.unwrap();
+    world.store.enforce_retention(Retention { history: DAY, dedupe: DAY }).await.unwrap();
 
     for (app, id, kept) in [(world.app, done, false), (world.app, pending, true)] {
-        let message = run!(world.store.read, |tx| tx.message(app, id)).unwrap();
+        let message = run!(world.store.read, |tx| tx.messages().get(app, id)).unwrap();
         assert_eq!(message.event.payload.is_some(), kept);
     }
 }

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 use surehook_core::model::endpoint::Endpoint;
 use surehook_store::{
-    AttemptFilter, AttemptRecord, Delivery, Hint, Keyring, Location, PageRequest, Publish, Receipt,
-    Ref, Result, Statistics, Store, Tx, Verdict,
+    AttemptFilter, AttemptRecord, Delivery, EndpointCounts, Keyring, Location, PageRequest,
+    Publish, Receipt, Ref, Result, Store, Verdict, Wakeup, WriteTx,
 };
 use surehook_testkit::{Database, MASTER_KEY};
 use surehook_types::id::{AppId, EndpointId, MessageId};
@@ -30,7 +30,7 @@ pub struct World {
     pub app: AppId,
     pub location: Location,
     pub home: Home,
-    hints: UnboundedReceiver<Hint>,
+    hints: UnboundedReceiver<Wakeup>,
 }
 
 impl World {
@@ -52,7 +52,7 @@ impl World {
         let (sender, hints) = mpsc::unbounded_channel();
         let store = Store::open(&location, keyring(MASTER_KEY), sender).await.unwrap();
         let settings = serde_json::from_value(json!({"name": "Test", "uid": "test"})).unwrap();
-        let app = run!(store.write, |tx| tx.create_application(settings)).unwrap().id;
+        let app = run!(store.write, |tx| tx.applications().create(settings)).unwrap().id;
         Self { store, app, location, home, hints }
     }
 
@@ -91,7 +91,7 @@ impl World {
     }
 
     /// The hints since this was last called.
-    pub async fn hints(&mut self) -> Vec<Hint> {
+    pub async fn hints(&mut self) -> Vec<Wakeup> {
         // A commit's hints follow its answers, and come before the next commit.
         self.judge([]).await;
         std::iter::from_fn(|| self.hints.try_recv().ok()).collect()
@@ -118,7 +118,8 @@ impl World {
     /// The delivery of a message that has just one.
     pub async fn delivery(&self, message: MessageId) -> Delivery {
         let app = self.app;
-        let page = run!(self.store.read, |tx| tx.list_message_deliveries(app, message, first(9)));
+        let page =
+            run!(self.store.read, |tx| tx.deliveries().list_for_message(app, message, first(9)));
         let [(_, delivery)] = page.unwrap().items.try_into().unwrap();
         delivery
     }
@@ -126,12 +127,13 @@ impl World {
     pub async fn attempts(&self, message: MessageId) -> Vec<AttemptRecord> {
         let (app, filter) =
             (self.app, AttemptFilter { message: Some(message), ..Default::default() });
-        let page = run!(self.store.read, |tx| tx.list_attempts(app, &filter, false, first(99)));
+        let page = run!(self.store.read, |tx| tx.attempts().list(app, &filter, false, first(99)));
         page.unwrap().items.into_iter().map(|(_, record)| record).collect()
     }
 
-    pub async fn statistics(&self, id: EndpointId) -> Statistics {
-        run!(self.store.read, |tx| tx.statistics(id, Timestamp::MIN, Timestamp::MAX)).unwrap()
+    pub async fn statistics(&self, id: EndpointId) -> EndpointCounts {
+        run!(self.store.read, |tx| tx.counts().of_endpoint(id, Timestamp::MIN, Timestamp::MAX))
+            .unwrap()
     }
 }
 
@@ -147,12 +149,12 @@ pub async fn create_endpoint(store: &Store, app: AppId, settings: Value) -> Endp
     run!(store.write, |tx| add_endpoint(&tx, app, settings)).unwrap()
 }
 
-pub async fn add_endpoint(tx: &Tx, app: AppId, mut settings: Value) -> Result<Endpoint> {
+pub async fn add_endpoint(tx: &WriteTx, app: AppId, mut settings: Value) -> Result<Endpoint> {
     settings["url"] = "https://receiver.example/hook".into();
     let settings = serde_json::from_value(settings).unwrap();
     let secret = "whsec_BwcHBwcHBwcHBwcHBwcHBwcHBwcHBwcH".parse().unwrap();
     let mut endpoint = Endpoint::new(tx.new_id(), app, settings, secret)?;
-    tx.create_endpoint(&mut endpoint).await.map(|()| endpoint)
+    tx.endpoints().create(&mut endpoint).await.map(|()| endpoint)
 }
 
 pub fn event() -> Event {

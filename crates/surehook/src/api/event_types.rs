@@ -3,7 +3,7 @@
 use axum::Json;
 use serde::Deserialize;
 use surehook_core::model::event_type::{EventType, EventTypeSettings};
-use surehook_store::{Error, Tx};
+use surehook_store::{Error, WriteTx};
 use surehook_types::Invalid;
 use surehook_types::name::EventTypeName;
 use utoipa::{IntoParams, ToSchema};
@@ -67,7 +67,7 @@ async fn list_event_types(
     let request = page.request(Order::Ascending)?;
     let page = api
         .store
-        .read(move |tx| async move { tx.list_event_types(include_archived.0, request).await });
+        .read(move |tx| async move { tx.event_types().list(include_archived.0, request).await });
     Ok(Json(List::of(page.await?, |mut event_type| {
         event_type.settings.schemas.take_if(|_| !with_content.0);
         event_type
@@ -92,8 +92,8 @@ async fn create_event_type(
     let name = body.take("name")?.ok_or(Invalid::new("name", "is required"))?;
     check_schemas(&api, &body).await?;
     let new = EventTypeIn { name, settings: body.create()? };
-    let create = |tx: Tx| async move {
-        Ok(Answer::saved(true, tx.save_event_type(&new.name, &new.settings, false).await?))
+    let create = |tx: WriteTx| async move {
+        Ok(Answer::saved(true, tx.event_types().save(&new.name, &new.settings, false).await?))
     };
     once.write(&api.store, create).await.inspect(|_| api.forget_event_types())
 }
@@ -102,7 +102,8 @@ async fn create_event_type(
 #[utoipa::path(get, path = "/event-type/{*event_type_name}", tag = "Event types",
     responses((status = OK, body = EventType)))]
 async fn get_event_type(api: State, at: At) -> Result<Json<EventType>> {
-    let found = api.store.read(|tx| async move { tx.find_event_type(&name(&at)?).await }).await?;
+    let found =
+        api.store.read(|tx| async move { tx.event_types().find(&name(&at)?).await }).await?;
     Ok(Json(found.ok_or(NOT_FOUND)?))
 }
 
@@ -113,11 +114,11 @@ async fn get_event_type(api: State, at: At) -> Result<Json<EventType>> {
 async fn put_event_type(api: State, at: At, Input(body): Input<Document>) -> Result<Answer> {
     let name = at.new_name("event_type_name")?;
     check_schemas(&api, &body).await?;
-    let put = |tx: Tx| async move {
-        let present = tx.lock_event_type(&name).await?.map(|it| it.settings);
+    let put = |tx: WriteTx| async move {
+        let present = tx.event_types().lock(&name).await?.map(|it| it.settings);
         let created = present.is_none();
         let settings = without_name(body, &name)?.replace(&present.unwrap_or_default())?;
-        Ok(Answer::saved(created, tx.save_event_type(&name, &settings, true).await?))
+        Ok(Answer::saved(created, tx.event_types().save(&name, &settings, true).await?))
     };
     api.store.write(put).await.inspect(|_| api.forget_event_types())
 }
@@ -131,11 +132,11 @@ async fn patch_event_type(
     Input(body): Input<Document>,
 ) -> Result<Json<EventType>> {
     check_schemas(&api, &body).await?;
-    let patch = |tx: Tx| async move {
+    let patch = |tx: WriteTx| async move {
         let EventType { name, settings, .. } =
-            tx.lock_event_type(&name(&at)?).await?.ok_or(NOT_FOUND)?;
+            tx.event_types().lock(&name(&at)?).await?.ok_or(NOT_FOUND)?;
         let settings = without_name(body, &name)?.patch(&settings)?;
-        Ok(tx.save_event_type(&name, &settings, true).await?)
+        Ok(tx.event_types().save(&name, &settings, true).await?)
     };
     api.store.write(patch).await.inspect(|_| api.forget_event_types()).map(Json)
 }
@@ -153,13 +154,14 @@ struct DeleteQuery {
 #[utoipa::path(delete, path = "/event-type/{*event_type_name}", tag = "Event types", params(DeleteQuery),
     responses((status = NO_CONTENT)))]
 async fn delete_event_type(api: State, at: At, Query(query): Query<DeleteQuery>) -> Result<Answer> {
-    let delete = move |tx: Tx| async move {
+    let delete = move |tx: WriteTx| async move {
         let EventType { name, settings, .. } =
-            tx.lock_event_type(&name(&at)?).await?.ok_or(NOT_FOUND)?;
+            tx.event_types().lock(&name(&at)?).await?.ok_or(NOT_FOUND)?;
         if query.expunge.0 {
-            tx.delete_event_type(&name).await?;
+            tx.event_types().delete(&name).await?;
         } else {
-            tx.save_event_type(&name, &EventTypeSettings { archived: true, ..settings }, true)
+            tx.event_types()
+                .save(&name, &EventTypeSettings { archived: true, ..settings }, true)
                 .await?;
         }
         Ok(Answer::DONE)

@@ -114,7 +114,7 @@ async fn list(
             app_id: tx.viewer().operators(query.app_id),
             endpoint_id: query.endpoint_id,
         };
-        tx.list_tasks(&filter, request).await
+        tx.tasks().list(&filter, request).await
     });
     Ok(Json(List::of(page.await?, |task| TaskOut::new(task, &api.viewer))))
 }
@@ -134,7 +134,7 @@ async fn list_tasks(
 #[utoipa::path(get, path = "/task/{task_id}", tag = "Recovery", responses((status = OK, body = TaskOut)))]
 async fn get_task(api: State, at: At) -> Result<Json<TaskOut>> {
     let id = at.name("task_id", "task")?;
-    let task = api.store.read(move |tx| async move { tx.task(id).await }).await?;
+    let task = api.store.read(move |tx| async move { tx.tasks().get(id).await }).await?;
     Ok(Json(TaskOut::new(task, &api.viewer)))
 }
 

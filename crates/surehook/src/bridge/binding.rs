@@ -16,7 +16,7 @@ use std::time::{Duration, Instant, SystemTime};
 use surehook_mailbox::Mailbox;
 use surehook_mailbox::binding::{Binding, LastNumber, Receipt};
 use surehook_mailbox::operate::Status;
-use surehook_store::{IdempotencyKey, Store, Tx};
+use surehook_store::{IdempotencyKey, ReadTx, Store, WriteTx};
 
 /// How often the mailbox hears that this database is alive. It waits 10 seconds for a silent one.
 pub const HEARTBEAT: Duration = Duration::from_secs(3);
@@ -139,7 +139,8 @@ impl BoundMailbox {
 
     /// Takes the mailbox from the server database that has it.
     pub async fn bind(&self, key: Option<IdempotencyKey>) -> Result<(), Unusable> {
-        let place = self.store.read(|tx| async move { tx.database_place().await }).await?;
+        let place =
+            self.store.read(|tx| async move { tx.database().location_hash().await }).await?;
         Ok(under_key(&self.mailbox, key).bind(&format!("{}-{place}", self.server)).await?)
     }
 
@@ -162,11 +163,11 @@ impl BoundMailbox {
     /// In this order, the server's mark can be the lower only if it has lost commits.
     async fn read_both(&self) -> Result<Comparison, Unusable> {
         let binding = self.mailbox.attach(&self.server).await?;
-        let read = |tx: Tx| async move {
+        let read = |tx: ReadTx| async move {
             let (place, kept, has_old_node) = tokio::try_join!(
-                tx.database_place(),
-                tx.mailbox_mark(&binding.mailbox),
-                tx.has_node_without_origins(),
+                tx.database().location_hash(),
+                tx.mailboxes().mark(&binding.mailbox),
+                tx.nodes().any_without_origins(),
             )?;
             Ok(Comparison { binding, place, kept, has_old_node })
         };
@@ -176,11 +177,11 @@ impl BoundMailbox {
     /// Tells the mailbox that these rows are stored, under a new mark.
     pub async fn confirm(&self, binding: Binding, receipts: &[Receipt]) -> Result<(), Unusable> {
         let (id, confirmed) = (binding.mailbox.clone(), binding.mark);
-        let raise = move |tx: Tx| async move {
-            if tx.mailbox_mark(&id).await? < confirmed {
+        let raise = move |tx: WriteTx| async move {
+            if tx.mailboxes().mark(&id).await? < confirmed {
                 return Err(surehook_store::Error::Unavailable("it has just been restored".into()));
             }
-            tx.raise_mailbox_mark(&id).await
+            tx.mailboxes().raise_mark(&id).await
         };
         let mark = self.store.write(raise).await?;
         Ok(self.mailbox.confirm(&binding, mark, receipts).await?)
@@ -237,7 +238,9 @@ impl BoundMailbox {
         };
         for numbers in numbers.chunks(KEYS_A_COMMIT) {
             let numbers: BTreeMap<_, _> = numbers.iter().filter_map(own).collect();
-            self.store.write(|tx| async move { tx.pass_numbers(&numbers).await }).await?;
+            self.store
+                .write(|tx| async move { tx.key_numbers().skip_past(&numbers).await })
+                .await?;
         }
         Ok(())
     }

@@ -42,7 +42,7 @@ impl Connections {
         brokers: BTreeMap<Uid, Broker>,
         store: &Store,
     ) -> surehook_store::Result<Self> {
-        let server = store.read(|tx| async move { tx.database_id().await }).await?;
+        let server = store.read(|tx| async move { tx.database().id().await }).await?;
         let bind = |(name, mailbox)| {
             (name, Arc::new(BoundMailbox::new(mailbox, store.clone(), server.clone())))
         };

@@ -171,7 +171,9 @@ impl Pipeline {
         // The notice comes first, so that a crash can repeat it and cannot lose it.
         if !notices.is_empty() {
             let (store, email) = (&self.bridge.store, self.bridge.notify_email.clone());
-            store.write(|tx| async move { tx.tell(email.as_ref(), &notices).await }).await?;
+            store
+                .write(|tx| async move { tx.notices().raise(email.as_ref(), &notices).await })
+                .await?;
         }
         Ok(stored)
     }

@@ -32,7 +32,7 @@ pub async fn read(bridge: Arc<Bridge>, stop: CancellationToken) {
     let (tasks, mut readers) = (TaskTracker::new(), HashMap::<AppId, Reader>::new());
     let follow = async {
         loop {
-            match bridge.store.read(|tx| async move { tx.queue_sources().await }).await {
+            match bridge.store.read(|tx| async move { tx.sources().reading_queues().await }).await {
                 Ok(sources) => {
                     // A reader that is left in here is stopped, by the drop of its guard.
                     let mut before = std::mem::take(&mut readers);

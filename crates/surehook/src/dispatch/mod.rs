@@ -26,7 +26,7 @@ use surehook_core::dispatch::lane::{
 };
 use surehook_core::dispatch::scheduler::Scheduler;
 use surehook_core::model::delivery::{Attempt, Ending};
-use surehook_store::{Clock, Entry, Hint, Store};
+use surehook_store::{Clock, Entry, Store, Wakeup};
 use surehook_types::answer::Answer;
 use surehook_types::id::MessageId;
 use surehook_types::message::Message;
@@ -76,7 +76,7 @@ struct Dispatcher {
 pub fn start(
     tasks: &mut JoinSet<()>,
     store: Store,
-    hints: UnboundedReceiver<Hint>,
+    hints: UnboundedReceiver<Wakeup>,
     sender: Sender,
     slots: usize,
     task_started: Arc<Notify>,
@@ -110,7 +110,7 @@ pub fn start(
 impl Dispatcher {
     async fn run(
         mut self,
-        mut hints: UnboundedReceiver<Hint>,
+        mut hints: UnboundedReceiver<Wakeup>,
         mut inbox: UnboundedReceiver<Event>,
     ) {
         let (mut new_hints, mut new_events) = (Vec::new(), Vec::new());
@@ -136,19 +136,19 @@ impl Dispatcher {
         }
     }
 
-    fn take_hint(&mut self, hint: Hint) {
+    fn take_hint(&mut self, hint: Wakeup) {
         let now = self.clock.now();
         match hint {
-            Hint::Fresh { lease, version, message, delivery } => {
+            Wakeup::Fresh { lease, version, message, delivery } => {
                 self.scheduler.on_accepted(lease, version, delivery, now);
                 if !self.carry_out(Some(&message)) {
                     self.recent.keep(message);
                 }
             }
-            Hint::Grew(id) => self.scheduler.on_backlog_grew(id, now),
-            Hint::Changed(id) => self.scheduler.on_changed(id, now),
-            Hint::Unheld => self.lane_unheld.notify_one(),
-            Hint::Task => self.task_started.notify_one(),
+            Wakeup::Grew(id) => self.scheduler.on_backlog_grew(id, now),
+            Wakeup::Changed(id) => self.scheduler.on_changed(id, now),
+            Wakeup::Unheld => self.lane_unheld.notify_one(),
+            Wakeup::Task => self.task_started.notify_one(),
         }
         self.carry_out(None);
     }

@@ -44,7 +44,7 @@ pub(super) fn weigh_look(look: &FetchDue) -> (AppId, usize) {
 pub(super) async fn look(store: Store, mut asked: FairReceiver<FetchDue>, events: Queue<Event>) {
     while let Some(looks) = asked.next_batch(LOOK_ROWS).await {
         let leases: Vec<_> = looks.iter().map(|look| look.lease).collect();
-        let sights = store.look(looks).await;
+        let sights = store.fetch_due(looks).await;
         let sights =
             sights.unwrap_or_else(|error| leases.iter().map(|_| Err(error.clone())).collect());
         for (lease, sight) in leases.into_iter().zip(sights) {

@@ -66,7 +66,7 @@ fn blocks_a_key(entry: &Entry) -> bool {
 async fn save(store: &Store, entries: Arc<[Entry]>, mut again: bool) -> Result<Vec<Recorded>> {
     loop {
         match store.record(entries.clone(), again).await {
-            Err(error) if error.is_passing() => {
+            Err(error) if error.is_transient() => {
                 if !std::mem::replace(&mut again, true) {
                     tracing::warn!(%error, "attempts wait to be recorded");
                 }

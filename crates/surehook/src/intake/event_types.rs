@@ -90,7 +90,7 @@ impl EventTypeRules {
         let load = || {
             let name = name.clone();
             self.store.read(|tx| async move {
-                let event_type = tx.find_event_type(&name).await?;
+                let event_type = tx.event_types().find(&name).await?;
                 let settings = event_type.map(|found| found.settings).unwrap_or_default();
                 let enforced = settings.enforce_schema.then(|| Schemas::new(&settings.versions()));
                 Ok(Arc::new(Rules { archived: settings.archived, enforced }))

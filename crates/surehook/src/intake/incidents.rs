@@ -23,7 +23,7 @@ impl Incidents {
         let incidents = take(&mut *waiting());
         if !incidents.is_empty()
             && let Err(error) =
-                store.write(|tx| async move { tx.note_incidents(incidents).await }).await
+                store.write(|tx| async move { tx.incidents().note(incidents).await }).await
         {
             tracing::warn!(%error, "some refused or repeated requests were not counted");
         }

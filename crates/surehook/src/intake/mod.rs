@@ -19,7 +19,9 @@ use std::sync::Arc;
 use event_types::EventTypeRules;
 use incidents::Incidents;
 use surehook_core::source::{Arrival, Refusal, SourceSecrets, Verifier};
-use surehook_store::{Error, Incident, Publish, Receipt, Ref, Relayed, Result, Store, Tx, Verdict};
+use surehook_store::{
+    Error, Incident, Publish, ReadTx, Receipt, Ref, Relayed, Result, Store, Verdict,
+};
 use surehook_types::id::{AppId, MessageId};
 use surehook_types::message::Event;
 
@@ -90,8 +92,8 @@ impl Intake {
 
     /// A source's rules, as they were at most a second ago.
     pub async fn source(&self, id: AppId) -> Result<Option<Arc<SourceRules>>> {
-        let read = move |tx: Tx| async move {
-            let Some(record) = tx.find_source(&Ref::Id(id)).await? else { return Ok(None) };
+        let read = move |tx: ReadTx| async move {
+            let Some(record) = tx.sources().find(&Ref::Id(id)).await? else { return Ok(None) };
             let verifier = record.source.verifier(tx.now());
             let verifier = verifier.map_err(|invalid| Error::Internal(invalid.to_string()))?;
             Ok(Some(Arc::new(SourceRules { secrets: record.source.secrets, verifier })))

@@ -6,7 +6,7 @@ use prometheus::proto::MetricFamily;
 use prometheus::{Registry, register_gauge_vec_with_registry, register_gauge_with_registry};
 use serde_json::json;
 use surehook_core::report::overview::Overview;
-use surehook_store::{Stuck, Tx};
+use surehook_store::{ReadTx, Stuck};
 use surehook_types::time::Timestamp;
 
 pub(super) struct Reading {
@@ -17,11 +17,16 @@ pub(super) struct Reading {
 }
 
 impl Reading {
-    pub async fn take(tx: Tx, sends_email: bool) -> surehook_store::Result<Self> {
+    pub async fn take(tx: ReadTx, sends_email: bool) -> surehook_store::Result<Self> {
         let skew_micros = Timestamp::from(SystemTime::now()).micros() - tx.now().micros();
-        let survey = tx.survey().await?;
+        let survey = tx.overview().of_all_endpoints().await?;
         let oldest_age = survey.oldest_pending_at().map_or(Duration::ZERO, |at| tx.now() - at);
-        Ok(Self { survey, stuck: tx.stuck().await?.on_node(sends_email), oldest_age, skew_micros })
+        Ok(Self {
+            survey,
+            stuck: tx.overview().stuck_work().await?.on_node(sends_email),
+            oldest_age,
+            skew_micros,
+        })
     }
 }
 

@@ -78,11 +78,11 @@ pub async fn fill(world: &World, rows: usize) -> Cast {
     let source = json!({"name": "S", "type": "github",
                         "ordering": {"mode": "strict", "key": "/key", "sequence": "/n"}});
     let source = serde_json::from_value(source).unwrap();
-    let source = run!(world.store.write, |tx| tx.create_source(source, Some("secret".into())));
+    let source = run!(world.store.write, |tx| tx.sources().create(source, Some("secret".into())));
     let quiet = serde_json::from_value(json!({"name": "Quiet"})).unwrap();
-    let quiet = run!(world.store.write, |tx| tx.create_application(quiet)).unwrap().id;
+    let quiet = run!(world.store.write, |tx| tx.applications().create(quiet)).unwrap().id;
     let queued = serde_json::from_value(json!({"name": "Queued"})).unwrap();
-    let queued = run!(world.store.write, |tx| tx.create_application(queued)).unwrap().id;
+    let queued = run!(world.store.write, |tx| tx.applications().create(queued)).unwrap().id;
     // With these, a fan-out takes more than one step.
     for _ in 0..9 {
         create_endpoint(&world.store, queued, json!({})).await;

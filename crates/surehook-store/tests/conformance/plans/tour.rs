@@ -108,7 +108,7 @@ impl Tour<'_> {
         for messages in message_filters(cast.began) {
             for (stop, app) in [("list messages", app), ("list no messages", cast.quiet.app_id)] {
                 log.stop(stop);
-                call!(store.read, [messages], |tx| tx.list_messages(
+                call!(store.read, [messages], |tx| tx.messages().list(
                     app,
                     &messages,
                     true,
@@ -118,7 +118,7 @@ impl Tour<'_> {
             log.stop("search");
             let search =
                 Search { app: Some(app), messages: messages.clone(), ..Default::default() };
-            call!(store.read, [], |tx| tx.search_messages(&search, newest()));
+            call!(store.read, [], |tx| tx.messages().search(&search, newest()));
         }
         let [all, rare, ..] = message_filters(cast.began);
         let [.., recent] = message_filters(cast.began);
@@ -132,7 +132,7 @@ impl Tour<'_> {
                     "list no history"
                 });
                 let filter = DeliveryFilter { status, messages: messages.clone() };
-                call!(store.read, [], |tx| tx.list_endpoint_deliveries(
+                call!(store.read, [], |tx| tx.deliveries().list_for_endpoint(
                     endpoint,
                     &filter,
                     false,
@@ -144,7 +144,7 @@ impl Tour<'_> {
                     messages: messages.clone(),
                     ..Default::default()
                 };
-                call!(store.read, [], |tx| tx.list_attempts(app, &filter, false, newest()));
+                call!(store.read, [], |tx| tx.attempts().list(app, &filter, false, newest()));
             }
         }
         for app in [Some(app), Some(cast.quiet.app_id)].into_iter().chain(everywhere) {
@@ -154,9 +154,9 @@ impl Tour<'_> {
             let by_name =
                 ["0", "id7", "absent"].map(|it| Search { name: it.parse().ok(), ..any.clone() });
             for search in by_status.chain(by_name) {
-                call!(store.read, [], |tx| tx.search_messages(&search, newest()));
+                call!(store.read, [], |tx| tx.messages().search(&search, newest()));
             }
-            call!(store.read, [], |tx| tx.feed(app, None, 10));
+            call!(store.read, [], |tx| tx.attempts().feed(app, None, 10));
         }
 
         log.stop("read one message");
@@ -166,20 +166,20 @@ impl Tour<'_> {
             status_class: Some(500),
             ..Default::default()
         };
-        let page = call!(store.read, [], |tx| tx.list_attempts(app, &filter, false, newest()));
+        let page = call!(store.read, [], |tx| tx.attempts().list(app, &filter, false, newest()));
         let attempt = page.items[0].1.attempt.id;
-        call!(store.read, [], |tx| tx.attempt(app, message, attempt));
-        call!(store.read, [], |tx| tx.list_message_deliveries(app, message, first(9)));
-        call!(store.read, [], |tx| tx.sees_message(app, message));
-        call!(store.read, [], |tx| tx.trace(app, message, 9));
+        call!(store.read, [], |tx| tx.attempts().get(app, message, attempt));
+        call!(store.read, [], |tx| tx.deliveries().list_for_message(app, message, first(9)));
+        call!(store.read, [], |tx| tx.messages().is_visible(app, message));
+        call!(store.read, [], |tx| tx.messages().explain(app, message, 9));
         for name in [message.to_string(), "id7".into()] {
             let name = name.parse().unwrap();
-            call!(store.read, [], |tx| tx.message_id(app, &name));
+            call!(store.read, [], |tx| tx.messages().resolve(app, &name));
         }
 
         log.stop("read the catalogue");
-        call!(store.read, [], |tx| tx.list_endpoints(app, newest()));
-        call!(store.read, [], |tx| tx.list_event_types(false, first(10)));
+        call!(store.read, [], |tx| tx.endpoints().list(app, newest()));
+        call!(store.read, [], |tx| tx.event_types().list(false, first(10)));
         for (stop, filter) in [
             ("list tasks", TaskFilter::default()),
             (
@@ -205,24 +205,24 @@ impl Tour<'_> {
             ),
         ] {
             log.stop(stop);
-            call!(store.read, [], |tx| tx.list_tasks(&filter, newest()));
+            call!(store.read, [], |tx| tx.tasks().list(&filter, newest()));
         }
     }
 
     async fn survey(&self) {
         let Self { store, cast, log, .. } = *self;
         log.stop("survey");
-        call!(store.read, [], |tx| tx.survey());
-        call!(store.read, [], |tx| tx.stuck());
-        call!(store.read, [], |tx| tx.nodes());
-        call!(store.read, [], |tx| tx.engine());
-        call!(store.read, [], |tx| tx.activity(None, Period::Week));
+        call!(store.read, [], |tx| tx.overview().of_all_endpoints());
+        call!(store.read, [], |tx| tx.overview().stuck_work());
+        call!(store.read, [], |tx| tx.nodes().list());
+        call!(store.read, [], |tx| tx.database().engine());
+        call!(store.read, [], |tx| tx.activity().series(None, Period::Week));
         let (began, second) = (cast.began, Duration::from_secs(1));
         for id in [cast.failed.id, cast.pending.id] {
-            call!(store.read, [], |tx| tx.ailing(id));
-            call!(store.read, [], |tx| tx.list_blocked_keys(id, first(10)));
+            call!(store.read, [], |tx| tx.overview().of_endpoint(id));
+            call!(store.read, [], |tx| tx.order().list_blocked_keys(id, first(10)));
             for until in [began + second * 2, began + MINUTE * 59, Timestamp::MAX] {
-                call!(store.read, [], |tx| tx.statistics(id, began + second, until));
+                call!(store.read, [], |tx| tx.counts().of_endpoint(id, began + second, until));
             }
         }
     }
@@ -233,53 +233,53 @@ impl Tour<'_> {
         log.stop("applications");
         let filter = ApplicationFilter { with_endpoints: true, with_enabled_endpoints: true };
         for filter in [filter, ApplicationFilter::default()] {
-            call!(store.read, [], |tx| tx.list_applications(filter, newest()));
+            call!(store.read, [], |tx| tx.applications().list(filter, newest()));
         }
         let uid = Ref::Uid("test".parse().unwrap());
-        call!(store.read, [], |tx| tx.application(&uid));
+        call!(store.read, [], |tx| tx.applications().get(&uid));
         let uid = Ref::Uid("uid".parse().unwrap());
-        call!(store.read, [], |tx| tx.find_endpoint(app, &uid));
-        call!(store.write, [], |tx| tx.update_application(app, |before| {
+        call!(store.read, [], |tx| tx.endpoints().find(app, &uid));
+        call!(store.write, [], |tx| tx.applications().update(app, |before| {
             let mut settings = before.clone();
             settings.throttle_rate = 100.try_into().ok();
             Ok(settings)
         }));
 
         log.stop("limits of tenants");
-        call!(store.write, [], |tx| tx.has_more_endpoints_than(app, 100));
-        call!(store.write, [], |tx| tx.has_more_tasks_than(app, 5));
-        call!(store.write, [], |tx| tx.has_more_deletions_than(app, 5));
+        call!(store.write, [], |tx| tx.quotas().has_more_endpoints_than(app, 100));
+        call!(store.write, [], |tx| tx.quotas().has_more_tasks_than(app, 5));
+        call!(store.write, [], |tx| tx.quotas().has_more_deletions_than(app, 5));
 
         log.stop("event types");
         let (name, settings) = (event().event_type, serde_json::from_str("{}").unwrap());
-        call!(store.write, [name], |tx| tx.save_event_type(&name, &settings, false));
-        call!(store.read, [name], |tx| tx.find_event_type(&name));
-        call!(store.write, [name], |tx| tx.lock_event_type(&name));
-        call!(store.write, [], |tx| tx.delete_event_type(&name));
-        call!(store.read, [], |tx| tx.flagged_event_types());
+        call!(store.write, [name], |tx| tx.event_types().save(&name, &settings, false));
+        call!(store.read, [name], |tx| tx.event_types().find(&name));
+        call!(store.write, [name], |tx| tx.event_types().lock(&name));
+        call!(store.write, [], |tx| tx.event_types().delete(&name));
+        call!(store.read, [], |tx| tx.event_types().flagged());
 
         log.stop("tokens");
         call!(store.write, [], |tx| async {
             let name = "token".parse().unwrap();
             let token = Token { id: tx.new_id(), name, scope: Scope::Admin, expires_at: None };
-            tx.create_token(&token, hash_token("token")).await?;
-            tx.find_token(hash_token("token")).await?;
-            tx.token(token.id).await?;
-            tx.update_token(&token).await?;
-            tx.revoke_token(token.id).await?;
-            tx.expire_portal_tokens(app, &["7".parse().unwrap()], Timestamp::MAX).await?;
-            tx.expire_portal_tokens(app, &[], Timestamp::MAX).await
+            tx.tokens().create(&token, hash_token("token")).await?;
+            tx.tokens().find(hash_token("token")).await?;
+            tx.tokens().get(token.id).await?;
+            tx.tokens().update(&token).await?;
+            tx.tokens().revoke(token.id).await?;
+            tx.tokens().expire_portal(app, &["7".parse().unwrap()], Timestamp::MAX).await?;
+            tx.tokens().expire_portal(app, &[], Timestamp::MAX).await
         });
-        call!(store.read, [], |tx| tx.list_tokens(first(10)));
+        call!(store.read, [], |tx| tx.tokens().list(first(10)));
 
         log.stop("mailboxes");
-        call!(store.read, [], |tx| tx.database_id());
-        call!(store.read, [], |tx| tx.database_place());
-        call!(store.read, [], |tx| tx.has_node_without_origins());
+        call!(store.read, [], |tx| tx.database().id());
+        call!(store.read, [], |tx| tx.database().location_hash());
+        call!(store.read, [], |tx| tx.nodes().any_without_origins());
         let numbers = BTreeMap::from([((app, "passed".parse().unwrap()), 7)]);
-        call!(store.write, [], |tx| tx.pass_numbers(&numbers));
-        call!(store.write, [], |tx| tx.raise_mailbox_mark("shop"));
-        call!(store.read, [], |tx| tx.mailbox_mark("shop"));
+        call!(store.write, [], |tx| tx.key_numbers().skip_past(&numbers));
+        call!(store.write, [], |tx| tx.mailboxes().raise_mark("shop"));
+        call!(store.read, [], |tx| tx.mailboxes().mark("shop"));
     }
 
     async fn accept(&self) {
@@ -313,7 +313,7 @@ impl Tour<'_> {
         world.publish([with_id("row", event())]).await;
         let search =
             Search { app: Some(world.app), name: "row".parse().ok(), ..Default::default() };
-        call!(store.read, [], |tx| tx.search_messages(&search, newest()));
+        call!(store.read, [], |tx| tx.messages().search(&search, newest()));
     }
 
     async fn fan_out(&self) {
@@ -322,9 +322,9 @@ impl Tour<'_> {
         log.stop("fan out in steps");
         let request = Publish { app: Ref::Id(app), ..world.request([keyed("k")]) };
         let message = accepted(&verdicts(store.publish(request).await)[0]).0;
-        call!(store.write, [], |tx| tx.update_endpoint(app, id, |_| Ok(())));
-        call!(store.read, [], |tx| tx.ailing(id));
-        call!(store.write, [], |tx| tx.cancel(id, message));
+        call!(store.write, [], |tx| tx.endpoints().update(app, id, |_| Ok(())));
+        call!(store.read, [], |tx| tx.overview().of_endpoint(id));
+        call!(store.write, [], |tx| tx.deliveries().cancel(id, message));
         for _ in 0..2 {
             assert!(store.run_fan_out_step().await.unwrap());
         }
@@ -371,9 +371,9 @@ impl Tour<'_> {
         store.record(entries[4..].into(), true).await.unwrap();
         store.save_activity().await.unwrap();
         let (app, parked) = (world.app, cast.message(4));
-        call!(store.read, [], |tx| tx.trace(app, parked, 9));
+        call!(store.read, [], |tx| tx.messages().explain(app, parked, 9));
         let (id, head) = (lane.endpoint.id, cast.message(2));
-        call!(store.write, [], |tx| tx.cancel(id, head));
+        call!(store.write, [], |tx| tx.deliveries().cancel(id, head));
 
         log.stop("emails");
         for wait in [Some(Duration::ZERO), None] {
@@ -387,10 +387,10 @@ impl Tour<'_> {
         world.publish([Event { deliver_at: Some(soon), ..keyed("0") }]).await;
         let mut look = lane.look_for(Wanted::Due, 12);
         look.now = soon + MINUTE;
-        store.look(vec![look]).await.unwrap();
+        store.fetch_due(vec![look]).await.unwrap();
 
         log.stop("give lanes back");
-        lane.endpoint = call!(store.read, [], |tx| tx.endpoint(app, &Ref::Id(id)));
+        lane.endpoint = call!(store.read, [], |tx| tx.endpoints().get(app, &Ref::Id(id)));
         let mut release = lane.idle_release();
         release.idle.as_mut().unwrap().deadline = Some(DAY);
         store.release(vec![release]).await.unwrap();
@@ -403,15 +403,15 @@ impl Tour<'_> {
         let (app, [one, two, three]) = (world.app, [101, 102, 103].map(|n| cast.message(n)));
         log.stop("intervene");
         for endpoint in [&cast.delivered, &cast.failed, &cast.pending].map(Clone::clone) {
-            call!(store.write, [], |tx| tx.resend(&endpoint, one));
+            call!(store.write, [], |tx| tx.deliveries().resend(&endpoint, one));
         }
         let (failed, pending) = (cast.failed.id, cast.pending.clone());
-        call!(store.write, [], |tx| tx.skip(failed, two));
-        call!(store.write, [pending], |tx| tx.cancel(pending.id, two));
-        call!(store.write, [], |tx| tx.send_example(&pending, event()));
+        call!(store.write, [], |tx| tx.deliveries().skip(failed, two));
+        call!(store.write, [pending], |tx| tx.deliveries().cancel(pending.id, two));
+        call!(store.write, [], |tx| tx.deliveries().send_example(&pending, event()));
         let attempt = world.attempts(three).await[0].attempt.id;
-        call!(store.write, [], |tx| tx.erase_response(app, three, attempt));
-        call!(store.write, [], |tx| tx.expunge(app, &[three]));
+        call!(store.write, [], |tx| tx.attempts().erase_response(app, three, attempt));
+        call!(store.write, [], |tx| tx.erasure().expunge(app, &[three]));
     }
 
     async fn receive(&self) {
@@ -419,10 +419,10 @@ impl Tour<'_> {
         let source = cast.source;
         log.stop("receive");
         let settings = serde_json::from_value(json!({"name": "New", "type": "generic-webhook"}));
-        call!(store.write, [], |tx| tx.create_source(settings.unwrap(), None));
-        call!(store.read, [], |tx| tx.find_source(&Ref::Uid("absent".parse().unwrap())));
+        call!(store.write, [], |tx| tx.sources().create(settings.unwrap(), None));
+        call!(store.read, [], |tx| tx.sources().find(&Ref::Uid("absent".parse().unwrap())));
         create_endpoint(store, source, json!({})).await;
-        let record = call!(store.read, [], |tx| tx.source(&Ref::Id(source)));
+        let record = call!(store.read, [], |tx| tx.sources().get(&Ref::Id(source)));
         let verifier = record.source.verifier(world.now()).unwrap();
         let receive = async |url: &str, body: &'static str| {
             let request = Inbound { url, headers: &Default::default(), body: &body.into() };
@@ -437,37 +437,39 @@ impl Tour<'_> {
         continued.set_key_origin(EventOrigin::of_source("/shop"));
         store.receive(source, vec![continued]).await.unwrap();
         let refusal = Incident::Refused(Refusal::new(RefusalReason::BadSignature, "wrong"));
-        call!(store.write, [], |tx| tx.note_incidents(BTreeMap::from([(source, vec![refusal])])));
+        call!(store.write, [], |tx| tx.incidents().note(BTreeMap::from([(source, vec![refusal])])));
 
         log.stop("read a source");
-        call!(store.read, [], |tx| tx.refusals(source));
-        call!(store.read, [], |tx| tx.list_withheld(source, false, newest()));
-        call!(store.read, [], |tx| tx.list_gaps(source, None, first(10)));
-        call!(store.read, [], |tx| tx.list_sources(PageRequest { descending: true, ..first(1) }));
-        call!(store.read, [], |tx| tx.queue_sources());
-        let gap = call!(store.read, [], |tx| tx.find_gap(source, "gap".parse().unwrap(), None));
-        let copy = call!(store.read, [], |tx| tx.list_duplicates(source, newest())).items[0].id;
+        call!(store.read, [], |tx| tx.incidents().refusals(source));
+        call!(store.read, [], |tx| tx.withheld().list(source, false, newest()));
+        call!(store.read, [], |tx| tx.gaps().list(source, None, first(10)));
+        call!(store.read, [], |tx| tx.sources().list(PageRequest { descending: true, ..first(1) }));
+        call!(store.read, [], |tx| tx.sources().reading_queues());
+        let gap = call!(store.read, [], |tx| tx.gaps().find(source, "gap".parse().unwrap(), None));
+        let copy = call!(store.read, [], |tx| tx.incidents().list_duplicates(source, newest()))
+            .items[0]
+            .id;
 
         log.stop("decide on a source's events");
-        call!(store.write, [], |tx| tx.release_duplicate(source, copy));
-        call!(store.write, [], |tx| tx.dismiss_withheld(source, doubtful));
+        call!(store.write, [], |tx| tx.incidents().release_duplicate(source, copy));
+        call!(store.write, [], |tx| tx.withheld().dismiss(source, doubtful));
         let endpoint =
-            call!(store.read, [], |tx| tx.list_endpoints(source, first(1))).items.remove(0);
-        call!(store.write, [], |tx| tx.resend(&endpoint, doubtful));
-        call!(store.write, [], |tx| tx.skip_gap(source, gap, None, None));
+            call!(store.read, [], |tx| tx.endpoints().list(source, first(1))).items.remove(0);
+        call!(store.write, [], |tx| tx.deliveries().resend(&endpoint, doubtful));
+        call!(store.write, [], |tx| tx.gaps().skip(source, gap, None, None));
         store.review_keys().await.unwrap();
         let copied = cast.original(5_000);
-        call!(store.write, [], |tx| tx.expunge(source, &[original, copied]));
+        call!(store.write, [], |tx| tx.erasure().expunge(source, &[original, copied]));
 
         log.stop("erase an inbound message with many deliveries");
         let wide = accepted(&receive("https://a/", r#"{"key": "wide", "n": 1}"#).await).0;
         receive("https://a/?copy", r#"{"key": "wide", "n": 1}"#).await;
         fill::widen(world, source, wide, 3).await;
-        call!(store.write, [], |tx| tx.expunge(source, &[wide]));
+        call!(store.write, [], |tx| tx.erasure().expunge(source, &[wide]));
         self.take_steps(3).await;
 
         log.stop("renumber a source");
-        call!(store.write, [], |tx| tx.update_source(source, |source| {
+        call!(store.write, [], |tx| tx.sources().update(source, |source| {
             let ordering = source.settings.ordering.as_mut().unwrap();
             (ordering.mode, ordering.sequence) =
                 (Mode::Latest, serde_json::from_value(json!("/m")).unwrap());
@@ -505,18 +507,23 @@ impl Tour<'_> {
         ] {
             log.stop(stop);
             let endpoint = endpoint.map(|it| it.id);
-            call!(store.write, [], |tx| tx.start_task(app, endpoint, work));
+            call!(store.write, [], |tx| tx.tasks().start(app, endpoint, work));
             self.take_steps(2).await;
         }
 
         log.stop("catch up");
         let id = cast.pending.id;
         for disabled in [true, false] {
-            call!(store.write, [], |tx| tx.update_endpoint_replaying(app, id, Some(true), |it| {
-                it.settings.disabled = disabled;
-                it.disabled_at = disabled.then(|| tx.now());
-                Ok(())
-            }));
+            call!(store.write, [], |tx| tx.endpoints().update_replaying(
+                app,
+                id,
+                Some(true),
+                |it| {
+                    it.settings.disabled = disabled;
+                    it.disabled_at = disabled.then(|| tx.now());
+                    Ok(())
+                }
+            ));
         }
         self.take_steps(3).await;
 
@@ -524,7 +531,7 @@ impl Tour<'_> {
         fill::add_old_wide_message(world, cast).await;
         let history = world.now() - (cast.began - fill::EARLIER / 2);
         world.sql("UPDATE messages SET erase_at = 0 WHERE sequence < 600").await;
-        store.enforce(Retention { history, dedupe: history }).await.unwrap();
+        store.enforce_retention(Retention { history, dedupe: history }).await.unwrap();
     }
 
     /// One delivery of a message that has very many.
@@ -544,17 +551,17 @@ impl Tour<'_> {
             endpoint: Some(endpoint),
             ..Default::default()
         };
-        call!(store.read, [], |tx| tx.list_attempts(app, &filter, false, newest()));
+        call!(store.read, [], |tx| tx.attempts().list(app, &filter, false, newest()));
         let work = Work::BulkReplay {
             messages: Default::default(),
             status: None,
             status_class: Some(500),
         };
-        call!(store.write, [], |tx| tx.start_task(app, Some(endpoint), work));
+        call!(store.write, [], |tx| tx.tasks().start(app, Some(endpoint), work));
         self.take_steps(1).await;
 
         log.stop("erase a message with many deliveries");
-        call!(store.write, [], |tx| tx.expunge(app, &[message]));
+        call!(store.write, [], |tx| tx.erasure().expunge(app, &[message]));
         let work = async {
             while world.count("chores WHERE work LIKE '%erase%'").await > 0 {
                 store.run_task_step().await.unwrap();
@@ -568,7 +575,7 @@ impl Tour<'_> {
         let (app, source) = (world.app, cast.source);
         log.stop("change the ordering");
         for id in [cast.failed.id, cast.pending.id] {
-            call!(store.write, [], |tx| tx.update_endpoint(app, id, |endpoint| {
+            call!(store.write, [], |tx| tx.endpoints().update(app, id, |endpoint| {
                 endpoint.settings.ordering = Ordering::None;
                 Ok(())
             }));
@@ -577,18 +584,18 @@ impl Tour<'_> {
 
         log.stop("delete an endpoint");
         let id = cast.pending.id;
-        call!(store.write, [], |tx| tx.delete_endpoint(app, id));
+        call!(store.write, [], |tx| tx.endpoints().delete(app, id));
         self.take_steps(2).await;
         log.stop("delete an application");
-        call!(store.write, [], |tx| tx.delete_application(app));
+        call!(store.write, [], |tx| tx.applications().delete(app));
         self.take_steps(10).await;
         log.stop("delete a source");
-        call!(store.write, [], |tx| tx.delete_source(source));
+        call!(store.write, [], |tx| tx.sources().delete(source));
         self.take_steps(4).await;
         log.stop("delete a new application");
         let settings = serde_json::from_value(json!({"name": "New"})).unwrap();
-        let new = call!(store.write, [], |tx| tx.create_application(settings)).id;
-        call!(store.write, [], |tx| tx.delete_application(new));
+        let new = call!(store.write, [], |tx| tx.applications().create(settings)).id;
+        call!(store.write, [], |tx| tx.applications().delete(new));
         self.take_steps(4).await;
     }
 }
@@ -602,5 +609,5 @@ async fn rotate_key(world: &World, log: &Log) {
     let store = Store::open(&location, keyring, hints).await.unwrap();
     watch(&store, log);
     store.join().await.unwrap();
-    while !call!(store.write, [], |tx| tx.rotate_master_key()).done {}
+    while !call!(store.write, [], |tx| tx.vault().rotate_master_key()).done {}
 }

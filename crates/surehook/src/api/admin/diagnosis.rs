@@ -4,7 +4,7 @@ use std::time::{Instant, SystemTime};
 
 use axum::Json;
 use serde::Serialize;
-use surehook_store::{Engine, Error, Node, NodeState, Stuck, Tx};
+use surehook_store::{Engine, Error, Node, NodeState, ReadTx, Stuck};
 use surehook_types::id::{Id, NodeId};
 use surehook_types::time::Timestamp;
 use utoipa::ToSchema;
@@ -78,14 +78,14 @@ impl From<Node> for NodeOut {
 #[utoipa::path(get, path = "/diagnosis", tag = "Insight", responses((status = OK, body = DiagnosisOut)))]
 async fn get_diagnosis(api: State) -> Result<Json<DiagnosisOut>> {
     let sends_email = api.sends_email;
-    let read = move |tx: Tx| async move {
+    let read = move |tx: ReadTx| async move {
         let asked = Instant::now();
-        let (engine, round_trip) = (tx.engine().await?, asked.elapsed());
+        let (engine, round_trip) = (tx.database().engine().await?, asked.elapsed());
         Ok::<_, Error>((
             engine,
             round_trip,
-            tx.stuck().await?.on_node(sends_email),
-            tx.nodes().await?,
+            tx.overview().stuck_work().await?.on_node(sends_email),
+            tx.nodes().list().await?,
         ))
     };
     let (Engine { version, durable }, round_trip, stuck, nodes) = api.store.read(read).await?;

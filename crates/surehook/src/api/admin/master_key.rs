@@ -24,7 +24,7 @@ pub struct RotationOut {
 #[utoipa::path(post, path = "/master-key/rotate", tag = "Service",
     responses((status = OK, body = RotationOut)))]
 async fn rotate_master_key(api: State) -> Result<Json<RotationOut>> {
-    let step = api.store.write(|tx| async move { tx.rotate_master_key().await });
+    let step = api.store.write(|tx| async move { tx.vault().rotate_master_key().await });
     let RotationStep { resealed, done } = step.await?;
     Ok(Json(RotationOut { resealed, done }))
 }

@@ -6,7 +6,7 @@ use axum::Json;
 use serde::{Deserialize, Serialize};
 use surehook_core::dispatch::lane::{Health, HealthState};
 use surehook_core::report::activity::{AttemptCounts, Period};
-use surehook_store::{Ailing, Tx};
+use surehook_store::{EndpointOverview, ReadTx};
 use surehook_types::time::Timestamp;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
@@ -50,10 +50,12 @@ pub struct AttentionOut {
 /// Get the backlog, and the endpoints that need attention.
 #[utoipa::path(get, path = "/overview", tag = "Insight", responses((status = OK, body = OverviewOut)))]
 async fn get_overview(api: State) -> Result<Json<OverviewOut>> {
-    let read = |tx: Tx| async move {
-        let (survey, mut attention) = (tx.survey().await?, Vec::new());
+    let read = |tx: ReadTx| async move {
+        let (survey, mut attention) = (tx.overview().of_all_endpoints().await?, Vec::new());
         for id in survey.attention().take(MAX_ATTENTION) {
-            if let Some(Ailing { owner, endpoint, health }) = tx.ailing(id).await? {
+            if let Some(EndpointOverview { owner, endpoint, health }) =
+                tx.overview().of_endpoint(id).await?
+            {
                 attention.push(AttentionOut {
                     owner: owner.into(),
                     endpoint: EndpointName::new(endpoint, tx.viewer()),
@@ -143,7 +145,7 @@ async fn get_activity(
     api: State,
     Query(PeriodQuery { period }): Query<PeriodQuery>,
 ) -> Result<Json<ActivityOut>> {
-    let series = api.store.read(move |tx| async move { tx.activity(None, period).await });
+    let series = api.store.read(move |tx| async move { tx.activity().series(None, period).await });
     Ok(Json(ActivityOut::new(period, series.await?)))
 }
 
@@ -155,7 +157,8 @@ async fn get_endpoint_activity(
     at: At,
     Query(PeriodQuery { period }): Query<PeriodQuery>,
 ) -> Result<Json<ActivityOut>> {
-    let read =
-        move |tx: Tx| async move { tx.activity(Some(at.endpoint(&tx).await?.id), period).await };
+    let read = move |tx: ReadTx| async move {
+        tx.activity().series(Some(at.endpoint(&tx).await?.id), period).await
+    };
     Ok(Json(ActivityOut::new(period, api.store.read(read).await?)))
 }

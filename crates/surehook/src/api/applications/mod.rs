@@ -6,7 +6,7 @@ use axum::Json;
 use serde::{Deserialize, Serialize};
 use surehook_core::dispatch::lane::SWEEP;
 use surehook_core::model::application::{Application, ApplicationSettings};
-use surehook_store::{ApplicationFilter, Ref, Tx};
+use surehook_store::{ApplicationFilter, Ref, WriteTx};
 use surehook_types::id::{AppId, Id};
 use surehook_types::time::Timestamp;
 use utoipa::{IntoParams, ToSchema};
@@ -73,7 +73,8 @@ async fn list_applications(
         with_enabled_endpoints: query.exclude_apps_with_disabled_endpoints.0,
     };
     let request = page.request(Order::Ascending)?;
-    let page = api.store.read(move |tx| async move { tx.list_applications(filter, request).await });
+    let page =
+        api.store.read(move |tx| async move { tx.applications().list(filter, request).await });
     Ok(Json(List::of(page.await?, ApplicationOut::from)))
 }
 
@@ -98,8 +99,8 @@ async fn create_application(
 ) -> Result<Answer> {
     once.write(&api.store, move |tx| async move {
         let (application, created) = match query.get_if_exists {
-            Flag(true) => tx.ensure_application(body.create()?).await?,
-            Flag(false) => (tx.create_application(body.create()?).await?, true),
+            Flag(true) => tx.applications().ensure(body.create()?).await?,
+            Flag(false) => (tx.applications().create(body.create()?).await?, true),
         };
         Ok(Answer::saved(created, ApplicationOut::from(application)))
     })
@@ -111,7 +112,8 @@ async fn create_application(
     responses((status = OK, body = ApplicationOut)))]
 async fn get_application(api: State, at: At) -> Result<Json<ApplicationOut>> {
     let name = at.app_ref()?;
-    let application = api.store.read(|tx| async move { tx.application(&name).await }).await?;
+    let application =
+        api.store.read(|tx| async move { tx.applications().get(&name).await }).await?;
     let settings = api.viewer.application(application.settings);
     Ok(Json(Application { settings, ..application }.into()))
 }
@@ -121,18 +123,21 @@ async fn get_application(api: State, at: At) -> Result<Json<ApplicationOut>> {
     responses((status = OK, body = ApplicationOut), (status = CREATED, body = ApplicationOut)))]
 async fn put_application(api: State, at: At, Input(body): Input<Document>) -> Result<Answer> {
     let name: Ref<AppId> = at.new_name("app_id")?;
-    let put = |tx: Tx| async move {
+    let put = |tx: WriteTx| async move {
         let body = body.keeping_name(&name);
-        let (application, created) = match tx.find_application(&name).await? {
+        let (application, created) = match tx.applications().find(&name).await? {
             Some(application) => (application, false),
             None => {
                 let uid = uid_to_create(name, "application")?;
-                tx.ensure_application(body.clone().named_by_path("uid", &uid)?.create()?).await?
+                tx.applications().ensure(body.clone().named_by_path("uid", &uid)?.create()?).await?
             }
         };
         let edit = |present: &_| body.replace(present);
-        let application =
-            if created { application } else { tx.update_application(application.id, edit).await? };
+        let application = if created {
+            application
+        } else {
+            tx.applications().update(application.id, edit).await?
+        };
         Ok(Answer::saved(created, ApplicationOut::from(application)))
     };
     api.store.write(put).await
@@ -147,7 +152,7 @@ async fn patch_application(
     Input(body): Input<Document>,
 ) -> Result<Json<ApplicationOut>> {
     let patched = api.store.write(|tx| async move {
-        tx.update_application(at.app(&tx).await?, |present| body.patch(present)).await
+        tx.applications().update(at.app(&tx).await?, |present| body.patch(present)).await
     });
     Ok(Json(patched.await?.into()))
 }
@@ -155,9 +160,9 @@ async fn patch_application(
 /// Delete an application, with its endpoints and its history.
 #[utoipa::path(delete, path = "/app/{app_id}", tag = "Applications", responses((status = NO_CONTENT)))]
 async fn delete_application(api: State, at: At) -> Result<Answer> {
-    let delete = |tx: Tx| async move {
+    let delete = |tx: WriteTx| async move {
         let app = at.app(&tx).await?;
-        tx.delete_application(app).await.map(|()| app)
+        tx.applications().delete(app).await.map(|()| app)
     };
     until_stopped(&api, api.store.write(delete).await?).await;
     Ok(Answer::DONE)

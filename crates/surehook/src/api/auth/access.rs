@@ -9,7 +9,7 @@ use surehook_core::access::token::Capability::{self, *};
 use surehook_core::access::token::{Portal, Scope};
 use surehook_core::access::visibility::Viewer;
 use surehook_core::model::endpoint::Destination;
-use surehook_store::Tx;
+use surehook_store::ReadTx;
 use surehook_types::id::AppId;
 
 use crate::api::http::path::At;
@@ -131,16 +131,16 @@ impl Api {
     }
 
     async fn viewer(&self, portal: &Portal) -> Result<Viewer> {
-        let read = |tx: Tx| async move { Ok(tx.flagged_event_types().await?.into()) };
+        let read = |tx: ReadTx| async move { Ok(tx.event_types().flagged().await?.into()) };
         let flagged = self.flagged_types.get(&(), || self.store.read(read)).await?;
         Ok(Viewer::customer(portal.clone(), &flagged))
     }
 }
 
 /// The answer does not tell another's application from one that does not exist.
-async fn check_application(tx: &Tx, at: &At, own: AppId) -> Result<()> {
+async fn check_application(tx: &ReadTx, at: &At, own: AppId) -> Result<()> {
     if let Ok(name) = at.app_ref()
-        && tx.find_application(&name).await?.is_some_and(|named| named.id == own)
+        && tx.applications().find(&name).await?.is_some_and(|named| named.id == own)
     {
         return Ok(());
     }

@@ -118,7 +118,8 @@ impl Api {
 
     async fn holder(&self, hash: TokenHash) -> Result<Option<Caller>> {
         let load = || {
-            self.store.read(move |tx| async move { Ok(tx.find_token(hash).await?.map(Arc::new)) })
+            self.store
+                .read(move |tx| async move { Ok(tx.tokens().find(hash).await?.map(Arc::new)) })
         };
         let token = self.tokens.find(&hash, load).await?;
         let live = token.filter(|it| it.expires_at.is_none_or(|at| at > self.store.clock().now()));

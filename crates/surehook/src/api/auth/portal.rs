@@ -4,7 +4,7 @@ use http::StatusCode;
 use serde::{Deserialize, Serialize};
 use surehook_core::access::token::{Capability, Portal, Scope, Token};
 use surehook_core::model::application::ApplicationSettings;
-use surehook_store::{Error, Tx, hash_token};
+use surehook_store::{Error, WriteTx, hash_token};
 use surehook_types::Invalid;
 use surehook_types::name::Label;
 use surehook_types::time::Seconds;
@@ -72,10 +72,12 @@ async fn app_portal_access(
 
     let text = generate_token();
     let url = format!("{}/portal#key={text}", api.public_url);
-    let create = move |tx: Tx| async move {
-        let app = match (tx.find_application(&at.app_ref()?).await?, application) {
+    let create = move |tx: WriteTx| async move {
+        let app = match (tx.applications().find(&at.app_ref()?).await?, application) {
             (Some(app), _) => app,
-            (None, Some(settings)) => tx.ensure_application(at.first_settings(settings)?).await?.0,
+            (None, Some(settings)) => {
+                tx.applications().ensure(at.first_settings(settings)?).await?.0
+            }
             (None, None) => return Err(Error::NotFound("application").into()),
         };
         let token = Token {
@@ -89,7 +91,7 @@ async fn app_portal_access(
             }),
             expires_at: Some(tx.now() + expiry.duration()),
         };
-        tx.create_token(&token, hash_token(&text)).await?;
+        tx.tokens().create(&token, hash_token(&text)).await?;
         Ok(Answer::new(StatusCode::OK, PortalAccessOut { url, token: text }))
     };
     once.write(&api.store, create).await
@@ -127,8 +129,10 @@ async fn expire_portal_tokens(
     let (grace, sessions) = (body.expiry.unwrap_or_default(), body.session_ids.unwrap_or_default());
     Invalid::unless_within("expiry", grace.0, 0.0..=WEEK.0)?;
     Invalid::unless_at_most("sessionIds", sessions.len(), 1_000, "entries")?;
-    let expire = move |tx: Tx| async move {
-        tx.expire_portal_tokens(at.app(&tx).await?, &sessions, tx.now() + grace.duration()).await?;
+    let expire = move |tx: WriteTx| async move {
+        tx.tokens()
+            .expire_portal(at.app(&tx).await?, &sessions, tx.now() + grace.duration())
+            .await?;
         Ok(Answer::DONE)
     };
     once.write(&api.store, expire).await.inspect(|_| api.tokens.clear())

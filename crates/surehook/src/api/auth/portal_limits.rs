@@ -4,26 +4,26 @@
 
 use http::StatusCode;
 use surehook_core::model::endpoint::Endpoint;
-use surehook_store::Tx;
+use surehook_store::{ReadTx, WriteTx};
 use surehook_types::id::AppId;
 
 use crate::api::{Api, ApiError, Result};
 
 impl Api {
     /// Call this after creating an endpoint.
-    pub async fn limit_endpoints(&self, tx: &Tx, app: AppId) -> Result<()> {
+    pub async fn limit_endpoints(&self, tx: &ReadTx, app: AppId) -> Result<()> {
         if tx.viewer().is_operator() {
             return Ok(());
         }
         let (most, flag) = (self.portal_limits.max_endpoints, "--portal-max-endpoints");
-        if tx.has_more_endpoints_than(app, most).await? {
+        if tx.quotas().has_more_endpoints_than(app, most).await? {
             return Err(reached(
                 &format!("an application may have at most {most} endpoints"),
                 flag,
             ));
         }
         // A deletion is never refused, so this is what bounds the tasks that deletions start.
-        if tx.has_more_deletions_than(app, most).await? {
+        if tx.quotas().has_more_deletions_than(app, most).await? {
             let limit = format!("more than {most} deleted endpoints are still being removed");
             return Err(reached(&limit, flag));
         }
@@ -31,9 +31,9 @@ impl Api {
     }
 
     /// Call this after starting a task.
-    pub async fn limit_tasks(&self, tx: &Tx, app: AppId) -> Result<()> {
+    pub async fn limit_tasks(&self, tx: &WriteTx, app: AppId) -> Result<()> {
         let most = self.portal_limits.max_tasks;
-        if tx.viewer().is_operator() || !tx.has_more_tasks_than(app, most).await? {
+        if tx.viewer().is_operator() || !tx.quotas().has_more_tasks_than(app, most).await? {
             return Ok(());
         }
         let limit = format!("an application may have at most {most} unfinished tasks");
@@ -43,7 +43,7 @@ impl Api {
     /// Call this after a change that may have enabled an endpoint, and so started a replay.
     pub async fn limit_catch_up(
         &self,
-        tx: &Tx,
+        tx: &WriteTx,
         before: &Endpoint,
         after: &Endpoint,
         replay: Option<bool>,

@@ -9,7 +9,7 @@ use http::header::SET_COOKIE;
 use serde::Serialize;
 use surehook_core::access::portal_limits::PortalLimits;
 use surehook_core::access::token::{Capability, Scope, Token};
-use surehook_store::{Ref, Tx};
+use surehook_store::{ReadTx, Ref, WriteTx};
 use surehook_types::id::AppId;
 use surehook_types::name::{Label, Uid};
 use surehook_types::time::Timestamp;
@@ -50,11 +50,11 @@ pub struct NamedApplication {
     pub name: Label,
 }
 
-async fn describe(tx: &Tx, Token { name, scope, expires_at, .. }: Token) -> Result<WhoamiOut> {
+async fn describe(tx: &ReadTx, Token { name, scope, expires_at, .. }: Token) -> Result<WhoamiOut> {
     let mut application = None;
     if let Some(portal) = scope.portal() {
         let (id, settings) =
-            (portal.app_id, tx.application(&Ref::Id(portal.app_id)).await?.settings);
+            (portal.app_id, tx.applications().get(&Ref::Id(portal.app_id)).await?.settings);
         application = Some(NamedApplication { id, uid: settings.uid, name: settings.name });
     }
     Ok(WhoamiOut {
@@ -97,10 +97,10 @@ async fn sign_in(api: State, Caller { token, .. }: Caller) -> Result<impl IntoRe
     let cookie = generate_token();
     let (hash, parent) = (api.session_hash(&cookie), Some(token.id));
     let scope = Scope::Session { parent: parent.filter(|&id| id != api.root.token.id) };
-    let create = move |tx: Tx| async move {
+    let create = move |tx: WriteTx| async move {
         let expires_at = Timestamp::earliest(Some(tx.now() + LIFETIME), token.expires_at);
         let session = Token { id: tx.new_id(), name: token.name.clone(), scope, expires_at };
-        tx.create_token(&session, hash).await?;
+        tx.tokens().create(&session, hash).await?;
         describe(&tx, session).await
     };
     Ok((api.set_cookie(&cookie, LIFETIME), Json(api.store.write(create).await?)))

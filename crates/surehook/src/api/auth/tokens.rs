@@ -4,7 +4,7 @@ use axum::Json;
 use http::StatusCode;
 use serde::{Deserialize, Serialize};
 use surehook_core::access::token::{Scope, Token};
-use surehook_store::{Tx, hash_token};
+use surehook_store::{WriteTx, hash_token};
 use surehook_types::Invalid;
 use surehook_types::id::{Id, TokenId};
 use surehook_types::name::Label;
@@ -83,7 +83,7 @@ impl From<Token> for TokenOut {
 
 impl Api {
     pub async fn revoke(&self, id: TokenId) -> Result<Answer> {
-        self.store.write(move |tx| async move { tx.revoke_token(id).await }).await?;
+        self.store.write(move |tx| async move { tx.tokens().revoke(id).await }).await?;
         self.tokens.clear();
         Ok(Answer::DONE)
     }
@@ -94,7 +94,7 @@ impl Api {
     responses((status = OK, body = List<TokenOut>)))]
 async fn list_tokens(api: State, Query(page): Query<PageQuery>) -> Result<Json<List<TokenOut>>> {
     let request = page.request(Order::Ascending)?;
-    let page = api.store.read(|tx| async move { tx.list_tokens(request).await }).await?;
+    let page = api.store.read(|tx| async move { tx.tokens().list(request).await }).await?;
     Ok(Json(List::of(page, TokenOut::from)))
 }
 
@@ -115,7 +115,7 @@ async fn create_token(api: State, once: Once, Input(body): Input<TokenIn>) -> Re
         }
         let token = Token { id: tx.new_id(), name: body.name, scope, expires_at: body.expires_at };
         let text = generate_token();
-        tx.create_token(&token, hash_token(&text)).await?;
+        tx.tokens().create(&token, hash_token(&text)).await?;
         Ok(Answer::new(StatusCode::CREATED, TokenOut { token: Some(text), ..token.into() }))
     })
     .await
@@ -125,18 +125,19 @@ async fn create_token(api: State, once: Once, Input(body): Input<TokenIn>) -> Re
 #[utoipa::path(get, path = "/token/{token_id}", tag = "Tokens", responses((status = OK, body = TokenOut)))]
 async fn get_token(api: State, at: At) -> Result<Json<TokenOut>> {
     let id = at.name("token_id", "token")?;
-    Ok(Json(api.store.read(move |tx| async move { tx.token(id).await }).await?.into()))
+    Ok(Json(api.store.read(move |tx| async move { tx.tokens().get(id).await }).await?.into()))
 }
 
 /// Rename a token, or change when it expires.
 #[utoipa::path(patch, path = "/token/{token_id}", tag = "Tokens", request_body = TokenSettings,
     responses((status = OK, body = TokenOut)))]
 async fn patch_token(api: State, at: At, Input(body): Input<Document>) -> Result<Json<TokenOut>> {
-    let patch = |tx: Tx| async move {
-        let Token { id, name, scope, expires_at } = tx.token(at.name("token_id", "token")?).await?;
+    let patch = |tx: WriteTx| async move {
+        let Token { id, name, scope, expires_at } =
+            tx.tokens().get(at.name("token_id", "token")?).await?;
         let TokenSettings { name, expires_at } = body.patch(&TokenSettings { name, expires_at })?;
         let token = Token { id, name, scope, expires_at };
-        tx.update_token(&token).await?;
+        tx.tokens().update(&token).await?;
         Ok(Json(token.into()))
     };
     api.store.write(patch).await.inspect(|_| api.tokens.clear())

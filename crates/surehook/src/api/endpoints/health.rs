@@ -4,7 +4,7 @@ use axum::Json;
 use serde::{Deserialize, Serialize};
 use surehook_core::dispatch::lane::Health;
 use surehook_core::model::endpoint::Endpoint;
-use surehook_store::{Blocked, Statistics};
+use surehook_store::{BlockedKey, EndpointCounts};
 use surehook_types::id::MessageId;
 use surehook_types::name::Key;
 use surehook_types::time::Timestamp;
@@ -31,7 +31,11 @@ pub fn routes() -> Routes {
 #[utoipa::path(get, path = "/endpoint/{endpoint_id}/health", tag = "Endpoints",
     responses((status = OK, body = Health)))]
 async fn get_health(api: State, at: At) -> Result<Json<Health>> {
-    Ok(Json(api.store.read(|tx| async move { tx.health(&at.endpoint(&tx).await?).await }).await?))
+    Ok(Json(
+        api.store
+            .read(|tx| async move { tx.lanes().health(&at.endpoint(&tx).await?).await })
+            .await?,
+    ))
 }
 
 /// Stop sending to an endpoint. It goes on collecting deliveries.
@@ -65,7 +69,8 @@ async fn resume(
             endpoint.resume();
             Ok(())
         };
-        let after = tx.update_endpoint_replaying(before.app_id, before.id, replay, resume).await?;
+        let after =
+            tx.endpoints().update_replaying(before.app_id, before.id, replay, resume).await?;
         api.limit_catch_up(&tx, &before, &after, replay).await?;
         Ok(Answer::DONE)
     })
@@ -92,10 +97,10 @@ async fn list_blocked_keys(
     Query(page): Query<PageQuery>,
 ) -> Result<Json<List<BlockedKeyOut>>> {
     let request = page.request(Order::Ascending)?;
-    let page = api
-        .store
-        .read(|tx| async move { tx.list_blocked_keys(at.endpoint(&tx).await?.id, request).await });
-    let show = |Blocked { message_id, key, sequence, waiting }| BlockedKeyOut {
+    let page = api.store.read(|tx| async move {
+        tx.order().list_blocked_keys(at.endpoint(&tx).await?.id, request).await
+    });
+    let show = |BlockedKey { message_id, key, sequence, waiting }| BlockedKeyOut {
         key,
         sequence,
         msg_id: message_id,
@@ -114,7 +119,7 @@ struct Period {
     until: Option<Timestamp>,
 }
 
-async fn statistics(api: State, at: At, period: Period) -> Result<Statistics> {
+async fn statistics(api: State, at: At, period: Period) -> Result<EndpointCounts> {
     let (since, until) =
         (period.since.unwrap_or(Timestamp::MIN), period.until.unwrap_or(Timestamp::MAX));
     if since > until {
@@ -122,7 +127,7 @@ async fn statistics(api: State, at: At, period: Period) -> Result<Statistics> {
     }
     api.store
         .read(move |tx| async move {
-            Ok(tx.statistics(at.endpoint(&tx).await?.id, since, until).await?)
+            Ok(tx.counts().of_endpoint(at.endpoint(&tx).await?.id, since, until).await?)
         })
         .await
 }
@@ -141,7 +146,7 @@ pub struct StatsOut {
 #[utoipa::path(get, path = "/endpoint/{endpoint_id}/stats", tag = "Endpoints", params(Period),
     responses((status = OK, body = StatsOut)))]
 async fn get_stats(api: State, at: At, Query(period): Query<Period>) -> Result<Json<StatsOut>> {
-    let Statistics { pending, succeeded, failed, canceled, .. } =
+    let EndpointCounts { pending, succeeded, failed, canceled, .. } =
         statistics(api, at, period).await?;
     Ok(Json(StatsOut { success: succeeded, pending, sending: 0, fail: failed, canceled }))
 }

@@ -13,7 +13,7 @@ use surehook_core::access::token::Capability;
 use surehook_core::access::visibility::Viewer;
 use surehook_core::dispatch::lane::Health;
 use surehook_core::model::endpoint::{Destination, Endpoint, EndpointSettings};
-use surehook_store::{Ref, Tx};
+use surehook_store::{ReadTx, Ref, WriteTx};
 use surehook_types::Invalid;
 use surehook_types::id::{AppId, EndpointId, Id};
 use surehook_types::signing::{Scheme, Secret};
@@ -134,7 +134,7 @@ impl Api {
         self.portal_limits.bind(settings, present, |field| body.gives(field))
     }
 
-    async fn create_endpoint(&self, tx: &Tx, app: AppId, body: Document) -> Result<Answer> {
+    async fn create_endpoint(&self, tx: &WriteTx, app: AppId, body: Document) -> Result<Answer> {
         let EndpointIn { mut settings, secret, signature_scheme, headers } =
             EndpointIn::read(body.clone())?;
         self.limit_settings(tx.viewer(), &body, &mut settings, None)?;
@@ -144,14 +144,14 @@ impl Api {
         let secret = choose_secret(secret, signature_scheme, Scheme::Hmac)?;
         let mut endpoint = Endpoint::new(tx.new_id(), app, settings, secret)?;
         set_headers(&mut endpoint, &headers.unwrap_or_default())?;
-        tx.create_endpoint(&mut endpoint).await?;
+        tx.endpoints().create(&mut endpoint).await?;
         self.limit_endpoints(tx, app).await?;
         Ok(Answer::new(StatusCode::CREATED, EndpointOut::new(endpoint, tx.viewer())))
     }
 
     async fn edit_endpoint(
         &self,
-        tx: &Tx,
+        tx: &WriteTx,
         caller: &Caller,
         endpoint: &Endpoint,
         query: ReplayQuery,
@@ -173,7 +173,7 @@ impl Api {
             endpoint.configure(settings, tx.now())
         };
         let edited =
-            tx.update_endpoint_replaying(endpoint.app_id, endpoint.id, replay, edit).await?;
+            tx.endpoints().update_replaying(endpoint.app_id, endpoint.id, replay, edit).await?;
         self.limit_catch_up(tx, endpoint, &edited, replay).await?;
         let (url, before) = (&edited.settings.url, &endpoint.settings.url);
         check_target(viewer, url)?;
@@ -210,12 +210,12 @@ async fn list_endpoints(
     Query(HealthQuery { with_health }): Query<HealthQuery>,
 ) -> Result<Json<List<ListedEndpointOut>>> {
     let request = page.request(Order::Descending)?;
-    let read = move |tx: Tx| async move {
-        let mut page = tx.list_endpoints(at.app(&tx).await?, request).await?;
+    let read = move |tx: ReadTx| async move {
+        let mut page = tx.endpoints().list(at.app(&tx).await?, request).await?;
         let mut healths = HashMap::new();
         if with_health.is_some_and(|Flag(wanted)| wanted) {
             for endpoint in &page.items {
-                healths.extend(Some(endpoint.id).zip(tx.find_health(endpoint).await?));
+                healths.extend(Some(endpoint.id).zip(tx.lanes().find_health(endpoint).await?));
             }
             page.items.retain(|endpoint| healths.contains_key(&endpoint.id));
         }
@@ -263,9 +263,9 @@ async fn put_endpoint(
     Input(body): Input<Document>,
 ) -> Result<Answer> {
     let (store, name) = (api.store.clone(), at.new_name::<Ref<EndpointId>>("endpoint_id")?);
-    let put = move |tx: Tx| async move {
+    let put = move |tx: WriteTx| async move {
         let (app, body) = (at.app(&tx).await?, body.keeping_name(&name));
-        match tx.find_endpoint(app, &name).await? {
+        match tx.endpoints().find(app, &name).await? {
             Some(endpoint) => {
                 // Svix's ingest endpoints have no filters.
                 let own: &[_] = if app.is_source() { &["channels", "eventTypes"] } else { &[] };
@@ -293,7 +293,7 @@ async fn patch_endpoint(
     Input(body): Input<Document>,
 ) -> Result<Answer> {
     let store = api.store.clone();
-    let patch = move |tx: Tx| async move {
+    let patch = move |tx: WriteTx| async move {
         let endpoint = at.endpoint(&tx).await?;
         api.edit_endpoint(&tx, &caller, &endpoint, query, body, Document::patch).await
     };
@@ -303,9 +303,9 @@ async fn patch_endpoint(
 /// Delete an endpoint, and cancel its pending deliveries.
 #[utoipa::path(delete, path = "/endpoint/{endpoint_id}", tag = "Endpoints", responses((status = NO_CONTENT)))]
 async fn delete_endpoint(api: State, at: At) -> Result<Answer> {
-    let delete = |tx: Tx| async move {
+    let delete = |tx: WriteTx| async move {
         let endpoint = at.endpoint(&tx).await?;
-        tx.delete_endpoint(endpoint.app_id, endpoint.id).await?;
+        tx.endpoints().delete(endpoint.app_id, endpoint.id).await?;
         Ok(Answer::DONE)
     };
     api.store.write(delete).await

@@ -55,10 +55,10 @@ async fn start(api: State, at: At, once: Once, work: Work) -> Result<Answer> {
     let store = api.store.clone();
     once.write(&store, |tx| async move {
         let endpoint = at.endpoint(&tx).await?;
-        let mut task = tx.start_task(endpoint.app_id, Some(endpoint.id), work).await?;
+        let mut task = tx.tasks().start(endpoint.app_id, Some(endpoint.id), work).await?;
         if matches!(task.work, Work::Cancel(_)) {
             // Those next in line must not go out while the task waits for its first step.
-            tx.advance_task(&mut task).await?;
+            tx.tasks().advance(&mut task).await?;
         }
         if !task.finished {
             api.limit_tasks(&tx, endpoint.app_id).await?;

@@ -6,7 +6,7 @@ use http::header::CONTENT_TYPE;
 use http::request::Parts;
 use http::{HeaderValue, StatusCode};
 use serde::{Deserialize, Serialize};
-use surehook_store::{Error, IdempotencyKey, Store, Tx};
+use surehook_store::{Error, IdempotencyKey, Store, WriteTx};
 use surehook_types::Invalid;
 use surehook_types::message::JSON;
 
@@ -80,20 +80,20 @@ impl Once {
     pub async fn write<F>(
         self,
         store: &Store,
-        change: impl FnOnce(Tx) -> F + Send + 'static,
+        change: impl FnOnce(WriteTx) -> F + Send + 'static,
     ) -> Result<Answer>
     where
         F: Future<Output = Result<Answer>> + Send + 'static,
     {
         let Some(key) = self.0 else { return store.write(change).await };
-        let change = move |tx: Tx| async move {
-            if let Some(stored) = tx.claim_key(key).await? {
+        let change = move |tx: WriteTx| async move {
+            if let Some(stored) = tx.idempotency().claim(key).await? {
                 return Ok(
                     Answer::decode(&stored).ok_or(Error::Internal("a damaged answer".into()))?
                 );
             }
             let answer = change(tx.clone()).await?;
-            tx.answer_key(key, &answer.encode()).await?;
+            tx.idempotency().save_answer(key, &answer.encode()).await?;
             Ok(answer)
         };
         store.write(change).await

@@ -6,7 +6,7 @@ use axum::extract::{FromRequestParts, RawPathParams};
 use http::request::Parts;
 use surehook_core::model::application::ApplicationSettings;
 use surehook_core::model::endpoint::Endpoint;
-use surehook_store::{Error, Ref, SourceRecord, Tx};
+use surehook_store::{Error, ReadTx, Ref, SourceRecord, WriteTx};
 use surehook_types::Invalid;
 use surehook_types::id::{AppId, EndpointId, MessageId};
 use surehook_types::name::Uid;
@@ -61,36 +61,36 @@ impl At {
         Ok(settings.map_err(|it| Invalid::new(format!("application.{}", it.field), it.problem))?)
     }
 
-    pub async fn app(&self, tx: &Tx) -> Result<AppId, Error> {
+    pub async fn app(&self, tx: &ReadTx) -> Result<AppId, Error> {
         match (self.text("app_id"), self.text("source_id")) {
-            (Some(_), _) => Ok(tx.application(&self.app_ref()?).await?.id),
+            (Some(_), _) => Ok(tx.applications().get(&self.app_ref()?).await?.id),
             (_, Some(_)) => Ok(self.source(tx).await?.source.id),
             (None, None) => Ok(AppId::SYSTEM),
         }
     }
 
-    pub async fn source(&self, tx: &Tx) -> Result<SourceRecord, Error> {
-        tx.source(&self.name("source_id", "source")?).await
+    pub async fn source(&self, tx: &ReadTx) -> Result<SourceRecord, Error> {
+        tx.sources().get(&self.name("source_id", "source")?).await
     }
 
-    pub async fn endpoint(&self, tx: &Tx) -> Result<Endpoint, Error> {
+    pub async fn endpoint(&self, tx: &ReadTx) -> Result<Endpoint, Error> {
         let app = self.app(tx).await?;
-        tx.endpoint(app, &self.name::<Ref<EndpointId>>("endpoint_id", "endpoint")?).await
+        tx.endpoints().get(app, &self.name::<Ref<EndpointId>>("endpoint_id", "endpoint")?).await
     }
 
     pub async fn edit_endpoint(
         &self,
-        tx: &Tx,
+        tx: &WriteTx,
         edit: impl FnOnce(&mut Endpoint) -> Result<(), Invalid>,
     ) -> Result<Endpoint, Error> {
         let endpoint = self.endpoint(tx).await?;
-        tx.update_endpoint(endpoint.app_id, endpoint.id, edit).await
+        tx.endpoints().update(endpoint.app_id, endpoint.id, edit).await
     }
 
-    pub async fn message(&self, tx: &Tx) -> Result<(AppId, MessageId), Error> {
+    pub async fn message(&self, tx: &ReadTx) -> Result<(AppId, MessageId), Error> {
         let app = self.app(tx).await?;
-        let id = tx.message_id(app, &self.name("msg_id", "message")?).await?;
-        if tx.sees_message(app, id).await? {
+        let id = tx.messages().resolve(app, &self.name("msg_id", "message")?).await?;
+        if tx.messages().is_visible(app, id).await? {
             Ok((app, id))
         } else {
             Err(Error::NotFound("message"))

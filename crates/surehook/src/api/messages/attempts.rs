@@ -2,7 +2,7 @@ use axum::Json;
 use serde::{Deserialize, Serialize};
 use surehook_core::access::visibility::Viewer;
 use surehook_core::model::delivery::Status;
-use surehook_store::{AttemptFilter, AttemptRecord, Ref, Tx};
+use surehook_store::{AttemptFilter, AttemptRecord, Ref, WriteTx};
 use surehook_types::answer::Fault;
 use surehook_types::id::{AttemptId, EndpointId, Id, MessageId};
 use surehook_types::time::Timestamp;
@@ -126,10 +126,10 @@ async fn list(
         filter.endpoint = match scope {
             Scope::Endpoint => Some(at.endpoint(&tx).await?.id),
             Scope::Message(Some(Ref::Id(id))) => Some(id),
-            Scope::Message(Some(uid)) => Some(tx.endpoint(app, &uid).await?.id),
+            Scope::Message(Some(uid)) => Some(tx.endpoints().get(app, &uid).await?.id),
             Scope::Message(None) => None,
         };
-        tx.list_attempts(app, &filter, with_msg && content, request).await
+        tx.attempts().list(app, &filter, with_msg && content, request).await
     });
     Ok(Json(List::of(page.await?, |(message, record)| {
         let attempt = AttemptOut::new(record, &api.viewer);
@@ -171,7 +171,7 @@ async fn list_attempts_by_message(
 async fn get_attempt(api: State, at: At) -> Result<Json<AttemptOut>> {
     let record = api.store.read(|tx| async move {
         let (app, message) = at.message(&tx).await?;
-        tx.attempt(app, message, at.name("attempt_id", "attempt")?).await
+        tx.attempts().get(app, message, at.name("attempt_id", "attempt")?).await
     });
     Ok(Json(AttemptOut::new(record.await?, &api.viewer)))
 }
@@ -180,9 +180,9 @@ async fn get_attempt(api: State, at: At) -> Result<Json<AttemptOut>> {
 #[utoipa::path(delete, path = "/msg/{msg_id}/attempt/{attempt_id}/content", tag = "Attempts",
     responses((status = NO_CONTENT)))]
 async fn expunge_response(api: State, at: At) -> Result<Answer> {
-    let erase = |tx: Tx| async move {
+    let erase = |tx: WriteTx| async move {
         let (app, message) = at.message(&tx).await?;
-        tx.erase_response(app, message, at.name("attempt_id", "attempt")?).await?;
+        tx.attempts().erase_response(app, message, at.name("attempt_id", "attempt")?).await?;
         Ok(Answer::DONE)
     };
     let answer = api.store.write(erase).await;

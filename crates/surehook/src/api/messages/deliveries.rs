@@ -72,7 +72,7 @@ async fn list_destinations(
     let request = page.request(Order::Ascending)?;
     let page = api.store.read(|tx| async move {
         let (app, id) = at.message(&tx).await?;
-        tx.list_message_deliveries(app, id, request).await
+        tx.deliveries().list_for_message(app, id, request).await
     });
     Ok(Json(List::of(page.await?, |(endpoint, delivery)| DestinationOut {
         endpoint: EndpointOut::new(endpoint, &api.viewer),
@@ -114,7 +114,9 @@ async fn list_endpoint_messages(
     let filter =
         DeliveryFilter { messages: messages.filter()?, status: query.status.map(|it| it.0) };
     let page = api.store.read(move |tx| async move {
-        tx.list_endpoint_deliveries(at.endpoint(&tx).await?.id, &filter, content, request).await
+        tx.deliveries()
+            .list_for_endpoint(at.endpoint(&tx).await?.id, &filter, content, request)
+            .await
     });
     Ok(Json(List::of(page.await?, |(message, delivery)| EndpointMessageOut {
         message: MessageOut::new(message, content),
@@ -127,7 +129,7 @@ async fn list_endpoint_messages(
     responses((status = ACCEPTED, body = Object)))]
 async fn resend(api: State, at: At, once: Once) -> Result<Answer> {
     once.write(&api.store, |tx| async move {
-        tx.resend(&at.endpoint(&tx).await?, at.message(&tx).await?.1).await?;
+        tx.deliveries().resend(&at.endpoint(&tx).await?, at.message(&tx).await?.1).await?;
         Ok(Answer::new(StatusCode::ACCEPTED, json!({})))
     })
     .await
@@ -138,7 +140,7 @@ async fn resend(api: State, at: At, once: Once) -> Result<Answer> {
     responses((status = NO_CONTENT)))]
 async fn cancel(api: State, at: At, once: Once) -> Result<Answer> {
     once.write(&api.store, |tx| async move {
-        tx.cancel(at.endpoint(&tx).await?.id, at.message(&tx).await?.1).await?;
+        tx.deliveries().cancel(at.endpoint(&tx).await?.id, at.message(&tx).await?.1).await?;
         Ok(Answer::DONE)
     })
     .await
@@ -149,7 +151,7 @@ async fn cancel(api: State, at: At, once: Once) -> Result<Answer> {
     responses((status = NO_CONTENT)))]
 async fn skip(api: State, at: At, once: Once) -> Result<Answer> {
     once.write(&api.store, |tx| async move {
-        tx.skip(at.endpoint(&tx).await?.id, at.message(&tx).await?.1).await?;
+        tx.deliveries().skip(at.endpoint(&tx).await?.id, at.message(&tx).await?.1).await?;
         Ok(Answer::DONE)
     })
     .await

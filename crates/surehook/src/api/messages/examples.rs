@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
-use surehook_store::Tx;
+use surehook_store::ReadTx;
 use surehook_types::Invalid;
 use surehook_types::message::{Event, is_ping};
 use surehook_types::name::EventTypeName;
@@ -57,13 +57,16 @@ async fn send_example(
             None if is_ping(&body.event_type) => PING.to_owned(),
             None => example(&tx, &body).await?,
         };
-        Ok(tx.send_example(&endpoint, Event::new(body.event_type, payload.into())).await?)
+        Ok(tx
+            .deliveries()
+            .send_example(&endpoint, Event::new(body.event_type, payload.into()))
+            .await?)
     })
     .await
 }
 
-async fn example(tx: &Tx, wanted: &ExampleIn) -> Result<String> {
-    let event_type = tx.find_event_type(&wanted.event_type).await?;
+async fn example(tx: &ReadTx, wanted: &ExampleIn) -> Result<String> {
+    let event_type = tx.event_types().find(&wanted.event_type).await?;
     let settings = event_type.map(|it| it.settings).unwrap_or_default();
     let (newest, index) = (settings.versions().pop(), wanted.example_index.unwrap_or(0));
     let example = newest.and_then(|(_, schema)| schema.get("examples")?.get(index));

@@ -4,7 +4,7 @@ use axum::Json;
 use serde::Serialize;
 use surehook_core::model::delivery::Status;
 use surehook_core::report::explain::{self, Remedy, Stage};
-use surehook_store::{Trace, Traced, Tx};
+use surehook_store::{DeliveryExplanation, MessageExplanation, ReadTx};
 use surehook_types::id::{EndpointId, MessageId, NodeId};
 use surehook_types::time::Timestamp;
 use utoipa::ToSchema;
@@ -63,13 +63,13 @@ pub struct StandingOut {
 #[utoipa::path(get, path = "/msg/{msg_id}/explain", tag = "Insight",
     responses((status = OK, body = ExplanationOut)))]
 async fn explain_message(api: State, at: At) -> Result<Json<ExplanationOut>> {
-    let read = |tx: Tx| async move {
+    let read = |tx: ReadTx| async move {
         let (app, id) = at.message(&tx).await?;
-        tx.trace(app, id, MAX_DELIVERIES).await
+        tx.messages().explain(app, id, MAX_DELIVERIES).await
     };
-    let Trace { message, owner, withheld, fanning_out, tally, deliveries, done } =
+    let MessageExplanation { message, owner, withheld, fanning_out, tally, deliveries, done } =
         api.store.read(read).await?;
-    let show = |traced: Traced| StandingOut {
+    let show = |traced: DeliveryExplanation| StandingOut {
         endpoint_id: traced.endpoint_id,
         endpoint: traced.endpoint.map(|it| EndpointName::new(it, &api.viewer)),
         status_text: traced.delivery.status(),

@@ -17,7 +17,7 @@ use http::header::{CONTENT_SECURITY_POLICY, CONTENT_TYPE, X_CONTENT_TYPE_OPTIONS
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use serde_json::value::{RawValue, to_raw_value};
-use surehook_store::{Error, Tx, Work};
+use surehook_store::{Error, ReadTx, Work, WriteTx};
 use surehook_types::Invalid;
 use surehook_types::id::{AppId, Id, MessageId};
 use surehook_types::message::{Event, Message, Problem};
@@ -128,7 +128,7 @@ pub async fn make_message<F>(
     api: &State,
     once: Once,
     with_content: bool,
-    make: impl FnOnce(Tx) -> F + Send + 'static,
+    make: impl FnOnce(WriteTx) -> F + Send + 'static,
 ) -> Result<Answer>
 where
     F: Future<Output = Result<Message>> + Send + 'static,
@@ -153,9 +153,9 @@ where
 }
 
 async fn read_message(api: State, at: At) -> Result<Message, Error> {
-    let read = |tx: Tx| async move {
+    let read = |tx: ReadTx| async move {
         let (app, id) = at.message(&tx).await?;
-        tx.message(app, id).await
+        tx.messages().get(app, id).await
     };
     api.store.read(read).await
 }
@@ -173,7 +173,7 @@ async fn list_messages(
     let (request, filter, content) =
         (page.request(Order::Descending)?, query.filter()?, content.wanted());
     let page = api.store.read(move |tx| async move {
-        tx.list_messages(at.app(&tx).await?, &filter, content, request).await
+        tx.messages().list(at.app(&tx).await?, &filter, content, request).await
     });
     Ok(Json(List::of(page.await?, |message| MessageOut::new(message, content))))
 }
@@ -208,9 +208,9 @@ async fn get_raw_payload(api: State, at: At) -> Result<impl IntoResponse> {
 /// The receivers' replies to it go too, and so do the duplicates of it that a source kept.
 #[utoipa::path(delete, path = "/msg/{msg_id}/content", tag = "Messages", responses((status = NO_CONTENT)))]
 async fn expunge(api: State, at: At) -> Result<Answer> {
-    let expunge = |tx: Tx| async move {
+    let expunge = |tx: WriteTx| async move {
         let (app, id) = at.message(&tx).await?;
-        tx.expunge(app, &[id]).await.map(|()| app)
+        tx.erasure().expunge(app, &[id]).await.map(|()| app)
     };
     api.store.wait_for_chores(api.store.write(expunge).await?).await?;
     finish_erasing(&api, Ok(Answer::DONE)).await
@@ -252,14 +252,14 @@ async fn expunge_some(
     let erasing = once.write(&api.store, move |tx| async move {
         let (mut found, mut results) = (Vec::new(), BTreeMap::new());
         for name in names {
-            let id = match tx.message_id(app, &name).await {
+            let id = match tx.messages().resolve(app, &name).await {
                 Err(Error::NotFound(_)) => None,
                 id => Some(id?),
             };
             found.extend(id);
             results.insert(name, if id.is_some() { "expunged" } else { "not-found" });
         }
-        tx.expunge(app, &found).await?;
+        tx.erasure().expunge(app, &found).await?;
         Ok(Answer::new(StatusCode::OK, ExpungeOut { results }))
     });
     let answer = erasing.await?;
@@ -272,7 +272,7 @@ async fn expunge_some(
     responses((status = ACCEPTED, body = TaskOut)))]
 async fn expunge_all(api: State, at: At, once: Once) -> Result<Answer> {
     once.write(&api.store, |tx| async move {
-        let task = tx.start_task(at.app(&tx).await?, None, Work::ExpungeAll).await?;
+        let task = tx.tasks().start(at.app(&tx).await?, None, Work::ExpungeAll).await?;
         Ok(Answer::new(StatusCode::ACCEPTED, TaskOut::new(task, tx.viewer())))
     })
     .await

@@ -50,7 +50,7 @@ impl Api {
 
     async fn create_first_application(&self, at: &At, settings: Document) -> Result<()> {
         let settings = at.first_settings(settings)?;
-        self.store.write(|tx| async move { tx.ensure_application(settings).await }).await?;
+        self.store.write(|tx| async move { tx.applications().ensure(settings).await }).await?;
         Ok(())
     }
 }
@@ -196,7 +196,7 @@ async fn precheck(api: State, at: At, Input(body): Input<PrecheckIn>) -> Result<
     let channels = body.channels.unwrap_or_default();
     Invalid::unless_at_most("channels", channels.len(), 10, "entries")?;
     let subscriptions =
-        api.store.read(|tx| async move { tx.subscriptions(at.app(&tx).await?).await });
+        api.store.read(|tx| async move { tx.routes().subscriptions(at.app(&tx).await?).await });
     let wants = |subscription: &Subscription| subscription.wants(&body.event_type, &channels);
     Ok(Json(PrecheckOut { active: subscriptions.await?.iter().any(wants) }))
 }

@@ -3,7 +3,7 @@
 use axum::Json;
 use serde::{Deserialize, Serialize};
 use surehook_core::report::explain::StatusCounts;
-use surehook_store::{Cursor, FeedItem, Found, Search, Tx};
+use surehook_store::{Cursor, FeedItem, Found, ReadTx, Search};
 use surehook_types::id::Id;
 use surehook_types::name::EventTypeName;
 use surehook_types::time::Timestamp;
@@ -67,11 +67,11 @@ async fn search(api: State, owner: Option<At>, queries: Queries) -> Result<Json<
     };
     let request = page.request(Order::Descending)?;
     let (limit, backward) = (request.limit, request.is_backward());
-    let read = move |tx: Tx| async move {
+    let read = move |tx: ReadTx| async move {
         if let Some(at) = owner {
             search.app = Some(at.app(&tx).await?);
         }
-        tx.search_messages(&search, request).await
+        tx.messages().search(&search, request).await
     };
     let page = api.store.read(read).await?;
     let ends = page.ends.filter(|_| !page.done && page.items.len() < limit);
@@ -115,9 +115,9 @@ async fn follow(api: State, owner: Option<At>, page: PageQuery) -> Result<Json<L
         Some(Cursor::After(place)) => Some(place),
         None => None,
     };
-    let read = move |tx: Tx| async move {
+    let read = move |tx: ReadTx| async move {
         let app = if let Some(at) = owner { Some(at.app(&tx).await?) } else { None };
-        tx.feed(app, after, request.limit).await
+        tx.attempts().feed(app, after, request.limit).await
     };
     let show = |FeedItem { owner, event_type, record }| FeedItemOut {
         attempt: AttemptOut::new(record, &api.viewer),

@@ -8,7 +8,7 @@ use axum::Json;
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use serde::{Deserialize, Serialize};
 use surehook_core::source::Refusal;
-use surehook_store::{Duplicate, Gap, Refused, Tx};
+use surehook_store::{Duplicate, Gap, ReadTx, RefusedRequest, WriteTx};
 use surehook_types::id::{Id, IncidentId, MessageId};
 use surehook_types::name::{EventOrigin, EventTypeName, Key};
 use surehook_types::origin::ScopedKey;
@@ -46,8 +46,11 @@ pub struct RefusalOut {
 /// The latest 20 requests that failed verification, newest first.
 #[utoipa::path(get, path = "/refusal", tag = "Sources", responses((status = OK, body = List<RefusalOut>)))]
 async fn list_refusals(api: State, at: At) -> Result<Json<List<RefusalOut>>> {
-    let all = api.store.read(|tx| async move { tx.refusals(at.app(&tx).await?).await }).await?;
-    let show = |Refused { id, refusal }| RefusalOut { id, timestamp: id.time(), refusal };
+    let all = api
+        .store
+        .read(|tx| async move { tx.incidents().refusals(at.app(&tx).await?).await })
+        .await?;
+    let show = |RefusedRequest { id, refusal }| RefusalOut { id, timestamp: id.time(), refusal };
     Ok(Json(List::whole(all.into_iter().map(show))))
 }
 
@@ -73,7 +76,9 @@ async fn list_duplicates(
 ) -> Result<Json<List<DuplicateOut>>> {
     let request = page.request(Order::Descending)?;
     let is_first = request.cursor.is_none();
-    let read = |tx: Tx| async move { tx.list_duplicates(at.app(&tx).await?, request).await };
+    let read = |tx: ReadTx| async move {
+        tx.incidents().list_duplicates(at.app(&tx).await?, request).await
+    };
     let page = api.store.read(read).await?;
     let show = |Duplicate { id, original, event_type, context }| {
         let headers = surehook_core::source::shown_headers(&context.unwrap_or_default());
@@ -91,7 +96,7 @@ async fn list_duplicates(
 async fn release_duplicate(api: State, at: At, once: Once) -> Result<Answer> {
     make_message(&api, once, false, |tx| async move {
         let (source, id) = (at.app(&tx).await?, at.name("duplicate_id", "duplicate")?);
-        Ok(tx.release_duplicate(source, id).await?)
+        Ok(tx.incidents().release_duplicate(source, id).await?)
     })
     .await
 }
@@ -156,7 +161,7 @@ async fn list_gaps(
 ) -> Result<Json<List<GapOut>>> {
     let request = page.request(Order::Ascending)?.map(|AtKey(key)| key);
     let page =
-        api.store.read(|tx| async move { tx.list_gaps(at.app(&tx).await?, key, request).await });
+        api.store.read(|tx| async move { tx.gaps().list(at.app(&tx).await?, key, request).await });
     let show = |Gap { key: ScopedKey { name: key, origin }, awaited, next, waiting, since }| {
         GapOut { key, origin, awaited, next, waiting, since }
     };
@@ -183,8 +188,8 @@ pub struct SkipGapIn {
 async fn skip_gap(api: State, at: At, once: Once, Input(body): Input<SkipGapIn>) -> Result<Answer> {
     once.write(&api.store, move |tx| async move {
         let source = at.app(&tx).await?;
-        let key = tx.find_gap(source, body.key, body.origin.as_deref()).await?;
-        tx.skip_gap(source, key, body.from, body.to).await?;
+        let key = tx.gaps().find(source, body.key, body.origin.as_deref()).await?;
+        tx.gaps().skip(source, key, body.from, body.to).await?;
         Ok(Answer::DONE)
     })
     .await
@@ -201,7 +206,7 @@ async fn list_withheld(
 ) -> Result<Json<List<MessageOut>>> {
     let (request, content) = (page.request(Order::Ascending)?, content.wanted());
     let page = api.store.read(move |tx| async move {
-        tx.list_withheld(at.app(&tx).await?, content, request).await
+        tx.withheld().list(at.app(&tx).await?, content, request).await
     });
     Ok(Json(List::of(page.await?, |message| MessageOut::new(message, content))))
 }
@@ -211,7 +216,7 @@ async fn list_withheld(
 async fn release_withheld(api: State, at: At, once: Once) -> Result<Answer> {
     once.write(&api.store, |tx| async move {
         let (source, message) = at.message(&tx).await?;
-        tx.release_withheld(source, message).await?;
+        tx.withheld().release(source, message).await?;
         Ok(Answer::DONE)
     })
     .await
@@ -220,9 +225,9 @@ async fn release_withheld(api: State, at: At, once: Once) -> Result<Answer> {
 /// Decide against forwarding an event. It stays in the history.
 #[utoipa::path(delete, path = "/withheld/{msg_id}", tag = "Sources", responses((status = NO_CONTENT)))]
 async fn dismiss_withheld(api: State, at: At) -> Result<Answer> {
-    let dismiss = |tx: Tx| async move {
+    let dismiss = |tx: WriteTx| async move {
         let (source, message) = at.message(&tx).await?;
-        tx.dismiss_withheld(source, message).await?;
+        tx.withheld().dismiss(source, message).await?;
         Ok(Answer::DONE)
     };
     api.store.write(dismiss).await

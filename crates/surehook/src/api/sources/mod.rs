@@ -7,7 +7,7 @@ use axum::Json;
 use http::StatusCode;
 use serde::{Deserialize, Serialize};
 use surehook_core::source::{Source, SourceSettings};
-use surehook_store::{Ref, SourceRecord, Tx};
+use surehook_store::{Ref, SourceRecord, WriteTx};
 use surehook_types::Invalid;
 use surehook_types::id::{AppId, Id};
 use surehook_types::time::{Seconds, Timestamp};
@@ -116,17 +116,17 @@ impl Api {
         self.connections.check_queue(&queue).await.map_err(|problem| Invalid::new("queue", problem))
     }
 
-    async fn create_source(&self, tx: &Tx, body: Document) -> Result<Answer> {
+    async fn create_source(&self, tx: &WriteTx, body: Document) -> Result<Answer> {
         let (body, Verification { secret, verified }) = split(body)?;
         let settings = self.with_known_queue(body.create()?)?;
         settings.check_verification(secret.is_some(), verified == Some(true))?;
-        let record = tx.create_source(settings, secret).await?;
+        let record = tx.sources().create(settings, secret).await?;
         Ok(Answer::new(StatusCode::CREATED, self.show_source(record)))
     }
 
     async fn configure_source(
         &self,
-        tx: &Tx,
+        tx: &WriteTx,
         id: AppId,
         body: Document,
         merge: fn(Document, &SourceSettings) -> Result<SourceSettings, Invalid>,
@@ -140,7 +140,7 @@ impl Api {
                 && settings.verify.is_none();
             source.configure(settings, secret, verified.or(removes_verify.then_some(false)))
         };
-        Ok(Answer::new(StatusCode::OK, self.show_source(tx.update_source(id, edit).await?)))
+        Ok(Answer::new(StatusCode::OK, self.show_source(tx.sources().update(id, edit).await?)))
     }
 }
 
@@ -148,7 +148,7 @@ impl Api {
 async fn change<F>(
     api: State,
     once: Once,
-    work: impl FnOnce(State, Tx) -> F + Send + 'static,
+    work: impl FnOnce(State, WriteTx) -> F + Send + 'static,
 ) -> Result<Answer>
 where
     F: Future<Output = Result<Answer>> + Send + 'static,
@@ -161,7 +161,7 @@ where
 /// every endpoint follows that.
 async fn configure<F>(
     api: State,
-    work: impl FnOnce(State, Tx) -> F + Send + 'static,
+    work: impl FnOnce(State, WriteTx) -> F + Send + 'static,
 ) -> Result<Answer>
 where
     F: Future<Output = Result<(Answer, Option<AppId>)>> + Send + 'static,
@@ -180,7 +180,7 @@ where
     responses((status = OK, body = List<SourceOut>)))]
 async fn list_sources(api: State, Query(page): Query<PageQuery>) -> Result<Json<List<SourceOut>>> {
     let request = page.request(Order::Ascending)?;
-    let page = api.store.read(|tx| async move { tx.list_sources(request).await }).await?;
+    let page = api.store.read(|tx| async move { tx.sources().list(request).await }).await?;
     Ok(Json(List::of(page, |record| api.show_source(record))))
 }
 
@@ -209,7 +209,7 @@ async fn put_source(api: State, at: At, Input(body): Input<Document>) -> Result<
     let name: Ref<AppId> = at.new_name("source_id")?;
     configure(api, |api, tx| async move {
         let body = body.keeping_name(&name);
-        match tx.find_source(&name).await? {
+        match tx.sources().find(&name).await? {
             Some(found) => {
                 let id = found.source.id;
                 Ok((api.configure_source(&tx, id, body, Document::replace).await?, Some(id)))
@@ -238,9 +238,9 @@ async fn patch_source(api: State, at: At, Input(body): Input<Document>) -> Resul
 /// Delete a source, with its endpoints and its history.
 #[utoipa::path(delete, path = "/source/{source_id}", tag = "Sources", responses((status = NO_CONTENT)))]
 async fn delete_source(api: State, at: At) -> Result<Answer> {
-    let delete = |tx: Tx| async move {
+    let delete = |tx: WriteTx| async move {
         let source = at.app(&tx).await?;
-        tx.delete_source(source).await.map(|()| source)
+        tx.sources().delete(source).await.map(|()| source)
     };
     let source = api.store.write(delete).await?;
     api.intake.forget_sources();
@@ -263,7 +263,7 @@ async fn rotate_source_token(api: State, at: At, once: Once) -> Result<Answer> {
             source.secrets.rotate_token(rand::random());
             Ok(())
         };
-        let source = tx.update_source(at.app(&tx).await?, rotate).await?.source;
+        let source = tx.sources().update(at.app(&tx).await?, rotate).await?.source;
         Ok(Answer::new(
             StatusCode::OK,
             RotateTokenOut { ingest_url: ingest::url(&api.public_url, &source) },
@@ -297,7 +297,7 @@ async fn rotate_source_secret(
             source.secrets.rotate(body.secret, grace, tx.now())?;
             source.verifier(tx.now()).map(drop).map_err(|it| Invalid::new("secret", it.problem))
         };
-        tx.update_source(at.app(&tx).await?, rotate).await?;
+        tx.sources().update(at.app(&tx).await?, rotate).await?;
         Ok(Answer::DONE)
     })
     .await
@@ -312,7 +312,7 @@ async fn end_previous_source_secrets(api: State, at: At) -> Result<Answer> {
             source.secrets.end_graces();
             Ok(())
         };
-        tx.update_source(at.app(&tx).await?, end).await?;
+        tx.sources().update(at.app(&tx).await?, end).await?;
         Ok(Answer::DONE)
     })
     .await
