@@ -41,7 +41,7 @@ pub use history::{
 };
 pub use idempotency::IdempotencyKey;
 pub use insight::{
-    DeliveryExplanation, EndpointOverview, Engine, FeedItem, Found, MessageExplanation, Node,
+    EndpointOverview, Engine, ExplainedDelivery, ExplainedMessage, FeedItem, Found, Node,
     NodeState, Search, Stuck,
 };
 pub use location::Location;

@@ -16,4 +16,4 @@ pub use diagnosis::{Engine, Node, NodeState, Stuck};
 pub use feed::FeedItem;
 pub use search::{Found, Search};
 pub use survey::EndpointOverview;
-pub use trace::{DeliveryExplanation, MessageExplanation};
+pub use trace::{ExplainedDelivery, ExplainedMessage};

@@ -17,7 +17,7 @@ use crate::{AttemptRecord, Delivery, Error, Ref, Result};
 /// A success is looked for among this many of a message's attempts, the latest.
 const LATEST_ATTEMPTS: usize = 10_000;
 
-pub struct MessageExplanation {
+pub struct ExplainedMessage {
     /// Without its payload.
     pub message: Message,
     pub owner: Application,
@@ -27,12 +27,12 @@ pub struct MessageExplanation {
     pub fanning_out: bool,
     pub tally: StatusCounts,
     /// Those that were not delivered come first.
-    pub deliveries: Vec<DeliveryExplanation>,
+    pub deliveries: Vec<ExplainedDelivery>,
     /// There are no more deliveries than these.
     pub done: bool,
 }
 
-pub struct DeliveryExplanation {
+pub struct ExplainedDelivery {
     pub endpoint_id: EndpointId,
     /// Absent if it has been deleted.
     pub endpoint: Option<Endpoint>,
@@ -51,7 +51,7 @@ impl Messages<'_> {
         app: AppId,
         id: MessageId,
         limit: usize,
-    ) -> Result<MessageExplanation> {
+    ) -> Result<ExplainedMessage> {
         let summary = self.summaries(&[(app, id)]).await?.pop();
         let found = summary.zip(self.tx.applications().by_ids([app]).await?.remove(&app));
         let (summary, owner) = found.ok_or(Error::NotFound("message"))?;
@@ -69,7 +69,7 @@ impl Messages<'_> {
             let place = places.get(&endpoint).copied();
             deliveries.push(self.explain_delivery(&summary, endpoint, delivery, place).await?);
         }
-        Ok(MessageExplanation {
+        Ok(ExplainedMessage {
             message: summary.message,
             owner,
             withheld,
@@ -104,7 +104,7 @@ impl Messages<'_> {
         endpoint_id: EndpointId,
         delivery: Delivery,
         place: Option<Position>,
-    ) -> Result<DeliveryExplanation> {
+    ) -> Result<ExplainedDelivery> {
         let Message { id, app_id, .. } = summary.message;
         let endpoint = self.tx.endpoints().find(app_id, &Ref::Id(endpoint_id)).await?;
         let health = match &endpoint {
@@ -156,7 +156,7 @@ impl Messages<'_> {
         };
         let (standing, node) =
             (facts.explain(self.tx.now()), node.filter(|_| facts.ending.is_none()));
-        Ok(DeliveryExplanation {
+        Ok(ExplainedDelivery {
             endpoint_id,
             endpoint,
             delivery,

@@ -4,7 +4,7 @@ use axum::Json;
 use serde::Serialize;
 use surehook_core::model::delivery::Status;
 use surehook_core::report::explain::{self, Remedy, Stage};
-use surehook_store::{DeliveryExplanation, MessageExplanation, ReadTx};
+use surehook_store::{ExplainedDelivery, ExplainedMessage, ReadTx};
 use surehook_types::id::{EndpointId, MessageId, NodeId};
 use surehook_types::time::Timestamp;
 use utoipa::ToSchema;
@@ -67,9 +67,9 @@ async fn explain_message(api: State, at: At) -> Result<Json<ExplanationOut>> {
         let (app, id) = at.message(&tx).await?;
         tx.messages().explain(app, id, MAX_DELIVERIES).await
     };
-    let MessageExplanation { message, owner, withheld, fanning_out, tally, deliveries, done } =
+    let ExplainedMessage { message, owner, withheld, fanning_out, tally, deliveries, done } =
         api.store.read(read).await?;
-    let show = |traced: DeliveryExplanation| StandingOut {
+    let show = |traced: ExplainedDelivery| StandingOut {
         endpoint_id: traced.endpoint_id,
         endpoint: traced.endpoint.map(|it| EndpointName::new(it, &api.viewer)),
         status_text: traced.delivery.status(),
