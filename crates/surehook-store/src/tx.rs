@@ -4,9 +4,9 @@ use std::ops::Deref;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
-use surehook_core::id::{Id, NodeId};
-use surehook_core::time::Timestamp;
-use surehook_core::visibility::Viewer;
+use surehook_core::access::visibility::Viewer;
+use surehook_types::id::{Id, NodeId};
+use surehook_types::time::Timestamp;
 
 use crate::sql::{Batch, Connection, ForEach, FromRow, Query, Row, Value};
 use crate::store::Shared;
@@ -15,7 +15,7 @@ use crate::{Result, Wakeup};
 /// A transaction that only reads. [`Store::read`](crate::Store::read) opens one.
 ///
 /// ```
-/// # use surehook_core::id::TokenId;
+/// # use surehook_types::id::TokenId;
 /// async fn show(tx: surehook_store::ReadTx, id: TokenId) {
 ///     tx.tokens().get(id).await.ok();
 /// }
@@ -24,7 +24,7 @@ use crate::{Result, Wakeup};
 /// Its handles have no method that writes or locks:
 ///
 /// ```compile_fail,E0599
-/// # use surehook_core::id::TokenId;
+/// # use surehook_types::id::TokenId;
 /// async fn revoke(tx: surehook_store::ReadTx, id: TokenId) {
 ///     tx.tokens().revoke(id).await.ok();
 /// }
