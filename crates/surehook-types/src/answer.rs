@@ -1,4 +1,4 @@
-//! What an attempt's answer means.
+//! What a destination answered, and what that means for the delivery.
 
 use std::fmt;
 use std::time::Duration;
@@ -9,11 +9,15 @@ use crate::time::{DAY, Timestamp};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Answer {
+    /// An HTTP reply.
     Status { code: u16, retry_after: Option<Duration> },
+    /// The reply of a destination that has no HTTP statuses, such as an inbox.
+    Neutral(Outcome),
+    /// There was no reply.
     Fault(Fault),
 }
 
-/// Why an attempt got no HTTP status.
+/// Why an attempt got no reply.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
@@ -28,28 +32,75 @@ pub enum Fault {
     Network,
 }
 
+/// What an answer means, in the same terms for every kind of destination.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Meaning {
-    Success,
-    /// Likely to pass: retried until the deadline.
-    Failure,
+pub enum Outcome {
+    /// The destination has taken responsibility for the message.
+    Delivered,
+    /// A failure that is likely to be transient. It is retried until the deadline.
+    Retry,
     /// The receiver is alive and asks for less.
     Throttled,
-    /// Unlikely to pass: retried only for the grace period.
+    /// A failure that is likely to last. It is retried only for the grace period.
     Rejected,
     /// The receiver asks for no more.
     Gone,
 }
 
-impl Answer {
-    pub fn meaning(self) -> Meaning {
+impl Outcome {
+    const ALL: [Self; 5] =
+        [Self::Delivered, Self::Retry, Self::Throttled, Self::Rejected, Self::Gone];
+
+    /// The HTTP status with the same outcome.
+    fn equivalent_status(self) -> u16 {
         match self {
-            Self::Status { code: 200..=299, .. } => Meaning::Success,
-            Self::Status { code: 408 | 425, .. } => Meaning::Failure,
-            Self::Status { code: 410, .. } => Meaning::Gone,
-            Self::Status { code: 429, .. } => Meaning::Throttled,
-            Self::Status { code: 300..=499, .. } | Self::Fault(Fault::Blocked) => Meaning::Rejected,
-            Self::Status { .. } | Self::Fault(_) => Meaning::Failure,
+            Self::Delivered => 200,
+            Self::Retry => 503,
+            Self::Throttled => 429,
+            Self::Rejected => 422,
+            Self::Gone => 410,
+        }
+    }
+}
+
+impl Answer {
+    /// The number that the API shows and history stores. Both need one for every attempt, so a
+    /// neutral answer gets its equivalent in HTTP, and a fault gets 0.
+    pub fn status_code(self) -> u16 {
+        match self {
+            Self::Status { code, .. } => code,
+            Self::Neutral(outcome) => outcome.equivalent_status(),
+            Self::Fault(_) => 0,
+        }
+    }
+
+    pub fn fault(self) -> Option<Fault> {
+        match self {
+            Self::Fault(fault) => Some(fault),
+            Self::Status { .. } | Self::Neutral(_) => None,
+        }
+    }
+
+    /// Rebuilds an answer from its [`Self::status_code`] and [`Self::fault`]. `is_http` says whether
+    /// the destination has statuses of its own. History does not keep `Retry-After`.
+    pub fn from_stored(code: u16, fault: Option<Fault>, is_http: bool) -> Self {
+        let neutral = Outcome::ALL.into_iter().find(|outcome| outcome.equivalent_status() == code);
+        match (fault, neutral) {
+            (Some(fault), _) => Self::Fault(fault),
+            (None, Some(outcome)) if !is_http => Self::Neutral(outcome),
+            (None, _) => Self::Status { code, retry_after: None },
+        }
+    }
+
+    pub fn outcome(self) -> Outcome {
+        match self {
+            Self::Neutral(outcome) => outcome,
+            Self::Status { code: 200..=299, .. } => Outcome::Delivered,
+            Self::Status { code: 408 | 425, .. } => Outcome::Retry,
+            Self::Status { code: 410, .. } => Outcome::Gone,
+            Self::Status { code: 429, .. } => Outcome::Throttled,
+            Self::Status { code: 300..=499, .. } | Self::Fault(Fault::Blocked) => Outcome::Rejected,
+            Self::Status { .. } | Self::Fault(_) => Outcome::Retry,
         }
     }
 
@@ -66,6 +117,11 @@ impl fmt::Display for Answer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Status { code, .. } => return write!(f, "HTTP {code}"),
+            Self::Neutral(Outcome::Delivered) => "a success",
+            Self::Neutral(Outcome::Retry) => "a transient failure",
+            Self::Neutral(Outcome::Throttled) => "a request to slow down",
+            Self::Neutral(Outcome::Rejected) => "a rejection",
+            Self::Neutral(Outcome::Gone) => "a request to send no more",
             Self::Fault(Fault::Blocked) => "an address that the guard refuses",
             Self::Fault(Fault::Dns) => "a DNS error",
             Self::Fault(Fault::Connect) => "a failure to connect",
@@ -90,18 +146,34 @@ mod tests {
     use super::*;
 
     #[test]
-    fn each_status_has_its_meaning() {
-        for (codes, meaning) in [
-            (&[200, 204, 299][..], Meaning::Success),
-            (&[101, 408, 425, 500, 503, 999], Meaning::Failure),
-            (&[301, 308, 400, 401, 404, 422], Meaning::Rejected),
-            (&[429], Meaning::Throttled),
-            (&[410], Meaning::Gone),
+    fn each_status_has_its_outcome() {
+        for (codes, outcome) in [
+            (&[200, 204, 299][..], Outcome::Delivered),
+            (&[101, 408, 425, 500, 503, 999], Outcome::Retry),
+            (&[301, 308, 400, 401, 404, 422], Outcome::Rejected),
+            (&[429], Outcome::Throttled),
+            (&[410], Outcome::Gone),
         ] {
             for &code in codes {
-                assert_eq!(Answer::Status { code, retry_after: None }.meaning(), meaning, "{code}");
+                assert_eq!(Answer::Status { code, retry_after: None }.outcome(), outcome, "{code}");
             }
         }
+    }
+
+    #[test]
+    fn an_answer_is_the_same_after_it_was_stored() {
+        let read_back = |answer: Answer, is_http| {
+            Answer::from_stored(answer.status_code(), answer.fault(), is_http)
+        };
+        for outcome in Outcome::ALL {
+            let neutral = Answer::Neutral(outcome);
+            assert_eq!(read_back(neutral, false), neutral);
+
+            let status = Answer::Status { code: neutral.status_code(), retry_after: None };
+            assert_eq!(read_back(status, true), status);
+            assert_eq!(status.outcome(), outcome);
+        }
+        assert_eq!(read_back(Answer::Fault(Fault::Dns), true), Answer::Fault(Fault::Dns));
     }
 
     #[test]

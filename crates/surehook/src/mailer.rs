@@ -18,7 +18,7 @@ use url::{Position, Url};
 /// Each email has a connection of its own, and mail servers limit those of one client.
 const AT_ONCE: usize = 32;
 const POLL: Duration = Duration::from_secs(1);
-const SEND_LIMIT: Duration = Duration::from_secs(30);
+const SEND_TIMEOUT: Duration = Duration::from_secs(30);
 const LONGEST_WAIT: Duration = Duration::from_secs(600);
 const URL_FORMS: &str = "--smtp-url must be like smtps://user:password@host, \
                          smtp://host:587?tls=required or smtp://host:25";
@@ -36,13 +36,14 @@ impl Mailer {
 
     /// Sends several emails at once. The store chooses them, so that each application has its share.
     pub async fn run(self, store: Store) {
-        let (mailer, mut sends) = (Arc::new(self), JoinSet::new());
+        let mailer = Arc::new(self);
+        let mut sends = JoinSet::new();
         let mut sending: Vec<Email> = Vec::new();
         let mut poll = interval(POLL);
         poll.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
-            // A claim that finds nothing reads past every email that has to wait. So only a poll
-            // asks until then, and an email that ends just hands its place on.
+            // A claim that finds nothing is costly, as it scans every email that must wait. So only a
+            // poll claims until it finds nothing, and a finished send claims just one successor.
             let wanted = tokio::select! {
                 _ = poll.tick() => AT_ONCE,
                 Some(ended) = sends.join_next() => {
@@ -52,13 +53,13 @@ impl Mailer {
                 }
             };
             while sending.len() < wanted {
-                let claimed = store.claim_email(&sending).await.inspect_err(must_wait);
+                let claimed = store.claim_email(&sending).await.inspect_err(warn_of_delay);
                 let Ok(Some(email)) = claimed else { break };
                 sending.push(email.clone());
                 let (mailer, store) = (mailer.clone(), store.clone());
                 sends.spawn(async move {
                     let recipient = email.recipient.clone();
-                    mailer.send_and_settle(&store, email).await.inspect_err(must_wait).ok();
+                    mailer.send_and_settle(&store, email).await.inspect_err(warn_of_delay).ok();
                     recipient
                 });
             }
@@ -70,9 +71,9 @@ impl Mailer {
             let notice = email.notice.event_type();
             tracing::warn!(notice, error = format!("{error:#}"), "an email was not sent");
             // 530 and 535 ask for a login, which the operator can fix. Other refusals are final.
-            let status = error.downcast_ref().filter(|it: &&smtp::Error| it.is_permanent());
+            let status = error.downcast_ref().filter(|error: &&smtp::Error| error.is_permanent());
             let is_final =
-                status.and_then(smtp::Error::status).is_some_and(|it| u16::from(it) >= 550);
+                status.and_then(smtp::Error::status).is_some_and(|code| u16::from(code) >= 550);
             (!is_final).then(|| (store.clock().now() - email.noticed_at).clamp(POLL, LONGEST_WAIT))
         });
         store.settle_email(email, retry_after).await
@@ -87,18 +88,18 @@ impl Mailer {
             .subject(letter.subject)
             .header(ContentType::TEXT_PLAIN)
             .body(letter.body)?;
-        timeout(SEND_LIMIT, self.transport.send(message)).await??;
+        timeout(SEND_TIMEOUT, self.transport.send(message)).await??;
         Ok(())
     }
 }
 
-fn must_wait(error: &surehook_store::Error) {
+fn warn_of_delay(error: &surehook_store::Error) {
     tracing::warn!(%error, "email must wait");
 }
 
 /// Stricter than lettre, which would send a password in the clear, and skips a misspelt parameter.
 fn tls(url: &Url, ca_file: Option<&Path>) -> anyhow::Result<Tls> {
-    // Unescaped, these signs end the host early, and the rest of the password is sent as a name.
+    // An unescaped /, ? or # ends the host early, so part of the login would be looked up in DNS.
     ensure!(
         !url[Position::BeforePath..].contains('@'),
         "--smtp-url: in a password, write / as %2F, ? as %3F and # as %23"

@@ -6,6 +6,7 @@ mod cache;
 mod cli;
 mod config;
 mod console;
+mod destinations;
 mod dispatch;
 mod egress;
 mod intake;

@@ -13,9 +13,9 @@ use tokio_util::sync::CancellationToken;
 
 use crate::api::Api;
 use crate::bridge::Bridge;
-use crate::dispatch::{self, Sender};
+use crate::destinations::Destinations;
 use crate::mailer::Mailer;
-use crate::{listener, upkeep};
+use crate::{dispatch, listener, upkeep};
 
 /// How long requests in flight get to finish and be recorded after the stop.
 const DRAIN_LIMIT: Duration = Duration::from_secs(60);
@@ -23,11 +23,11 @@ const DRAIN_LIMIT: Duration = Duration::from_secs(60);
 pub struct Server {
     pub listener: TcpListener,
     pub store: Store,
-    pub hints: mpsc::UnboundedReceiver<Wakeup>,
+    pub wakeups: mpsc::UnboundedReceiver<Wakeup>,
     pub api: Arc<Api>,
     pub bridge: Bridge,
     pub console: Router,
-    pub sender: Sender,
+    pub destinations: Arc<Destinations>,
     pub mailer: Option<Mailer>,
     pub retention: Retention,
     pub sockets: Sockets,
@@ -56,16 +56,17 @@ impl Server {
         let Self {
             listener,
             store,
-            hints,
+            wakeups,
             api,
             bridge,
             console,
-            sender,
+            destinations,
             mailer,
             retention,
             sockets,
         } = self;
-        let (mut tasks, task_started) = (JoinSet::new(), Arc::new(Notify::new()));
+        let mut tasks = JoinSet::new();
+        let task_started = Arc::new(Notify::new());
         tasks.spawn(upkeep::run_tasks(store.clone(), task_started.clone()));
         tasks.spawn(upkeep::enforce_retention(store.clone(), retention));
         tasks.spawn(upkeep::keep_figures(store.clone()));
@@ -75,14 +76,15 @@ impl Server {
         let membership = dispatch::start(
             &mut tasks,
             store.clone(),
-            hints,
-            sender,
+            wakeups,
+            destinations,
             sockets.in_flight,
             task_started,
         );
 
         let router = api.router().merge(console);
-        // Building the routes and their document leaves more garbage than an idle node needs in all.
+        // Building the routes and their OpenAPI document frees more memory than an idle node uses.
+        // Give it back to the system.
         mimalloc::collect(true);
         let serving = listener::serve(listener, router, sockets.inbound, stop.clone());
         let sending = async {
@@ -95,7 +97,7 @@ impl Server {
                 tracing::warn!("stopping with attempts unrecorded; they will be made again");
                 Ok(())
             }
-            // Better to be restarted than to go on accepting what nothing will send.
+            // Exit and be restarted, rather than go on accepting messages that nothing will send.
             Some(ended) = tasks.join_next() => Err(anyhow!("a background task ended: {ended:?}")),
         };
         tasks.shutdown().await;

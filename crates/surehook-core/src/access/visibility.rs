@@ -126,11 +126,11 @@ impl Viewer {
         }
         // What the server's DNS gives, and which servers it asks, describes the operator's network.
         let first_word = attempt.response.split(' ').next().unwrap_or_default();
-        match attempt.outcome {
-            Err(Fault::Blocked) if first_word.parse::<IpAddr>().is_ok() => {
+        match attempt.answer.fault() {
+            Some(Fault::Blocked) if first_word.parse::<IpAddr>().is_ok() => {
                 attempt.response = "the host has no address that this server may send to".into();
             }
-            Err(Fault::Dns) => attempt.response = "the host's name could not be resolved".into(),
+            Some(Fault::Dns) => attempt.response = "the host's name could not be resolved".into(),
             _ => {}
         }
         if !self.sees_secrets() {

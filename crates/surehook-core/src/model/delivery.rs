@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use surehook_types::answer::Fault;
+use surehook_types::answer::{Answer, Outcome};
 use surehook_types::id::{AttemptId, MessageId};
 use surehook_types::message::Message;
 use surehook_types::origin::ScopedKey;
@@ -121,8 +121,7 @@ pub struct Attempt {
     pub id: AttemptId,
     pub url: String,
     pub duration: Duration,
-    /// The HTTP status, or why there was none.
-    pub outcome: Result<u16, Fault>,
+    pub answer: Answer,
     /// The start of the reply, or a description of the fault.
     pub response: String,
     pub manual: bool,
@@ -130,6 +129,6 @@ pub struct Attempt {
 
 impl Attempt {
     pub fn status(&self) -> Status {
-        if matches!(self.outcome, Ok(200..=299)) { Status::Success } else { Status::Fail }
+        if self.answer.outcome() == Outcome::Delivered { Status::Success } else { Status::Fail }
     }
 }

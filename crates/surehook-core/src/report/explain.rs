@@ -1,7 +1,6 @@
 //! Where a delivery stands, in words: why it is there, what happens next, and what would help.
 
 use serde::Serialize;
-use surehook_types::answer::Answer;
 use surehook_types::id::MessageId;
 use surehook_types::message::Problem;
 use surehook_types::time::Timestamp;
@@ -85,8 +84,7 @@ impl DeliveryFacts<'_> {
             (None, Some(health)) => self.pending(health, now),
         };
         if let Some(attempt) = self.last_attempt {
-            let status = |code| Answer::Status { code, retry_after: None };
-            let answer = attempt.outcome.map_or_else(Answer::Fault, status);
+            let answer = attempt.answer;
             explained.explanation += &format!(" Its last attempt ended with {answer}.");
         }
         explained

@@ -12,7 +12,7 @@ use super::SourceOrdering;
 use super::document::Pointer;
 use super::scheme::{Algorithm, Encoding};
 use crate::model::application::{ApplicationSettings, check_metadata};
-use crate::model::endpoint::{Headers, Link, LinkKind};
+use crate::model::endpoint::{Headers, Link};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -149,7 +149,7 @@ impl SourceSettings {
             return Err(Invalid::new("forwardHeaders", problem));
         }
         if let Some(queue) = &self.queue {
-            if queue.kind != LinkKind::Broker {
+            if queue.scheme() != "broker" {
                 return Err(Invalid::new("queue", "must be of the form broker://NAME/queue"));
             }
             if self.provider() != (SourceType::GenericWebhook, None) {

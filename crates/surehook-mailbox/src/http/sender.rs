@@ -11,7 +11,7 @@ use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::rt::{TokioExecutor, TokioTimer};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use rustls::{ClientConfig, RootCertStore};
-use surehook_types::answer::{Answer, Meaning};
+use surehook_types::answer::{Answer, Outcome};
 use surehook_types::envelope;
 use surehook_types::id::{EndpointId, Id};
 use surehook_types::signing::{Secret, Signed};
@@ -126,10 +126,10 @@ impl Sender {
         let reply = timeout_at(deadline, reply).await.ok().and_then(Result::ok);
         let reply = reply.map(|reply| reply.to_bytes()).unwrap_or_default();
         let cause = || format!("{host}: {answer} {}", String::from_utf8_lossy(&reply));
-        match answer.meaning() {
-            Meaning::Success => Ok(()),
-            Meaning::Failure | Meaning::Throttled => Err(SendError::Passing(cause())),
-            Meaning::Rejected | Meaning::Gone => Err(SendError::Unknown(cause())),
+        match answer.outcome() {
+            Outcome::Delivered => Ok(()),
+            Outcome::Retry | Outcome::Throttled => Err(SendError::Passing(cause())),
+            Outcome::Rejected | Outcome::Gone => Err(SendError::Unknown(cause())),
         }
     }
 }

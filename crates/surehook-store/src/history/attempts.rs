@@ -1,7 +1,8 @@
 use std::time::Duration;
 
 use surehook_core::model::delivery::{Attempt, Next, Status};
-use surehook_types::answer::Fault;
+use surehook_core::model::endpoint::Destination;
+use surehook_types::answer::{Answer, Fault};
 use surehook_types::id::{AppId, AttemptId, EndpointId, Id, MessageId, Position};
 use surehook_types::message::Message;
 use surehook_types::time::{HOUR, Timestamp};
@@ -59,13 +60,14 @@ pub struct AttemptFilter {
 impl FromRow for AttemptRecord {
     fn from_row(row: &mut Row) -> Result<Self> {
         let (place, message_id, endpoint_id, retry_at) = FromRow::from_row(row)?;
-        let (id, url, duration_ms, code, fault): (_, _, u32, _, Option<Fault>) =
+        let (id, url, duration_ms, code, fault): (_, String, u32, _, Option<Fault>) =
             FromRow::from_row(row)?;
+        let answer = Answer::from_stored(code, fault, !Destination::is_link(&url));
         let attempt = Attempt {
             id,
             url,
             duration: Duration::from_millis(duration_ms.into()),
-            outcome: fault.map_or(Ok(code), Err),
+            answer,
             response: row.take()?,
             manual: row.take()?,
         };
@@ -155,8 +157,8 @@ impl AttemptsMut<'_> {
             .with("id", |(_, attempt)| attempt.id)
             .with("url", |(_, attempt)| &attempt.url)
             .with("duration_ms", |(_, attempt)| attempt.duration.as_millis() as u32)
-            .with("status_code", |(_, attempt)| attempt.outcome.unwrap_or(0))
-            .with("fault", |(_, attempt)| attempt.outcome.err())
+            .with("status_code", |(_, attempt)| attempt.answer.status_code())
+            .with("fault", |(_, attempt)| attempt.answer.fault())
             .with("response", |(_, attempt)| &attempt.response)
             .with("manual", |(_, attempt)| attempt.manual)
             .with(

@@ -9,6 +9,7 @@ use surehook_core::dispatch::lane::{
 use surehook_core::model::delivery::{Attempt, Ending, Next, Pending};
 use surehook_core::model::endpoint::Endpoint;
 use surehook_store::{Entry, Store};
+use surehook_types::answer::Answer;
 use surehook_types::id::{AttemptId, Id, MessageId, NodeId};
 use surehook_types::message::Event;
 use surehook_types::time::Timestamp;
@@ -89,7 +90,7 @@ impl Lane {
             id: AttemptId::new(self.store.clock().now(), rand::random()),
             url: self.endpoint.settings.url.shown().to_owned(),
             duration: Duration::from_millis(3),
-            outcome: Ok(status),
+            answer: Answer::Status { code: status, retry_after: None },
             response: "thanks".into(),
             manual: delivery.resends > 0,
         });

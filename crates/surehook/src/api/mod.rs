@@ -39,7 +39,7 @@ use self::sources::ingest;
 use self::state::State;
 use crate::bridge::Connections;
 use crate::cache::{Cached, Credentials};
-use crate::dispatch::Policies;
+use crate::destinations::Destinations;
 use crate::intake::Intake;
 
 type Result<T, E = ApiError> = std::result::Result<T, E>;
@@ -58,7 +58,7 @@ pub struct Settings {
 
 pub struct Api {
     store: Store,
-    policies: Arc<Policies>,
+    destinations: Arc<Destinations>,
     connections: Arc<Connections>,
     root: Caller,
     max_publish_bytes: usize,
@@ -78,14 +78,14 @@ pub struct Api {
 impl Api {
     pub fn new(
         store: Store,
-        policies: Arc<Policies>,
+        destinations: Arc<Destinations>,
         connections: Arc<Connections>,
         intake: Arc<Intake>,
         settings: Settings,
     ) -> Self {
         Self {
             store,
-            policies,
+            destinations,
             connections,
             root: Caller::root(&settings.admin_token),
             max_publish_bytes: settings.max_publish_bytes,

@@ -9,16 +9,14 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub use binding::{BoundMailbox, Unusable, under_key};
-use surehook_core::model::endpoint::{Link, LinkKind};
+use surehook_core::model::endpoint::Link;
+use surehook_mailbox::Mailbox;
 use surehook_mailbox::rabbitmq::Broker;
-use surehook_mailbox::{Envelope, Error, Mailbox, SendError};
 use surehook_store::Store;
-use surehook_types::answer::Fault;
 use surehook_types::name::{Email, Uid};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
-use crate::egress::Failure;
 use crate::intake::Intake;
 use crate::metrics;
 
@@ -26,14 +24,6 @@ use crate::metrics;
 pub struct Connections {
     pub mailboxes: BTreeMap<Uid, Arc<BoundMailbox>>,
     pub brokers: BTreeMap<Uid, Broker>,
-}
-
-/// What an inbox or an exchange made of an event.
-pub enum Handover {
-    Taken,
-    Duplicate,
-    /// It will be the same until someone changes something.
-    Refused(String),
 }
 
 impl Connections {
@@ -49,49 +39,13 @@ impl Connections {
         Ok(Self { mailboxes: mailboxes.into_iter().map(bind).collect(), brokers })
     }
 
-    pub fn check(&self, link: &Link) -> Result<(), String> {
-        match link.kind {
-            LinkKind::Mailbox => find(&self.mailboxes, link).map(drop),
-            LinkKind::Broker => find(&self.brokers, link).map(drop),
-        }
-    }
-
     /// Refuses a stream, if the broker is there to say that the link names one.
     pub async fn check_queue(&self, link: &Link) -> Result<(), String> {
-        match self.brokers.get(&link.connection).filter(|_| link.kind == LinkKind::Broker) {
+        match self.brokers.get(&link.connection).filter(|_| link.scheme() == "broker") {
             Some(broker) => broker.consumer(&*link.name).check().await.map_err(|it| it.to_string()),
             None => Ok(()),
         }
     }
-
-    /// Returns once the event is committed, or confirmed.
-    pub async fn send(&self, link: &Link, envelope: &Envelope) -> Result<Handover, Failure> {
-        let away = |detail| Failure { fault: Fault::Connect, detail };
-        match link.kind {
-            LinkKind::Mailbox => {
-                let mailbox = find(&self.mailboxes, link).map_err(away)?;
-                let mailbox = mailbox.open().await.map_err(|error| away(error.to_string()))?;
-                match mailbox.receive(&link.name, envelope).await {
-                    Ok(is_new) => Ok(if is_new { Handover::Taken } else { Handover::Duplicate }),
-                    Err(Error::Invalid(cause)) => Ok(Handover::Refused(cause)),
-                    Err(error) => Err(away(error.to_string())),
-                }
-            }
-            LinkKind::Broker => {
-                let broker = find(&self.brokers, link).map_err(away)?;
-                match broker.publish(&link.name, &envelope.event_type, envelope).await {
-                    Ok(()) => Ok(Handover::Taken),
-                    Err(SendError::Unknown(cause)) => Ok(Handover::Refused(cause)),
-                    Err(SendError::Passing(cause)) => Err(away(cause)),
-                }
-            }
-        }
-    }
-}
-
-fn find<'a, T>(named: &'a BTreeMap<Uid, T>, link: &Link) -> Result<&'a T, String> {
-    let Link { kind, connection, .. } = link;
-    named.get(connection).ok_or_else(|| format!("this node has no --{kind} named {connection}"))
 }
 
 /// Brings outbox rows and queues' messages in.

@@ -15,7 +15,7 @@ use tokio::time::sleep;
 use tokio_util::sync::{CancellationToken, DropGuard};
 use tokio_util::task::TaskTracker;
 
-use super::{Bridge, find};
+use super::Bridge;
 
 /// How soon a change to a source is heeded.
 const POLL: Duration = Duration::from_secs(1);
@@ -77,7 +77,7 @@ async fn read_queue(
     }
     let Some(queue) = &source.settings.queue else { return };
     let verifier = source.verifier(bridge.store.clock().now()).map_err(|it| it.to_string());
-    match (find(&bridge.connections.brokers, queue), verifier) {
+    match (queue.find_in(&bridge.connections.brokers), verifier) {
         (Ok(broker), Ok(verifier)) => {
             let keep = |delivery| bridge.keep(source.id, &verifier, delivery);
             broker.consumer(&*queue.name).run(keep, stop.cancelled()).await;

@@ -1,12 +1,11 @@
 //! The command line: parses the arguments, starts the log and the runtime, and runs a subcommand.
 
 mod arguments;
-pub mod commands;
+mod commands;
 mod support;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, FromArgMatches};
 use commands::Command;
 use support::exit::Exit;
 use support::output::note;
@@ -24,10 +23,9 @@ pub fn main() -> ExitCode {
 }
 
 fn run() -> anyhow::Result<()> {
-    let matches = arguments::parse(Command::command())?;
-    let command = Command::from_arg_matches(&matches)?;
+    let command = arguments::parse()?;
     match &command {
-        Command::Serve(serve) => serve.logs.start(),
+        Command::Serve(serve) => serve.config.logs().start(),
         _ => Logs::WARNINGS.start(),
     }
 

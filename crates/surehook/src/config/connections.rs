@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, ensure};
-use clap::Args;
 use futures_util::future::try_join_all;
 use surehook_mailbox::rabbitmq::Broker;
 use surehook_mailbox::{Error, Mailbox};
@@ -12,37 +11,27 @@ use surehook_store::Location;
 use surehook_types::name::Uid;
 use tokio::time::timeout;
 
+use super::settings::Config;
+
 /// The mailboxes and the brokers, each by its name.
 type Named = (BTreeMap<Uid, Mailbox>, BTreeMap<Uid, Broker>);
 
 /// How long the start waits for a mailbox to answer.
-const ANSWER_LIMIT: Duration = Duration::from_secs(3);
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(3);
 
-#[derive(Args)]
-pub struct ConnectionFlags {
-    /// A PostgreSQL with a mailbox, whose outbox is relayed and whose inbox endpoints may name (repeats)
-    #[arg(long, env = "SUREHOOK_MAILBOX", hide_env_values = true, value_name = "NAME=URL")]
-    mailbox: Vec<String>,
-
-    /// A RabbitMQ that endpoints and sources may name (repeats)
-    #[arg(long, env = "SUREHOOK_BROKER", hide_env_values = true, value_name = "NAME=URL")]
-    broker: Vec<String>,
-}
-
-impl ConnectionFlags {
-    /// A mailbox that answers and can never work stops the start. One that is away does not.
-    pub async fn open(&self) -> anyhow::Result<Named> {
-        let mailboxes = by_name(&self.mailbox, Mailbox::new).context("--mailbox")?;
-        let brokers = by_name(&self.broker, Broker::new).context("--broker")?;
-        let checks = mailboxes.iter().map(async |(name, mailbox)| {
-            match timeout(ANSWER_LIMIT, mailbox.version()).await {
-                Ok(Err(error @ Error::Unusable(_))) => Err(anyhow!("--mailbox: {name}: {error}")),
-                _ => Ok(()),
-            }
-        });
-        try_join_all(checks).await?;
-        Ok((mailboxes, brokers))
-    }
+/// Parses the URLs, and asks each mailbox for its version. One that answers and can never work stops
+/// the start. One that is unreachable does not.
+pub async fn open(config: &Config) -> anyhow::Result<Named> {
+    let mailboxes = by_name(&config.mailbox, Mailbox::new).context("--mailbox")?;
+    let brokers = by_name(&config.broker, Broker::new).context("--broker")?;
+    let checks = mailboxes.iter().map(async |(name, mailbox)| {
+        match timeout(ANSWER_TIMEOUT, mailbox.version()).await {
+            Ok(Err(error @ Error::Unusable(_))) => Err(anyhow!("--mailbox: {name}: {error}")),
+            _ => Ok(()),
+        }
+    });
+    try_join_all(checks).await?;
+    Ok((mailboxes, brokers))
 }
 
 fn by_name<T>(
@@ -59,7 +48,7 @@ fn by_name<T>(
     Ok(opened)
 }
 
-/// Commas part the pairs, except those that part the hosts of one URL.
+/// Splits `NAME=URL,NAME=URL`. A comma that no `NAME=URL` follows is part of a URL's list of hosts.
 fn pairs(value: &str) -> anyhow::Result<Vec<(Uid, String)>> {
     let mut pairs: Vec<(Uid, String)> = Vec::new();
     for part in value.split(',') {

@@ -1,13 +1,17 @@
-//! The server's settings, from flags, variables and the settings file.
+//! The server's settings. Each is a flag, a variable and a key of the settings file, and wins in
+//! that order.
+//!
+//! To add a setting, add a field to [`Config`] and a line to `deploy/surehook.example.toml`.
 
 pub mod connections;
 pub mod file;
 pub mod key_files;
 pub mod logs;
 pub mod placeholder;
-pub mod portal;
+mod settings;
+mod text;
+mod types;
 pub mod values;
 pub mod variables;
 
-pub const DEFAULT_DATABASE: &str = "surehook-data/surehook.db";
-pub const DEFAULT_URL: &str = "http://127.0.0.1:8071";
+pub use settings::{Config, DEFAULT_DATABASE, DEFAULT_URL};

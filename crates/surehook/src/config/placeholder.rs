@@ -13,8 +13,8 @@ pub fn refuse(setting: &str, value: &str) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// Those of shells, Compose, Kubernetes, template engines and manuals. A random secret may have
-/// any of their signs, so a name must follow.
+/// Recognises the placeholders of shells, Compose, Kubernetes, template engines and manuals. A random
+/// secret may contain `$` or `{` too, so these count only when they enclose a name.
 fn has_placeholder(value: &str) -> bool {
     let is_name = |text: &str| {
         text.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_')

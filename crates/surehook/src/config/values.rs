@@ -16,7 +16,7 @@ use surehook_types::time::{DAY, Seconds, Timestamp};
 pub fn duration(text: &str) -> Result<Duration, String> {
     refuse_ambiguous(text)?;
     let text = text.trim().to_ascii_lowercase().replace(char::is_whitespace, " ");
-    let span = text.parse().ok().filter(|it: &Span| it.is_positive());
+    let span = text.parse().ok().filter(|span: &Span| span.is_positive());
     let duration = span.and_then(|span| {
         let days = 365 * span.get_years().unsigned_abs() as u32 + 30 * span.get_months() as u32;
         let rest = span.years(0).months(0).to_duration(SpanRelativeTo::days_are_24_hours()).ok()?;
@@ -25,7 +25,8 @@ pub fn duration(text: &str) -> Result<Duration, String> {
     duration.ok_or_else(|| "must be a length of time with its unit, such as 90s, 12h or 30d".into())
 }
 
-/// The parser would take the shorter meaning of these, and lengths decide what is deleted.
+/// The parser would read `3M` as minutes and `1,500h` as 1.5 hours. A retention that is read too
+/// short deletes data, so these are refused.
 fn refuse_ambiguous(text: &str) -> Result<(), String> {
     // In ISO 8601, as in P3M and PT3M, the position tells months from minutes.
     let is_iso = text.trim_start().starts_with(['P', 'p']);
@@ -46,7 +47,7 @@ fn refuse_ambiguous(text: &str) -> Result<(), String> {
 pub fn seconds(text: &str) -> Result<Seconds, String> {
     let bare =
         text.trim().parse().ok().filter(|seconds: &f64| seconds.is_finite() && *seconds >= 0.0);
-    bare.map_or_else(|| duration(text).map(|it| it.as_secs_f64()), Ok).map(Seconds)
+    bare.map_or_else(|| duration(text).map(|length| length.as_secs_f64()), Ok).map(Seconds)
 }
 
 /// An RFC 3339 time, or a duration for that long ago.
@@ -71,7 +72,7 @@ pub fn expiry(text: &str) -> Result<Timestamp, String> {
 
 /// What `--database` names. It may hold a password, so no error quotes it.
 pub fn database(text: &str) -> Result<Location, &'static str> {
-    // The name without that space would be a new, empty database.
+    // Parsing trims the name, which would then open a new, empty database beside this file.
     if text != text.trim() && Path::new(text).is_file() {
         return Err("names a file with white space around its name: rename the file");
     }
@@ -91,8 +92,11 @@ pub fn size(text: &str) -> Result<usize, String> {
     let units =
         [("", 1), ("b", 1), ("kb", 1_000), ("kib", 1 << 10), ("mb", 1_000_000), ("mib", 1 << 20)];
     let factor = units.iter().find(|(name, _)| *name == unit.trim()).map(|(_, factor)| factor);
-    let bytes =
-        number.parse::<usize>().ok().zip(factor).and_then(|(it, factor)| it.checked_mul(*factor));
+    let bytes = number
+        .parse::<usize>()
+        .ok()
+        .zip(factor)
+        .and_then(|(count, factor)| count.checked_mul(*factor));
     let bytes = bytes.filter(|bytes| (1 << 10..=128 << 20).contains(bytes));
     bytes.ok_or_else(|| "must be a size from 1KiB to 128MiB".into())
 }
@@ -115,7 +119,7 @@ pub fn ports(text: &str) -> Result<RangeInclusive<u16>, String> {
 
 pub fn listen_address(text: &str) -> Result<SocketAddr, String> {
     let address =
-        text.trim().to_socket_addrs().ok().and_then(|it| it.min_by_key(SocketAddr::is_ipv6));
+        text.trim().to_socket_addrs().ok().and_then(|all| all.min_by_key(SocketAddr::is_ipv6));
     address.ok_or_else(|| "must be an address and a port, such as 127.0.0.1:8071".into())
 }
 

@@ -10,6 +10,8 @@ use clap::parser::ValueSource;
 use clap::{Arg, ArgMatches, Command};
 use strsim::{jaro, osa_distance};
 
+use super::file::FileValues;
+
 const PREFIX: &str = "SUREHOOK_";
 
 /// Settings, and the first words under which other programs have them.
@@ -22,7 +24,7 @@ const SYNONYMS: [(&str, &[&str]); 6] = [
     ("DEDUPE_RETENTION", &["DEDUP"]),
 ];
 
-/// The names and values of those that no subcommand reads.
+/// The names and values of the variables that no subcommand reads.
 fn unknown_with_values(command: &Command) -> Vec<(String, String)> {
     let arguments = command.get_subcommands().flat_map(Command::get_arguments);
     let known: Vec<_> = arguments.filter_map(Arg::get_env).collect();
@@ -42,6 +44,7 @@ pub fn refuse_misnamed(
     command: &Command,
     subcommand: &Command,
     given: &ArgMatches,
+    from_file: &FileValues,
 ) -> anyhow::Result<()> {
     let settings: Vec<_> = subcommand.get_arguments().filter_map(setting_name).collect();
     for (name, value) in unknown_with_values(command) {
@@ -51,14 +54,22 @@ pub fn refuse_misnamed(
         let Some(meant) = resembled(&name.to_ascii_uppercase()[PREFIX.len()..], &settings) else {
             continue;
         };
-        // A script may build the setting from it, as a URL from a password.
+        // It is harmless if the setting contains its value, as when a script puts a password in a URL.
         let has_value = |argument: &Arg| {
             let id = argument.get_id().as_str();
-            let mut values = given.get_raw(id).into_iter().flatten().map(OsStr::to_string_lossy);
-            given.value_source(id) != Some(ValueSource::DefaultValue)
-                && values.any(|it| it.contains(&value))
+            let is_default = given.value_source(id) == Some(ValueSource::DefaultValue);
+            let raw = given.get_raw(id).filter(|_| !is_default).into_iter().flatten();
+            let in_file = argument.get_long().and_then(|flag| from_file.get(flag));
+            let mut texts = raw
+                .map(OsStr::to_string_lossy)
+                .chain(in_file.into_iter().flatten().map(Into::into));
+            texts.any(|text| text.contains(&value))
         };
-        if !subcommand.get_arguments().filter(|it| setting_name(it) == Some(meant)).any(has_value) {
+        if !subcommand
+            .get_arguments()
+            .filter(|flag| setting_name(flag) == Some(meant))
+            .any(has_value)
+        {
             bail!("the variable {name} is unknown: use {PREFIX}{meant}, or unset it");
         }
     }
@@ -73,7 +84,7 @@ fn setting_name(argument: &Arg) -> Option<&str> {
 fn resembled<'a>(name: &str, settings: &[&'a str]) -> Option<&'a str> {
     let word = first_word(name);
     if let Some((setting, _)) = SYNONYMS.iter().find(|(_, synonyms)| synonyms.contains(&word)) {
-        return settings.iter().copied().find(|it| it == setting);
+        return settings.iter().copied().find(|known| known == setting);
     }
     // Short words must match exactly, and longer ones may have two slips.
     let is_close = |typed: &str, right: &str| {
@@ -100,14 +111,14 @@ fn is_from_kubernetes(name: &str, value: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use clap::CommandFactory;
+    use clap::Args;
 
     use super::*;
+    use crate::config::settings::Config;
 
     #[test]
     fn a_near_miss_leads_to_its_setting_and_another_name_to_none() {
-        let command = crate::cli::commands::Command::command();
-        let serve = command.find_subcommand("serve").unwrap();
+        let serve = Config::augment_args(Command::new("serve"));
         let settings: Vec<_> = serve.get_arguments().filter_map(setting_name).collect();
         for (name, meant) in [
             ("DATABASE_URL", "DATABASE"),

@@ -3,7 +3,7 @@ use std::str::FromStr;
 use url::Url;
 
 /// A site that may frame the portal, spelt as a content security policy needs it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Origin(String);
 
 impl Origin {

@@ -1,4 +1,4 @@
-//! This node's place in the cluster: its lease, and the lanes that it takes and gives back.
+//! This node's membership of the cluster: its lease, and the lanes that it takes and gives back.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -13,17 +13,18 @@ use tokio::sync::Notify;
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
-use super::{Event, FairReceiver, Queue};
+use super::event::Event;
+use super::queue::{FairReceiver, Queue};
 
 const HEARTBEAT: Duration = Duration::from_secs(1);
 
 /// A node stops sending this long before its lease ends.
 const MARGIN: Duration = Duration::from_secs(2);
 
-/// How often a clustered node asks for hints and free lanes. Polling works behind any pooler.
+/// How often a clustered node asks for wakeups and free lanes. Polling works behind any pooler.
 const POLL: Duration = Duration::from_millis(20);
 
-/// For a node with no peers, whose next heartbeat will tell it of one that has joined.
+/// A node with no peers polls less often. Its next heartbeat tells it if one has joined.
 const POLL_ALONE: Duration = Duration::from_millis(80);
 
 /// How long a node with more than its share leaves a free lane to the others.
@@ -50,7 +51,7 @@ pub struct Membership {
     next_app: Option<AppId>,
     /// The last poll left a lane that was due.
     lanes_wait: bool,
-    /// Given up by the scheduler, and not yet in the store.
+    /// Lanes that the scheduler has given up, and whose release is not yet stored.
     releases: Vec<Release>,
     /// How many lanes each other node holds.
     others: Vec<usize>,
@@ -110,7 +111,8 @@ impl Membership {
             tokio::select! {
                 biased;
                 () = stop.cancelled(), if !self.leaving => {
-                    (self.leaving, self.heartbeat_at) = (true, Instant::now());
+                    self.leaving = true;
+                    self.heartbeat_at = Instant::now();
                     self.events.push(Event::Shed(usize::MAX));
                 }
                 batch = self.released.next_batch(LANES_AT_ONCE) => {
@@ -127,7 +129,7 @@ impl Membership {
         }
     }
 
-    /// Does what is due, and says how long nothing more will be.
+    /// Renews the lease, releases lanes and takes new ones. Returns how long to wait until the next step.
     async fn step(&mut self) -> Result<Duration> {
         let node = match self.node {
             Some(node) => node,
@@ -176,7 +178,8 @@ impl Membership {
         let Some(beat) = self.store.heartbeat(node, self.leaving).await? else {
             tracing::warn!(%node, "this node's lease ran out and its lanes have moved; joining again");
             self.drop_lanes();
-            (self.node, self.leased_until) = (None, Timestamp::MIN);
+            self.node = None;
+            self.leased_until = Timestamp::MIN;
             return Ok(());
         };
         if beat.previously_until < std::mem::replace(&mut self.leased_until, beat.leased_until) {
@@ -190,8 +193,9 @@ impl Membership {
         self.others = beat.others;
         self.warn_of_skew();
 
-        // The two lists differ after an endpoint's deletion, an eviction that took only some lanes,
-        // or a commit whose answer was lost. Lost lanes must go before the renewal lets them send.
+        // The database's list of this node's lanes may differ from ours: an endpoint was deleted, an
+        // eviction took some lanes, or a commit's answer was lost. Drop the lost lanes first, because
+        // the renewal would let them send.
         let recorded: HashSet<_> = beat.held.into_iter().collect();
         for lease in self.held.extract_if(|lease| !recorded.contains(lease)) {
             self.counts.remove(lease.app_id);
@@ -203,7 +207,7 @@ impl Membership {
             self.store.disown(unknown).await?;
         }
 
-        // At the limit, lanes take turns with those that wait for a holder.
+        // A full node gives some lanes back, so that those which wait for a holder get a turn.
         let turnover = if self.lanes_wait && self.counts.is_crowded() { LANES_AT_ONCE } else { 0 };
         match self.share().surplus().max(turnover) {
             0 => {}

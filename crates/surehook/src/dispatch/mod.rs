@@ -1,7 +1,7 @@
-//! The dispatcher. One task owns the scheduler: it feeds it events and carries out its commands,
-//! each on another task, so that it never waits itself.
+//! The dispatcher. One task owns the scheduler, feeds it events and carries out its commands. All I/O
+//! happens on other tasks, which report back with an [`Event`], so the scheduler never waits.
 
-mod launcher;
+mod event;
 mod membership;
 mod payloads;
 mod queue;
@@ -14,27 +14,23 @@ mod telemetry;
 use std::sync::Arc;
 use std::time::Duration;
 
-use launcher::Launcher;
+use event::Event;
 pub use membership::Membership;
 use payloads::Payloads;
-use queue::{FairReceiver, Queue};
+use queue::Queue;
 use reader::Load;
 use recent::Recent;
-pub use sender::{Policies, Sender};
-use surehook_core::dispatch::lane::{
-    AttemptRequest, Command, DueBatch, FetchDue, LaneState, Lease, Recorded, Release,
-};
+use sender::Sender;
+use surehook_core::dispatch::lane::{AttemptRequest, Command, FetchDue, Release};
 use surehook_core::dispatch::scheduler::Scheduler;
-use surehook_core::model::delivery::{Attempt, Ending};
 use surehook_store::{Clock, Entry, Store, Wakeup};
-use surehook_types::answer::Answer;
-use surehook_types::id::MessageId;
 use surehook_types::message::Message;
-use surehook_types::time::Timestamp;
 use tokio::sync::Notify;
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::task::JoinSet;
 use tokio::time::Instant;
+
+use crate::destinations::Destinations;
 
 /// Events taken from a queue at a time.
 const BURST: usize = 256;
@@ -42,29 +38,13 @@ const BURST: usize = 256;
 /// The longest sleep, in case the clock is corrected meanwhile.
 const LONGEST_SLEEP: Duration = Duration::from_secs(1);
 
-enum Event {
-    Renewed(Timestamp),
-    Acquired(Lease, Box<LaneState>),
-    Lost(Lease),
-    Shed(usize),
-    Saw(Lease, Option<DueBatch>),
-    /// A message that requests wait for was read.
-    Loaded(Arc<Message>),
-    /// It could not be read. With an ending, it never can be.
-    NotLoaded(MessageId, Option<Ending>),
-    Answered(AttemptRequest, Answer, Attempt),
-    /// A request was not made, since the node may have lost its lane by now.
-    Expired(AttemptRequest),
-    Recorded(Vec<Recorded>),
-}
-
 struct Dispatcher {
     scheduler: Scheduler,
     clock: Clock,
-    launcher: Launcher,
+    sender: Sender,
     payloads: Payloads,
     recent: Recent,
-    looks: Queue<FetchDue>,
+    fetches: Queue<FetchDue>,
     loads: Queue<Load>,
     entries: Queue<Entry>,
     releases: Queue<Release>,
@@ -76,53 +56,54 @@ struct Dispatcher {
 pub fn start(
     tasks: &mut JoinSet<()>,
     store: Store,
-    hints: UnboundedReceiver<Wakeup>,
-    sender: Sender,
+    wakeups: UnboundedReceiver<Wakeup>,
+    destinations: Arc<Destinations>,
     slots: usize,
     task_started: Arc<Notify>,
 ) -> Membership {
     let (events, inbox) = Queue::new();
-    let (looks, asked_looks) = Queue::fair(reader::weigh_look);
+    let (fetches, asked_fetches) = Queue::fair(reader::weigh_fetch);
     let (loads, asked_loads) = Queue::fair(Load::weigh);
     let (entries, unrecorded) = Queue::fair(recorder::weigh);
     let (releases, released) = Queue::fair(|release: &Release| (release.lease.app_id, 1));
     let lane_unheld = Arc::new(Notify::new());
-    tasks.spawn(reader::look(store.clone(), asked_looks, events.clone()));
+    tasks.spawn(reader::fetch_due(store.clone(), asked_fetches, events.clone()));
     tasks.spawn(reader::load(store.clone(), asked_loads, events.clone()));
     tasks.spawn(recorder::run(store.clone(), unrecorded, events.clone()));
     let dispatcher = Dispatcher {
         scheduler: Scheduler::new(slots),
         clock: store.clock().clone(),
-        launcher: Launcher::start(tasks, sender, store.clock().clone(), events.clone()),
+        sender: Sender::start(tasks, destinations, store.clock().clone(), events.clone()),
         payloads: Payloads::default(),
         recent: Recent::default(),
-        looks,
+        fetches,
         loads,
         entries,
         releases,
         lane_unheld: lane_unheld.clone(),
         task_started,
     };
-    tasks.spawn(dispatcher.run(hints, inbox));
+    tasks.spawn(dispatcher.run(wakeups, inbox));
     Membership::new(store, events, released, lane_unheld)
 }
 
 impl Dispatcher {
     async fn run(
         mut self,
-        mut hints: UnboundedReceiver<Wakeup>,
+        mut wakeups: UnboundedReceiver<Wakeup>,
         mut inbox: UnboundedReceiver<Event>,
     ) {
-        let (mut new_hints, mut new_events) = (Vec::new(), Vec::new());
+        let mut new_wakeups = Vec::new();
+        let mut new_events = Vec::new();
         let mut timer = std::pin::pin!(tokio::time::sleep(Duration::ZERO));
         let mut timer_at = None;
         loop {
             tokio::select! {
-                _ = hints.recv_many(&mut new_hints, BURST) => {}
+                _ = wakeups.recv_many(&mut new_wakeups, BURST) => {}
                 _ = inbox.recv_many(&mut new_events, BURST) => {}
                 () = &mut timer, if timer_at.is_some() => timer_at = None,
             }
-            new_hints.drain(..).for_each(|hint| self.take_hint(hint));
+            new_wakeups.drain(..).for_each(|wakeup| self.take_wakeup(wakeup));
             new_events.drain(..).for_each(|event| self.take_event(event));
 
             let now = self.clock.now();
@@ -136,9 +117,9 @@ impl Dispatcher {
         }
     }
 
-    fn take_hint(&mut self, hint: Wakeup) {
+    fn take_wakeup(&mut self, wakeup: Wakeup) {
         let now = self.clock.now();
-        match hint {
+        match wakeup {
             Wakeup::Fresh { lease, version, message, delivery } => {
                 self.scheduler.on_accepted(lease, version, delivery, now);
                 if !self.carry_out(Some(&message)) {
@@ -154,7 +135,8 @@ impl Dispatcher {
     }
 
     fn take_event(&mut self, event: Event) {
-        let (scheduler, now) = (&mut self.scheduler, self.clock.now());
+        let now = self.clock.now();
+        let scheduler = &mut self.scheduler;
         match event {
             Event::Renewed(until) => {
                 scheduler.on_lease_renewed(until, now);
@@ -163,7 +145,7 @@ impl Dispatcher {
             Event::Acquired(lease, state) => scheduler.on_acquired(lease, *state, now),
             Event::Lost(lease) => scheduler.on_lost(lease),
             Event::Shed(count) => scheduler.shed(count, now),
-            Event::Saw(lease, sight) => scheduler.on_fetched(lease, sight, now),
+            Event::Fetched(lease, batch) => scheduler.on_fetched(lease, batch, now),
             Event::Loaded(message) => {
                 for request in self.payloads.take_waiting(message.id) {
                     self.send(request, Some(&message));
@@ -174,9 +156,11 @@ impl Dispatcher {
                     scheduler.on_abandoned(request, ending, now);
                 }
             }
-            Event::Answered(request, answer, attempt) => {
+            Event::Answered(request, attempt) => {
                 self.payloads.release(request.delivery.message_id);
-                if let Some(record) = scheduler.on_answered(request, answer, rand::random(), now) {
+                if let Some(record) =
+                    scheduler.on_answered(request, attempt.answer, rand::random(), now)
+                {
                     self.entries.push(Entry { record, attempt: Some(attempt) });
                 }
             }
@@ -185,7 +169,7 @@ impl Dispatcher {
                 scheduler.on_abandoned(request, None, now);
             }
             Event::Recorded(results) => {
-                results.iter().for_each(|it| scheduler.on_recorded(it, now))
+                results.iter().for_each(|result| scheduler.on_recorded(result, now))
             }
         }
         self.carry_out(None);
@@ -196,7 +180,7 @@ impl Dispatcher {
         let mut sent_fresh = false;
         for command in self.scheduler.take_commands() {
             match command {
-                Command::FetchDue(look) => self.looks.push(look),
+                Command::FetchDue(fetch) => self.fetches.push(fetch),
                 Command::Record(record) => self.entries.push(Entry { record, attempt: None }),
                 Command::Release(release) => self.releases.push(release),
                 Command::Send(request) => {
@@ -210,12 +194,11 @@ impl Dispatcher {
         sent_fresh
     }
 
-    /// Starts a request, or has its message read if that is neither `at_hand` nor in memory.
-    fn send(&mut self, request: AttemptRequest, at_hand: Option<&Arc<Message>>) {
+    /// Starts a request. If its message is neither `given` nor in memory, it is read first.
+    fn send(&mut self, request: AttemptRequest, given: Option<&Arc<Message>>) {
         let id = request.delivery.message_id;
-        if let Some(payload) = self.payloads.share(id, || at_hand.or(self.recent.get(id)).cloned())
-        {
-            return self.launcher.launch(request, payload);
+        if let Some(payload) = self.payloads.share(id, || given.or(self.recent.get(id)).cloned()) {
+            return self.sender.send(request, payload);
         }
         let load = Load::of(&request);
         if self.payloads.wait(request) {

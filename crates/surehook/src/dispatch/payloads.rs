@@ -1,27 +1,15 @@
-//! The messages of the requests in flight. Each is in memory once, as the scheduler counts it.
+//! The messages of the requests in flight. Each is in memory only once, which is what the scheduler
+//! assumes when it counts memory.
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
-use bytes::Bytes;
 use surehook_core::dispatch::lane::AttemptRequest;
-use surehook_types::envelope;
 use surehook_types::id::MessageId;
 use surehook_types::message::Message;
 
-/// A message, as all its requests share it.
-pub(super) struct Payload {
-    pub message: Arc<Message>,
-    envelope: OnceLock<Bytes>,
-}
-
-impl Payload {
-    /// The message as a CloudEvent. The first request that needs it writes it.
-    pub fn envelope(&self) -> Bytes {
-        self.envelope.get_or_init(|| envelope::wrap(&self.message)).clone()
-    }
-}
+use crate::destinations::Payload;
 
 #[derive(Default)]
 pub(super) struct Payloads {
@@ -32,16 +20,17 @@ pub(super) struct Payloads {
 }
 
 impl Payloads {
-    /// Counts one more request for a message, if it is in use already or `at_hand` gives it.
+    /// Returns a message's payload, and counts one more request for it. If the message is not in
+    /// use yet, `find` is asked for it.
     pub fn share(
         &mut self,
         id: MessageId,
-        at_hand: impl FnOnce() -> Option<Arc<Message>>,
+        find: impl FnOnce() -> Option<Arc<Message>>,
     ) -> Option<Arc<Payload>> {
         let (payload, requests) = match self.in_use.entry(id) {
             Entry::Occupied(entry) => entry.into_mut(),
             Entry::Vacant(entry) => {
-                let payload = Payload { message: at_hand()?, envelope: OnceLock::new() };
+                let payload = Payload::new(find()?);
                 entry.insert((Arc::new(payload), 0))
             }
         };

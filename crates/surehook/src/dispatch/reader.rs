@@ -8,10 +8,11 @@ use surehook_core::model::delivery::Ending;
 use surehook_store::{Error, Store};
 use surehook_types::id::{AppId, MessageId};
 
-use super::{Event, FairReceiver, Queue};
+use super::event::Event;
+use super::queue::{FairReceiver, Queue};
 
-/// The rows that one transaction asks for, and the least that a look counts as.
-const LOOK_ROWS: usize = 2_048;
+/// The rows that one transaction asks for, and the least that a fetch counts as.
+const FETCH_ROWS: usize = 2_048;
 const LEAST_ROWS: usize = 64;
 
 /// The bytes that one transaction reads, and the least that a message counts as.
@@ -36,25 +37,29 @@ impl Load {
     }
 }
 
-pub(super) fn weigh_look(look: &FetchDue) -> (AppId, usize) {
-    (look.lease.app_id, look.limit.max(LEAST_ROWS))
+pub(super) fn weigh_fetch(fetch: &FetchDue) -> (AppId, usize) {
+    (fetch.lease.app_id, fetch.limit.max(LEAST_ROWS))
 }
 
 /// Reads lanes' next deliveries.
-pub(super) async fn look(store: Store, mut asked: FairReceiver<FetchDue>, events: Queue<Event>) {
-    while let Some(looks) = asked.next_batch(LOOK_ROWS).await {
-        let leases: Vec<_> = looks.iter().map(|look| look.lease).collect();
-        let sights = store.fetch_due(looks).await;
-        let sights =
-            sights.unwrap_or_else(|error| leases.iter().map(|_| Err(error.clone())).collect());
-        for (lease, sight) in leases.into_iter().zip(sights) {
+pub(super) async fn fetch_due(
+    store: Store,
+    mut asked: FairReceiver<FetchDue>,
+    events: Queue<Event>,
+) {
+    while let Some(fetches) = asked.next_batch(FETCH_ROWS).await {
+        let leases: Vec<_> = fetches.iter().map(|fetch| fetch.lease).collect();
+        let batches = store.fetch_due(fetches).await;
+        let batches =
+            batches.unwrap_or_else(|error| leases.iter().map(|_| Err(error.clone())).collect());
+        for (lease, batch) in leases.into_iter().zip(batches) {
             // The membership reports a database that is away, once for all lanes.
-            if let Err(error @ Error::Internal(_)) = &sight {
+            if let Err(error @ Error::Internal(_)) = &batch {
                 tracing::error!(endpoint_id = %lease.endpoint_id, %error, "cannot read a lane");
             }
-            events.push(match sight {
+            events.push(match batch {
                 Err(Error::NotFound(_)) => Event::Lost(lease),
-                sight => Event::Saw(lease, sight.ok()),
+                batch => Event::Fetched(lease, batch.ok()),
             });
         }
     }

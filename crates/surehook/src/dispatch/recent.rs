@@ -1,4 +1,5 @@
-//! Messages that were just accepted and must wait for their turn, kept so as not to read them back.
+//! A cache of messages that were just accepted and could not be sent at once. It saves reading them
+//! back from the database.
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
@@ -9,13 +10,13 @@ use surehook_types::message::Message;
 
 const MAX_BYTES: usize = 8 << 20;
 
-/// A larger message would push out too many of other applications.
+/// A larger message would evict too many of other applications' messages.
 const LARGEST_BYTES: usize = MAX_BYTES / 8;
 
 /// Another node may erase a payload at any time, so none is kept here for long.
 const MAX_AGE: Duration = Duration::from_secs(5);
 
-/// About what a message takes beside its payload.
+/// Roughly a message's size without its payload.
 const OVERHEAD_BYTES: usize = 512;
 
 #[derive(Default)]

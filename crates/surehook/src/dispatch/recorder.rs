@@ -10,7 +10,9 @@ use surehook_core::model::endpoint::Ordering;
 use surehook_store::{Entry, Result, Store};
 use surehook_types::id::AppId;
 
-use super::{Event, FairReceiver, Queue, telemetry};
+use super::event::Event;
+use super::queue::{FairReceiver, Queue};
+use super::telemetry;
 
 /// The work of one transaction, where an ordinary attempt counts 1.
 const MAX_BATCH: usize = 1_000;
@@ -18,11 +20,13 @@ const MAX_BATCH: usize = 1_000;
 /// A notice is a message of its own, with deliveries and perhaps an email, written one at a time.
 const NOTICE_COST: usize = 16;
 
-const PAUSE: Duration = Duration::from_millis(200);
+const RETRY_PAUSE: Duration = Duration::from_millis(200);
 
-/// Nobody waits for a record, so under load a short wait for more of them leaves the database to
-/// the publishers, who do. A batch that is large already needs no help.
+/// Under load, the recorder waits this long between batches. Nobody waits for a record, and fewer,
+/// larger commits leave the database to the publishers, who do wait.
 const GATHER: Duration = Duration::from_millis(50);
+
+/// The batch sizes after which it waits. Smaller ones mean no load, and larger ones gain nothing.
 const BUSY: Range<usize> = 4..500;
 
 pub(super) fn weigh(Entry { record, .. }: &Entry) -> (AppId, usize) {
@@ -56,21 +60,22 @@ pub(super) async fn run(store: Store, mut waiting: FairReceiver<Entry>, events: 
     }
 }
 
-/// The next event of an ordered key does wait for the record of this one.
+/// Whether an ordered key's next event cannot be sent until this entry is saved.
 fn blocks_a_key(entry: &Entry) -> bool {
     let step = entry.record.step.as_ref();
     step.is_some_and(|step| step.ordering != Ordering::None && step.delivery.key().is_some())
 }
 
-/// Waits out a database that is away or full, since to give up would mean sending again.
-async fn save(store: &Store, entries: Arc<[Entry]>, mut again: bool) -> Result<Vec<Recorded>> {
+/// Retries while the database is unreachable or full, because an unrecorded attempt is sent again.
+/// `is_retry` tells the store that an earlier try may have committed.
+async fn save(store: &Store, entries: Arc<[Entry]>, mut is_retry: bool) -> Result<Vec<Recorded>> {
     loop {
-        match store.record(entries.clone(), again).await {
+        match store.record(entries.clone(), is_retry).await {
             Err(error) if error.is_transient() => {
-                if !std::mem::replace(&mut again, true) {
+                if !std::mem::replace(&mut is_retry, true) {
                     tracing::warn!(%error, "attempts wait to be recorded");
                 }
-                tokio::time::sleep(PAUSE).await;
+                tokio::time::sleep(RETRY_PAUSE).await;
             }
             result => return result.inspect(|results| telemetry::recorded(&entries, results)),
         }

@@ -17,10 +17,10 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 use tokio::task::JoinSet;
 use tokio::time::timeout;
-use tokio_rustls::TlsConnector;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::Failure;
+use super::failure::Failure;
+use super::key::{ConnectionKey, Route};
 
 /// For TCP and TLS together.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
@@ -31,34 +31,28 @@ const HEAD_START: Duration = Duration::from_millis(250);
 const MAX_HEADER_BYTES: usize = 64 * 1024;
 
 pub struct Connection {
-    pub address: IpAddr,
+    key: ConnectionKey,
+    address: IpAddr,
     sender: SendRequest<Full<Bytes>>,
     _driver: AbortOnDropHandle<hyper::Result<()>>,
 }
 
 impl Connection {
-    pub async fn open(
-        origin: &Origin,
-        addresses: &[IpAddr],
-        tls: &TlsConnector,
-    ) -> Result<Self, Failure> {
+    /// Connects to one of `addresses`, which are the origin's. Every other setting is in the key.
+    pub async fn open(key: ConnectionKey, addresses: &[IpAddr]) -> Result<Self, Failure> {
         let open = async {
-            let connected = race(addresses, origin.port).await;
+            let ConnectionKey { origin, tls, route } = &key;
+            let connected = match route {
+                Route::Direct => race(addresses, origin.port).await,
+            };
             let (address, stream) =
                 connected.map_err(|error| Failure::new(Fault::Connect, error))?;
             if !origin.tls {
-                return Self::start(address, stream).await;
+                return Self::start(key, address, stream).await;
             }
-            let name = origin.address().map(ServerName::from).map_or_else(
-                || {
-                    ServerName::try_from(origin.host.to_string())
-                        .map_err(|e| Failure::new(Fault::Tls, e))
-                },
-                Ok,
-            )?;
-            let stream =
-                tls.connect(name, stream).await.map_err(|e| Failure::new(Fault::Tls, e))?;
-            Self::start(address, stream).await
+            let handshake = tls.connector().connect(server_name(origin)?, stream).await;
+            let stream = handshake.map_err(|error| Failure::new(Fault::Tls, error))?;
+            Self::start(key, address, stream).await
         };
         timeout(CONNECT_TIMEOUT, open).await.map_err(|_| Failure {
             fault: Fault::Timeout,
@@ -67,20 +61,30 @@ impl Connection {
     }
 
     async fn start(
+        key: ConnectionKey,
         address: IpAddr,
         stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
     ) -> Result<Self, Failure> {
         let handshake =
             Builder::new().max_buf_size(MAX_HEADER_BYTES).handshake(TokioIo::new(stream)).await;
         let (sender, driver) = handshake.map_err(|error| Failure::new(Fault::Network, error))?;
-        Ok(Self { address, sender, _driver: AbortOnDropHandle::new(tokio::spawn(driver)) })
+        Ok(Self { key, address, sender, _driver: AbortOnDropHandle::new(tokio::spawn(driver)) })
+    }
+
+    pub fn key(&self) -> &ConnectionKey {
+        &self.key
+    }
+
+    pub fn address(&self) -> IpAddr {
+        self.address
     }
 
     pub fn is_closed(&self) -> bool {
         self.sender.is_closed()
     }
 
-    /// One whose receiver answered without reading all of the last request never does.
+    /// Waits briefly until it can take a request. It never can if the receiver answered the last
+    /// request without reading all of it.
     pub async fn becomes_ready(&mut self) -> bool {
         self.sender.is_ready()
             || matches!(timeout(HEAD_START, self.sender.ready()).await, Ok(Ok(())))
@@ -94,9 +98,18 @@ impl Connection {
     }
 }
 
+fn server_name(origin: &Origin) -> Result<ServerName<'static>, Failure> {
+    match origin.address() {
+        Some(address) => Ok(address.into()),
+        None => ServerName::try_from(origin.host.to_string())
+            .map_err(|error| Failure::new(Fault::Tls, error)),
+    }
+}
+
 /// Connects to whichever address answers first.
 async fn race(addresses: &[IpAddr], port: u16) -> io::Result<(IpAddr, TcpStream)> {
-    let (mut waiting, mut tries) = (addresses.iter().copied(), JoinSet::new());
+    let mut waiting = addresses.iter().copied();
+    let mut tries = JoinSet::new();
     let mut last_error = io::ErrorKind::AddrNotAvailable.into();
     loop {
         if let Some(address) = waiting.next() {

@@ -1,41 +1,51 @@
 //! Outgoing HTTP, behind the address guard. It uses no proxy and follows no redirect.
 
 mod connection;
+mod failure;
+mod key;
+mod policies;
 mod pool;
 mod resolver;
+#[cfg(test)]
+mod tests;
 mod tls;
 
 use std::net::{IpAddr, SocketAddr};
-use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
 use connection::Connection;
+pub use failure::Failure;
 use http::header::HOST;
 use http::{HeaderMap, Method, Request, Response, StatusCode};
 use http_body_util::{BodyExt, Full};
 use hyper::body::Incoming;
+use key::ConnectionKey;
+pub use key::Route;
+pub use policies::Policies;
 use pool::Pool;
 use resolver::Resolver;
 use surehook_core::egress::address::AddressPolicy;
 use surehook_core::model::endpoint::{Origin, Target};
 use surehook_types::answer::Fault;
+pub use tls::TlsSettings;
 use tokio::time::{Instant, timeout_at};
-use tokio_rustls::TlsConnector;
+use url::Host;
 
 /// A socket takes a body of this size whole, whether or not the receiver reads it.
 const SMALL_BODY_BYTES: usize = 16 << 10;
 
 pub struct Egress {
     resolver: Resolver,
-    tls: TlsConnector,
     pool: Arc<Pool>,
 }
 
 pub struct Outgoing<'a> {
     pub method: Method,
     pub target: &'a Target,
+    pub tls: &'a TlsSettings,
+    pub route: &'a Route,
     /// Called once, or twice if a reused connection turns out to be closed.
     pub headers: &'a (dyn Fn() -> HeaderMap + Sync),
     pub body: Bytes,
@@ -51,31 +61,10 @@ pub struct Reply {
     pub body: Vec<u8>,
 }
 
-#[derive(Debug, thiserror::Error)]
-#[error("{detail}")]
-pub struct Failure {
-    pub fault: Fault,
-    pub detail: String,
-}
-
-impl Failure {
-    pub fn timeout(limit: Duration) -> Self {
-        Self { fault: Fault::Timeout, detail: format!("no answer within {limit:?}") }
-    }
-
-    fn new(fault: Fault, cause: impl Into<anyhow::Error>) -> Self {
-        Self { fault, detail: format!("{:#}", cause.into()) }
-    }
-}
-
 impl Egress {
-    pub fn new(
-        ca_file: Option<&Path>,
-        dns_servers: &[SocketAddr],
-        max_idle: usize,
-    ) -> anyhow::Result<Self> {
-        let (resolver, tls) = (Resolver::new(dns_servers)?, tls::connector(ca_file)?);
-        Ok(Self { resolver, tls, pool: Pool::start(max_idle) })
+    /// With no `dns_servers`, it uses the system's.
+    pub fn new(dns_servers: &[SocketAddr], max_idle: usize) -> anyhow::Result<Self> {
+        Ok(Self { resolver: Resolver::new(dns_servers)?, pool: Pool::start(max_idle) })
     }
 
     pub async fn send(
@@ -93,10 +82,10 @@ impl Egress {
         let is_read = timeout_at(deadline, read(incoming, &mut body, request.max_reply_bytes))
             .await
             == Ok(true);
-        // A receiver may answer without reading the request. In the pool, that connection would keep
-        // the payload in memory.
+        // If the receiver answered without reading a large request, the connection still holds the
+        // payload, and must not keep it in the pool.
         if is_read && (request.body.len() <= SMALL_BODY_BYTES || connection.becomes_ready().await) {
-            self.pool.put(&request.target.origin, connection);
+            self.pool.put(connection);
         }
         Ok(Reply { status: head.status, headers: head.headers, body })
     }
@@ -111,10 +100,15 @@ impl Egress {
             .check_target(request.target)
             .map_err(|refusal| Failure::new(Fault::Blocked, refusal))?;
         let addresses = self.checked_addresses(policy, origin).await?;
+        let key = ConnectionKey {
+            origin: origin.clone(),
+            tls: request.tls.clone(),
+            route: request.route.clone(),
+        };
 
         // A receiver may close an idle connection just as it is used. That is no failure of the
         // receiver's, so the request goes again on a new one.
-        if let Some(mut connection) = self.pool.take(origin, &addresses)
+        if let Some(mut connection) = self.pool.take(&key, &addresses)
             && connection.becomes_ready().await
         {
             match connection.send(build(request)).await {
@@ -123,8 +117,8 @@ impl Egress {
                 Err(_) => {}
             }
         }
-        // Boxed, so that a request that needs no handshake does not carry the room for one.
-        let mut connection = Box::pin(Connection::open(origin, &addresses, &self.tls)).await?;
+        // The handshake's future is large. Boxing it keeps this one small for reused connections.
+        let mut connection = Box::pin(Connection::open(key, &addresses)).await?;
         let response = connection.send(build(request)).await;
         Ok((connection, response.map_err(|error| Failure::new(Fault::Network, error))?))
     }
@@ -135,12 +129,15 @@ impl Egress {
         policy: &AddressPolicy,
         origin: &Origin,
     ) -> Result<Vec<IpAddr>, Failure> {
-        let mut addresses = match origin.address() {
-            Some(address) => vec![address],
-            None => Box::pin(self.resolver.resolve(&origin.host.to_string())).await?,
+        let mut addresses = match &origin.host {
+            Host::Domain(name) => Box::pin(self.resolver.resolve(name)).await?,
+            Host::Ipv4(address) => vec![IpAddr::V4(*address)],
+            Host::Ipv6(address) => vec![IpAddr::V6(*address)],
         };
         let mut refusal = None;
-        addresses.retain(|&it| policy.check_address(it).map_err(|it| refusal = Some(it)).is_ok());
+        addresses.retain(|&address| {
+            policy.check_address(address).map_err(|cause| refusal = Some(cause)).is_ok()
+        });
         match refusal {
             Some(refusal) if addresses.is_empty() => Err(Failure::new(Fault::Blocked, refusal)),
             _ => Ok(addresses),

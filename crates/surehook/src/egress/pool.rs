@@ -1,13 +1,12 @@
-//! Idle connections, by origin.
+//! Idle connections, by their key.
 
 use std::collections::HashMap;
 use std::net::IpAddr;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
-use surehook_core::model::endpoint::Origin;
-
-use super::Connection;
+use super::connection::Connection;
+use super::key::ConnectionKey;
 
 const MAX_IDLE_TIME: Duration = Duration::from_secs(20);
 const SWEEP_EVERY: Duration = Duration::from_secs(2);
@@ -19,8 +18,8 @@ pub struct Pool {
 
 #[derive(Default)]
 struct Idle {
-    /// The most recently used last.
-    by_origin: HashMap<Origin, Vec<(Connection, Instant)>>,
+    /// Each with the time since which it is idle. The most recently used comes last.
+    by_key: HashMap<ConnectionKey, Vec<(Connection, Instant)>>,
     count: usize,
 }
 
@@ -36,35 +35,44 @@ impl Pool {
         pool
     }
 
-    /// A connection is reused only while its address is still among the checked ones.
-    pub fn take(&self, origin: &Origin, checked: &[IpAddr]) -> Option<Connection> {
-        let Idle { by_origin, count } = &mut *self.lock();
-        let connections = by_origin.get_mut(origin)?;
-        let popped = std::iter::from_fn(|| connections.pop()).inspect(|_| *count -= 1);
-        popped.map(|(it, _)| it).find(|it| !it.is_closed() && checked.contains(&it.address))
-    }
-
-    pub fn put(&self, origin: &Origin, connection: Connection) {
-        let mut idle = self.lock();
-        if idle.count < self.max_idle {
-            idle.count += 1;
-            let entry = (connection, Instant::now());
-            match idle.by_origin.get_mut(origin) {
-                Some(connections) => connections.push(entry),
-                None => drop(idle.by_origin.insert(origin.clone(), vec![entry])),
+    /// Takes a connection with this key, if its address is still among those that the guard allows.
+    pub fn take(&self, key: &ConnectionKey, allowed: &[IpAddr]) -> Option<Connection> {
+        let Idle { by_key, count } = &mut *self.lock();
+        let connections = by_key.get_mut(key)?;
+        while let Some((connection, _)) = connections.pop() {
+            *count -= 1;
+            if !connection.is_closed() && allowed.contains(&connection.address()) {
+                return Some(connection);
             }
         }
+        None
+    }
+
+    /// Keeps a connection under the key that it was opened with, if there is room.
+    pub fn put(&self, connection: Connection) {
+        let Idle { by_key, count } = &mut *self.lock();
+        if *count >= self.max_idle {
+            return;
+        }
+        *count += 1;
+        // Unlike `entry`, this copies the key only when it is new.
+        let connections = match by_key.get_mut(connection.key()) {
+            Some(connections) => connections,
+            None => by_key.entry(connection.key().clone()).or_default(),
+        };
+        connections.push((connection, Instant::now()));
     }
 
     fn sweep(&self) {
         let mut idle = self.lock();
         // When the pool is full, busy origins need the room that quiet ones have.
         let limit = if idle.count >= self.max_idle { SWEEP_EVERY } else { MAX_IDLE_TIME };
-        idle.by_origin.retain(|_, connections| {
-            connections.retain(|(it, since)| !it.is_closed() && since.elapsed() < limit);
+        idle.by_key.retain(|_, connections| {
+            connections
+                .retain(|(connection, since)| !connection.is_closed() && since.elapsed() < limit);
             !connections.is_empty()
         });
-        idle.count = idle.by_origin.values().map(Vec::len).sum();
+        idle.count = idle.by_key.values().map(Vec::len).sum();
     }
 
     fn lock(&self) -> MutexGuard<'_, Idle> {

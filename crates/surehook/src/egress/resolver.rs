@@ -1,3 +1,5 @@
+//! DNS, with a cache.
+
 use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
@@ -7,10 +9,12 @@ use hickory_resolver::config::{NameServerConfig, ResolverConfig};
 use hickory_resolver::net::runtime::TokioRuntimeProvider;
 use surehook_types::answer::Fault;
 
-use super::Failure;
+use super::failure::Failure;
 
-/// A name that did not exist, or an address that has moved, is asked for again this soon at most.
+/// The longest that "no such name" is cached.
 const MAX_NEGATIVE_TTL: Duration = Duration::from_secs(5);
+
+/// The longest that an address is cached.
 const MAX_TTL: Duration = Duration::from_secs(300);
 
 pub struct Resolver(TokioResolver);
@@ -20,7 +24,7 @@ impl Resolver {
     pub fn new(servers: &[SocketAddr]) -> anyhow::Result<Self> {
         let server = |address: &SocketAddr| {
             let mut config = NameServerConfig::udp_and_tcp(address.ip());
-            config.connections.iter_mut().for_each(|it| it.port = address.port());
+            config.connections.iter_mut().for_each(|connection| connection.port = address.port());
             config
         };
         let mut builder = if servers.is_empty() {
@@ -31,14 +35,14 @@ impl Resolver {
             TokioResolver::builder_with_config(config, TokioRuntimeProvider::default())
         };
         let options = builder.options_mut();
-        (options.negative_max_ttl, options.positive_max_ttl) =
-            (Some(MAX_NEGATIVE_TTL), Some(MAX_TTL));
+        options.negative_max_ttl = Some(MAX_NEGATIVE_TTL);
+        options.positive_max_ttl = Some(MAX_TTL);
         // One connection to a DNS server is shared, and names that hang must not fill it.
         options.max_active_requests = 4_096;
         Ok(Self(builder.build()?))
     }
 
-    /// Both families' addresses, taking turns.
+    /// A name's addresses, alternating between IPv6 and IPv4.
     pub async fn resolve(&self, name: &str) -> Result<Vec<IpAddr>, Failure> {
         let failure = |detail| Failure { fault: Fault::Dns, detail };
         let found = self.0.lookup_ip(name).await.map_err(|error| match error {

@@ -9,20 +9,20 @@ use surehook_core::report::overview::Overview;
 use surehook_store::{ReadTx, Stuck};
 use surehook_types::time::Timestamp;
 
-pub(super) struct Reading {
-    survey: Overview,
+pub(super) struct Snapshot {
+    overview: Overview,
     stuck: Stuck,
     oldest_age: Duration,
     skew_micros: i64,
 }
 
-impl Reading {
+impl Snapshot {
     pub async fn take(tx: ReadTx, sends_email: bool) -> surehook_store::Result<Self> {
         let skew_micros = Timestamp::from(SystemTime::now()).micros() - tx.now().micros();
-        let survey = tx.overview().of_all_endpoints().await?;
-        let oldest_age = survey.oldest_pending_at().map_or(Duration::ZERO, |at| tx.now() - at);
+        let overview = tx.overview().of_all_endpoints().await?;
+        let oldest_age = overview.oldest_pending_at().map_or(Duration::ZERO, |at| tx.now() - at);
         Ok(Self {
-            survey,
+            overview,
             stuck: tx.overview().stuck_work().await?.on_node(sends_email),
             oldest_age,
             skew_micros,
@@ -30,7 +30,7 @@ impl Reading {
     }
 }
 
-pub(super) fn gather(reading: Option<Reading>) -> prometheus::Result<Vec<MetricFamily>> {
+pub(super) fn gather(snapshot: Option<Snapshot>) -> prometheus::Result<Vec<MetricFamily>> {
     let registry = Registry::new();
     let set = |name: &str, help: &str, value: f64| {
         register_gauge_with_registry!(name, help, registry).map(|gauge| gauge.set(value))
@@ -38,13 +38,13 @@ pub(super) fn gather(reading: Option<Reading>) -> prometheus::Result<Vec<MetricF
     let by = |label: &str, name: &str, help: &str| {
         register_gauge_vec_with_registry!(name, help, &[label], registry)
     };
-    let up = reading.is_some().into();
+    let up = snapshot.is_some().into();
     set("surehook_database_up", "Whether this scrape could read the database.", up)?;
-    let Some(Reading { survey, stuck, oldest_age, skew_micros }) = reading else {
+    let Some(Snapshot { overview, stuck, oldest_age, skew_micros }) = snapshot else {
         return Ok(registry.gather());
     };
 
-    let (backlog, blocked) = (survey.backlog() as f64, survey.blocked_keys() as f64);
+    let (backlog, blocked) = (overview.backlog() as f64, overview.blocked_keys() as f64);
     let (age, skew) = (oldest_age.as_secs_f64(), skew_micros as f64 / 1e6);
     set("surehook_backlog_deliveries", "Deliveries that are pending.", backlog)?;
     set("surehook_backlog_oldest_age_seconds", "The age of the oldest pending message.", age)?;
@@ -52,7 +52,7 @@ pub(super) fn gather(reading: Option<Reading>) -> prometheus::Result<Vec<MetricF
     set("surehook_clock_skew_seconds", "This node's clock less the database's.", skew)?;
 
     let lanes = by("state", "surehook_lanes", "Endpoints in each state.")?;
-    for (state, count) in survey.states() {
+    for (state, count) in overview.states() {
         lanes.with_label_values(&[json!(state).as_str().unwrap_or_default()]).set(count as f64);
     }
     let work = by("kind", "surehook_stuck", "Work that is long due, and that no node has taken.")?;

@@ -9,7 +9,7 @@ use tokio::time::sleep;
 
 use super::METRICS;
 
-/// A mailbox is asked this often, unless that would take more than a twentieth of the time.
+/// How often a mailbox is asked. A slow one is asked less often, to use at most 5% of its time.
 const EVERY: Duration = Duration::from_secs(2);
 
 pub(super) struct Mailboxes {
@@ -47,17 +47,19 @@ impl Mailboxes {
     /// A database that did not answer keeps its last figures.
     fn set(&self, name: &str, status: Option<Status>) {
         self.up.with_label_values(&[name]).set(f64::from(status.is_some()));
-        let outbox = status.as_ref().map(|it| vec![&it.outbox]);
-        let inbox = status.as_ref().map(|it| it.sources.iter().map(|it| &it.backlog).collect());
+        let outbox = status.as_ref().map(|status| vec![&status.outbox]);
+        let inbox = status
+            .as_ref()
+            .map(|status| status.sources.iter().map(|source| &source.backlog).collect());
         for (side, backlogs) in [("outbox", outbox), ("inbox", inbox)] {
             // Looking a series up makes it, so it exists even before the first answer.
             let [pending, lag, parked] = [&self.pending, &self.lag, &self.parked]
                 .map(|gauges| gauges.with_label_values(&[name, side]));
             let Some(backlogs) = backlogs else { continue };
             let sum = |count: fn(&&Backlog) -> i64| backlogs.iter().map(count).sum::<i64>() as f64;
-            pending.set(sum(|it| it.pending + it.retrying + it.blocked));
-            parked.set(sum(|it| it.parked));
-            lag.set(backlogs.iter().map(|it| it.lag_seconds).fold(0.0, f64::max));
+            pending.set(sum(|rows| rows.pending + rows.retrying + rows.blocked));
+            parked.set(sum(|rows| rows.parked));
+            lag.set(backlogs.iter().map(|rows| rows.lag_seconds).fold(0.0, f64::max));
         }
     }
 }

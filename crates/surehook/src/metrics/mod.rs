@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use axum::response::{IntoResponse, Response};
-use database::Reading;
+use database::Snapshot;
 use http::header::CONTENT_TYPE;
 pub use mailbox::watch_mailbox;
 pub use node::METRICS;
@@ -17,22 +17,23 @@ use prometheus::{TEXT_FORMAT, TextEncoder};
 use surehook_store::Store;
 use tokio::time::timeout;
 
-/// Twice this is within Prometheus's usual 10 seconds, so a database that hangs costs only its series.
+/// How long a scrape waits for the database. It may wait twice, and must still answer within
+/// Prometheus's usual 10 seconds, so that a database that hangs costs only its own series.
 pub const STATUS_TIMEOUT: Duration = Duration::from_secs(4);
 
 pub async fn scrape(store: &Store, sends_email: bool) -> Response {
-    let reading = store.read(move |tx| Reading::take(tx, sends_email));
-    expose(timeout(STATUS_TIMEOUT, reading).await.ok().and_then(Result::ok))
+    let snapshot = store.read(move |tx| Snapshot::take(tx, sends_email));
+    expose(timeout(STATUS_TIMEOUT, snapshot).await.ok().and_then(Result::ok))
 }
 
 pub fn without_database() -> Response {
     expose(None)
 }
 
-fn expose(reading: Option<Reading>) -> Response {
+fn expose(snapshot: Option<Snapshot>) -> Response {
     // A series that appears only with its first event hides that event from `increase`.
     LazyLock::force(&METRICS);
-    let shared = database::gather(reading).expect("the names are valid and distinct");
+    let shared = database::gather(snapshot).expect("the names are valid and distinct");
     let text = TextEncoder.encode_to_string(&[prometheus::gather(), shared].concat());
     ([(CONTENT_TYPE, TEXT_FORMAT)], text.expect("every family has a name and a series"))
         .into_response()

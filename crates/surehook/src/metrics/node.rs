@@ -9,7 +9,7 @@ use prometheus::{
 };
 use surehook_core::model::delivery::Status;
 use surehook_core::source::RefusalReason;
-use surehook_types::answer::{Answer, Fault, Meaning};
+use surehook_types::answer::{Answer, Fault, Outcome};
 
 use super::mailbox::Mailboxes;
 
@@ -87,18 +87,18 @@ impl Metrics {
     /// `delay` is present for a delivery's first attempt.
     pub fn attempted(&self, answer: Answer, took: Duration, delay: Option<Duration>) {
         let attempts = &self.attempts;
-        let outcome = match (answer, answer.meaning()) {
+        let outcome = match (answer, answer.outcome()) {
             (Answer::Fault(Fault::Blocked), _) => &attempts.blocked,
             (Answer::Fault(Fault::Dns), _) => &attempts.dns,
             (Answer::Fault(Fault::Connect), _) => &attempts.connect,
             (Answer::Fault(Fault::Tls), _) => &attempts.tls,
             (Answer::Fault(Fault::Timeout), _) => &attempts.timeout,
             (Answer::Fault(Fault::Network), _) => &attempts.network,
-            (_, Meaning::Success) => &attempts.success,
-            (_, Meaning::Failure) => &attempts.failure,
-            (_, Meaning::Throttled) => &attempts.throttled,
-            (_, Meaning::Rejected) => &attempts.rejected,
-            (_, Meaning::Gone) => &attempts.gone,
+            (_, Outcome::Delivered) => &attempts.success,
+            (_, Outcome::Retry) => &attempts.failure,
+            (_, Outcome::Throttled) => &attempts.throttled,
+            (_, Outcome::Rejected) => &attempts.rejected,
+            (_, Outcome::Gone) => &attempts.gone,
         };
         outcome.inc();
         self.attempt_seconds.observe(took.as_secs_f64());
@@ -107,7 +107,7 @@ impl Metrics {
         }
     }
 
-    /// A request with no reason named no source.
+    /// `reason` is `None` for a request whose URL named no source.
     pub fn refused_inbound(&self, reason: Option<RefusalReason>) {
         self.refusals.with_label_values(&[reason.map_or(UNKNOWN_URL, RefusalReason::code)]).inc();
     }

@@ -7,6 +7,7 @@ mod api;
 mod bridge;
 mod cluster;
 mod console;
+mod destinations;
 mod inbound;
 mod limits;
 mod operator;

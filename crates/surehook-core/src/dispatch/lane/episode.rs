@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use surehook_types::answer::{Answer, Meaning};
+use surehook_types::answer::{Answer, Outcome};
 use surehook_types::time::{HOUR, Timestamp};
 
 /// An endpoint that rejects some messages and takes others is in one long episode, not many.
@@ -50,11 +50,11 @@ impl Episode {
         let since = *self.failing_since.get_or_insert(now);
         self.cause = answer.to_string();
         let mut kinds = Vec::new();
-        match answer.meaning() {
-            Meaning::Gone => kinds.push(AlertKind::Gone),
+        match answer.outcome() {
+            Outcome::Gone => kinds.push(AlertKind::Gone),
             // Its retries can be far apart, and the owner has heard of it.
-            Meaning::Rejected if was_rejected && self.last_rejection_at.is_none() => {}
-            Meaning::Rejected if self.last_rejection_at.replace(now).is_none() => {
+            Outcome::Rejected if was_rejected && self.last_rejection_at.is_none() => {}
+            Outcome::Rejected if self.last_rejection_at.replace(now).is_none() => {
                 self.recovered_at.take_if(|at| now - *at >= REJECTIONS_OVER);
                 kinds.push(AlertKind::Rejecting);
             }

@@ -22,7 +22,7 @@ pub use health::{Backlog, Health, HealthState};
 use pacer::Slowed;
 pub use state::LaneState;
 use state::{Gate, PROMPT, Speed};
-use surehook_types::answer::{Answer, Meaning};
+use surehook_types::answer::{Answer, Outcome};
 use surehook_types::time::Timestamp;
 pub(crate) use turn::{Allowance, Demand, Responsiveness, Turn, Wait};
 use window::{Fetch, Window};
@@ -215,13 +215,13 @@ impl Lane {
 
         let (speed, was_failing) = (self.state.speed, self.state.episode.failing_since.is_some());
         let alerts = self.state.learn(&endpoint, &flight, answer, now);
-        let routine = answer.meaning() == Meaning::Success
+        let routine = answer.outcome() == Outcome::Delivered
             && !(was_failing
                 || flight.probe
                 || self.state.pacer.is_pacing(endpoint.throttle_rate()))
             && alerts.is_empty()
             && speed == self.state.speed;
-        self.gone |= answer.meaning() == Meaning::Gone;
+        self.gone |= answer.outcome() == Outcome::Gone;
 
         let mut delivery = flight.delivery;
         delivery.first_attempt_at.get_or_insert(now);

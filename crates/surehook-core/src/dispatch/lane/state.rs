@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use surehook_types::answer::{Answer, Meaning};
+use surehook_types::answer::{Answer, Outcome};
 use surehook_types::time::Timestamp;
 
 use super::AttemptRequest;
@@ -109,8 +109,8 @@ impl LaneState {
         now: Timestamp,
     ) -> Vec<Alert> {
         self.time(flight, answer, now);
-        let alerts = match answer.meaning() {
-            Meaning::Success => self.succeed(flight, now).into_iter().collect(),
+        let alerts = match answer.outcome() {
+            Outcome::Delivered => self.succeed(flight, now).into_iter().collect(),
             _ => self.fail(endpoint, flight, answer, now),
         };
         self.note_holds(now, now);
@@ -125,7 +125,7 @@ impl LaneState {
             return;
         }
         let first_round = flight.sent_at < *self.late_since.get_or_insert(now);
-        if !(self.speed == Speed::Prompt && first_round && answer.meaning() == Meaning::Success) {
+        if !(self.speed == Speed::Prompt && first_round && answer.outcome() == Outcome::Delivered) {
             self.speed = Speed::Slow;
         }
     }
@@ -155,15 +155,15 @@ impl LaneState {
         // If the endpoint has taken another delivery since this one first failed, it is the
         // message that is at fault.
         let poison = flight.delivery.first_attempt_at.is_some_and(|at| self.last_success_at > at);
-        let at_fault = !poison && matches!(answer.meaning(), Meaning::Failure | Meaning::Rejected);
+        let at_fault = !poison && matches!(answer.outcome(), Outcome::Retry | Outcome::Rejected);
 
         let opened = at_fault && self.breaker.fail(policy, now);
         if flight.probe {
             self.breaker.pause_again(policy, at_fault, now);
         }
-        match answer.meaning() {
-            Meaning::Throttled => self.pacer.throttle(limit, flight.sent_at, now),
-            Meaning::Failure if at_fault => self.pacer.fail(limit, flight.sent_at, now),
+        match answer.outcome() {
+            Outcome::Throttled => self.pacer.throttle(limit, flight.sent_at, now),
+            Outcome::Retry if at_fault => self.pacer.fail(limit, flight.sent_at, now),
             _ => {}
         }
         if let Some(wait) = answer.wait() {

@@ -1,13 +1,18 @@
-//! Where an endpoint leads: to the web, or through one of the operator's own connections.
+//! An endpoint's URL. It is a web address, or a link to one of the operator's own connections.
+//!
+//! This module knows the two forms, and not which schemes a link may have. The server's
+//! `destinations` module has those.
 
-use std::fmt;
+use std::collections::BTreeMap;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize, Serializer};
 use surehook_types::name::{Label, Uid};
 
-use super::target::Login;
-use super::{Origin, Target};
+use super::target::{Login, Origin, Target};
+
+const LINK_FORM: &str = "name one of the server's connections, as in mailbox://NAME/source or \
+                         broker://NAME/exchange-or-queue";
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(try_from = "String")]
@@ -16,38 +21,70 @@ pub enum Destination {
     Link(Link),
 }
 
-/// `mailbox://NAME/source`, or `broker://NAME/` and an exchange or a queue.
+/// `scheme://NAME/name`, such as `mailbox://shop/orders`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize)]
 #[serde(try_from = "String")]
 pub struct Link {
-    pub kind: LinkKind,
     /// As in `--mailbox NAME=URL`, in lower case. No caller ever gives a connection string.
     pub connection: Uid,
+    /// What to use on that connection, such as an inbox's source or an exchange.
     pub name: Label,
     shown: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum LinkKind {
-    Mailbox,
-    Broker,
-}
+impl Link {
+    /// In lower case. It is also the name of the flag that sets up such connections.
+    pub fn scheme(&self) -> &str {
+        self.shown.split(':').next().unwrap_or_default()
+    }
 
-impl LinkKind {
-    fn of(url: &str) -> Option<(Self, &str)> {
-        let (scheme, rest) = url.trim().split_once("://")?;
-        let mut kinds = [Self::Mailbox, Self::Broker].into_iter();
-        Some((kinds.find(|kind| kind.to_string().eq_ignore_ascii_case(scheme))?, rest))
+    /// The connection that this link names, among those of its scheme.
+    pub fn find_in<'a, T>(&self, connections: &'a BTreeMap<Uid, T>) -> Result<&'a T, String> {
+        let missing = || format!("this node has no --{} named {}", self.scheme(), self.connection);
+        connections.get(&self.connection).ok_or_else(missing)
+    }
+
+    /// `wrong_form` is the error for text that does not have a link's three parts.
+    fn parse(text: &str, wrong_form: impl Fn() -> String) -> Result<Self, String> {
+        let (scheme, rest) = link_scheme(text).ok_or_else(&wrong_form)?;
+        let parts = rest.split_once('/').filter(|(_, name)| !name.is_empty());
+        let (connection, name) = parts.ok_or_else(&wrong_form)?;
+        let connection = connection.to_ascii_lowercase().parse().map_err(|_| wrong_form())?;
+        let name = name.parse().map_err(|rule| format!("has a last part that {rule}"))?;
+        let shown = format!("{}://{connection}/{name}", scheme.to_ascii_lowercase());
+        Ok(Self { connection, name, shown })
     }
 }
 
-impl fmt::Display for LinkKind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(if *self == Self::Mailbox { "mailbox" } else { "broker" })
-    }
+/// Splits a URL after its scheme, if that could be a link's.
+fn link_scheme(url: &str) -> Option<(&str, &str)> {
+    let (scheme, rest) = url.trim().split_once("://")?;
+    let is_word = !scheme.is_empty() && scheme.bytes().all(|byte| byte.is_ascii_alphanumeric());
+    // The store tells web addresses by these four letters.
+    let is_web = scheme.get(..4).is_some_and(|start| start.eq_ignore_ascii_case("http"));
+    (is_word && !is_web).then_some((scheme, rest))
 }
 
 impl Destination {
+    /// Whether a URL that was stored as [`Self::shown`] is a link.
+    pub fn is_link(shown: &str) -> bool {
+        link_scheme(shown).is_some()
+    }
+
+    pub fn web(&self) -> Option<&Target> {
+        match self {
+            Self::Web(target) => Some(target),
+            Self::Link(_) => None,
+        }
+    }
+
+    pub fn link(&self) -> Option<&Link> {
+        match self {
+            Self::Web(_) => None,
+            Self::Link(link) => Some(link),
+        }
+    }
+
     /// The URL, with any credentials masked.
     pub fn shown(&self) -> &str {
         match self {
@@ -58,10 +95,7 @@ impl Destination {
 
     /// Absent for a link.
     pub fn origin(&self) -> Option<&Origin> {
-        match self {
-            Self::Web(target) => Some(&target.origin),
-            Self::Link(_) => None,
-        }
+        self.web().map(|target| &target.origin)
     }
 
     /// Names whoever gets the requests, so that credentials can be tied to them.
@@ -93,10 +127,11 @@ impl FromStr for Destination {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        match LinkKind::of(text) {
-            Some(_) => text.parse().map(Self::Link),
-            None => text.parse().map(Self::Web),
+        if !Self::is_link(text) {
+            return text.parse().map(Self::Web);
         }
+        let wrong_form = || format!("must start with https:// or http://, or {LINK_FORM}");
+        Link::parse(text, wrong_form).map(Self::Link)
     }
 }
 
@@ -104,13 +139,7 @@ impl FromStr for Link {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let (kind, rest) = LinkKind::of(text).ok_or("must start with mailbox:// or broker://")?;
-        let last = if kind == LinkKind::Mailbox { "source" } else { "exchange-or-queue" };
-        let form = || format!("must be of the form {kind}://NAME/{last}, with a NAME of --{kind}");
-        let (connection, name) = rest.split_once('/').ok_or_else(form)?;
-        let connection = connection.to_ascii_lowercase().parse().map_err(|_| form())?;
-        let name = name.parse().map_err(|rule| format!("has a last part that {rule}"))?;
-        Ok(Self { shown: format!("{kind}://{connection}/{name}"), kind, connection, name })
+        Self::parse(text, || format!("must {LINK_FORM}"))
     }
 }
 

@@ -10,7 +10,7 @@ mod url_tokens;
 use std::time::Duration;
 
 pub use credentials::Credentials;
-pub use destination::{Destination, Link, LinkKind};
+pub use destination::{Destination, Link};
 pub use headers::Headers;
 pub(crate) use headers::MAX_HEADER_BYTES;
 pub use settings::{EndpointSettings, Format, Ordering, Subscription};

@@ -7,7 +7,7 @@ use std::time::Duration;
 pub use explain::{Estimate, Explanation, Outlasts, Wait};
 use serde::{Deserialize, Serialize};
 use surehook_types::Invalid;
-use surehook_types::answer::{Answer, Meaning};
+use surehook_types::answer::{Answer, Outcome};
 use surehook_types::time::{Seconds, Timestamp};
 use utoipa::ToSchema;
 
@@ -96,10 +96,10 @@ impl RetryPolicy {
         now: Timestamp,
         jitter: f64,
     ) -> Next {
-        let meaning = answer.meaning();
+        let outcome = answer.outcome();
         delivery.attempts = delivery.attempts.saturating_add(1);
         delivery.rejected_at =
-            (meaning == Meaning::Rejected).then(|| delivery.rejected_at.unwrap_or(now));
+            (outcome == Outcome::Rejected).then(|| delivery.rejected_at.unwrap_or(now));
 
         let retry_at = self.wait_range(delivery.attempts).map(|(least, most)| {
             let wait = Seconds(least + (most - least) * jitter).duration();
@@ -107,9 +107,9 @@ impl RetryPolicy {
         });
         let grace = self.rejection_grace_seconds.duration();
         let out_of_grace = |since| retry_at.unwrap_or(now) >= since + grace;
-        match (meaning, retry_at) {
-            (Meaning::Success, _) => Next::End(Ending::Delivered),
-            (Meaning::Gone, _) => Next::Retry(now),
+        match (outcome, retry_at) {
+            (Outcome::Delivered, _) => Next::End(Ending::Delivered),
+            (Outcome::Gone, _) => Next::Retry(now),
             _ if delivery.rejected_at.is_some_and(out_of_grace) => Next::End(Ending::Rejected),
             (_, Some(at)) => Next::Retry(at),
             (_, None) => Next::End(Ending::AttemptsExhausted),

@@ -14,6 +14,7 @@ use surehook_types::id::AppId;
 
 use crate::api::http::path::At;
 use crate::api::{Api, ApiError, Result};
+use crate::destinations::Destinations;
 
 /// What a route asks of a token. An admin's always has it.
 #[derive(Clone, Copy, Serialize)]
@@ -148,10 +149,10 @@ async fn check_application(tx: &ReadTx, at: &At, own: AppId) -> Result<()> {
 }
 
 /// A link leads to one of the operator's own connections.
-pub fn check_target(viewer: &Viewer, url: &Destination) -> Result<()> {
+pub fn check_target(destinations: &Destinations, viewer: &Viewer, url: &Destination) -> Result<()> {
     match url {
-        Destination::Link(link) if !viewer.is_operator() => {
-            let kind = link.kind;
+        Destination::Link(link) if !viewer.is_operator() && destinations.supports(url) => {
+            let kind = link.scheme();
             Err(ApiError::forbidden(format!(
                 "an endpoint with a {kind}:// URL needs an admin token"
             )))

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use surehook_core::access::token::Capability;
 use surehook_core::access::visibility::Viewer;
 use surehook_core::dispatch::lane::Health;
-use surehook_core::model::endpoint::{Destination, Endpoint, EndpointSettings};
+use surehook_core::model::endpoint::{Endpoint, EndpointSettings};
 use surehook_store::{ReadTx, Ref, WriteTx};
 use surehook_types::Invalid;
 use surehook_types::id::{AppId, EndpointId, Id};
@@ -111,13 +111,7 @@ impl ReplayQuery {
 impl Api {
     /// Refuses at once what the guard is sure to refuse later. Names are checked at each attempt.
     fn check_url(&self, app: AppId, settings: &EndpointSettings) -> Result<(), Invalid> {
-        let checked = match &settings.url {
-            Destination::Web(url) => {
-                self.policies.of(app).check_target(url).map_err(|it| it.to_string())
-            }
-            Destination::Link(link) => self.connections.check(link),
-        };
-        checked.map_err(|refusal| Invalid::new("url", refusal))
+        self.destinations.check(app, &settings.url).map_err(|refusal| Invalid::new("url", refusal))
     }
 
     /// Holds the settings that a portal token's `body` has led to within the operator's limits.
@@ -138,7 +132,7 @@ impl Api {
         let EndpointIn { mut settings, secret, signature_scheme, headers } =
             EndpointIn::read(body.clone())?;
         self.limit_settings(tx.viewer(), &body, &mut settings, None)?;
-        check_target(tx.viewer(), &settings.url)?;
+        check_target(&self.destinations, tx.viewer(), &settings.url)?;
         tx.viewer().subscribe(&mut settings.event_types, None)?;
         self.check_url(app, &settings)?;
         let secret = choose_secret(secret, signature_scheme, Scheme::Hmac)?;
@@ -176,7 +170,7 @@ impl Api {
             tx.endpoints().update_replaying(endpoint.app_id, endpoint.id, replay, edit).await?;
         self.limit_catch_up(tx, endpoint, &edited, replay).await?;
         let (url, before) = (&edited.settings.url, &endpoint.settings.url);
-        check_target(viewer, url)?;
+        check_target(&self.destinations, viewer, url)?;
         if url != before && (url.origin().is_none() || url.origin() != before.origin()) {
             self.check_url(edited.app_id, &edited.settings)?;
         }

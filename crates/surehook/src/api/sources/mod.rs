@@ -106,7 +106,10 @@ impl Api {
     }
 
     fn with_known_queue(&self, settings: SourceSettings) -> Result<SourceSettings, Invalid> {
-        let known = settings.queue.as_ref().map_or(Ok(()), |queue| self.connections.check(queue));
+        let known = settings
+            .queue
+            .as_ref()
+            .map_or(Ok(()), |queue| queue.find_in(&self.connections.brokers).map(drop));
         known.map(|()| settings).map_err(|problem| Invalid::new("queue", problem))
     }
 

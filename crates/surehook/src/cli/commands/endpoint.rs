@@ -109,7 +109,7 @@ struct EndpointFields {
     description: Option<String>,
 
     /// Only messages of this type (repeats)
-    #[arg(long = "type", alias = "event-type", value_name = "NAME", value_delimiter = ',')]
+    #[arg(long = "type", value_name = "NAME", value_delimiter = ',')]
     event_types: Option<Vec<String>>,
 
     /// Only messages in this channel (repeats)

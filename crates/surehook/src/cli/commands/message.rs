@@ -92,7 +92,7 @@ struct Filter {
     status: Option<Status>,
 
     /// Of this type (repeats)
-    #[arg(long = "type", alias = "event-type", value_name = "NAME")]
+    #[arg(long = "type", value_name = "NAME")]
     event_types: Vec<String>,
 
     /// About this object
@@ -118,9 +118,7 @@ struct Filter {
 enum Status {
     Success = delivery::Status::Success as isize,
     Pending = delivery::Status::Pending as isize,
-    #[value(alias = "failed")]
     Fail = delivery::Status::Fail as isize,
-    #[value(alias = "cancelled")]
     Canceled = delivery::Status::Canceled as isize,
 }
 

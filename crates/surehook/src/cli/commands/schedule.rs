@@ -11,11 +11,11 @@ use crate::config::values;
 #[derive(Args)]
 pub struct Schedule {
     /// The longest first wait, which doubles with each retry [default: 2s]
-    #[arg(long, alias = "base-seconds", value_name = "TIME", value_parser = values::seconds)]
+    #[arg(long, value_name = "TIME", value_parser = values::seconds)]
     base: Option<Seconds>,
 
     /// The longest wait [default: 1h]
-    #[arg(long, alias = "cap-seconds", value_name = "TIME", value_parser = values::seconds)]
+    #[arg(long, value_name = "TIME", value_parser = values::seconds)]
     cap: Option<Seconds>,
 
     /// Explicit waits in place of the formula, such as 5s,5m,1h
@@ -24,7 +24,7 @@ pub struct Schedule {
     schedule: Option<Vec<Seconds>>,
 
     /// When a delivery gives up [default: 72h]
-    #[arg(long, alias = "deadline-seconds", value_name = "TIME", value_parser = values::seconds)]
+    #[arg(long, value_name = "TIME", value_parser = values::seconds)]
     deadline: Option<Seconds>,
 
     /// Attempts in all, the first included
@@ -32,7 +32,7 @@ pub struct Schedule {
     max_attempts: Option<u32>,
 
     /// An outage to compare the policy with
-    #[arg(long, alias = "outage-seconds", value_name = "TIME", value_parser = values::seconds)]
+    #[arg(long, value_name = "TIME", value_parser = values::seconds)]
     outage: Option<Seconds>,
 
     #[command(flatten)]

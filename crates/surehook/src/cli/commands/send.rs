@@ -25,7 +25,7 @@ pub struct Send {
     input: String,
 
     /// The event type
-    #[arg(long = "type", alias = "event-type", value_name = "NAME", default_value = "demo.event")]
+    #[arg(long = "type", value_name = "NAME", default_value = "demo.event")]
     event_type: EventTypeName,
 
     /// A channel (repeats)

@@ -19,7 +19,7 @@ use surehook_types::name::Uid;
 use super::exit::Exit;
 use super::output::{note, one_line};
 use crate::config::{DEFAULT_DATABASE, DEFAULT_URL, key_files, values};
-use crate::egress::{Egress, Outgoing, Reply};
+use crate::egress::{Egress, Outgoing, Reply, Route, TlsSettings};
 
 pub const API: &str = "/api/v1";
 pub const SOURCES: &str = "/ingest/api/v1/source";
@@ -44,7 +44,6 @@ pub struct Connection {
         global = true,
         env = "SUREHOOK_ADMIN_TOKEN",
         hide_env_values = true,
-        alias = "token",
         value_name = "TOKEN"
     )]
     admin_token: Option<String>,
@@ -105,13 +104,19 @@ impl AppConnection {
 
 pub struct Client {
     egress: Egress,
+    tls: TlsSettings,
     url: String,
     token: String,
 }
 
 impl Client {
     pub fn new(url: &str, token: &str) -> anyhow::Result<Self> {
-        Ok(Self { egress: Egress::new(None, &[], 1)?, url: url.into(), token: token.trim().into() })
+        Ok(Self {
+            egress: Egress::new(&[], 1)?,
+            tls: TlsSettings::system(None)?,
+            url: url.into(),
+            token: token.trim().into(),
+        })
     }
 
     pub async fn get<T: DeserializeOwned>(&self, path: &str) -> anyhow::Result<T> {
@@ -152,7 +157,7 @@ impl Client {
         format!("{} does not answer like Surehook", self.url)
     }
 
-    /// Tries again after a passing failure, under one idempotency key.
+    /// Tries again after a transient failure, under one idempotency key.
     async fn exchange(&self, method: Method, path: &str, body: Bytes) -> anyhow::Result<Reply> {
         let target = format!("{}{path}", self.url).parse().map_err(|it: String| anyhow!(it))?;
         let mut headers = HeaderMap::new();
@@ -171,6 +176,8 @@ impl Client {
             let request = Outgoing {
                 method: method.clone(),
                 target: &target,
+                tls: &self.tls,
+                route: &Route::Direct,
                 headers: &|| headers.clone(),
                 body: body.clone(),
                 timeout: Duration::from_secs(30),

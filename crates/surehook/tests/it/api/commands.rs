@@ -86,7 +86,7 @@ async fn send_takes_lines_or_a_folder_and_keeps_bytes_and_order() {
     assert!(error.contains("c.jsonl") && error.contains("line 2"), "{error}");
     rig.api.get("/app/broken").await.expect(404);
     assert_says(&send("absent.json", "broken").await.unwrap_err(), "neither a file nor JSON");
-    let stranger = run(&mut surehook(&rig.server, &["send", "{}", "--token=wrong"])).await;
+    let stranger = run(&mut surehook(&rig.server, &["send", "{}", "--admin-token=wrong"])).await;
     assert_says(&stranger.unwrap_err(), "401");
 }
 

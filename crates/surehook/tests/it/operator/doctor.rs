@@ -43,7 +43,7 @@ async fn a_sound_server_passes_and_warnings_do_not_fail_it() {
             "{report}"
         );
     }
-    surehook(&rig.api, "doctor --token=wrong").await.fails(4, "401");
+    surehook(&rig.api, "doctor --admin-token=wrong").await.fails(4, "401");
 }
 
 #[tokio::test]

@@ -111,7 +111,8 @@ async fn a_token_is_shown_once_and_works_until_it_is_deleted() {
     let made = surehook(&rig.api, "token create --name=ci --expires=90d --json").await.item();
     let (id, token) = (text(&made["id"]), text(&made["token"]));
     assert!(time(&made["expiresAt"]) > from_now(89.0 * 86_400.0));
-    let with_it = async |line: &str| surehook(&rig.api, &format!("{line} --token={token}")).await;
+    let with_it =
+        async |line: &str| surehook(&rig.api, &format!("{line} --admin-token={token}")).await;
 
     with_it(&format!("token update {id} --name=deploys")).await.ok();
     let table = with_it("token list").await.ok();
@@ -127,7 +128,8 @@ async fn a_portal_link_works_until_it_is_expired() {
     let link = surehook(&rig.api, "app portal acme --read-only --expiry=1h --json").await.item();
     let token = text(&link["token"]);
     assert!(text(&link["url"]).ends_with(&token));
-    let as_owner = async |line: &str| surehook(&rig.api, &format!("{line} --token={token}")).await;
+    let as_owner =
+        async |line: &str| surehook(&rig.api, &format!("{line} --admin-token={token}")).await;
 
     as_owner("app get acme").await.ok();
     as_owner("endpoint create --app=acme --to=https://shop.example").await.fails(4, "403");

@@ -1,0 +1,103 @@
+//! `https://` and `http://`: a signed POST, behind the address guard.
+
+mod request;
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use http::Method;
+use http::header::RETRY_AFTER;
+use request::Webhook;
+use surehook_core::egress::reply;
+use surehook_core::model::endpoint::{Destination, Endpoint, Target};
+use surehook_types::answer::{self, Answer, Fault};
+use surehook_types::id::{AppId, Id};
+use surehook_types::time::Timestamp;
+
+use super::kind::{DestinationKind, Resources, Response, Sending};
+use super::payload::Payload;
+use crate::egress::{Egress, Failure, Outgoing, Policies, Reply, Route, TlsSettings};
+
+pub struct Http {
+    egress: Arc<Egress>,
+    tls: TlsSettings,
+    policies: Policies,
+    svix_headers: bool,
+}
+
+impl DestinationKind for Http {
+    type Address = Target;
+    type Request = Webhook;
+
+    fn new(resources: &Resources) -> anyhow::Result<Self> {
+        Ok(Self {
+            egress: resources.egress.clone(),
+            tls: resources.tls.clone(),
+            policies: resources.policies.clone(),
+            svix_headers: resources.svix_headers,
+        })
+    }
+
+    fn address(url: &Destination) -> Option<&Target> {
+        url.web()
+    }
+
+    /// A host's name is not resolved here. The guard checks its addresses at each attempt.
+    fn check(&self, app: AppId, target: &Target) -> Result<(), String> {
+        self.policies.of(app).check_target(target).map_err(|refusal| refusal.to_string())
+    }
+
+    fn render(&self, endpoint: &Endpoint, payload: &Payload) -> Webhook {
+        Webhook::render(payload, endpoint.settings.format)
+    }
+
+    fn authenticate(&self, webhook: &mut Webhook, endpoint: &Endpoint, now: Timestamp) {
+        webhook.sign(endpoint, now);
+    }
+
+    async fn send(&self, target: &Target, webhook: &Webhook, attempt: Sending<'_>) -> Response {
+        let endpoint = &*attempt.request.endpoint;
+        let started = Instant::now();
+        let outgoing = Outgoing {
+            method: Method::POST,
+            target,
+            tls: &self.tls,
+            route: &Route::Direct,
+            headers: &|| webhook.headers(endpoint, attempt.id, self.svix_headers),
+            body: webhook.body(),
+            timeout: endpoint.settings.timeout_seconds.duration(),
+            max_reply_bytes: reply::READ_BYTES,
+        };
+        match self.egress.send(self.policies.of(endpoint.app_id), outgoing).await {
+            Ok(reply) => read(reply, attempt.id.time() + started.elapsed()),
+            Err(failure) => {
+                warn_if_blocked(&failure, attempt);
+                failure.into()
+            }
+        }
+    }
+
+    /// A signature is a credential for as long as receivers accept its timestamp.
+    fn secrets(webhook: &Webhook) -> Vec<String> {
+        webhook.signatures()
+    }
+}
+
+fn read(reply: Reply, now: Timestamp) -> Response {
+    let header = reply.headers.get(RETRY_AFTER).and_then(|value| value.to_str().ok());
+    let retry_after = header.and_then(|header| answer::retry_after(header, now));
+    let answer = Answer::Status { code: reply.status.as_u16(), retry_after };
+    Response { answer, text: reply.body }
+}
+
+/// Tells the operator what the guard refused, once for each delivery.
+fn warn_if_blocked(failure: &Failure, Sending { id, request }: Sending<'_>) {
+    if failure.fault == Fault::Blocked && request.delivery.attempts == 0 {
+        tracing::warn!(
+            message_id = request.delivery.message_id.to_string(),
+            attempt_id = %id,
+            endpoint_id = %request.endpoint.id,
+            "a delivery was refused: {failure}"
+        );
+    }
+}

@@ -1,0 +1,57 @@
+//! `mailbox://NAME/source`: a row in the inbox of the database that `--mailbox NAME=URL` names.
+
+use std::sync::Arc;
+
+use surehook_core::model::endpoint::{Destination, Endpoint, Link};
+use surehook_mailbox::{Envelope, Error};
+use surehook_types::answer::Outcome;
+use surehook_types::id::AppId;
+
+use super::kind::{DestinationKind, Resources, Response, Sending};
+use super::link::{unavailable, within_timeout};
+use super::payload::Payload;
+use crate::bridge::Connections;
+use crate::egress::Failure;
+
+pub struct Inbox {
+    connections: Arc<Connections>,
+}
+
+impl DestinationKind for Inbox {
+    type Address = Link;
+    type Request = Envelope;
+
+    fn new(resources: &Resources) -> anyhow::Result<Self> {
+        Ok(Self { connections: resources.connections.clone() })
+    }
+
+    fn address(url: &Destination) -> Option<&Link> {
+        url.link().filter(|link| link.scheme() == "mailbox")
+    }
+
+    fn check(&self, _: AppId, link: &Link) -> Result<(), String> {
+        link.find_in(&self.connections.mailboxes).map(drop)
+    }
+
+    fn render(&self, _: &Endpoint, payload: &Payload) -> Envelope {
+        Envelope::of(&payload.message)
+    }
+
+    async fn send(&self, link: &Link, envelope: &Envelope, attempt: Sending<'_>) -> Response {
+        within_timeout(attempt, self.insert(link, envelope)).await
+    }
+}
+
+impl Inbox {
+    /// Returns once the row is committed.
+    async fn insert(&self, link: &Link, envelope: &Envelope) -> Result<Response, Failure> {
+        let bound = link.find_in(&self.connections.mailboxes).map_err(unavailable)?;
+        let mailbox = bound.open().await.map_err(unavailable)?;
+        match mailbox.receive(&link.name, envelope).await {
+            Ok(true) => Ok(Response::neutral(Outcome::Delivered, "")),
+            Ok(false) => Ok(Response::neutral(Outcome::Delivered, "the inbox has it already")),
+            Err(Error::Invalid(cause)) => Ok(Response::neutral(Outcome::Rejected, cause)),
+            Err(error) => Err(unavailable(error)),
+        }
+    }
+}

@@ -1,0 +1,23 @@
+//! A message in memory, shared by all of its attempts that are in flight.
+
+use std::sync::{Arc, OnceLock};
+
+use bytes::Bytes;
+use surehook_types::envelope;
+use surehook_types::message::Message;
+
+pub struct Payload {
+    pub message: Arc<Message>,
+    cloud_event: OnceLock<Bytes>,
+}
+
+impl Payload {
+    pub fn new(message: Arc<Message>) -> Self {
+        Self { message, cloud_event: OnceLock::new() }
+    }
+
+    /// The message as a CloudEvent. It is rendered once, by the first attempt that needs it.
+    pub(super) fn cloud_event(&self) -> Bytes {
+        self.cloud_event.get_or_init(|| envelope::wrap(&self.message)).clone()
+    }
+}
