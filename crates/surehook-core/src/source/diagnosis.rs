@@ -1,8 +1,9 @@
-//! Why a saved request fails, as far as trying the usual accidents can tell.
+//! Finds out why a saved request fails, by undoing each common accident and verifying again.
 
 use bytes::Bytes;
 
-use super::{Inbound, Refusal, RefusalReason, Verifier};
+use super::refusal::{Refusal, RefusalReason};
+use super::verifier::{Inbound, Verifier};
 
 /// What may have happened to a body since it was signed, and how to undo it.
 type Accident = (&'static str, fn(&str) -> String);
@@ -36,10 +37,10 @@ impl Verifier {
 
 fn without_layout(json: &str) -> String {
     let (mut in_string, mut escaped) = (false, false);
-    let mut stays = |it: &char| {
-        in_string ^= *it == '"' && !escaped;
-        escaped = *it == '\\' && !escaped;
-        in_string || !it.is_ascii_whitespace()
+    let mut stays = |sign: &char| {
+        in_string ^= *sign == '"' && !escaped;
+        escaped = *sign == '\\' && !escaped;
+        in_string || !sign.is_ascii_whitespace()
     };
     json.chars().filter(&mut stays).collect()
 }

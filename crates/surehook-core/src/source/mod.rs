@@ -3,33 +3,38 @@
 //! A request passes these steps in order, and nothing parses its body before the last:
 //! [`Verifier::claim`] reads the headers, [`Verifier::check_time`] the timestamp,
 //! [`Verifier::verify`] the signature, and [`Verifier::read`] makes an event of it.
+//!
+//! What differs between senders is in [`PROVIDERS`], with one file for each.
 
 mod diagnosis;
 mod document;
 mod key;
 mod order;
 mod parse;
+mod profile;
 mod providers;
 mod query;
+mod refusal;
 mod repeat;
 mod scheme;
 mod secrets;
 mod settings;
-mod twilio;
 mod verifier;
 
 pub use key::{KeyState, Review};
 pub use order::{Admission, Mode, SourceOrdering};
 pub use parse::{Arrival, Parsed, Queued};
-pub use providers::Acknowledgement;
+pub use profile::Acknowledgement;
+pub use providers::{FormField, PROVIDERS, Provider, Sample, SourceType, Verify, VerifyProvider};
 pub use query::{QUERY_HEADER, query_secrets, shown_headers};
+pub use refusal::{Refusal, RefusalReason};
 pub use repeat::{Fingerprint, Likeness};
 pub use secrets::SourceSecrets;
-pub use settings::{Dedupe, Provider, SourceSettings, SourceType, Verify};
+pub use settings::{Dedupe, SourceSettings};
 use surehook_types::Invalid;
 use surehook_types::id::AppId;
 use surehook_types::time::Timestamp;
-pub use verifier::{Claim, Inbound, Refusal, RefusalReason, Verifier};
+pub use verifier::{Claim, Inbound, Verifier};
 
 #[derive(Clone, Debug)]
 pub struct Source {

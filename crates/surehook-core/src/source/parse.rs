@@ -1,4 +1,4 @@
-//! From a verified request to an event: its type, its id and its place in the order.
+//! From a verified request to an event: its type, its id, its key and its number.
 
 use aws_lc_rs::digest;
 use bytes::Bytes;
@@ -8,20 +8,25 @@ use surehook_types::message::{Context, Event, JSON, Problem, ProblemReason};
 use surehook_types::name::{EventId, EventOrigin, EventTypeName};
 
 use super::document::{Document, Pointer};
-use super::providers::{Location, Proof};
-use super::{Dedupe, Fingerprint, Inbound, QUERY_HEADER, Verifier, query, twilio};
+use super::profile::{Location, Proof};
+use super::query::{self, QUERY_HEADER};
+use super::repeat::Fingerprint;
+use super::settings::Dedupe;
+use super::verifier::{Inbound, Verifier};
 use crate::model::endpoint::Headers;
 
 const UNKNOWN_TYPE: &str = "unknown";
 
 const MAX_CONTENT_TYPE_BYTES: usize = 1_024;
 
+/// What a verified request turned out to be.
 pub enum Parsed {
     /// The provider is checking the URL, and wants this text back.
     Handshake(String),
     Event(Box<Arrival>),
 }
 
+/// An event that came in a request.
 pub struct Arrival {
     pub event: Event,
     /// Present if the request is signed, and has no id that can be trusted.
@@ -44,7 +49,8 @@ struct Verified<'a> {
 }
 
 impl Verifier {
-    /// It cannot fail: what a signed event lacks is noted as its problem, and the event is kept.
+    /// Reads a verified request. This cannot fail: if the event lacks something, that is noted as
+    /// its problem, and the event is kept.
     pub fn read(&self, request: &Inbound<'_>) -> Parsed {
         let verified = Verified { verifier: self, request, document: Document::new(request.body) };
         match self.profile.handshake.and_then(|answer| answer(&verified.document)) {
@@ -53,7 +59,8 @@ impl Verifier {
         }
     }
 
-    /// The source's own pointers win over what the message says of itself.
+    /// Reads a queue's message. The source's pointers take precedence over the message's own id
+    /// and type.
     pub fn read_queued(&self, queued: &Queued<'_>) -> Event {
         let headers: HeaderMap =
             queued.content_type.parse().map(|value| (CONTENT_TYPE, value)).into_iter().collect();
@@ -94,7 +101,9 @@ impl Verified<'_> {
             ..crate::trace::context(self.request.headers)
         };
         for name in self.forwarded_names() {
-            context.headers.extend(self.header(name).map(|it| (name.to_ascii_lowercase(), it)));
+            context
+                .headers
+                .extend(self.header(name).map(|value| (name.to_ascii_lowercase(), value)));
         }
         let query = query::of_url(self.request.url);
         if !query.is_empty() {
@@ -104,10 +113,13 @@ impl Verified<'_> {
         Arrival { event, fingerprint }
     }
 
-    /// An id from a place of the user's own choosing may be shared by several origins.
+    /// The origin of the event's id. An id at a pointer that the user chose has none, since several
+    /// origins may share it.
     fn origin(&self) -> Option<EventOrigin> {
         let pointer = self.verifier.settings.event_id.as_ref();
-        pointer.is_none_or(|it| *it == Pointer::known("/id")).then(|| self.document.origin())?
+        pointer
+            .is_none_or(|pointer| *pointer == Pointer::known("/id"))
+            .then(|| self.document.origin())?
     }
 
     fn content_type(&self) -> Option<&str> {
@@ -118,9 +130,12 @@ impl Verified<'_> {
     /// The headers that the user asked for, and those that describe the event.
     fn forwarded_names(&self) -> impl Iterator<Item = &str> {
         let Verifier { settings, profile, .. } = self.verifier;
+        let of_hmac = settings
+            .verify
+            .iter()
+            .flat_map(|verify| verify.id_header.iter().chain(&verify.type_header));
         let of_hmac =
-            settings.verify.iter().flat_map(|it| it.id_header.iter().chain(&it.type_header));
-        let of_hmac = of_hmac.filter(|it| !Headers::is_reserved(it) && !Headers::is_sensitive(it));
+            of_hmac.filter(|name| !Headers::is_reserved(name) && !Headers::is_sensitive(name));
         let named = settings.forward_headers.iter().chain(of_hmac).map(|name| &**name);
         named.chain(profile.headers.iter().copied())
     }
@@ -132,8 +147,8 @@ impl Verified<'_> {
         (!lines.is_empty()).then(|| lines.join(", "))
     }
 
-    fn find(&self, place: &Location) -> Option<String> {
-        match place {
+    fn find(&self, location: &Location) -> Option<String> {
+        match location {
             Location::Header(field) => field.value(self.request.headers).ok().map(str::to_owned),
             Location::Body(pointer) | Location::SomeBodies(pointer) => self.document.text(pointer),
         }
@@ -142,7 +157,9 @@ impl Verified<'_> {
     fn event_type(&self) -> Result<Option<EventTypeName>, Problem> {
         let text = match &self.verifier.settings.event_type {
             Some(pointer) => self.document.text(pointer),
-            None => self.verifier.profile.event_type.iter().find_map(|place| self.find(place)),
+            None => {
+                self.verifier.profile.event_type.iter().find_map(|location| self.find(location))
+            }
         };
         let problem = |rule| Problem::new(ProblemReason::BadType, format!("its type {rule}"));
         text.map(|text| text.parse()).transpose().map_err(problem)
@@ -157,13 +174,16 @@ impl Verified<'_> {
         let trusted_header =
             profile.delivery_id.as_ref().filter(|_| settings.dedupe == Dedupe::Header);
         let text = match (trusted_header, &settings.event_id, &profile.event_id) {
-            (Some(field), _, _) => {
-                Some(field.value(self.request.headers).map_err(|it| problem(it.detail))?.to_owned())
-            }
+            (Some(field), _, _) => Some(
+                field
+                    .value(self.request.headers)
+                    .map_err(|refusal| problem(refusal.detail))?
+                    .to_owned(),
+            ),
             (_, Some(pointer), _) | (_, _, Some(Location::Body(pointer))) => {
                 Some(in_body(pointer)?)
             }
-            (_, _, place) => place.as_ref().and_then(|place| self.find(place)),
+            (_, _, location) => location.as_ref().and_then(|location| self.find(location)),
         };
         text.map(|text| text.parse()).transpose().map_err(|rule| problem(format!("its id {rule}")))
     }
@@ -175,16 +195,16 @@ impl Verified<'_> {
         if profile.shares_bodies {
             content.update(format!("{event_type}\n").as_bytes());
         }
-        let unsigned_query = match profile.proof {
+        let unsigned_query = match &profile.proof {
             Proof::None | Proof::Token(_) => return None,
-            Proof::Signature(_) | Proof::Standard(_) => {
+            Proof::Hmac(_) | Proof::StandardHmac(_) => {
                 content.update(body);
                 query::of_url(url)
             }
             // A form with its fields in another order has the same signature, and is the same event.
-            Proof::Twilio => {
-                content.update(twilio::query(url).as_bytes());
-                content.update(&twilio::signed_fields(url, body).ok()?);
+            Proof::UrlHmac(scheme) => {
+                content.update(query::as_written(url).as_bytes());
+                content.update(&(scheme.signed_body)(url, body).ok()?);
                 String::new()
             }
         };

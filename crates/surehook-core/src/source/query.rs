@@ -13,10 +13,13 @@ pub const QUERY_HEADER: &str = "webhook-source-query";
 /// Parameters that usually hold a secret, beside those that are named like a secret header.
 const SECRET_NAMES: [&str; 7] = ["code", "credential", "hmac", "jwt", "pass", "pwd", "sig"];
 
-/// A URL's query as it was written. Only what a header cannot carry is percent-encoded.
+pub(super) fn as_written(url: &str) -> &str {
+    url.split_once('?').map_or("", |(_, query)| query)
+}
+
+/// A URL's query, as a header's value. Only what a header cannot carry is percent-encoded.
 pub(super) fn of_url(url: &str) -> String {
-    let query = url.split_once('?').map_or("", |(_, query)| query);
-    utf8_percent_encode(query, CONTROLS).to_string()
+    utf8_percent_encode(as_written(url), CONTROLS).to_string()
 }
 
 /// The name and value of a parameter that may hold a secret.

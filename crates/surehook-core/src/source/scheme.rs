@@ -1,4 +1,4 @@
-//! A signature scheme, as data: which headers hold what, and which string is signed.
+//! An HMAC scheme, as data: which headers hold what, and which string is signed.
 
 use std::str::FromStr;
 
@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 use surehook_types::signing::BASE64;
 use utoipa::ToSchema;
 
-use super::{Refusal, RefusalReason};
+use super::refusal::{Refusal, RefusalReason};
 
-pub(super) struct Scheme {
+pub(super) struct HmacScheme {
     pub signature: Field,
     pub timestamp: Option<Field>,
     pub id: Option<Field>,
@@ -20,8 +20,8 @@ pub(super) struct Scheme {
     pub encoding: Encoding,
 }
 
-impl Scheme {
-    /// Hex HMAC-SHA256, with nothing read but the signature.
+impl HmacScheme {
+    /// The most common scheme: HMAC-SHA256 in hex, with no timestamp and no id.
     pub fn new(signature: Field, signed: &str) -> Self {
         Self {
             signature,
@@ -37,7 +37,7 @@ impl Scheme {
 /// A header's value, or the entries of a list in it that have a prefix.
 #[derive(Clone)]
 pub(super) struct Field {
-    /// The first of these that is present counts.
+    /// The header's names. The first that is present counts.
     spellings: Vec<String>,
     separator: Option<char>,
     prefix: String,
@@ -48,15 +48,18 @@ impl Field {
         Self { spellings: vec![name.to_ascii_lowercase()], separator: None, prefix: String::new() }
     }
 
+    /// Adds another name for the header.
     pub fn or(mut self, spelling: &str) -> Self {
         self.spellings.push(spelling.to_owned());
         self
     }
 
+    /// Says that the header is a list.
     pub fn split_at(self, separator: char) -> Self {
         Self { separator: Some(separator), ..self }
     }
 
+    /// Keeps only the entries with this prefix, and strips it.
     pub fn after(self, prefix: &str) -> Self {
         Self { prefix: prefix.to_owned(), ..self }
     }
@@ -77,7 +80,7 @@ impl Field {
         let name = self.spellings.iter().find(|&name| headers.contains_key(name));
         let lines = headers.get_all(name.ok_or_else(missing)?).into_iter();
         let values: Vec<_> = (lines.filter_map(|line| line.to_str().ok()))
-            .flat_map(|line| line.split(|it| Some(it) == self.separator))
+            .flat_map(|line| line.split(|sign| Some(sign) == self.separator))
             .filter_map(|entry| entry.trim().strip_prefix(&self.prefix))
             .filter(|value| !value.is_empty())
             .collect();

@@ -8,9 +8,9 @@ use surehook_types::name::{Email, HeaderName, Label, Uid};
 use surehook_types::signing::TOLERANCE;
 use utoipa::ToSchema;
 
-use super::SourceOrdering;
 use super::document::Pointer;
-use super::scheme::{Algorithm, Encoding};
+use super::order::SourceOrdering;
+use super::providers::{Provider, SourceType, Verify};
 use crate::model::application::{ApplicationSettings, check_metadata};
 use crate::model::endpoint::{Headers, Link};
 
@@ -50,48 +50,6 @@ fn default_tolerance() -> u32 {
     TOLERANCE.as_secs() as u32
 }
 
-/// These are among Svix's types. Its SDKs refuse any other, so further providers go in `verify`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "kebab-case")]
-pub enum SourceType {
-    GenericWebhook,
-    Github,
-    Shopify,
-    Slack,
-    Stripe,
-    /// Standard Webhooks, in both spellings of its headers.
-    Svix,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Provider {
-    Gitlab,
-    #[default]
-    Hmac,
-    Paddle,
-    Twilio,
-}
-
-/// All but `provider` describe the scheme of the provider `hmac`.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Verify {
-    pub provider: Provider,
-    /// `x-signature` by default.
-    pub signature_header: Option<HeaderName>,
-    /// What stands before the signature, such as `sha256=`.
-    pub prefix: Option<Label>,
-    /// `x-timestamp` by default. It holds seconds since 1970.
-    pub timestamp_header: Option<HeaderName>,
-    pub id_header: Option<HeaderName>,
-    pub type_header: Option<HeaderName>,
-    /// `{timestamp}.{body}` by default. It may also hold `{id}`.
-    pub signed_string: Option<String>,
-    pub algorithm: Option<Algorithm>,
-    pub encoding: Option<Encoding>,
-}
-
 /// What tells a repeat from a new event.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
@@ -104,8 +62,9 @@ pub enum Dedupe {
 }
 
 impl SourceSettings {
-    pub fn provider(&self) -> (SourceType, Option<Provider>) {
-        (self.r#type, self.verify.as_ref().map(|verify| verify.provider))
+    /// The provider that `verify` names, or else the one that `type` names.
+    pub fn provider(&self) -> &'static Provider {
+        self.verify.as_ref().map_or(self.r#type.provider(), |verify| verify.provider.provider())
     }
 
     /// The field that holds the provider's secret.
@@ -115,12 +74,14 @@ impl SourceSettings {
 
     /// Refuses a source that `must_verify`, and would take unsigned requests.
     pub fn check_verification(&self, has_secret: bool, must_verify: bool) -> Result<(), Invalid> {
-        let field = match self.provider() {
-            _ if has_secret || !must_verify => return Ok(()),
-            (SourceType::Github, None) => "config.secret",
-            (SourceType::GenericWebhook, None) => "verify",
-            // The verifier refuses any other provider that has no secret.
-            _ => return Ok(()),
+        if has_secret || !must_verify {
+            return Ok(());
+        }
+        let field = match self.provider().secret() {
+            None => "verify",
+            // The verifier refuses to be built without a secret that is required.
+            Some(secret) if secret.required => return Ok(()),
+            Some(_) => self.secret_field(),
         };
         let problem = "is required, or requests would not be verified; \
                        to accept unsigned ones, give verified: false";
@@ -152,24 +113,11 @@ impl SourceSettings {
             if queue.scheme() != "broker" {
                 return Err(Invalid::new("queue", "must be of the form broker://NAME/queue"));
             }
-            if self.provider() != (SourceType::GenericWebhook, None) {
+            if self.provider() != SourceType::generic().provider() {
                 return Err(Invalid::new("queue", "needs the type generic-webhook, and no verify"));
             }
         }
         self.verify.as_ref().map_or(Ok(()), |verify| verify.check(self.r#type))?;
         self.ordering.as_ref().map_or(Ok(()), SourceOrdering::check)
-    }
-}
-
-impl Verify {
-    fn check(&self, source_type: SourceType) -> Result<(), Invalid> {
-        if source_type != SourceType::GenericWebhook {
-            return Err(Invalid::new("verify", "goes only with the type generic-webhook"));
-        }
-        let bare = Self { provider: self.provider, ..Self::default() };
-        if self.provider != Provider::Hmac && *self != bare {
-            return Err(Invalid::new("verify", "takes only a secret, unless its provider is hmac"));
-        }
-        Ok(())
     }
 }

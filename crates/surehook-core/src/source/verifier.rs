@@ -1,24 +1,22 @@
 //! Whether a request comes from its provider.
 
-use std::fmt::Display;
-
 use aws_lc_rs::constant_time::verify_slices_are_equal;
 use aws_lc_rs::hmac;
 use base64::Engine;
 use bytes::Bytes;
 use http::HeaderMap;
-use serde::{Deserialize, Serialize};
 use surehook_types::Invalid;
 use surehook_types::signing::{self, BASE64, Secret};
 use surehook_types::time::Timestamp;
-use utoipa::ToSchema;
 
-use super::providers::{Profile, Proof};
+use super::profile::{Acknowledgement, Profile, Proof};
+use super::refusal::{Refusal, RefusalReason};
 use super::scheme::{Algorithm, Encoding, Field};
-use super::{Acknowledgement, Dedupe, SourceSettings, twilio};
+use super::settings::{Dedupe, SourceSettings};
 
 const MAX_SECRET_BYTES: usize = 1_024;
 
+/// Verifies and reads the requests of one source.
 pub struct Verifier {
     pub(super) settings: SourceSettings,
     pub(super) profile: Profile,
@@ -38,55 +36,8 @@ pub struct Claim<'a> {
     signatures: Vec<Vec<u8>>,
     algorithm: Algorithm,
     id: &'a str,
-    /// As it was written, and in seconds.
+    /// The signed time: as it was written, and in seconds since 1970.
     pub(super) timestamp: Option<(&'a str, i64)>,
-}
-
-/// Why a request was not believed. It quotes nothing of the request, and no expected signature.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, thiserror::Error)]
-#[error("{detail}")]
-pub struct Refusal {
-    pub reason: RefusalReason,
-    pub detail: String,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum RefusalReason {
-    MissingHeader,
-    MalformedHeader,
-    /// The timestamp is outside the window.
-    BadTimestamp,
-    BadSignature,
-    /// The body is too large, too slow or compressed.
-    BadBody,
-}
-
-impl RefusalReason {
-    pub const ALL: [Self; 5] = [
-        Self::MissingHeader,
-        Self::MalformedHeader,
-        Self::BadTimestamp,
-        Self::BadSignature,
-        Self::BadBody,
-    ];
-
-    /// As in an error's `code`, and in a metric's label.
-    pub fn code(self) -> &'static str {
-        match self {
-            Self::MissingHeader => "missing_header",
-            Self::MalformedHeader => "malformed_header",
-            Self::BadTimestamp => "bad_timestamp",
-            Self::BadSignature => "bad_signature",
-            Self::BadBody => "bad_body",
-        }
-    }
-}
-
-impl Refusal {
-    pub fn new(reason: RefusalReason, detail: impl Display) -> Self {
-        Self { reason, detail: detail.to_string() }
-    }
 }
 
 impl Verifier {
@@ -96,7 +47,7 @@ impl Verifier {
     ) -> Result<Self, Invalid> {
         settings.check()?;
         let secrets: Vec<_> = secrets.into_iter().collect();
-        let profile = Profile::of(&settings, !secrets.is_empty())?;
+        let profile = settings.provider().profile(settings.verify.as_ref(), !secrets.is_empty())?;
         let keys = keys(&profile.proof, &secrets)
             .map_err(|problem| Invalid::new(settings.secret_field(), problem))?;
         let has_id = profile.delivery_id.is_some() || profile.event_id.is_some();
@@ -116,7 +67,7 @@ impl Verifier {
     /// The `webhook-challenge-response` to a Standard Webhooks sender that is checking the URL.
     /// Its key is derived from the secret, so that it can never pass for a signature.
     pub fn answer_challenge(&self, headers: &HeaderMap) -> Option<String> {
-        let Proof::Standard(_) = self.profile.proof else { return None };
+        let Proof::StandardHmac(_) = self.profile.proof else { return None };
         let challenge = headers.get("webhook-challenge")?;
         let sign = |key: &[u8], text| hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, key), text);
         let answer = sign(sign(&self.keys[0], b"wev-v1").as_ref(), challenge.as_bytes());
@@ -130,24 +81,26 @@ impl Verifier {
         match &self.profile.proof {
             Proof::None => {}
             Proof::Token(field) => claim.signatures.push(field.value(headers)?.into()),
-            Proof::Twilio => {
-                claim.signatures = signatures(&twilio::signature(), Encoding::Base64, headers)?;
-                claim.algorithm = twilio::algorithm(headers)?;
+            Proof::UrlHmac(scheme) => {
+                claim.signatures = signatures(&scheme.signature, Encoding::Base64, headers)?;
+                claim.algorithm = (scheme.algorithm)(headers)?;
             }
-            Proof::Signature(scheme) | Proof::Standard(scheme) => {
+            Proof::Hmac(scheme) | Proof::StandardHmac(scheme) => {
                 claim.signatures = signatures(&scheme.signature, scheme.encoding, headers)?;
                 claim.algorithm = scheme.algorithm;
                 claim.id = scheme.id.as_ref().map_or(Ok(""), |field| field.value(headers))?;
                 claim.timestamp =
-                    scheme.timestamp.as_ref().map(|it| timestamp(it, headers)).transpose()?;
+                    scheme.timestamp.as_ref().map(|field| timestamp(field, headers)).transpose()?;
             }
         }
         Ok(claim)
     }
 
+    /// Checks that the signed time, if there is one, is close to this clock's.
     pub fn check_time(&self, claim: &Claim<'_>, now: Timestamp) -> Result<(), Refusal> {
         let Some((_, sent)) = claim.timestamp else { return Ok(()) };
-        let (off, allowed) = (sent.abs_diff(now.seconds()), self.settings.tolerance_seconds);
+        let off = sent.abs_diff(now.seconds());
+        let allowed = self.settings.tolerance_seconds;
         if off <= allowed.into() {
             return Ok(());
         }
@@ -174,16 +127,16 @@ impl Verifier {
             Proof::Token(_) => {
                 (self.keys.iter().any(|key| is_claimed(key)), "the token is not the secret")
             }
-            Proof::Signature(scheme) | Proof::Standard(scheme) => {
+            Proof::Hmac(scheme) | Proof::StandardHmac(scheme) => {
                 let timestamp = claim.timestamp.map_or("", |(text, _)| text);
                 let parts = scheme.signed.fill(claim.id, timestamp, request.body);
                 (is_signed(&parts), "no signature matches the secret")
             }
-            Proof::Twilio => {
-                let fields = twilio::signed_fields(request.url, request.body)?;
-                let signs = |url: &String| is_signed(&[url.as_bytes(), &fields]);
+            Proof::UrlHmac(scheme) => {
+                let body = (scheme.signed_body)(request.url, request.body)?;
+                let signs = |url: &String| is_signed(&[url.as_bytes(), &body]);
                 let problem = "no signature matches the secret and the public URL";
-                (twilio::spellings(request.url).iter().any(signs), problem)
+                ((scheme.url_spellings)(request.url).iter().any(signs), problem)
             }
         };
         if matches { Ok(()) } else { Err(Refusal::new(RefusalReason::BadSignature, problem)) }
@@ -196,7 +149,7 @@ fn keys(proof: &Proof, secrets: &[&str]) -> Result<Vec<Vec<u8>>, String> {
         (_, text) if text.is_empty() || text.len() > MAX_SECRET_BYTES => {
             Err(format!("must be 1 to {MAX_SECRET_BYTES} bytes long"))
         }
-        (Proof::Standard(_), text) => match text.parse::<Secret>()? {
+        (Proof::StandardHmac(_), text) => match text.parse::<Secret>()? {
             secret if secret.scheme() == signing::Scheme::Hmac => Ok(secret.bytes().to_vec()),
             _ => Err("must be a shared secret, whsec_ and then base64".into()),
         },

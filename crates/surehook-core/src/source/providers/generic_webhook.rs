@@ -1,0 +1,28 @@
+//! Any sender that proves nothing. Only the token in the URL protects the source.
+
+use super::{Provider, Sample};
+use crate::source::profile::{Location, Profile};
+
+pub(super) static PROVIDER: Provider = Provider {
+    name: "generic-webhook",
+    label: "Another, unsigned",
+    is_svix_type: true,
+    fields: &[],
+    issues_secret: false,
+    steps: &["Have the sender post to this URL.", "Nothing else is checked, so keep it secret."],
+    signs: "nothing",
+    repeat_known_by: "your `eventId`, else not at all",
+    caveat: "Only the URL protects it.",
+    sample: Sample {
+        secret: None,
+        headers: &[],
+        body: r#"{"type":"order.paid"}"#,
+        event_type: "order.paid",
+        event_id: None,
+    },
+    build_profile: |_| Ok(profile()),
+};
+
+fn profile() -> Profile {
+    Profile { event_type: Location::usual_types(), ..Profile::default() }
+}
