@@ -24,7 +24,7 @@ pub(super) struct Open {
 }
 
 impl Breaker {
-    /// Only a probe closes an open breaker: other requests left before it opened.
+    /// Only a probe closes an open breaker. Any other request was sent before it opened.
     pub fn succeed(&mut self, probe: bool) {
         self.in_a_row = 0;
         if probe {

@@ -3,29 +3,23 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use surehook_types::id::{AppId, EndpointId, MessageId};
+use surehook_types::id::MessageId;
 use surehook_types::time::Timestamp;
 
-use super::{Alert, Demand, LaneState, Responsiveness};
+use super::episode::Alert;
+use super::request::{AttemptRequest, Lease};
+use super::state::LaneState;
 use crate::model::delivery::{Next, Pending};
 use crate::model::endpoint::{Endpoint, Ordering};
 
-/// One node's hold on one lane. The epoch rises whenever the lane changes hands, and the store
-/// refuses writes under an earlier one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Lease {
-    pub endpoint_id: EndpointId,
-    pub app_id: AppId,
-    pub epoch: i64,
-}
-
+/// Work for the server to carry out.
 #[derive(Debug)]
 pub enum Command {
     /// Answered by `Scheduler::on_fetched`.
     FetchDue(FetchDue),
-    /// Answered by `Scheduler::answered` or `Scheduler::abandoned`.
+    /// Answered by `Scheduler::on_answered` or `Scheduler::on_abandoned`.
     Send(AttemptRequest),
-    /// Answered by `Scheduler::recorded`. Records are saved in the order that they were made.
+    /// Answered by `Scheduler::on_recorded`. Records are saved in the order that they were made.
     Record(Record),
     /// The lane is gone from the scheduler, and its lease is to be given up.
     Release(Release),
@@ -35,16 +29,17 @@ pub enum Command {
 #[derive(Clone, Debug)]
 pub struct FetchDue {
     pub lease: Lease,
-    /// The endpoint's version that the lane has, or 0.
+    /// The version of the endpoint that the lane has, or 0 if it has none yet.
     pub version: i64,
     /// The ordering in that version.
     pub ordering: Ordering,
     pub wanted: Wanted,
+    /// The most deliveries to return. With 0, only the endpoint is read.
     pub limit: usize,
     pub now: Timestamp,
 }
 
-/// None of these includes parked deliveries.
+/// Which deliveries a fetch is for. None of these includes deliveries that wait for their key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Wanted {
     /// Those that are due, the longest due first.
@@ -61,38 +56,18 @@ pub struct DueBatch {
     /// The endpoint, if its version differs from the lane's.
     pub endpoint: Option<Arc<Endpoint>>,
     pub deliveries: Vec<Fetched>,
-    /// When the next delivery becomes one of the wanted.
+    /// When the next delivery that is not yet wanted will be, as by falling due.
     pub next_at: Option<Timestamp>,
 }
 
+/// One delivery of a [`DueBatch`].
 #[derive(Debug)]
 pub struct Fetched {
     pub delivery: Pending,
-    /// Under `fifo`, a lower number of its key is pending or blocks the key. Under `latest`, a
-    /// higher one is pending or has been attempted. One whose `deliverAt` has not come does not count.
+    /// Whether another delivery of its key takes precedence. Under `fifo`, that is a lower number
+    /// which is pending or blocks the key. Under `latest`, it is a higher number which is pending or
+    /// has been attempted. A delivery whose `deliverAt` has not come takes precedence over none.
     pub behind: bool,
-}
-
-/// A request to make.
-#[derive(Clone, Debug)]
-pub struct AttemptRequest {
-    pub lease: Lease,
-    pub endpoint: Arc<Endpoint>,
-    pub delivery: Pending,
-    pub probe: bool,
-    pub sent_at: Timestamp,
-    /// It must not start after this, since the node may have lost the lane by then.
-    pub not_after: Timestamp,
-    /// What its endpoint counted as when it got its slot.
-    pub(super) responsiveness: Responsiveness,
-}
-
-impl AttemptRequest {
-    /// What it was granted, to be given back.
-    pub(crate) fn demand(&self) -> Demand<'_> {
-        let Self { endpoint, delivery, responsiveness, .. } = self;
-        Demand { endpoint, delivery, responsiveness: *responsiveness, in_flight: 0 }
-    }
 }
 
 /// Changes that commit together.
@@ -100,7 +75,7 @@ impl AttemptRequest {
 pub struct Record {
     pub lease: Lease,
     pub step: Option<Step>,
-    /// Present if it changed in a way that matters to a later holder.
+    /// The lane's state, if it changed in a way that matters to a later holder.
     pub state: Option<Box<LaneState>>,
     pub alerts: Vec<Alert>,
 }
@@ -125,6 +100,7 @@ pub struct Recorded {
     pub due_at: Option<Timestamp>,
 }
 
+/// A lease to give up, with the state to save for the lane's next holder.
 #[derive(Clone, Debug)]
 pub struct Release {
     pub lease: Lease,
@@ -136,7 +112,7 @@ pub struct Release {
 /// What an idle lane waits for.
 #[derive(Clone, Copy, Debug)]
 pub struct Idle {
-    /// The endpoint's version that these terms follow from.
+    /// The version of the endpoint from which the other fields were worked out.
     pub version: i64,
     /// Nothing can be sent before then.
     pub held_until: Timestamp,

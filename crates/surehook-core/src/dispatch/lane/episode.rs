@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 use surehook_types::answer::{Answer, Outcome};
 use surehook_types::time::{HOUR, Timestamp};
 
-/// An endpoint that rejects some messages and takes others is in one long episode, not many.
+/// An episode of rejections ends after this long without one. So an endpoint that rejects some
+/// messages and takes others is in one long episode, not many.
 const REJECTIONS_OVER: Duration = Duration::from_secs(600);
 
 /// Something that the owner is to be told.
@@ -32,9 +33,12 @@ pub(super) struct Episode {
     pub failing_since: Option<Timestamp>,
     /// The latest failure, in words.
     pub cause: String,
-    told_failing: bool,
+    /// Whether the owner has had this episode's `Failing` alert.
+    #[serde(rename = "told_failing")]
+    alerted_failing: bool,
     last_rejection_at: Option<Timestamp>,
-    /// When the episode before ended. A run of rejections keeps it only if it began soon after.
+    /// When the previous episode ended. Rejections that begin soon after it are a relapse, and keep
+    /// this. Later ones clear it.
     recovered_at: Option<Timestamp>,
 }
 
@@ -52,7 +56,8 @@ impl Episode {
         let mut kinds = Vec::new();
         match answer.outcome() {
             Outcome::Gone => kinds.push(AlertKind::Gone),
-            // Its retries can be far apart, and the owner has heard of it.
+            // The owner has already heard of this delivery. Its retries can be hours apart, and must
+            // not each begin an episode.
             Outcome::Rejected if was_rejected && self.last_rejection_at.is_none() => {}
             Outcome::Rejected if self.last_rejection_at.replace(now).is_none() => {
                 self.recovered_at.take_if(|at| now - *at >= REJECTIONS_OVER);
@@ -60,8 +65,8 @@ impl Episode {
             }
             _ => {}
         }
-        if !self.told_failing && (breaker_opened || now - since >= HOUR) {
-            self.told_failing = true;
+        if !self.alerted_failing && (breaker_opened || now - since >= HOUR) {
+            self.alerted_failing = true;
             kinds.push(AlertKind::Failing);
         }
         let alert = |kind| Alert { kind, cause: self.cause.clone(), since: Some(since) };
@@ -71,10 +76,11 @@ impl Episode {
     /// `was_rejected` says that the receiver took a delivery which it had rejected before.
     pub fn succeed(&mut self, was_rejected: bool, now: Timestamp) -> Option<Alert> {
         let since = self.failing_since.take();
-        // After a relapse that proves nothing: one of the receiver's servers may be the broken one.
+        // Taking a delivery that it rejected before shows that the receiver is fixed. After a relapse
+        // it does not, since only some of the receiver's servers may be broken.
         let fixed = was_rejected && self.recovered_at.is_none();
         let rejections_over = |at| fixed || now - at >= REJECTIONS_OVER;
-        (self.told_failing || self.last_rejection_at.is_some_and(rejections_over)).then(|| {
+        (self.alerted_failing || self.last_rejection_at.is_some_and(rejections_over)).then(|| {
             let cause = format!("a delivery succeeded after {}", self.cause);
             *self = Self { recovered_at: Some(now), ..Self::default() };
             Alert { kind: AlertKind::Recovered, cause, since }

@@ -4,9 +4,8 @@ use serde::Serialize;
 use surehook_types::time::Timestamp;
 use utoipa::ToSchema;
 
-use super::LaneState;
 use super::pacer::Cause;
-use super::state::Gate;
+use super::state::{Gate, LaneState};
 use crate::model::endpoint::Endpoint;
 
 #[derive(Clone, Debug, PartialEq, Serialize, ToSchema)]
@@ -62,7 +61,8 @@ pub struct Backlog {
 /// A state, its cause, and when it began.
 type Description = (HealthState, Option<String>, Option<Timestamp>);
 
-fn stop(endpoint: &Endpoint) -> Option<Description> {
+/// Describes an endpoint that is disabled or paused.
+fn describe_stopped(endpoint: &Endpoint) -> Option<Description> {
     if let Some(since) = endpoint.disabled_at {
         let by = if endpoint.gone { "the receiver's HTTP 410" } else { "an API call" };
         return Some((HealthState::Disabled, Some(format!("disabled by {by}")), Some(since)));
@@ -73,9 +73,10 @@ fn stop(endpoint: &Endpoint) -> Option<Description> {
 
 impl LaneState {
     pub fn health(mut self, endpoint: &Endpoint, backlog: Backlog, now: Timestamp) -> Health {
-        self.observe(endpoint, now);
+        self.on_endpoint(endpoint, now);
         let waiting = backlog.first_due_at.is_some_and(|at| at <= now);
-        let (state, reason, since) = stop(endpoint).unwrap_or_else(|| self.describe(waiting, now));
+        let (state, reason, since) =
+            describe_stopped(endpoint).unwrap_or_else(|| self.describe(waiting, now));
         let free_at = match self.gate(now) {
             Gate::Held(until) => until,
             Gate::Free | Gate::Probe => self.pacer.next_at.max(now),
@@ -92,9 +93,9 @@ impl LaneState {
         }
     }
 
-    /// False only if the lane, left to itself, is healthy and its latest attempt did not fail.
+    /// Whether the lane's latest attempt failed, or its own state is anything but healthy.
     pub fn is_troubled(&self, now: Timestamp) -> bool {
-        self.episode.failing_since.is_some() || self.describe(true, now).0 != HealthState::Healthy
+        self.is_failing() || self.describe(true, now).0 != HealthState::Healthy
     }
 
     /// The lane's own state, whether or not its endpoint is paused or disabled.

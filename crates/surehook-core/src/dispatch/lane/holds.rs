@@ -1,4 +1,5 @@
-//! When a lane was held, for deadlines that stop meanwhile.
+//! The periods in which a lane was held. With `deadlineWhileHeld: stops`, they do not count
+//! toward a deadline.
 
 use std::time::Duration;
 

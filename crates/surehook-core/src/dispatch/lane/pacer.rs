@@ -5,12 +5,12 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use surehook_types::time::Timestamp;
 
-/// A timer fires up to this late, and a lane may make that up. Intervals are stretched by the same
-/// share of a second, so that no second holds more than the rate.
+/// A timer may fire this late, so a lane may catch up by this much. To keep any one second within
+/// the rate all the same, the rate is spread over a second plus this.
 const CATCH_UP: Duration = Duration::from_millis(2);
 const SECOND: Duration = Duration::from_secs(1);
 
-/// Requests a second.
+// These four are in requests a second.
 const RECOVERY_RATE: f64 = 10.0;
 const FIRST_CUT_FLOOR: f64 = 5.0;
 const LOWEST_RATE: f64 = 1.0;
@@ -50,7 +50,7 @@ struct Meter {
 }
 
 impl Slowed {
-    /// Whether there is no more reason for it, given that nothing is waiting.
+    /// Whether the lower rate can be lifted, once the lane has no backlog.
     pub fn is_over(&self, now: Timestamp) -> bool {
         self.cause == Cause::Recovering || now - self.cut_at >= THROTTLE_MEMORY
     }
@@ -81,6 +81,7 @@ impl Pacer {
         }
     }
 
+    /// Starts again at a low rate, after an outage or a pause.
     pub fn recover(&mut self, now: Timestamp) {
         self.slowed =
             Some(Slowed { cause: Cause::Recovering, since: now, rate: RECOVERY_RATE, cut_at: now });
@@ -95,15 +96,18 @@ impl Pacer {
         self.slowed.take_if(|slowed| slowed.rate > AS_GOOD_AS_UNLIMITED);
     }
 
-    /// Halves a rate that is already lowered, once for all the requests that went at it.
+    /// Halves a rate that is already lowered. Requests that were sent before the last cut do not
+    /// cut it again.
     pub fn fail(&mut self, limit: Option<u32>, sent_at: Timestamp, now: Timestamp) {
         let sending =
             self.rate(limit).unwrap_or_default().min(self.measured_rate().max(RECOVERY_RATE));
         if let Some(slowed) = self.slowed.as_mut().filter(|slowed| sent_at >= slowed.cut_at) {
-            (slowed.rate, slowed.cut_at) = ((sending / 2.0).max(LOWEST_RATE), now);
+            slowed.rate = (sending / 2.0).max(LOWEST_RATE);
+            slowed.cut_at = now;
         }
     }
 
+    /// Lowers the rate after a 429.
     pub fn throttle(&mut self, limit: Option<u32>, sent_at: Timestamp, now: Timestamp) {
         self.fail(limit, sent_at, now);
         let rate = (self.measured_rate() / 2.0).max(FIRST_CUT_FLOOR);

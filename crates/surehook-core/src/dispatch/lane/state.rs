@@ -7,11 +7,11 @@ use serde::{Deserialize, Serialize};
 use surehook_types::answer::{Answer, Outcome};
 use surehook_types::time::Timestamp;
 
-use super::AttemptRequest;
 use super::breaker::Breaker;
 use super::episode::{Alert, Episode};
 use super::holds::Holds;
 use super::pacer::Pacer;
+use super::request::AttemptRequest;
 use crate::model::delivery::{Ending, Pending};
 use crate::model::endpoint::Endpoint;
 
@@ -25,14 +25,15 @@ pub struct LaneState {
     pub(super) pacer: Pacer,
     pub(super) episode: Episode,
     pub(super) speed: Speed,
-    /// The first late answer since the last prompt one.
+    /// When the first late answer came, if there has been no prompt one since.
     late_since: Option<Timestamp>,
-    /// The latest hold by `Retry-After`: since and until.
+    /// The start and the end of the latest wait that the receiver asked for with `Retry-After`.
     pub(super) asked_to_wait: (Timestamp, Timestamp),
     holds: Holds,
     last_success_at: Timestamp,
-    /// What was last seen of the endpoint.
+    /// The endpoint's version when it was last read.
     version: i64,
+    /// Whether it was paused or disabled then.
     stopped: bool,
 }
 
@@ -82,12 +83,12 @@ impl LaneState {
         }
     }
 
-    /// Takes in the endpoint's present settings, and says whether they are new to the lane.
-    pub(super) fn observe(&mut self, endpoint: &Endpoint, now: Timestamp) -> bool {
+    /// Takes in the endpoint's present settings, and returns true if they are new to the lane.
+    pub(super) fn on_endpoint(&mut self, endpoint: &Endpoint, now: Timestamp) -> bool {
         if endpoint.version == self.version {
             return false;
         }
-        // Whoever changed the endpoint has probably just fixed it, and is waiting to see.
+        // Whoever changed the endpoint has probably just fixed it, so probe at once.
         if let Some(open) = &mut self.breaker.open {
             open.probe_at = open.probe_at.min(now);
         }
@@ -95,45 +96,48 @@ impl LaneState {
         if self.stopped && stopped_at.is_none() {
             self.pacer.recover(now);
         }
-        (self.version, self.stopped) = (endpoint.version, stopped_at.is_some());
+        self.version = endpoint.version;
+        self.stopped = stopped_at.is_some();
         self.note_holds(stopped_at.unwrap_or(now), now);
         true
     }
 
-    /// Learns from an answer, and says what the owner is to be told.
-    pub(super) fn learn(
+    /// Updates the state from an answer, and gives the alerts for the endpoint's owner.
+    pub(super) fn on_answer(
         &mut self,
         endpoint: &Endpoint,
-        flight: &AttemptRequest,
+        request: &AttemptRequest,
         answer: Answer,
         now: Timestamp,
     ) -> Vec<Alert> {
-        self.time(flight, answer, now);
+        self.update_speed(request, answer, now);
         let alerts = match answer.outcome() {
-            Outcome::Delivered => self.succeed(flight, now).into_iter().collect(),
-            _ => self.fail(endpoint, flight, answer, now),
+            Outcome::Delivered => self.succeed(request, now).into_iter().collect(),
+            _ => self.fail(endpoint, request, answer, now),
         };
         self.note_holds(now, now);
         alerts
     }
 
-    /// A slow lane waits for slots in line with the hanging ones. So one round of late successes
-    /// is forgiven: a hiccup, or a stall of this node, says little about the endpoint.
-    fn time(&mut self, flight: &AttemptRequest, answer: Answer, now: Timestamp) {
-        if now - flight.sent_at <= PROMPT {
-            (self.speed, self.late_since) = (Speed::Prompt, None);
+    /// Being slow costs a lane its priority for slots. So a prompt endpoint stays prompt through
+    /// late successes that were all in flight together: one hiccup, or a stall of this node, says
+    /// little about the endpoint.
+    fn update_speed(&mut self, request: &AttemptRequest, answer: Answer, now: Timestamp) {
+        if now - request.sent_at <= PROMPT {
+            self.speed = Speed::Prompt;
+            self.late_since = None;
             return;
         }
-        let first_round = flight.sent_at < *self.late_since.get_or_insert(now);
+        let first_round = request.sent_at < *self.late_since.get_or_insert(now);
         if !(self.speed == Speed::Prompt && first_round && answer.outcome() == Outcome::Delivered) {
             self.speed = Speed::Slow;
         }
     }
 
-    fn succeed(&mut self, flight: &AttemptRequest, now: Timestamp) -> Option<Alert> {
+    fn succeed(&mut self, request: &AttemptRequest, now: Timestamp) -> Option<Alert> {
         self.last_success_at = now;
-        self.breaker.succeed(flight.probe);
-        if flight.probe {
+        self.breaker.succeed(request.probe);
+        if request.probe {
             self.pacer.recover(now);
         } else {
             self.pacer.succeed();
@@ -141,29 +145,30 @@ impl LaneState {
         if self.breaker.open.is_some() {
             return None;
         }
-        self.episode.succeed(flight.delivery.rejected_at.is_some(), now)
+        self.episode.succeed(request.delivery.rejected_at.is_some(), now)
     }
 
     fn fail(
         &mut self,
         endpoint: &Endpoint,
-        flight: &AttemptRequest,
+        request: &AttemptRequest,
         answer: Answer,
         now: Timestamp,
     ) -> Vec<Alert> {
-        let (policy, limit) = (&endpoint.settings.breaker, endpoint.throttle_rate());
+        let policy = &endpoint.settings.breaker;
+        let limit = endpoint.throttle_rate();
         // If the endpoint has taken another delivery since this one first failed, it is the
         // message that is at fault.
-        let poison = flight.delivery.first_attempt_at.is_some_and(|at| self.last_success_at > at);
+        let poison = request.delivery.first_attempt_at.is_some_and(|at| self.last_success_at > at);
         let at_fault = !poison && matches!(answer.outcome(), Outcome::Retry | Outcome::Rejected);
 
         let opened = at_fault && self.breaker.fail(policy, now);
-        if flight.probe {
+        if request.probe {
             self.breaker.pause_again(policy, at_fault, now);
         }
         match answer.outcome() {
-            Outcome::Throttled => self.pacer.throttle(limit, flight.sent_at, now),
-            Outcome::Retry if at_fault => self.pacer.fail(limit, flight.sent_at, now),
+            Outcome::Throttled => self.pacer.throttle(limit, request.sent_at, now),
+            Outcome::Retry if at_fault => self.pacer.fail(limit, request.sent_at, now),
             _ => {}
         }
         if let Some(wait) = answer.wait() {
@@ -171,7 +176,7 @@ impl LaneState {
             let asked = now + wait.min(policy.max_pause_seconds.duration());
             self.asked_to_wait = (if until > now { since } else { now }, until.max(asked));
         }
-        self.episode.fail(answer, flight.delivery.rejected_at.is_some(), opened, now)
+        self.episode.fail(answer, request.delivery.rejected_at.is_some(), opened, now)
     }
 
     fn note_holds(&mut self, since: Timestamp, now: Timestamp) {

@@ -2,12 +2,12 @@
 
 use surehook_types::id::AppId;
 
-use super::Usage;
+use super::usage::Usage;
 
 /// The lanes that one node holds at most.
 pub const MAX_LANES: usize = 4_096;
 
-/// Any application may fill the rest. These are for applications that hold few.
+/// The lanes that are kept for applications which hold few. Any application may fill the rest.
 const RESERVE: usize = MAX_LANES / 8;
 
 /// How many lanes of each application a node holds.
@@ -25,6 +25,10 @@ impl LaneCounts {
 
     pub fn of(&self, app: AppId) -> usize {
         self.0.of(app)
+    }
+
+    pub(super) fn total(&self) -> usize {
+        self.0.total()
     }
 
     /// How many more lanes the node may take, whoever owns them.

@@ -7,13 +7,14 @@ use std::collections::BTreeMap;
 
 use surehook_types::id::{AppId, EndpointId, MessageId};
 
-use super::Usage;
+use super::usage::Usage;
 use crate::dispatch::lane::{Demand, Responsiveness};
 use crate::model::endpoint::{Destination, Format};
 
 const MIB: usize = 1 << 20;
 
-/// A payload up to this size is smaller than its socket's buffers, and the slots bound it.
+/// A payload up to this size is not counted. It is smaller than its socket's buffers, and the number
+/// of slots already limits the sum.
 const UNCOUNTED_BYTES: usize = 8 << 10;
 const LARGE_BYTES: usize = MIB;
 
@@ -25,8 +26,8 @@ const ORDINARY_BUDGET: usize = 48 * MIB;
 /// Holds the largest payload with its envelope, and another application's beside them.
 const LARGE_BUDGET: usize = 88 * MIB;
 
-/// One application's requests with a large payload. Each costs a signature over all of it, and
-/// fills the kernel's buffer for its socket.
+/// The most requests with a large payload that one application may have in flight. Each costs a
+/// signature over the whole payload, and fills the kernel's buffer for its socket.
 const LARGE_REQUESTS: usize = 64;
 
 #[derive(Debug)]
@@ -42,7 +43,8 @@ struct Budget {
     bytes: Usage,
     requests: Usage,
     messages: BTreeMap<(AppId, MessageId), Resident>,
-    /// An application that holds nothing was refused, so those that hold some get no more.
+    /// In this round, an application that holds no memory was refused. Until the next round, those
+    /// that hold some get no more.
     newcomer_waits: bool,
     /// In each application, the first idle lane to be refused. Smaller payloads may not overtake it.
     first_refused: BTreeMap<AppId, EndpointId>,
@@ -64,7 +66,8 @@ impl Memory {
         Self { budgets: [ordinary, budget(LARGE_BUDGET, LARGE_REQUESTS)] }
     }
 
-    /// Remembers a refusal until the next round, to keep what comes free for whoever waits.
+    /// Whether the payload fits. A refusal is remembered until the next round, so that memory which
+    /// comes free is kept for the lane that was refused.
     pub fn allows(&mut self, demand: &Demand<'_>) -> bool {
         self.budget(demand).is_none_or(|budget| budget.allows(demand))
     }
@@ -81,7 +84,7 @@ impl Memory {
         }
     }
 
-    /// Every lane that still waits is about to ask again.
+    /// Forgets the refusals, since every lane that still waits is about to ask again.
     pub fn begin_round(&mut self) {
         for budget in &mut self.budgets {
             budget.newcomer_waits = false;
@@ -98,7 +101,7 @@ impl Memory {
 impl Budget {
     fn allows(&mut self, demand: &Demand<'_>) -> bool {
         let (app, lane) = (demand.endpoint.app_id, demand.endpoint.id);
-        // Such a lane may go further than the others, so that they cannot shut it out.
+        // An idle lane gets twice the allowance, so that its application's busy lanes cannot shut it out.
         let is_idle = demand.in_flight == 0 && demand.responsiveness != Responsiveness::Hanging;
         let allowance = if is_idle { 2 } else { 1 };
         if self.requests.of(app) / allowance >= self.max_requests {
@@ -128,6 +131,7 @@ impl Budget {
     fn take(&mut self, demand: &Demand<'_>) {
         let app = demand.endpoint.app_id;
         self.bytes.add(app, self.need(demand));
+        debug_assert!(self.bytes.total() <= self.capacity, "the memory budget is exceeded");
         self.requests.add(app, 1);
         let resident = self.messages.entry(key(demand)).or_default();
         *resident = resident.with(demand);
@@ -175,8 +179,8 @@ fn payload_bytes(demand: &Demand<'_>) -> usize {
     LARGEST_COUNTED_BYTES.min(demand.delivery.payload_bytes as usize)
 }
 
-/// What a request shares with no other. A mailbox's or a broker's client encodes the payload, and
-/// then copies that into its own buffer.
+/// The bytes that a request shares with no other. A mailbox's or a broker's client encodes the
+/// payload, and then copies that into its own buffer.
 fn own_bytes(demand: &Demand<'_>) -> usize {
     match demand.endpoint.settings.url {
         Destination::Web(_) => 0,

@@ -1,6 +1,51 @@
 //! The scheduler: all the lanes that one node holds, with their timers and what they share.
 //!
-//! Events go in as method calls, and [`Command`]s come out.
+//! The scheduler does no I/O and reads no clock. A driver (the server, or the simulation) calls it
+//! with what has happened and the time, and carries out the [`Command`]s that result.
+//!
+//! # States
+//!
+//! Between calls, each [lane](super::lane) is waiting for one of these:
+//!
+//! | it waits for | it gets its next turn |
+//! |---|---|
+//! | a time, or an input | from its timer, or straight after the input |
+//! | a slot, or memory for a payload | in the next round of offers, or straight after an input |
+//!
+//! The node as a whole is either leased or not. It sends only before the time that
+//! [`Scheduler::on_lease_renewed`] last gave, and nothing before the first such call.
+//!
+//! # Inputs
+//!
+//! | about | methods |
+//! |---|---|
+//! | leases | `on_lease_renewed`, `on_acquired`, `on_lost`, `shed` |
+//! | wake-ups, which may be late, repeated or lost | `on_accepted`, `on_backlog_grew`, `on_changed` |
+//! | results of commands | `on_fetched`, `on_answered`, `on_abandoned`, `on_recorded` |
+//! | time | `tick` |
+//!
+//! # Outputs
+//!
+//! [`Scheduler::take_commands`] gives the work to do, and [`Scheduler::next_tick_at`] the time for
+//! the next `tick`. `on_answered` returns its record directly, because the driver saves that
+//! together with the attempt.
+//!
+//! # Order of calls
+//!
+//! 1. After any inputs, call `take_commands` and then `next_tick_at`. A tick may come early or late.
+//! 2. Answer each command exactly once, as [`Command`] says. Answer a request or a record even if
+//!    its lane has been lost, because the answer frees the slot and the counts that it took.
+//! 3. Save records and releases in the order given. The record from `on_answered` comes before any
+//!    command that is taken after that call.
+//!
+//! # Invariants
+//!
+//! Debug builds assert these, so the simulation checks them.
+//!
+//! 1. The counts by application add up to the lanes that are held.
+//! 2. Each request in flight holds a slot, and no more slots or memory are in use than there are.
+//! 3. A lane that asked for a turn by some time has a timer set for then or earlier.
+//! 4. No more records are reported as saved than were given out.
 
 mod lanes;
 mod memory;
@@ -19,19 +64,19 @@ use slots::Slots;
 use surehook_types::answer::Answer;
 use surehook_types::id::{AppId, EndpointId};
 use surehook_types::time::Timestamp;
-use usage::Usage;
 
 use crate::dispatch::lane::{
-    Allowance, AttemptRequest, Command, Demand, DueBatch, Lane, LaneState, Lease, Record, Recorded,
-    Responsiveness, Turn, Wait,
+    Allowance, AttemptRequest, Command, Demand, DueBatch, Lane, LaneState, Lease, NextTurn, Record,
+    Recorded, Responsiveness, Turn,
 };
 use crate::model::delivery::{Ending, Pending};
 
-/// The deliveries that all lanes together keep ready, beyond the few that each always may.
-const WINDOWS: usize = 131_072;
+/// The deliveries that all lanes together keep ready. Each lane may always keep a few, even if its
+/// portion of this is smaller.
+const TOTAL_READY: usize = 131_072;
 
-/// While more records than this wait to be saved, each lane is held to its part of them.
-const UNRECORDED: usize = 8_192;
+/// While more records than this wait to be saved, each lane is limited to its portion.
+const TOTAL_UNRECORDED: usize = 8_192;
 
 /// An idle lane keeps its lease this long, so that steady traffic need not take it again and again.
 const LINGER: Duration = Duration::from_secs(3);
@@ -41,7 +86,7 @@ const SLOT_ROUND: Duration = Duration::from_millis(50);
 
 #[derive(Debug)]
 pub struct Scheduler {
-    lanes: BTreeMap<EndpointId, Held>,
+    lanes: BTreeMap<EndpointId, HeldLane>,
     counts: LaneCounts,
     slots: Slots,
     memory: Memory,
@@ -56,10 +101,12 @@ pub struct Scheduler {
 }
 
 #[derive(Debug)]
-struct Held {
+struct HeldLane {
     lane: Lane,
     since: Timestamp,
+    /// When its timer fires, or `Timestamp::MAX` if none is set.
     timer: Timestamp,
+    /// Whether it is in the line of starved lanes.
     starved: bool,
 }
 
@@ -79,7 +126,7 @@ impl Scheduler {
         }
     }
 
-    /// What is to be done, in order.
+    /// The commands that have been issued since the last call, in order.
     pub fn take_commands(&mut self) -> Vec<Command> {
         let is_record = |command: &&Command| matches!(command, Command::Record(_));
         self.unrecorded += self.commands.iter().filter(is_record).count();
@@ -98,9 +145,10 @@ impl Scheduler {
         }
     }
 
+    /// The node has taken a lane. This replaces any lane that it held under an earlier epoch.
     pub fn on_acquired(&mut self, lease: Lease, state: LaneState, now: Timestamp) {
         let lane = Lane::new(lease, state, now);
-        let held = Held { lane, since: now, timer: Timestamp::MAX, starved: false };
+        let held = HeldLane { lane, since: now, timer: Timestamp::MAX, starved: false };
         if self.lanes.insert(lease.endpoint_id, held).is_none() {
             self.counts.add(lease.app_id);
         }
@@ -118,7 +166,7 @@ impl Scheduler {
     /// A crowded node begins with the application that has the most.
     pub fn shed(&mut self, count: usize, now: Timestamp) {
         let mut lanes: Vec<_> = self.lanes.values_mut().collect();
-        lanes.sort_by_key(|Held { lane, since, .. }| {
+        lanes.sort_by_key(|HeldLane { lane, since, .. }| {
             let crowd = self.counts.is_crowded().then(|| self.counts.of(lane.lease.app_id));
             (!lane.leaving, Reverse(crowd), lane.in_flight, *since)
         });
@@ -153,7 +201,7 @@ impl Scheduler {
         }
     }
 
-    /// `batch` is absent if the store failed.
+    /// A fetch is done. `batch` is absent if the store failed.
     pub fn on_fetched(&mut self, lease: Lease, batch: Option<DueBatch>, now: Timestamp) {
         let held = self.lanes.get_mut(&lease.endpoint_id);
         if let Some(held) = held.filter(|held| held.lane.lease == lease) {
@@ -162,33 +210,40 @@ impl Scheduler {
         }
     }
 
-    /// Gives the record to save with the attempt, ahead of any new commands, unless the lane is
-    /// lost. `jitter` is uniform from 0 to 1.
+    /// A request has been answered. Gives the record to save with its attempt, or nothing if the lane
+    /// has been lost. `jitter` is uniform from 0 to 1.
     pub fn on_answered(
         &mut self,
-        flight: AttemptRequest,
+        request: AttemptRequest,
         answer: Answer,
         jitter: f64,
         now: Timestamp,
     ) -> Option<Record> {
-        let lease = flight.lease;
-        self.give_back(&flight);
-        let record = self.lane(lease)?.on_answered(flight, answer, jitter, now);
+        let lease = request.lease;
+        self.give_back(&request);
+        let record = self.lane(lease)?.on_answered(request, answer, jitter, now);
         self.unrecorded += 1;
         self.turn(lease.endpoint_id, now);
         Some(record)
     }
 
-    /// A request was never made. With an ending, it never will be.
-    pub fn on_abandoned(&mut self, flight: AttemptRequest, ending: Option<Ending>, now: Timestamp) {
-        let lease = flight.lease;
-        self.give_back(&flight);
-        let record = self.lane(lease).and_then(|lane| lane.on_abandoned(flight, ending, now));
+    /// A request was never made. With an ending, its delivery ends. Without, it is fetched again.
+    pub fn on_abandoned(
+        &mut self,
+        request: AttemptRequest,
+        ending: Option<Ending>,
+        now: Timestamp,
+    ) {
+        let lease = request.lease;
+        self.give_back(&request);
+        let record = self.lane(lease).and_then(|lane| lane.on_abandoned(request, ending, now));
         self.commands.extend(record.map(Command::Record));
         self.turn(lease.endpoint_id, now);
     }
 
+    /// A record is saved, or was refused because the lane had been lost.
     pub fn on_recorded(&mut self, recorded: &Recorded, now: Timestamp) {
+        debug_assert!(self.unrecorded > 0, "a record was saved that was never given out");
         self.unrecorded -= 1;
         if recorded.fenced {
             self.on_lost(recorded.lease);
@@ -204,6 +259,7 @@ impl Scheduler {
         Timestamp::earliest(self.timers.first().map(|(at, _)| *at), round_at)
     }
 
+    /// Gives a turn to each lane whose timer is due, and offers slots if a round is due.
     pub fn tick(&mut self, now: Timestamp) {
         while let Some(&(at, id)) = self.timers.first().filter(|(at, _)| *at <= now) {
             self.timers.pop_first();
@@ -220,11 +276,13 @@ impl Scheduler {
         }
     }
 
-    /// Gives each starved lane a turn, always one of the application that holds the fewest slots.
-    /// A lane that got a slot and wants more goes to the back, and so does its application.
+    /// Gives each starved lane one turn. The next turn always goes to the application that holds the
+    /// fewest slots. A lane that got a slot and still wants more goes to the back of the line for the
+    /// next round, and so do the other lanes of its application.
     fn offer_slots(&mut self, now: Timestamp) {
         self.memory.begin_round();
-        let (mut waiting, mut next_apps) = (BTreeMap::new(), BinaryHeap::new());
+        let mut waiting = BTreeMap::new();
+        let mut next_apps = BinaryHeap::new();
         for (position, (app, id)) in std::mem::take(&mut self.starved).into_iter().enumerate() {
             let lanes: &mut VecDeque<_> = waiting.entry(app).or_default();
             if lanes.is_empty() {
@@ -232,7 +290,8 @@ impl Scheduler {
             }
             lanes.push_back(id);
         }
-        let (mut served_apps, mut served_lanes) = (BTreeSet::new(), BTreeSet::new());
+        let mut served_apps = BTreeSet::new();
+        let mut served_lanes = BTreeSet::new();
         while let Some(Reverse((slots_before, position, app))) = next_apps.pop() {
             let lanes = waiting.get_mut(&app).expect("it was put there above");
             while let Some(id) = lanes.pop_front() {
@@ -252,9 +311,9 @@ impl Scheduler {
         self.starved.make_contiguous().sort_by_key(was_served);
     }
 
-    fn give_back(&mut self, flight: &AttemptRequest) {
-        self.slots.give_back(&flight.demand());
-        self.memory.give_back(&flight.demand());
+    fn give_back(&mut self, request: &AttemptRequest) {
+        self.slots.give_back(&request.demand());
+        self.memory.give_back(&request.demand());
     }
 
     fn remove(&mut self, lease: Lease) {
@@ -271,18 +330,23 @@ impl Scheduler {
         self.turn_with(id, self.starved.is_empty(), now);
     }
 
-    /// A slow or hanging lane takes slots only when it is `first_in_line`, or it would keep them
-    /// for ever.
+    /// Gives a lane a turn. A slow or hanging lane gets slots only if it is `first_in_line`.
+    /// Otherwise it would take back each slot as it freed it, and starved lanes would never get one.
     fn turn_with(&mut self, id: EndpointId, first_in_line: bool, now: Timestamp) {
         let has_lanes_to_spare = self.lanes.len() <= MAX_LANES / 4;
         let Some(held) = self.lanes.get_mut(&id) else { return };
         let lease = held.lane.lease;
         let portion = |whole| self.counts.portion(lease.app_id, whole);
-        let lingers = has_lanes_to_spare || portion(MAX_LANES / 8) > 0;
+        // On a busy node, an application with many lanes gives up each as soon as it is idle.
+        let may_linger = has_lanes_to_spare || portion(MAX_LANES / 8) > 0;
         held.lane.allowance = Allowance {
-            window: portion(WINDOWS),
-            unrecorded: if self.unrecorded > UNRECORDED { portion(UNRECORDED) } else { usize::MAX },
-            linger: if lingers { LINGER } else { Duration::ZERO },
+            window: portion(TOTAL_READY),
+            unrecorded: if self.unrecorded > TOTAL_UNRECORDED {
+                portion(TOTAL_UNRECORDED)
+            } else {
+                usize::MAX
+            },
+            linger: if may_linger { LINGER } else { Duration::ZERO },
         };
         let mut take_slot = |demand: &Demand<'_>| {
             let is_late =
@@ -296,25 +360,31 @@ impl Scheduler {
             }
             granted
         };
-        let wait = held.lane.take_turn(&mut Turn {
+        let next_turn = held.lane.take_turn(&mut Turn {
             now,
             leased_until: self.leased_until,
             take_slot: &mut take_slot,
             commands: &mut self.commands,
         });
-        match wait {
+        debug_assert!(held.lane.in_flight <= self.slots.used.total(), "a request has no slot");
+        match next_turn {
             // A timer that fires early costs only a turn, so a later time does not replace it.
-            Wait::Until(at) if at < held.timer => {
+            NextTurn::By(at) if at < held.timer => {
                 self.timers.remove(&(held.timer, id));
                 self.timers.insert((at, id));
                 held.timer = at;
             }
-            Wait::Slot if !held.starved => {
+            NextTurn::WhenSlotIsFree if !held.starved => {
                 held.starved = true;
                 self.starved.push_back((lease.app_id, id));
             }
-            Wait::Released => self.remove(lease),
-            Wait::Until(_) | Wait::Slot => {}
+            NextTurn::Released => self.remove(lease),
+            NextTurn::By(_) => debug_assert!(
+                held.timer == Timestamp::MAX || self.timers.contains(&(held.timer, id)),
+                "the lane would never get its turn"
+            ),
+            NextTurn::WhenSlotIsFree => {}
         }
+        debug_assert_eq!(self.counts.total(), self.lanes.len());
     }
 }

@@ -8,7 +8,8 @@ pub struct Share<'a> {
 }
 
 impl Share<'_> {
-    /// Whether this node takes a free lane at once, or first leaves it to the others.
+    /// Whether this node should take a free lane at once. One that holds more than the others do on
+    /// average first gives them a chance.
     pub fn is_eager(self) -> bool {
         self.own * self.others.len() <= self.others.iter().sum()
     }

@@ -3,14 +3,14 @@
 //! A slot cannot be taken back, and a request may hang for minutes. So room is kept beforehand: for
 //! endpoints that answer promptly, and for applications that hold few slots.
 
-use super::Usage;
+use super::usage::Usage;
 use crate::dispatch::lane::{Demand, Responsiveness};
 
 #[derive(Debug)]
 pub(super) struct Slots {
     total: usize,
     pub used: Usage,
-    /// Those of the used ones that slow endpoints have.
+    /// How many of the used slots belong to slow endpoints.
     used_by_slow: usize,
 }
 
@@ -26,8 +26,11 @@ impl Slots {
     /// The less is known of an endpoint, and the more it has in flight, the more room it must leave.
     fn allows_endpoint(&self, demand: &Demand<'_>) -> bool {
         use Responsiveness::{Hanging, Prompt, Slow, Unknown};
-        // Slow endpoints borrow what nobody else wants, so the others divide what they have left.
-        let (total, used) = (self.total - self.used_by_slow, self.used.total() - self.used_by_slow);
+        // Slow endpoints only borrow slots that nobody else wants. So their slots are left out when
+        // the shares of the other kinds are worked out.
+        let total = self.total - self.used_by_slow;
+        let used = self.used.total() - self.used_by_slow;
+        // The free slots, if only this many eighths of the total could be used.
         let room_below = |eighths: usize| (total * eighths / 8).saturating_sub(used);
         let in_flight = demand.in_flight;
         match (demand.responsiveness, in_flight) {
@@ -41,28 +44,31 @@ impl Slots {
         }
     }
 
-    /// Whether an application gets a slot although others have taken its endpoint's room.
+    /// Whether a small application may draw on the reserves, when its endpoint has no room. It may
+    /// for its first slot, or while another application holds over twice as many.
     fn allows_application(&self, demand: &Demand<'_>) -> bool {
         use Responsiveness::{Hanging, Prompt, Slow, Unknown};
-        let (held, largest) = (self.used.of(demand.endpoint.app_id), self.used.largest());
+        let held = self.used.of(demand.endpoint.app_id);
+        let largest = self.used.largest();
         let is_its_first = match demand.responsiveness {
             Prompt => held == 0 && self.room_above(0) > 0,
             Unknown | Slow => held == 0 && self.room_above(1) > 0,
             Hanging => false,
         };
         let is_outweighed = largest > self.total / 32 && held * 2 < largest;
-        let gives_back = demand.in_flight == 0 || matches!(demand.responsiveness, Prompt | Slow);
+        let is_low_risk = demand.in_flight == 0 || matches!(demand.responsiveness, Prompt | Slow);
         let has_room = self.room_above(3) > 0 || held * 4 < self.room_above(1);
-        is_its_first || is_outweighed && gives_back && has_room
+        is_its_first || (is_outweighed && is_low_risk && has_room)
     }
 
-    /// The free slots beyond this many reserves, each a 32nd of all slots.
+    /// The slots that are free after setting aside this many reserves. A reserve is a 32nd of all slots.
     fn room_above(&self, reserves: usize) -> usize {
         (self.total - self.used.total()).saturating_sub(reserves * self.total.div_ceil(32))
     }
 
     pub fn take(&mut self, demand: &Demand<'_>) {
         self.used.add(demand.endpoint.app_id, 1);
+        debug_assert!(self.used.total() <= self.total, "more slots are in use than there are");
         self.used_by_slow += usize::from(demand.responsiveness == Responsiveness::Slow);
     }
 

@@ -6,7 +6,7 @@ use surehook_types::id::AppId;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Usage {
-    /// Has no application that holds nothing.
+    /// An application that holds nothing has no entry.
     by_app: BTreeMap<AppId, usize>,
     by_amount: BTreeSet<(usize, AppId)>,
     total: usize,

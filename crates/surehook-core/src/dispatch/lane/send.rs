@@ -1,0 +1,137 @@
+//! How deliveries leave a lane's window: each is sent, and its answer becomes a record.
+
+use surehook_types::answer::{Answer, Outcome};
+use surehook_types::time::Timestamp;
+
+use super::command::{Command, Record, Step, Wanted};
+use super::request::{AttemptRequest, Demand};
+use super::state::Gate;
+use super::turn::{NextTurn, Turn};
+use super::{Lane, STORE_BACKOFF};
+use crate::model::delivery::{Ending, Next};
+use crate::model::endpoint::Endpoint;
+
+impl Lane {
+    /// Sends ready deliveries until something stops it, and says what it then waits for.
+    pub(super) fn send_ready(&mut self, turn: &mut Turn<'_>) -> NextTurn {
+        let now = turn.now;
+        while let (Some(endpoint), Some(first)) = (&self.endpoint, self.window.first())
+            && self.may_send(endpoint, turn)
+        {
+            if let Some(ending) = self.too_late(first, now) {
+                let Some(delivery) = self.window.pop() else { break };
+                let record = self.record_without_attempt(delivery, Next::End(ending));
+                turn.commands.push(Command::Record(record));
+                continue;
+            }
+            if now < self.state.pacer.next_at {
+                return NextTurn::By(self.state.pacer.next_at);
+            }
+            let responsiveness = self.responsiveness(now);
+            let demand =
+                Demand { endpoint, delivery: first, responsiveness, in_flight: self.in_flight };
+            if !(turn.take_slot)(&demand) {
+                return NextTurn::WhenSlotIsFree;
+            }
+            let endpoint = endpoint.clone();
+            let Some(delivery) = self.window.pop() else { break };
+            let request = AttemptRequest {
+                lease: self.lease,
+                endpoint,
+                delivery,
+                probe: self.wanted == Wanted::LeastTried,
+                sent_at: now,
+                not_after: turn.leased_until,
+                responsiveness,
+            };
+            self.send(request, turn);
+        }
+        NextTurn::By(Timestamp::MAX)
+    }
+
+    fn may_send(&self, endpoint: &Endpoint, turn: &Turn<'_>) -> bool {
+        let is_stopped =
+            self.stale || self.gone || matches!(self.state.gate(turn.now), Gate::Held(_));
+        !is_stopped
+            && turn.now < turn.leased_until
+            && self.may_record_more()
+            && self.in_flight < endpoint.settings.max_concurrency as usize
+    }
+
+    fn send(&mut self, request: AttemptRequest, turn: &mut Turn<'_>) {
+        debug_assert_eq!(
+            request.probe,
+            self.state.breaker.open.is_some(),
+            "only probes pass an open breaker"
+        );
+        self.window.mark_busy(&request.delivery, self.is_ordered());
+        self.state.pacer.sent(request.endpoint.throttle_rate(), turn.now);
+        if self.in_flight == 0 {
+            self.silent_since = turn.now;
+        }
+        self.in_flight += 1;
+        if request.probe {
+            // The state is saved, so that the endpoint's health shows the probe.
+            self.state.set_probing(true);
+            turn.commands.push(Command::Record(self.record(None, true)));
+        }
+        turn.commands.push(Command::Send(request));
+    }
+
+    /// Takes an answer, and gives what is to be saved with its attempt.
+    pub fn on_answered(
+        &mut self,
+        request: AttemptRequest,
+        answer: Answer,
+        jitter: f64,
+        now: Timestamp,
+    ) -> Record {
+        self.in_flight -= 1;
+        self.active_at = now;
+        self.silent_since = now;
+        let endpoint = self.endpoint.clone().unwrap_or_else(|| request.endpoint.clone());
+
+        let speed_before = self.state.speed;
+        let was_failing = self.state.is_failing();
+        let alerts = self.state.on_answer(&endpoint, &request, answer, now);
+        // Most answers change nothing that a later holder needs, so the state is not saved for them.
+        let is_routine = answer.outcome() == Outcome::Delivered
+            && !was_failing
+            && !request.probe
+            && !self.state.pacer.is_pacing(endpoint.throttle_rate())
+            && alerts.is_empty()
+            && speed_before == self.state.speed;
+        self.gone |= answer.outcome() == Outcome::Gone;
+
+        let mut delivery = request.delivery;
+        delivery.first_attempt_at.get_or_insert(now);
+        let next = match endpoint.settings.retry.after(&mut delivery, answer, now, jitter) {
+            Next::Retry(at) if !self.gone => {
+                self.too_late(&delivery, at).map_or(Next::Retry(at), Next::End)
+            }
+            next => next,
+        };
+        let step = Step { delivery, next, ordering: self.ordering() };
+        Record { alerts, ..self.record(Some(step), !is_routine) }
+    }
+
+    /// A request was never made. With an ending, its delivery ends. Without, it is fetched again.
+    pub fn on_abandoned(
+        &mut self,
+        request: AttemptRequest,
+        ending: Option<Ending>,
+        now: Timestamp,
+    ) -> Option<Record> {
+        self.in_flight -= 1;
+        if request.probe {
+            self.state.set_probing(false);
+        }
+        if let Some(ending) = ending {
+            return Some(self.record_without_attempt(request.delivery, Next::End(ending)));
+        }
+        self.window.clear_busy(request.delivery.message_id);
+        self.window.store_has_more = true;
+        self.backoff_until = now + STORE_BACKOFF;
+        None
+    }
+}
