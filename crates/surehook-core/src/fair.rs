@@ -8,7 +8,7 @@ pub struct FairQueue<K, T> {
     lines: HashMap<K, VecDeque<(usize, T)>>,
     /// The keys, by the virtual time at which their first items would finish, and then by arrival.
     heads: BTreeMap<(u64, u64), K>,
-    /// The cost that a key which was always waiting would have been served by now.
+    /// The total cost that a key would have been served so far, had it always had items waiting.
     virtual_time: u64,
     arrivals: u64,
     len: usize,

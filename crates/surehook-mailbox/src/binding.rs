@@ -15,11 +15,13 @@ use crate::{Error, Mailbox, Param};
 pub struct Binding {
     /// The server database's id, which its copies share.
     pub server: String,
-    /// A hash of where that database is. Absent until it has said so.
+    /// A hash of that database's location, which tells it from its copies. Absent until a server
+    /// has reported it.
     pub place: Option<String>,
     /// The mailbox's id.
     pub mailbox: String,
-    /// The highest mark that the server has confirmed.
+    /// The highest mark that the server has confirmed. A mark is a counter that the server raises
+    /// with each batch that it stores.
     pub mark: i64,
     /// Nothing was confirmed in the last 10 seconds.
     pub is_silent: bool,
@@ -31,15 +33,20 @@ pub struct Binding {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct LastNumber {
+    /// Whose numbers these are.
     pub origin: String,
+    /// The object that the events are about.
     pub key: String,
+    /// The highest number.
     pub sequence: i64,
 }
 
 /// An outbox row that a server has stored.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Receipt {
+    /// The outbox row's id.
     pub row_id: i64,
+    /// The id that the server gave its message.
     pub message_id: String,
 }
 
@@ -47,9 +54,9 @@ pub struct Receipt {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Rewound {
-    /// These are due again.
+    /// How many are due to be sent again.
     pub resent: i64,
-    /// These are no longer in the outbox.
+    /// How many cannot be sent again, because they were pruned from the outbox.
     pub pruned: i64,
 }
 
@@ -78,14 +85,15 @@ impl Mailbox {
         })
     }
 
-    /// Notes that the database is in another place now, unless its binding has changed or is in use.
+    /// Notes that the server's database has moved to `place`. It does nothing if the binding has
+    /// changed since it was read, or was confirmed in the last 10 seconds.
     pub async fn follow(&self, binding: &Binding, place: &str) -> Result<(), Error> {
         let params: [&dyn Param; 3] = [&binding.server, &place, &binding.mark];
         self.pool.call("SELECT surehook._follow($1, $2, $3)", &params).await.map(drop)
     }
 
-    /// What the inbox has had since a time, from origins that begin with `prefix`. It reads the
-    /// whole inbox.
+    /// The highest number of each key that the inbox has received since a time, from origins that
+    /// begin with `prefix`. It reads the whole inbox.
     pub async fn last_numbers(
         &self,
         prefix: &str,

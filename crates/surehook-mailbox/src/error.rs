@@ -1,7 +1,7 @@
-use surehook_postgres::{ConnectError, describe, is_passing};
+use surehook_postgres::{ConnectError, describe, is_transient};
 use tokio_postgres::error::SqlState;
 
-use crate::install::VERSION;
+use crate::schema::VERSION;
 
 /// Why a call to the mailbox failed.
 #[derive(Debug, thiserror::Error)]
@@ -13,6 +13,7 @@ pub enum Error {
     /// There is no such row or gap.
     #[error("{0}")]
     NotFound(String),
+    /// Schema `surehook` is missing. See [`Mailbox::install`](crate::Mailbox::install).
     #[error("the mailbox is not installed in this database: run `surehook mailbox install`")]
     NotInstalled,
     /// The schema is an earlier release's. Nothing was changed, and its rows wait.
@@ -20,7 +21,10 @@ pub enum Error {
         "the mailbox is at version {installed}, and this program needs {VERSION}: \
          run `surehook mailbox install`"
     )]
-    Outdated { installed: i32 },
+    Outdated {
+        /// The version that the database has.
+        installed: i32,
+    },
     /// The mailbox belongs to a server database, and not to the caller.
     #[error("{0}")]
     BoundElsewhere(String),
@@ -47,9 +51,9 @@ impl Error {
         }
     }
 
-    /// Whether the same call may work later, with nobody changing anything.
+    /// Whether the fault is transient: the same call may work later, with nobody changing anything.
     pub fn is_passing(&self) -> bool {
-        matches!(self, Self::Unavailable(_)) || self.code().is_some_and(is_passing)
+        matches!(self, Self::Unavailable(_)) || self.code().is_some_and(is_transient)
     }
 
     /// Whether the statement named something that an older schema, or none, lacks.
@@ -79,7 +83,8 @@ impl From<ConnectError> for Error {
 impl From<tokio_postgres::Error> for Error {
     fn from(error: tokio_postgres::Error) -> Self {
         let cause = describe(&error);
-        let broken = std::error::Error::source(&error).is_some_and(|it| it.is::<std::io::Error>());
+        let broken =
+            std::error::Error::source(&error).is_some_and(|cause| cause.is::<std::io::Error>());
         match error.code() {
             Some(&SqlState::INVALID_PARAMETER_VALUE | &SqlState::CHARACTER_NOT_IN_REPERTOIRE) => {
                 Self::Invalid(cause)

@@ -15,6 +15,7 @@ use crate::{Envelope, Error, Failure, Mailbox, Param, Timestamp};
 #[serde(rename_all = "lowercase")]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = MailboxOrdering))]
 pub enum Ordering {
+    /// In any order, with numbers ignored.
     #[default]
     None,
     /// The lowest number that has arrived. Gaps are not waited for.
@@ -35,6 +36,7 @@ pub struct SourceSettings {
 }
 
 impl SourceSettings {
+    /// The order in which one object's events are handled: [`Ordering::None`] by default.
     pub fn ordering(self, ordering: Ordering) -> Self {
         Self { ordering: Some(ordering), ..self }
     }
@@ -50,14 +52,15 @@ impl SourceSettings {
     }
 }
 
-/// What an inbox row is to request-reply.
+/// Which part an inbox row plays in request-reply.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = MailboxRowKind))]
 #[non_exhaustive]
 pub enum Kind {
+    /// A plain event, which is neither a request nor an answer to one.
     Event,
-    /// It can be answered with [`Tx::reply`](crate::Tx::reply).
+    /// A request, which can be answered with [`Tx::reply`](crate::Tx::reply).
     Request,
     /// The answer to one of this mailbox's requests, in time.
     Reply,
@@ -72,13 +75,16 @@ pub enum Kind {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Timeout {
+    /// The id that [`Tx::request`](crate::Tx::request) gave.
     pub request_id: String,
+    /// Where the request was sent.
     pub app: String,
-    /// The request's.
+    /// The request's event type.
     pub event_type: String,
 }
 
 impl Timeout {
+    /// The event type of a timeout's row, for [`Worker::on`](crate::Worker::on).
     pub const EVENT_TYPE: &str = "surehook.request.timeout";
 }
 
@@ -86,25 +92,37 @@ impl Timeout {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Received {
+    /// The row's id, which the [`operate`](crate::operate) calls take.
     pub id: i64,
+    /// The inbox source that the row was received into.
     pub source: String,
     /// Where the event came from. Its id, and its key's numbers, are unique only there.
     pub origin: Option<String>,
+    /// The id that the sender gave the event.
     pub event_id: String,
+    /// The event's type, such as `order.paid`.
     pub event_type: String,
+    /// The payload, byte for byte. [`Received::json`] parses it.
     pub body: Bytes,
+    /// The payload's media type, such as `application/json`.
     pub content_type: String,
+    /// The object that the event is about, if it has one.
     pub key: Option<String>,
+    /// The event's number within its key.
     pub sequence: Option<i64>,
-    /// Counts from 1.
+    /// Which attempt at handling the row this is, counting from 1.
     pub attempt: i32,
     /// The same in every attempt. Pass it to services outside the database.
     pub idempotency_key: String,
+    /// Whether it is a plain event, a request, a reply or a timeout.
     pub kind: Kind,
     /// The id of the request that this is, answers or times out.
     pub correlation_id: Option<String>,
+    /// In a request, the name of the route for its reply.
     pub reply_to: Option<String>,
+    /// The deadline of the request that this is, answers or times out.
     pub deadline: Option<Timestamp>,
+    /// When the row was written to the inbox.
     pub received_at: Timestamp,
 }
 
@@ -156,7 +174,7 @@ pub(crate) fn name_of(variant: impl Serialize) -> Option<String> {
 ///
 /// The content type is not signed, so it cannot make an envelope pass for a different event.
 #[cfg(any(feature = "http", feature = "rabbitmq"))]
-pub(crate) fn unwrap(
+pub(crate) fn read_envelope(
     body: &Bytes,
     content_type: Option<&str>,
     bare: impl FnOnce() -> Option<(String, String)>,
@@ -201,8 +219,8 @@ impl Mailbox {
         Ok(is_new)
     }
 
-    /// Changes a source's settings. A change waits for the source's running handlers. Saying the
-    /// same at every start does not.
+    /// Changes a source's settings. A change waits for the source's running handlers. A call that
+    /// changes nothing does not, so it is safe to make at every start.
     pub async fn configure(&self, source: &str, settings: SourceSettings) -> Result<(), Error> {
         let SourceSettings { ordering, first, max_attempts } = settings;
         let params: [&dyn Param; 4] = [&source, &name_of(ordering), &first, &max_attempts];
@@ -216,6 +234,7 @@ impl Mailbox {
         self.pool.call(sql, &[&source, &reply_to, &app]).await.map(drop)
     }
 
+    /// Undoes [`Mailbox::allow_reply`]. A reply on that route is then refused.
     pub async fn revoke_reply(&self, source: &str, reply_to: &str) -> Result<(), Error> {
         let sql = "SELECT surehook.revoke_reply($1, $2)";
         self.pool.call(sql, &[&source, &reply_to]).await.map(drop)

@@ -33,6 +33,8 @@
 //! # Ok(()) }
 //! ```
 
+#![deny(missing_docs)]
+
 pub mod binding;
 #[cfg(feature = "http")]
 pub mod http;
@@ -41,28 +43,31 @@ pub mod operate;
 pub mod rabbitmq;
 
 mod error;
+mod failure;
 mod inbox;
 mod install;
 mod mailbox;
 mod outbox;
 mod param;
-mod pause;
 mod pool;
 mod relay;
+mod schema;
 mod transaction;
 mod transport;
+mod wait;
 mod worker;
 
 pub use error::Error;
+pub use failure::Failure;
 pub use inbox::{Kind, Ordering, Received, SourceSettings, Timeout};
-pub use install::install_sql;
 pub use mailbox::Mailbox;
 pub use outbox::{Event, Request, publish};
 pub use param::Param;
 pub use relay::{Parked, Relay, RelayMetrics};
+pub use schema::install_sql;
 pub use surehook_types::envelope::Envelope;
 pub use surehook_types::time::Timestamp;
 pub use tokio_postgres;
 pub use transaction::{Isolation, Tx};
 pub use transport::{BatchTransport, Outcome, Outgoing, SendError, Transport};
-pub use worker::{Failure, Worker};
+pub use worker::Worker;

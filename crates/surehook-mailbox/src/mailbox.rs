@@ -15,7 +15,7 @@ const DEFAULT_CONNECTIONS: usize = 16;
 #[derive(Clone)]
 pub struct Mailbox {
     pub(crate) pool: Arc<Pool>,
-    /// Wake-ups for this process's loops. They are hints: each loop also looks unasked.
+    /// Wake-ups for this process's loops. One may be lost, since each loop also polls.
     pub(crate) published: Arc<Notify>,
     received: Arc<Mutex<HashMap<String, Arc<Notify>>>>,
     /// See [`Mailbox::once`].

@@ -25,7 +25,7 @@ pub struct Event {
 }
 
 impl Event {
-    /// The payload arrives byte for byte.
+    /// An event with a text payload, which arrives byte for byte.
     pub fn new(
         app: impl Into<String>,
         event_type: impl Into<String>,
@@ -42,6 +42,7 @@ impl Event {
         }
     }
 
+    /// Like [`Event::new`], with the payload serialised as JSON.
     pub fn json(
         app: impl Into<String>,
         event_type: impl Into<String>,
@@ -67,6 +68,7 @@ impl Event {
         Self { channels: Some(channels.into_iter().map(Into::into).collect()), ..self }
     }
 
+    /// Delays delivery until this time. Later events of its key do not wait for it.
     pub fn deliver_at(self, time: SystemTime) -> Self {
         Self { deliver_at: Some(time), ..self }
     }
@@ -110,6 +112,7 @@ impl Request {
         }
     }
 
+    /// Like [`Request::new`], with the payload serialised as JSON.
     pub fn json(
         app: impl Into<String>,
         event_type: impl Into<String>,
@@ -154,6 +157,7 @@ impl Tx {
         self.enqueue(sql, &[&request.id, &event_type, &payload]).await.map(drop)
     }
 
+    /// Like [`Tx::reply`], with the payload serialised as JSON.
     pub async fn reply_json(
         &self,
         request: &Received,

@@ -10,6 +10,7 @@ use crate::Timestamp;
 /// That saves preparing the statement, which PgBouncer's transaction mode may not allow. For any
 /// other type, pass a pair such as `&(id, Type::UUID)`, or cast in the statement: `$1::text::jsonb`.
 pub trait Param: Sync {
+    /// The value, and the SQL type to declare for it.
     fn typed(&self) -> (&(dyn ToSql + Sync), Type);
 }
 

@@ -7,8 +7,8 @@ use surehook_postgres::{Connection, Connector, DURABLE};
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio_postgres::Row;
 
-use crate::install::VERSION;
 use crate::param::typed;
+use crate::schema::VERSION;
 use crate::{Error, Param};
 
 /// For getting a connection, and for one of the mailbox's own statements.
@@ -40,7 +40,7 @@ impl Pool {
         self.idle.lock().expect("nothing panics under this lock")
     }
 
-    /// After a restart or a failover, they are as useless as the one that has just failed.
+    /// Called when a connection fails. After a restart or a failover, the idle ones are dead too.
     pub fn close_idle(&self) {
         self.idle().clear();
     }
@@ -113,7 +113,8 @@ impl Pool {
 }
 
 impl Borrowed<'_> {
-    /// Its transaction must have ended, unless it is not `healthy`.
+    /// Returns a `healthy` connection, whose transaction must have ended, to the pool. Otherwise
+    /// closes it and all idle ones.
     pub fn give_back(self, healthy: bool) {
         if !healthy {
             self.pool.close_idle();

@@ -14,10 +14,10 @@ use tokio::time::{Instant, sleep, timeout};
 use tokio_postgres::Row;
 
 use crate::error::storable;
-use crate::install::VERSION;
 use crate::param::instant;
-use crate::pause::{Backoff, Lookout};
+use crate::schema::VERSION;
 use crate::transport::panicked;
+use crate::wait::{Backoff, Poller};
 use crate::{BatchTransport, Envelope, Error, Mailbox, Outcome, Outgoing, Param, SendError};
 
 /// A batch ends with the row that takes it past this.
@@ -29,31 +29,35 @@ const ALERT_LIMIT: Duration = Duration::from_secs(30);
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Parked {
+    /// The row as it was given to the transport.
     pub row: Outgoing,
+    /// The text of the transport's [`SendError::Unknown`].
     pub cause: String,
 }
 
 /// What a relay has done since it started, for your metrics. Clones share the counts.
 #[derive(Clone, Debug, Default)]
-pub struct RelayMetrics(Arc<Counts>);
+pub struct RelayMetrics(Arc<Counters>);
 
 #[derive(Debug, Default)]
-struct Counts {
+struct Counters {
     sent: AtomicU64,
     retried: AtomicU64,
     parked: AtomicU64,
 }
 
 impl RelayMetrics {
+    /// Rows that were sent.
     pub fn sent(&self) -> u64 {
         self.0.sent.load(Relaxed)
     }
 
-    /// Attempts that met a passing fault.
+    /// Attempts that met a transient fault.
     pub fn retried(&self) -> u64 {
         self.0.retried.load(Relaxed)
     }
 
+    /// Rows that were parked.
     pub fn parked(&self) -> u64 {
         self.0.parked.load(Relaxed)
     }
@@ -100,12 +104,14 @@ pub struct Relay<T> {
 }
 
 /// Rows under one lease.
-struct Batch {
+struct LeasedRows {
     token: String,
     ids: Vec<i64>,
 }
 
 impl Mailbox {
+    /// A relay that sends this outbox through `transport`. It does nothing until you call
+    /// [`Relay::run`].
     pub fn relay<T: BatchTransport>(&self, transport: T) -> Relay<T> {
         Relay {
             mailbox: self.clone(),
@@ -136,6 +142,7 @@ impl<T: BatchTransport> Relay<T> {
         Self { server: Some(server.into()), ..self }
     }
 
+    /// A handle on the relay's counts. Take it before [`Relay::run`].
     pub fn metrics(&self) -> RelayMetrics {
         self.metrics.clone()
     }
@@ -164,17 +171,17 @@ impl<T: BatchTransport> Relay<T> {
     /// database are logged and waited out.
     pub async fn run(self, stop: impl Future<Output = ()> + Send) {
         let published = self.mailbox.published.clone();
-        let lookout = Lookout::new("the outbox".into(), published, self.sweep_every, stop);
-        join_all((0..self.concurrency).map(|_| self.work(&lookout))).await;
+        let poller = Poller::new("the outbox".into(), published, self.sweep_every, stop);
+        join_all((0..self.concurrency).map(|_| self.work(&poller))).await;
     }
 
-    async fn work(&self, lookout: &Lookout<'_>) {
-        while let Some(batch) = lookout.next(|| self.take()).await {
+    async fn work(&self, poller: &Poller<'_>) {
+        while let Some(batch) = poller.next(|| self.take()).await {
             let sent = tokio::select! {
                 sent = self.send(&batch) => sent,
                 never = self.keep_lease(&batch) => match never {},
             };
-            if let Err(error) = async { self.settle(&batch, sent?).await }.await {
+            if let Err(error) = async { self.record_and_report(&batch, sent?).await }.await {
                 tracing::warn!(%error, "outbox rows will be sent again when their lease ends");
             }
             // Rows that waited behind these are now due.
@@ -182,7 +189,7 @@ impl<T: BatchTransport> Relay<T> {
         }
     }
 
-    async fn take(&self) -> Result<Option<Batch>, Error> {
+    async fn take(&self) -> Result<Option<LeasedRows>, Error> {
         let sql = "SELECT token::text, ids, more
             FROM surehook._take($1, $2, make_interval(secs => $3), $4, $5, $6)";
         let lease = self.lease.as_secs_f64();
@@ -192,11 +199,11 @@ impl<T: BatchTransport> Relay<T> {
         if row.get("more") {
             self.mailbox.wake_relay();
         }
-        let batch = Batch { token: row.get("token"), ids: row.get("ids") };
+        let batch = LeasedRows { token: row.get("token"), ids: row.get("ids") };
         Ok((!batch.ids.is_empty()).then_some(batch))
     }
 
-    async fn keep_lease(&self, Batch { token, ids }: &Batch) -> Infallible {
+    async fn keep_lease(&self, LeasedRows { token, ids }: &LeasedRows) -> Infallible {
         let sql = "SELECT surehook._renew($1::uuid, $2, make_interval(secs => $3))";
         loop {
             sleep(self.lease / 3).await;
@@ -207,15 +214,15 @@ impl<T: BatchTransport> Relay<T> {
         }
     }
 
-    async fn send(&self, batch: &Batch) -> Result<Vec<(Outgoing, Outcome)>, Error> {
+    async fn send(&self, batch: &LeasedRows) -> Result<Vec<(Outgoing, Outcome)>, Error> {
         // Payloads are read apart from taking, so that the other relays do not wait for them.
         let sql = "SELECT o.*, (SELECT id FROM surehook.identity) AS mailbox,
                 o.id < (SELECT first_row FROM surehook.identity) AS row_predates_origins,
                 (SELECT k.predates_origins FROM surehook.outbox_keys k
                  WHERE k.app = o.app AND k.key = o.key) IS TRUE AS key_predates_origins
-            FROM unnest($1) WITH ORDINALITY taken (id, place),
+            FROM unnest($1) WITH ORDINALITY taken (id, position),
                 LATERAL (SELECT * FROM surehook.outbox o WHERE o.id = taken.id LIMIT 1) o
-            ORDER BY taken.place";
+            ORDER BY taken.position";
         let rows = self.mailbox.pool.call(sql, &[&batch.ids]).await?;
         let rows: Vec<_> = rows.iter().map(|row| outgoing(row, self.server.is_some())).collect();
         let send = AssertUnwindSafe(async { self.transport.send_batch(&rows).await });
@@ -225,23 +232,27 @@ impl<T: BatchTransport> Relay<T> {
             Err(panic) => Err(panicked(&*panic)),
         };
         let mut outcomes = outcomes.unwrap_or_else(|all| vec![Outcome::Failed(all); rows.len()]);
-        spare_followers(&rows, &mut outcomes);
+        undo_attempts_behind_a_failure(&rows, &mut outcomes);
         Ok(rows.into_iter().zip(outcomes).collect())
     }
 
-    async fn settle(&self, batch: &Batch, sent: Vec<(Outgoing, Outcome)>) -> Result<(), Error> {
+    async fn record_and_report(
+        &self,
+        batch: &LeasedRows,
+        sent: Vec<(Outgoing, Outcome)>,
+    ) -> Result<(), Error> {
         let parked = self.record(batch, &sent).await?;
-        let counts = &self.metrics.0;
+        let counters = &self.metrics.0;
         for (row, outcome) in sent {
             let (id, app) = (row.id, &row.app);
             match outcome {
-                Outcome::Sent => drop(counts.sent.fetch_add(1, Relaxed)),
+                Outcome::Sent => drop(counters.sent.fetch_add(1, Relaxed)),
                 Outcome::Failed(SendError::Passing(cause)) => {
-                    counts.retried.fetch_add(1, Relaxed);
+                    counters.retried.fetch_add(1, Relaxed);
                     tracing::warn!(id, app, cause, "an outbox row failed, and will be retried");
                 }
                 Outcome::Failed(SendError::Unknown(cause)) if parked.contains(&id) => {
-                    counts.parked.fetch_add(1, Relaxed);
+                    counters.parked.fetch_add(1, Relaxed);
                     tracing::error!(id, app, cause, "parked an outbox row");
                     // An alert that hangs or panics must not take the relay with it.
                     let alert =
@@ -256,9 +267,13 @@ impl<T: BatchTransport> Relay<T> {
         Ok(())
     }
 
-    /// Gives the ids that were parked. It outlasts a short fault, since rows whose success is not
-    /// recorded are sent again.
-    async fn record(&self, batch: &Batch, sent: &[(Outgoing, Outcome)]) -> Result<Vec<i64>, Error> {
+    /// Saves the outcomes, and gives the ids that were parked. It retries through a short outage,
+    /// because a row whose success is not saved will be sent again.
+    async fn record(
+        &self,
+        batch: &LeasedRows,
+        sent: &[(Outgoing, Outcome)],
+    ) -> Result<Vec<i64>, Error> {
         let (ids, states, errors): (Vec<i64>, Vec<&str>, Vec<String>) = sent
             .iter()
             .map(|(row, outcome)| match outcome {
@@ -279,11 +294,13 @@ impl<T: BatchTransport> Relay<T> {
     }
 }
 
-/// Only a key's first failure counts. The rows behind it wait, and use no attempts.
-fn spare_followers(rows: &[Outgoing], outcomes: &mut [Outcome]) {
+/// Only a key's first failure counts as an attempt. The rows behind it are marked as not tried.
+fn undo_attempts_behind_a_failure(rows: &[Outgoing], outcomes: &mut [Outcome]) {
     let mut stopped = HashSet::new();
     for (row, outcome) in rows.iter().zip(outcomes) {
-        if *outcome != Outcome::Sent && row.line().is_some_and(|line| !stopped.insert(line)) {
+        if *outcome != Outcome::Sent
+            && row.ordering_key().is_some_and(|ordering_key| !stopped.insert(ordering_key))
+        {
             *outcome = Outcome::NotTried;
         }
     }
@@ -297,8 +314,9 @@ fn outgoing(row: &Row, to_server: bool) -> Outgoing {
     if !is_json {
         envelope.content_type = "text/plain; charset=utf-8".into();
     }
-    // Version 1 of the mailbox had no id. A receiver may have filed one of its rows, or its keys'
-    // numbers, under the source that they were sent with then. A server never saw that source.
+    // Version 1 of the mailbox had no id, and sent events under a shorter source. A receiver may have
+    // stored an old row, or an old key's numbers, under that source, so those keep it. Rows for a
+    // Surehook server need not, since a server was never sent that source.
     let old_source = format!("/app/{app}");
     envelope.source = match row.get("row_predates_origins") && !to_server {
         true => old_source.clone(),

@@ -10,19 +10,23 @@ use surehook_postgres::Connection;
 use tokio_postgres::Row;
 
 use crate::param::typed;
-use crate::pause::Backoff;
 use crate::pool::{self, Borrowed, TIME_LIMIT, within};
+use crate::wait::Backoff;
 use crate::{Error, Mailbox, Param};
 
-/// With the waits between them, these take about five seconds.
+/// How often a transaction is run before its conflict is returned. The waits add up to about five
+/// seconds.
 const MAX_RUNS: u32 = 20;
 
 /// A transaction's isolation level, whatever the database's default is.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Isolation {
+    /// Each statement sees what was committed before it began.
     #[default]
     ReadCommitted,
+    /// Every statement sees the same snapshot.
     RepeatableRead,
+    /// The result is as if transactions had run one at a time.
     Serializable,
 }
 
@@ -40,15 +44,15 @@ impl Isolation {
 /// columns of your own types, such as enums, are selected as text.
 pub struct Tx {
     connection: Arc<Connection>,
-    seen: Arc<Seen>,
+    state: Arc<TxState>,
 }
 
-/// What happened in a transaction, which the user's own error type may not tell.
+/// What has happened in a transaction. It is kept here because the user's own error type may hide it.
 #[derive(Default)]
-struct Seen {
+struct TxState {
     published: AtomicBool,
     ended: AtomicBool,
-    /// Of the first statement that failed.
+    /// The kind of the first error that a statement gave.
     fault: OnceLock<Fault>,
 }
 
@@ -59,7 +63,7 @@ enum Fault {
     Other,
 }
 
-impl Seen {
+impl TxState {
     fn note<T>(&self, result: Result<T, tokio_postgres::Error>) -> Result<T, Error> {
         result.map_err(Error::from).inspect_err(|error| {
             self.fault.get_or_init(|| match (error.is_conflict(), error.is_passing()) {
@@ -72,28 +76,29 @@ impl Seen {
 }
 
 impl Tx {
-    /// Gives the number of rows that the statement changed.
+    /// Runs a statement, and gives the number of rows that it changed.
     pub async fn execute(&self, sql: &str, params: &[&dyn Param]) -> Result<u64, Error> {
-        self.seen.note(self.open()?.execute_typed(sql, &typed(params)).await)
+        self.state.note(self.open()?.execute_typed(sql, &typed(params)).await)
     }
 
+    /// Runs a statement, and gives its rows.
     pub async fn query(&self, sql: &str, params: &[&dyn Param]) -> Result<Vec<Row>, Error> {
-        self.seen.note(self.open()?.query_typed(sql, &typed(params)).await)
+        self.state.note(self.open()?.query_typed(sql, &typed(params)).await)
     }
 
-    /// Fails unless there is exactly one row.
+    /// Runs a statement, and gives its row. Fails unless there is exactly one.
     pub async fn query_one(&self, sql: &str, params: &[&dyn Param]) -> Result<Row, Error> {
-        self.seen.note(self.open()?.query_typed_one(sql, &typed(params)).await)
+        self.state.note(self.open()?.query_typed_one(sql, &typed(params)).await)
     }
 
-    /// Fails if there is more than one row.
+    /// Runs a statement, and gives its row if it has one. Fails if there are more.
     pub async fn query_opt(&self, sql: &str, params: &[&dyn Param]) -> Result<Option<Row>, Error> {
-        self.seen.note(self.open()?.query_typed_opt(sql, &typed(params)).await)
+        self.state.note(self.open()?.query_typed_opt(sql, &typed(params)).await)
     }
 
     /// Runs several statements that take no parameters.
     pub async fn batch_execute(&self, sql: &str) -> Result<(), Error> {
-        self.seen.note(self.open()?.batch_execute(sql).await)
+        self.state.note(self.open()?.batch_execute(sql).await)
     }
 
     /// Locks keys until the transaction ends. They are always taken in one order, so transactions
@@ -105,13 +110,13 @@ impl Tx {
 
     /// Calls a function that writes an outbox row.
     pub(crate) async fn enqueue(&self, sql: &str, params: &[&dyn Param]) -> Result<Row, Error> {
-        self.seen.published.store(true, Relaxed);
+        self.state.published.store(true, Relaxed);
         self.query_one(sql, params).await
     }
 
     /// A handle that was kept past its transaction would otherwise commit statement by statement.
     fn open(&self) -> Result<&Connection, Error> {
-        if self.seen.ended.load(Relaxed) {
+        if self.state.ended.load(Relaxed) {
             return Err(Error::Invalid("the transaction has ended".into()));
         }
         Ok(&self.connection)
@@ -163,13 +168,13 @@ impl Mailbox {
         let mut runs = 0;
         loop {
             runs += 1;
-            let (borrowed, seen) = (self.begin(&begin).await?, Arc::<Seen>::default());
-            let result = work(Tx { connection: borrowed.connection.clone(), seen: seen.clone() });
-            let result = end(borrowed, &seen, result.await).await;
-            if result.is_ok() && seen.published.load(Relaxed) {
+            let (borrowed, state) = (self.begin(&begin).await?, Arc::<TxState>::default());
+            let result = work(Tx { connection: borrowed.connection.clone(), state: state.clone() });
+            let result = end(borrowed, &state, result.await).await;
+            if result.is_ok() && state.published.load(Relaxed) {
                 self.wake_relay();
             }
-            if result.is_ok() || seen.fault.get() != Some(&Fault::Conflict) || runs == MAX_RUNS {
+            if result.is_ok() || state.fault.get() != Some(&Fault::Conflict) || runs == MAX_RUNS {
                 return result;
             }
             backoff.wait().await;
@@ -196,13 +201,13 @@ impl Mailbox {
 /// Commits or rolls back, as the result of the work says.
 async fn end<T, E: From<Error>>(
     borrowed: Borrowed<'_>,
-    seen: &Seen,
+    state: &TxState,
     mut result: Result<T, E>,
 ) -> Result<T, E> {
-    seen.ended.store(true, Relaxed);
+    state.ended.store(true, Relaxed);
     let run = |sql| {
         let statement = borrowed.connection.batch_execute(sql);
-        within(TIME_LIMIT, "an answer", async { seen.note(statement.await) })
+        within(TIME_LIMIT, "an answer", async { state.note(statement.await) })
     };
     // If the work ignored an error, a bare COMMIT would roll back and report success.
     if result.is_ok()
@@ -211,6 +216,6 @@ async fn end<T, E: From<Error>>(
         result = Err(error.into());
     }
     let reusable = result.is_ok() || run("ROLLBACK").await.is_ok();
-    borrowed.give_back(reusable && seen.fault.get() != Some(&Fault::Outage));
+    borrowed.give_back(reusable && state.fault.get() != Some(&Fault::Outage));
     result
 }

@@ -13,7 +13,7 @@ use crate::{Envelope, Timestamp};
 /// For a transport that sets no shorter limit of its own.
 pub(crate) const SEND_LIMIT: Duration = Duration::from_secs(60);
 
-/// After this a batch starts no more rows, so that one slow key does not hold up the others in it.
+/// After this long, a batch starts no more rows, so that one slow key does not hold up the others in it.
 const BATCH_BUDGET: Duration = Duration::from_millis(500);
 
 /// An outbox row on its way.
@@ -22,11 +22,15 @@ const BATCH_BUDGET: Duration = Duration::from_millis(500);
 pub struct Outgoing {
     /// The row's id, as the [`operate`](crate::operate) calls take it.
     pub id: i64,
+    /// Where it goes: an application, an exchange or a route, depending on the transport.
     pub app: String,
+    /// Which of an application's endpoints get it, on a Surehook server.
     pub channels: Vec<String>,
+    /// When its publisher asked for it to be delivered. See [`BatchTransport::DELAYS`].
     pub deliver_at: Option<Timestamp>,
-    /// Counts from 1.
+    /// Which attempt at sending the row this is, counting from 1.
     pub attempt: i32,
+    /// The event, with its id, key, number and payload.
     pub envelope: Envelope,
     /// The id that a Surehook server gave it, if that server has since lost it in a restore.
     pub message_id: Option<String>,
@@ -35,8 +39,8 @@ pub struct Outgoing {
 }
 
 impl Outgoing {
-    /// Rows that share this are sent in order.
-    pub(crate) fn line(&self) -> Option<(&str, &str)> {
+    /// Its app and key. Rows that share these are sent in order.
+    pub(crate) fn ordering_key(&self) -> Option<(&str, &str)> {
         Some((&self.app, self.envelope.key.as_deref()?))
     }
 }
@@ -44,7 +48,7 @@ impl Outgoing {
 /// Why a row was not sent.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum SendError {
-    /// A fault that is known to pass, such as a timeout. The row is retried with backoff, for ever.
+    /// A transient fault, such as a timeout. The row is retried with backoff, for ever.
     #[error("{0}")]
     Passing(String),
     /// Anything else. The row is parked and an alert is raised. Only its own key waits for it.
@@ -61,7 +65,9 @@ pub trait Transport: Send + Sync {
 /// What became of one row of a batch.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Outcome {
+    /// The other side has stored the event.
     Sent,
+    /// The attempt failed. The error decides whether the row is retried or parked.
     Failed(SendError),
     /// It goes back in line, with no attempt counted.
     NotTried,
@@ -80,39 +86,39 @@ pub trait BatchTransport: Send + Sync {
 /// Sends keys side by side, and each key's rows one after another.
 impl<T: Transport> BatchTransport for T {
     async fn send_batch(&self, rows: &[Outgoing]) -> Vec<Outcome> {
-        let mut lines: HashMap<_, Vec<usize>> = HashMap::new();
-        for (at, row) in rows.iter().enumerate() {
-            lines.entry(row.line().ok_or(at)).or_default().push(at);
+        let mut groups: HashMap<_, Vec<usize>> = HashMap::new();
+        for (index, row) in rows.iter().enumerate() {
+            groups.entry(row.ordering_key().ok_or(index)).or_default().push(index);
         }
-        let mut lines: Vec<_> = lines.into_values().collect();
-        lines.sort();
+        let mut groups: Vec<_> = groups.into_values().collect();
+        groups.sort();
 
         let until = Instant::now() + BATCH_BUDGET;
-        let sending = lines.into_iter().map(|line| send_line(self, rows, line, until));
+        let sending = groups.into_iter().map(|indexes| send_in_order(self, rows, indexes, until));
         let mut outcomes = vec![Outcome::NotTried; rows.len()];
-        for (at, outcome) in join_all(sending).await.into_iter().flatten() {
-            outcomes[at] = outcome;
+        for (index, outcome) in join_all(sending).await.into_iter().flatten() {
+            outcomes[index] = outcome;
         }
         outcomes
     }
 }
 
-async fn send_line(
+async fn send_in_order(
     transport: &impl Transport,
     rows: &[Outgoing],
-    line: Vec<usize>,
+    indexes: Vec<usize>,
     until: Instant,
 ) -> Vec<(usize, Outcome)> {
     let mut outcomes = Vec::new();
-    for at in line {
-        let send = AssertUnwindSafe(async { transport.send(&rows[at]).await }).catch_unwind();
+    for index in indexes {
+        let send = AssertUnwindSafe(async { transport.send(&rows[index]).await }).catch_unwind();
         let result = match timeout(SEND_LIMIT, send).await {
             Ok(Ok(result)) => result,
             Ok(Err(panic)) => Err(panicked(&*panic)),
             Err(_) => Err(SendError::Passing(format!("no answer in {SEND_LIMIT:?}"))),
         };
         let go_on = result.is_ok() && Instant::now() < until;
-        outcomes.push((at, result.map_or_else(Outcome::Failed, |()| Outcome::Sent)));
+        outcomes.push((index, result.map_or_else(Outcome::Failed, |()| Outcome::Sent)));
         if !go_on {
             break;
         }

@@ -1,7 +1,6 @@
 //! The loop that claims inbox rows and runs their handlers.
 
 use std::collections::HashMap;
-use std::fmt::Display;
 use std::panic::AssertUnwindSafe;
 use std::time::Duration;
 
@@ -9,42 +8,9 @@ use futures_util::future::{BoxFuture, FutureExt, join_all};
 use serde::de::DeserializeOwned;
 use tokio::time::timeout;
 
-use crate::error::{panic_message, storable, with_causes};
-use crate::pause::Lookout;
-use crate::{Error, Isolation, Mailbox, Param, Received, Tx};
-
-/// Why a handler failed. Its changes are rolled back, and the cause is kept with the row.
-///
-/// `?` turns any error into a failure that is retried with backoff, until the source's attempts
-/// are used up.
-#[derive(Debug)]
-pub struct Failure {
-    cause: String,
-    retry_in: Option<Duration>,
-    park: bool,
-}
-
-impl Failure {
-    pub fn retry(cause: impl Display) -> Self {
-        Self { cause: cause.to_string(), retry_in: None, park: false }
-    }
-
-    /// With a wait of your own, of at most a year.
-    pub fn retry_in(wait: Duration, cause: impl Display) -> Self {
-        Self { retry_in: Some(wait.min(Duration::from_hours(365 * 24))), ..Self::retry(cause) }
-    }
-
-    /// Trying again cannot help, so the row waits for an operator.
-    pub fn park(cause: impl Display) -> Self {
-        Self { park: true, ..Self::retry(cause) }
-    }
-}
-
-impl<E: Into<Box<dyn std::error::Error + Send + Sync>>> From<E> for Failure {
-    fn from(error: E) -> Self {
-        Self::retry(with_causes(&*error.into()))
-    }
-}
+use crate::error::{panic_message, storable};
+use crate::wait::Poller;
+use crate::{Error, Failure, Isolation, Mailbox, Param, Received, Tx};
 
 type Handler<'a> =
     Box<dyn Fn(Tx, Received) -> BoxFuture<'a, Result<(), Failure>> + Send + Sync + 'a>;
@@ -102,6 +68,8 @@ struct Claim {
 }
 
 impl Mailbox {
+    /// A worker for one source of the inbox. Give it handlers with [`Worker::on`], and then call
+    /// [`Worker::run`].
     pub fn worker<'a>(&self, source: impl Into<String>) -> Worker<'a> {
         Worker {
             mailbox: self.clone(),
@@ -168,16 +136,16 @@ impl<'a> Worker<'a> {
     /// Works until `stop` is ready, and then lets running handlers finish. Faults of the database
     /// are logged and waited out.
     pub async fn run(self, stop: impl Future<Output = ()> + Send) {
-        let (place, arrivals) =
+        let (queue_name, arrivals) =
             (format!("inbox source {}", self.source), self.mailbox.arrivals(&self.source));
-        let lookout = Lookout::new(place, arrivals, self.poll_every, stop);
-        join_all((0..self.concurrency).map(|_| self.work(&lookout))).await;
+        let poller = Poller::new(queue_name, arrivals, self.poll_every, stop);
+        join_all((0..self.concurrency).map(|_| self.work(&poller))).await;
     }
 
-    async fn work(&self, lookout: &Lookout<'_>) {
-        while let Some(first) = lookout.next(|| self.claim()).await {
+    async fn work(&self, poller: &Poller<'_>) {
+        while let Some(first) = poller.next(|| self.claim()).await {
             self.handle(first).await;
-            while !lookout.is_stopping()
+            while !poller.is_stopping()
                 && let Ok(Some(next)) = self.claim().await
             {
                 self.handle(next).await;

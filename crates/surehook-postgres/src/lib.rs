@@ -1,5 +1,7 @@
 //! Connecting to PostgreSQL, and reading its errors, for Surehook's store and mailbox.
 
+#![deny(missing_docs)]
+
 mod parameters;
 mod settings;
 mod tls;
@@ -18,6 +20,7 @@ use tokio_postgres_rustls::MakeRustlsConnect;
 pub const DURABLE: &str = "CASE current_setting('synchronous_commit')
     WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END";
 
+/// A connection string that cannot be used. Its message never quotes a password.
 #[derive(Debug, thiserror::Error)]
 #[error("the connection string is not valid: {0}")]
 pub struct BadUrl(String);
@@ -28,8 +31,10 @@ impl BadUrl {
     }
 }
 
+/// Why no connection was made.
 #[derive(Debug, thiserror::Error)]
 pub enum ConnectError {
+    /// The server could not be reached, or refused the login.
     #[error("{}", describe(.0))]
     Driver(Error),
     /// Such a database refuses some text, or cuts it in the middle of a character.
@@ -37,6 +42,8 @@ pub enum ConnectError {
         "the database's encoding is {0}, and Surehook needs UTF-8: \
          use one made with CREATE DATABASE … ENCODING 'UTF8' TEMPLATE template0"
     )]
+    /// The database has this encoding, and not UTF-8. It would refuse some text, or cut it in the
+    /// middle of a character.
     Encoding(String),
 }
 
@@ -48,16 +55,19 @@ pub struct Connector {
 }
 
 impl Connector {
+    /// Checks a connection string, without connecting. What it leaves out about TLS is taken from
+    /// libpq's environment variables and files.
     pub fn new(url: &str) -> Result<Self, BadUrl> {
         let (config, tls) = settings::parse(url, &settings::ThisProcess)?;
         Ok(Self { config, tls: tls.connector()? })
     }
 
-    /// The URL's `connect_timeout` does not cover the login, so callers set a limit of their own.
+    /// Opens a connection. The URL's `connect_timeout` does not cover the login, so set a time
+    /// limit of your own.
     pub async fn connect(&self) -> Result<Connection, ConnectError> {
         let connected = self.config.connect(self.tls.clone()).await;
         let (client, driver) = connected.map_err(ConnectError::Driver)?;
-        if let Some(encoding) = driver.parameter("server_encoding").filter(|it| *it != "UTF8") {
+        if let Some(encoding) = driver.parameter("server_encoding").filter(|name| *name != "UTF8") {
             return Err(ConnectError::Encoding(encoding.to_owned()));
         }
         Ok(Connection { client, driver: tokio::spawn(driver).abort_handle() })
@@ -95,10 +105,10 @@ pub fn describe(error: &Error) -> String {
 }
 
 /// Whether a statement that failed this way may work later, or on another connection.
-pub fn is_passing(state: &SqlState) -> bool {
-    /// Connection, transaction state (read-only too), login, missing database, deadlock,
+pub fn is_transient(state: &SqlState) -> bool {
+    /// The SQLSTATE classes for connection, transaction state (read-only too), login, missing database, deadlock,
     /// resources, locks, shutdown and timeout, and system errors.
     const CLASSES: [&str; 9] = ["08", "25", "28", "3D", "40", "53", "55", "57", "58"];
-    // That one is a statement sent behind another which failed.
+    // This state only says that an earlier statement of the transaction failed.
     *state != SqlState::IN_FAILED_SQL_TRANSACTION && CLASSES.contains(&&state.code()[..2])
 }

@@ -1,6 +1,6 @@
 //! The two forms of a libpq connection string: a URL, or `key=value` pairs.
 //!
-//! Either may hold a password, also where a slip has put it, so no error quotes a value.
+//! Either may hold a password, even in the wrong field by mistake, so no error quotes a value.
 
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use tokio_postgres::Config;
@@ -38,7 +38,8 @@ impl Parameters {
         let (address, query) = start.map_or((rest, ""), |at| (&rest[..at], &rest[at + 1..]));
         let decode = |text| percent_decode_str(text).decode_utf8().ok().map(String::from);
         // The driver would read such a query by itself, and miss what it says of TLS.
-        if address.rsplit('@').next().is_some_and(|it| it.trim_end_matches('?').contains('?')) {
+        if address.rsplit('@').next().is_some_and(|hosts| hosts.trim_end_matches('?').contains('?'))
+        {
             return Err(BadUrl::new("its query must begin with key=value"));
         }
         let address = address.trim_end_matches('?');
@@ -121,7 +122,10 @@ fn check_names(config: &Config) -> Result<(), BadUrl> {
 
 fn after_scheme(text: &str) -> Option<&str> {
     let (scheme, rest) = text.split_once("://")?;
-    ["postgres", "postgresql"].iter().any(|it| it.eq_ignore_ascii_case(scheme)).then_some(rest)
+    ["postgres", "postgresql"]
+        .iter()
+        .any(|known| known.eq_ignore_ascii_case(scheme))
+        .then_some(rest)
 }
 
 /// The key at the start of the text, and what follows its `=`.

@@ -12,7 +12,8 @@ use crate::tls::{Roots, TlsSettings};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 
-/// Checks that libpq makes and Surehook cannot. To connect without them would feign safety.
+/// Checks that libpq makes and Surehook cannot. Connecting without them would be less safe
+/// than the user believes.
 const UNSUPPORTED: [&str; 4] = ["PGSSLCRL", "PGSSLCRLDIR", "PGREQUIREAUTH", "PGREQUIREPEER"];
 
 /// The same, if they say `require`.
@@ -81,7 +82,8 @@ pub(crate) fn parse(
 
 fn refuse_unsupported(environment: &impl Environment, has_mode: bool) -> Result<(), BadUrl> {
     let is_set = |name: &&str| environment.variable(name).is_some();
-    let is_required = |name: &&str| environment.variable(name).is_some_and(|it| it == "require");
+    let is_required =
+        |name: &&str| environment.variable(name).is_some_and(|value| value == "require");
     let unsupported = UNSUPPORTED.into_iter().find(is_set);
     if let Some(name) = unsupported.or(UNSUPPORTED_IF_REQUIRED.into_iter().find(is_required)) {
         return Err(BadUrl(format!("{name} asks for a check that Surehook cannot make; unset it")));
@@ -108,7 +110,7 @@ fn tls_settings(
     let named_or_usual = || named.clone().or_else(|| environment.file("root.crt")).map(Roots::File);
     let (ssl_mode, roots) = match mode.as_str() {
         "verify-full" if is_system => (SslMode::Require, Some(Roots::System)),
-        // A public authority certifies anyone, so with those only the name proves anything.
+        // Anyone can get a certificate from a public authority, so the host's name must be checked.
         _ if is_system => return Err(BadUrl::new("sslrootcert=system needs sslmode=verify-full")),
         "disable" => (SslMode::Disable, None),
         // libpq goes on without TLS if this check fails, and Surehook does not. So the usual file,

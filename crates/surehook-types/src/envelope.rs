@@ -12,6 +12,7 @@ use crate::message::{Context, Event, JSON, Message, is_json, media_type};
 use crate::name::{EventOrigin, Label};
 use crate::time::Timestamp;
 
+/// The media type of an envelope.
 pub const CONTENT_TYPE: &str = "application/cloudevents+json";
 
 /// How [`Envelope::write`] begins.
@@ -21,13 +22,17 @@ const OPENING: &[u8] = br#"{"specversion":"1.0","id":"#;
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Envelope {
-    /// The same on every hop and in every repeat.
+    /// The event's id, which is the same on every hop and in every repeat.
     pub id: String,
     /// The event's origin. Its id, and its key's numbers, are unique only there.
     pub source: String,
+    /// The event's type, such as `order.paid`.
     pub event_type: String,
+    /// When the event was published.
     pub time: Option<Timestamp>,
+    /// The object that the event is about. In JSON it is `partitionkey`.
     pub key: Option<String>,
+    /// The event's number within its key.
     pub sequence: Option<i64>,
     /// The origin of its key's numbers, if they began under another `source`.
     pub sequence_source: Option<String>,
@@ -35,7 +40,9 @@ pub struct Envelope {
     pub correlation_id: Option<String>,
     /// In a request, the name of the route for its reply.
     pub reply_to: Option<String>,
+    /// In a request, when its reply is due.
     pub deadline: Option<Timestamp>,
+    /// The media type of `data`.
     pub content_type: String,
     /// The publisher's exact bytes.
     pub data: Bytes,
@@ -93,6 +100,7 @@ impl Envelope {
         }
     }
 
+    /// The origin that its `source` names, if it names one.
     pub fn origin(&self) -> Option<EventOrigin> {
         EventOrigin::of_source(&self.source)
     }
@@ -128,10 +136,10 @@ impl Envelope {
         let source = source_of(event.origin(), message);
         let sequence_source = event.scoped_key().map(|key| source_of(key.origin.as_ref(), message));
         Self {
-            correlation_id: context.and_then(|it| it.correlation_id.clone()),
-            reply_to: context.and_then(|it| it.reply_to.clone()),
-            deadline: context.and_then(|it| it.deadline),
-            sequence_source: sequence_source.filter(|it| *it != source),
+            correlation_id: context.and_then(|context| context.correlation_id.clone()),
+            reply_to: context.and_then(|context| context.reply_to.clone()),
+            deadline: context.and_then(|context| context.deadline),
+            sequence_source: sequence_source.filter(|other| *other != source),
             source,
             time: Some(message.id.time()),
             key: event.key.as_deref().map(Into::into),
@@ -141,7 +149,7 @@ impl Envelope {
         }
     }
 
-    /// The event that it holds, for which [`Envelope::of`] gives the same id, place and data back.
+    /// The event that it holds. [`Envelope::of`] gives the same id, key, number and data back.
     pub fn into_event(self) -> Result<Event, Invalid> {
         let origin = self.origin();
         let key_origin = self.key.as_ref().and(self.sequence_origin());
@@ -154,18 +162,19 @@ impl Envelope {
             deadline,
             ..Context::default()
         };
-        let event_type = self.event_type.parse().map_err(|it| Invalid::new("type", it))?;
+        let event_type = self.event_type.parse().map_err(|rule| Invalid::new("type", rule))?;
         let key = self.key.map(|key| key.parse()).transpose();
         Ok(Event {
-            event_id: Some(self.id.parse().map_err(|it| Invalid::new("id", it))?),
-            key: key.map_err(|it| Invalid::new("partitionkey", it))?,
+            event_id: Some(self.id.parse().map_err(|rule| Invalid::new("id", rule))?),
+            key: key.map_err(|rule| Invalid::new("partitionkey", rule))?,
             sequence: self.sequence,
-            content_type: Some(self.content_type).filter(|it| it != JSON),
+            content_type: Some(self.content_type).filter(|name| name != JSON),
             context: context.boxed(),
             ..Event::new(event_type, self.data)
         })
     }
 
+    /// The envelope as JSON. Data that is JSON goes in unchanged, and any other as base64.
     pub fn write(&self) -> Vec<u8> {
         let verbatim =
             is_json(&self.content_type) && serde_json::from_slice::<&RawValue>(&self.data).is_ok();

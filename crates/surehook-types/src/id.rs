@@ -13,15 +13,19 @@ use crate::time::Timestamp;
 const DIGITS: &[u8; 32] = b"0123456789ABCDEFGHJKMNPQRSTVWXYZ";
 const LENGTH: usize = 27;
 const RANDOM_BITS: u32 = 76;
-/// The highest of the random bits is never drawn. It marks an id as its type's second kind.
+/// The highest of the random bits is never set at random. It marks an `AppId` as a source's.
 const MARK: u128 = 1 << (RANDOM_BITS - 1);
 const LAST_MICROSECOND: u128 = u128::MAX >> RANDOM_BITS;
 
+/// What all kinds of id have in common.
 pub trait Id: Copy + Ord + fmt::Display + FromStr<Err = String> + Send + Sync + 'static {
+    /// The id with these 128 bits.
     fn from_bits(bits: u128) -> Self;
 
+    /// Its 128 bits, as a database stores them.
     fn bits(self) -> u128;
 
+    /// An id that is made at a time. Only the low 75 bits of `random` are used.
     fn new(at: Timestamp, random: u128) -> Self {
         let micros = u128::from(at.micros().unsigned_abs()).min(LAST_MICROSECOND);
         Self::from_bits(micros << RANDOM_BITS | random & (MARK - 1))
@@ -32,6 +36,7 @@ pub trait Id: Copy + Ord + fmt::Display + FromStr<Err = String> + Send + Sync + 
         Self::new(at, 0)
     }
 
+    /// When it was made.
     fn time(self) -> Timestamp {
         Timestamp::from_micros((self.bits() >> RANDOM_BITS) as i64)
     }
@@ -125,16 +130,21 @@ macro_rules! ids {
 ids! {
     /// An application, or a source.
     AppId = "app_" or "src_";
+    /// An endpoint.
     EndpointId = "ep_";
+    /// A message.
     MessageId = "msg_";
+    /// One attempt at a delivery.
     AttemptId = "atmpt_";
+    /// A background task.
     TaskId = "qtask_";
+    /// An API token.
     TokenId = "key_";
     /// A request that a source refused, or took for a repeat.
     IncidentId = "log_";
     /// One run of one server process.
     NodeId = "node_";
-    /// A place in a list whose order is not that of its items' ids.
+    /// A position in a list whose order is not that of its items' ids.
     Position = "pos_";
 }
 
@@ -142,10 +152,12 @@ impl AppId {
     /// The application whose messages are notices, and whose endpoints are the operator's.
     pub const SYSTEM: Self = Self(0);
 
+    /// The same id, marked as a source's.
     pub fn for_source(self) -> Self {
         Self(self.0 | MARK)
     }
 
+    /// Whether it is a source's id.
     pub fn is_source(self) -> bool {
         self.0 & MARK != 0
     }

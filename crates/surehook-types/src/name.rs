@@ -103,6 +103,7 @@ macro_rules! names {
 names! {
     /// The user's own name for an application or an endpoint.
     Uid = (256, Alphabet::Plain("-_."));
+    /// An event's type, such as `invoice.paid`.
     EventTypeName = (256, Alphabet::Plain("-_.:/"));
     /// The publisher's id for an event. An application accepts each one once from each origin.
     EventId = (256, Alphabet::Printable);
@@ -110,8 +111,11 @@ names! {
     Key = (256, Alphabet::Printable);
     /// Where an event came from: a mailbox, or a CloudEvent's `source`.
     EventOrigin = (256, Alphabet::Printable);
+    /// A group of messages that an endpoint can subscribe to.
     Channel = (128, Alphabet::Plain("-_.:+"));
+    /// A label to search messages by.
     Tag = (128, Alphabet::Plain(r"-_.:+/\#"));
+    /// The name of an HTTP header.
     HeaderName = (128, Alphabet::Plain("-_."));
     /// A name that is only shown.
     Label = (256, Alphabet::Printable);
@@ -124,6 +128,7 @@ names! {
 pub struct Email(String);
 
 impl Email {
+    /// The address, with its domain in lower case.
     pub fn as_str(&self) -> &str {
         &self.0
     }

@@ -32,7 +32,9 @@ impl EventOrigin {
 /// together, from the name itself up to [`after_every_scope`].
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Scoped<T> {
+    /// An event's id, or a key.
     pub name: T,
+    /// Absent for what is published through the API.
     pub origin: Option<EventOrigin>,
 }
 

@@ -25,12 +25,15 @@ pub const BASE64: GeneralPurpose = GeneralPurpose::new(
         .with_decode_allow_trailing_bits(true),
 );
 
+/// The kind of a signing key.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub enum Scheme {
+    /// HMAC-SHA256, with a secret that both sides have.
     #[default]
     Hmac,
+    /// Ed25519, where the receiver has only the public key.
     Ed25519,
 }
 
@@ -44,17 +47,24 @@ pub struct Secret {
 
 /// What a signature covers.
 pub struct Signed<'a> {
+    /// The value of the header `webhook-id`.
     pub message_id: &'a str,
+    /// The value of the header `webhook-timestamp`: seconds since 1970.
     pub timestamp: &'a str,
+    /// The request's exact bytes.
     pub body: &'a [u8],
 }
 
+/// Why a request's signature was not accepted.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum SignatureError {
+    /// The timestamp is not a whole number.
     #[error("the timestamp is not a number of seconds")]
     BadTimestamp,
+    /// The timestamp is this many seconds from the clock, which is more than [`TOLERANCE`].
     #[error("the timestamp is {0} seconds away from this clock")]
     Stale(u64),
+    /// The secret is another, or the request was changed.
     #[error("no signature matches the secret")]
     NoMatch,
 }
@@ -66,10 +76,12 @@ impl Signed<'_> {
 }
 
 impl Secret {
+    /// A new key, from bytes that a secure random generator gave.
     pub fn generate(scheme: Scheme, random: [u8; 32]) -> Self {
         Self { scheme, bytes: random.to_vec().into() }
     }
 
+    /// Which kind of key it is.
     pub fn scheme(&self) -> Scheme {
         self.scheme
     }

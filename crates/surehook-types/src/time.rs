@@ -8,8 +8,11 @@ use std::time::{Duration, SystemTime};
 use jiff::fmt::temporal::Pieces;
 use serde::{Deserialize, Serialize, Serializer};
 
+/// 60 seconds.
 pub const MINUTE: Duration = Duration::from_secs(60);
+/// 60 minutes.
 pub const HOUR: Duration = Duration::from_secs(3_600);
+/// 24 hours.
 pub const DAY: Duration = Duration::from_secs(86_400);
 
 /// An instant, to the microsecond. Arithmetic saturates at 1970 and in the year 9999.
@@ -19,17 +22,22 @@ pub const DAY: Duration = Duration::from_secs(86_400);
 pub struct Timestamp(i64);
 
 impl Timestamp {
+    /// The start of 1970, in UTC.
     pub const MIN: Self = Self(0);
+    /// An instant late in 9999, which also stands for "never".
     pub const MAX: Self = Self(253_400_000_000_000_000);
 
+    /// The instant this many microseconds after 1970 began, kept within `MIN` and `MAX`.
     pub fn from_micros(micros: i64) -> Self {
         Self(micros.clamp(Self::MIN.0, Self::MAX.0))
     }
 
+    /// Microseconds since 1970.
     pub fn micros(self) -> i64 {
         self.0
     }
 
+    /// Whole seconds since 1970.
     pub fn seconds(self) -> i64 {
         self.0 / 1_000_000
     }
@@ -97,7 +105,7 @@ impl FromStr for Timestamp {
             text.replace_range(space..=space, "+");
         }
         let is_in_the_last_year =
-            |it: Pieces<'_>| it.date().year() == 9999 && it.offset().is_some();
+            |pieces: Pieces<'_>| pieces.date().year() == 9999 && pieces.offset().is_some();
         match text.parse::<jiff::Timestamp>() {
             Ok(instant) => Ok(Self::from_micros(instant.as_microsecond())),
             // Many languages' greatest date, which stands for "never", is just beyond the parser's.
@@ -143,6 +151,7 @@ impl Serialize for Timestamp {
 pub struct Seconds(pub f64);
 
 impl Seconds {
+    /// The same as a `Duration`. A negative length becomes zero.
     pub fn duration(self) -> Duration {
         Duration::try_from_secs_f64(self.0.max(0.0)).unwrap_or(Duration::MAX)
     }

@@ -1,4 +1,4 @@
-//! Where a delivery stands, in words: why it is there, what happens next, and what would help.
+//! Explains a delivery in words: which stage it is in and why, what happens next, and what would help.
 
 use serde::Serialize;
 use surehook_types::id::MessageId;
@@ -36,9 +36,9 @@ pub enum Remedy {
     Resend,
     Cancel,
     Skip,
-    /// The endpoint.
+    /// Resume the endpoint.
     Resume,
-    /// The endpoint.
+    /// Enable the endpoint.
     Enable,
 }
 
@@ -50,8 +50,9 @@ pub struct DeliveryFacts<'a> {
     pub last_attempt: Option<&'a Attempt>,
     /// Absent if the endpoint has been deleted.
     pub health: Option<&'a Health>,
+    /// Present if it waits for its key.
     pub head: Option<Head>,
-    /// It has failed for good, and later messages of its key wait for it.
+    /// This delivery has failed for good, and later messages of its key wait for it.
     pub blocks_key: bool,
     /// Under `latest`, a higher number of its key has been attempted.
     pub overtaken: bool,

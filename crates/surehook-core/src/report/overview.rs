@@ -11,7 +11,7 @@ use crate::dispatch::lane::{HealthState, LaneState};
 #[derive(Clone, Debug, Default)]
 pub struct Overview {
     pub endpoints: i64,
-    /// Any other is healthy, and has nothing waiting.
+    /// The endpoints that are unhealthy or have a backlog. All others are healthy and idle.
     pub notable: BTreeMap<EndpointId, Condition>,
 }
 
@@ -34,7 +34,8 @@ impl Condition {
         self.failing = lane.is_failing();
     }
 
-    /// Lowest first: what has stopped by itself, what is slowed, and what someone stopped.
+    /// The endpoint's rank among those that need attention, with 0 the worst. Endpoints that stopped
+    /// by themselves come first, then those that are slowed, and then those that someone stopped.
     fn urgency(&self) -> Option<u8> {
         use HealthState::*;
         match self.state {
@@ -52,7 +53,7 @@ impl Condition {
 }
 
 impl Overview {
-    /// How many endpoints are in each state, with none left out.
+    /// How many endpoints are in each state. Every state has an entry, even with none.
     pub fn states(&self) -> BTreeMap<HealthState, i64> {
         let mut states = BTreeMap::from(HealthState::ALL.map(|state| (state, 0)));
         for condition in self.notable.values() {
@@ -64,20 +65,22 @@ impl Overview {
     }
 
     pub fn backlog(&self) -> i64 {
-        self.notable.values().map(|it| it.backlog).sum()
+        self.notable.values().map(|condition| condition.backlog).sum()
     }
 
     pub fn oldest_pending_at(&self) -> Option<Timestamp> {
-        self.notable.values().filter_map(|it| it.oldest_pending_at).min()
+        self.notable.values().filter_map(|condition| condition.oldest_pending_at).min()
     }
 
     pub fn blocked_keys(&self) -> i64 {
-        self.notable.values().map(|it| it.blocked_keys).sum()
+        self.notable.values().map(|condition| condition.blocked_keys).sum()
     }
 
     /// The endpoints that need attention, worst first.
     pub fn attention(&self) -> impl Iterator<Item = EndpointId> + use<> {
-        let rank = |(&id, it): (_, &Condition)| Some((it.urgency()?, Reverse(it.backlog), id));
+        let rank = |(&id, condition): (_, &Condition)| {
+            Some((condition.urgency()?, Reverse(condition.backlog), id))
+        };
         let mut ranked: Vec<_> = self.notable.iter().filter_map(rank).collect();
         ranked.sort_unstable();
         ranked.into_iter().map(|(_, _, id)| id)
@@ -106,6 +109,6 @@ mod tests {
         let notable = (0..).map(EndpointId::from_bits).zip(conditions).collect();
         let overview = Overview { endpoints: 10, notable };
         assert_eq!(overview.attention().map(Id::bits).collect::<Vec<_>>(), [6, 5, 4, 3, 2]);
-        assert_eq!([Healthy, Disabled, Probing].map(|it| overview.states()[&it]), [6, 2, 0]);
+        assert_eq!([Healthy, Disabled, Probing].map(|state| overview.states()[&state]), [6, 2, 0]);
     }
 }

@@ -2,16 +2,17 @@
 
 use surehook_types::time::Timestamp;
 
-use super::{Admission, SourceOrdering};
+use super::order::{Admission, SourceOrdering};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct KeyState {
     /// The highest number that has gone through.
     pub passed: Option<i64>,
-    /// Present while events wait.
+    /// Since when events have been waiting for a missing number.
     pub gap_since: Option<Timestamp>,
+    /// When [`Self::review`] must next be called.
     pub review_at: Option<Timestamp>,
-    /// Whether the owner knows of the present gap.
+    /// Whether the owner has had a notice of the present gap.
     pub notified: bool,
     /// The source's latest change of numbering that this key has caught up with.
     pub renumbered_at: Option<Timestamp>,
@@ -33,7 +34,7 @@ impl KeyState {
                 self.gap_since = Some(now);
                 self.review_at = Some(now + ordering.gap_notice_seconds.duration());
             }
-            // The gap that remains, if any, is another one.
+            // The awaited number has come. If events still wait, that is a new gap.
             (Admission::Pass, Some(_)) => self.restart_gap(Some(now)),
             _ => {}
         }
@@ -56,7 +57,8 @@ impl KeyState {
         self.passed = self.passed.max(Some(sequence - 1));
     }
 
-    /// `waiting` has the lowest numbers that wait, and `more` says that it may not be all of them.
+    /// Decides which waiting events may go, and whether the gap is due a notice. `waiting` has the
+    /// lowest numbers that wait, and `more` says that there may be others.
     pub fn review(
         &mut self,
         ordering: Option<&SourceOrdering>,
@@ -66,7 +68,9 @@ impl KeyState {
     ) -> Review {
         let strict = ordering.filter(|ordering| ordering.is_strict());
         let mut is_free = |&&sequence: &&i64| {
-            strict.is_none_or(|it| it.admit(&mut self.passed, sequence) != Admission::Early)
+            strict.is_none_or(|ordering| {
+                ordering.admit(&mut self.passed, sequence) != Admission::Early
+            })
         };
         let freed = waiting.iter().take_while(&mut is_free).count();
         if freed > 0 || waiting.is_empty() {
@@ -77,17 +81,20 @@ impl KeyState {
         let mut overdue = None;
         if let (Some(ordering), Some(since), true) = (strict, self.gap_since, freed < waiting.len())
         {
-            let tell_at = since + ordering.gap_notice_seconds.duration();
-            if !self.notified && tell_at <= now {
-                (self.notified, overdue) = (true, Some((ordering.awaited(self.passed), since)));
+            let notify_at = since + ordering.gap_notice_seconds.duration();
+            if !self.notified && notify_at <= now {
+                self.notified = true;
+                overdue = Some((ordering.awaited(self.passed), since));
             }
-            self.review_at = (!self.notified).then_some(tell_at);
+            self.review_at = (!self.notified).then_some(notify_at);
         }
         Review { freed, overdue }
     }
 
     fn restart_gap(&mut self, at: Option<Timestamp>) {
-        (self.gap_since, self.review_at, self.notified) = (at, at, false);
+        self.gap_since = at;
+        self.review_at = at;
+        self.notified = false;
     }
 }
 
@@ -108,7 +115,7 @@ mod tests {
     #[test]
     fn each_gap_that_lasts_is_told_of_once() {
         let (ordering, mut key) = (strict(), KeyState::default());
-        assert_eq!([2, 4].map(|it| key.admit(&ordering, it, START)), [Admission::Early; 2]);
+        assert_eq!([2, 4].map(|number| key.admit(&ordering, number, START)), [Admission::Early; 2]);
         assert_eq!(key.review_at, Some(START + MINUTE));
         let review = key.review(Some(&ordering), &[2, 4], false, START + MINUTE);
         assert_eq!((review.freed, review.overdue, key.review_at), (0, Some((1, START)), None));

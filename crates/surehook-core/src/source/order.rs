@@ -103,7 +103,7 @@ impl SourceOrdering {
         self.key_at() == other.key_at() && self.number_at() == other.number_at()
     }
 
-    /// Reads the key and the number again, of an event that earlier settings may have read.
+    /// Reads an event's key and number again, in case they were read under earlier settings.
     pub fn reread_key_and_sequence(&self, event: &mut Event) {
         let payload = event.payload.clone().unwrap_or_default();
         (event.key, event.sequence) = (None, None);
@@ -128,7 +128,7 @@ impl SourceOrdering {
     ) -> Result<(), Problem> {
         let key_at = self.key_at();
         let key =
-            body.text(&key_at).ok_or_else(|| "is missing".to_owned()).and_then(|it| it.parse());
+            body.text(&key_at).ok_or_else(|| "is missing".to_owned()).and_then(|text| text.parse());
         let key = key.map_err(|rule| {
             Problem::new(ProblemReason::NoKey, format!("its key at {key_at} {rule}"))
         })?;
@@ -145,7 +145,8 @@ impl SourceOrdering {
             None => return Err(lacks("is missing")),
         };
         event.key = Some(key);
-        // A number from any other place is the user's own, and may be shared by several origins.
+        // Only the envelope's own number belongs to an origin. A number at a pointer that the user
+        // chose may be shared by several origins.
         let is_envelopes = event.sequence.is_some() && number_at == Pointer::known("/sequence");
         event.set_key_origin(is_envelopes.then(|| body.sequence_origin()).flatten());
         Ok(())
@@ -174,7 +175,7 @@ mod tests {
             let ordering: SourceOrdering = serde_json::from_value(json!({"mode": mode})).unwrap();
             let mut passed = None;
             assert_eq!(
-                [3, 1, 0, 2].map(|it| ordering.admit(&mut passed, it)),
+                [3, 1, 0, 2].map(|number| ordering.admit(&mut passed, number)),
                 admissions,
                 "{mode}"
             );

@@ -7,7 +7,7 @@
 //! | another delivery id, from a provider whose distinct events share bodies | new |
 //! | any other difference, which whoever saw the request could have made | doubtful |
 //!
-//! The table is put as hashes, so that the store only has to find out which of them it knows.
+//! A request is reduced to a few hashes, so the store applies this table just by looking them up.
 
 use aws_lc_rs::digest::{Context, Digest, SHA256};
 use surehook_types::id::{Id, MessageId};
@@ -51,7 +51,8 @@ impl Fingerprint {
         self.hash("sha256", &[&occasion, &self.event_type, &self.query])
     }
 
-    /// A request that is no duplicate is doubtful if an earlier one had any of these hashes.
+    /// The hashes by which a possible replay is recognised. A request that is no duplicate is
+    /// doubtful if an earlier one had any of them.
     pub fn traits(&self) -> Vec<EventId> {
         let delivery = self.delivery_id.as_ref().map(|id| format!("delivery {id}"));
         let traits = match delivery {
@@ -62,7 +63,8 @@ impl Fingerprint {
         traits.iter().map(|text| self.hash("like", &[text])).collect()
     }
 
-    /// Without one, a duplicate may still be a second event that says the same.
+    /// Whether the provider sent a delivery id. Without one, a duplicate may in fact be a second
+    /// event with the same content.
     pub fn has_delivery_id(&self) -> bool {
         self.delivery_id.is_some()
     }

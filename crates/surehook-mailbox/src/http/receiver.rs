@@ -12,7 +12,7 @@ use serde_json::json;
 use surehook_types::signing::{Secret, SignatureError, Signed};
 
 use super::shared_secret;
-use crate::inbox::unwrap;
+use crate::inbox::read_envelope;
 use crate::{Error, Mailbox};
 
 /// Room for the largest payload that `publish` takes, in base64.
@@ -74,7 +74,8 @@ impl Receiver {
         };
         let content_type = headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok());
         let received = async {
-            let envelope = unwrap(&body, content_type, || Some((id.into(), event_type(&body))))?;
+            let envelope =
+                read_envelope(&body, content_type, || Some((id.into(), event_type(&body))))?;
             self.mailbox.receive(&self.source, &envelope).await
         };
         match received.await {

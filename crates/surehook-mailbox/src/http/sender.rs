@@ -32,7 +32,7 @@ const ESCAPED_IN_ID: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_');
 
 /// A [`Transport`] that posts each row as a signed envelope to the URLs of its app.
 ///
-/// A network error, a timeout, 408, 425, 429 and 5xx are passing faults. Any other refusal parks
+/// A network error, a timeout, 408, 425, 429 and 5xx are transient faults. Any other refusal parks
 /// the row, and so does an app with no route.
 #[derive(Clone, Debug)]
 #[must_use]
@@ -142,7 +142,8 @@ impl Transport for Sender {
         let body = Bytes::from(row.envelope.write());
         let results =
             join_all(routes.iter().map(|route| self.post(route, &id, body.clone()))).await;
-        // While one route may still come back, parking the row would keep it from that one too.
+        // A transient fault takes precedence, because a parked row would never reach the route that
+        // is only down for now.
         let faults = results.into_iter().filter_map(Result::err);
         faults.min_by_key(|fault| matches!(fault, SendError::Unknown(_))).map_or(Ok(()), Err)
     }

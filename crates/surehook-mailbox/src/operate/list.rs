@@ -9,7 +9,7 @@ use crate::inbox::{name_of, variant};
 use crate::param::instant;
 use crate::{Error, Kind, Mailbox, Param, Timestamp};
 
-/// The rows that one page looks at. After them it ends short.
+/// The most rows that one page examines. It ends there, even if it has found fewer than its limit.
 const PAGE_WINDOW: usize = 5_000;
 
 /// Where a row of the outbox or the inbox stands.
@@ -26,8 +26,11 @@ pub enum State {
     Blocked,
     /// It waits for an operator.
     Parked,
+    /// An outbox row that its receiver has taken.
     Sent,
+    /// An inbox row whose handler has committed.
     Handled,
+    /// It was given up: by an operator, or because it was outdated when its turn came.
     Skipped,
 }
 
@@ -48,14 +51,17 @@ impl fmt::Display for State {
 /// Which rows to list. They come in the order of their ids.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Filter {
+    /// Only rows in this state.
     pub state: Option<State>,
-    /// An outbox row's app, or an inbox row's source.
+    /// Only outbox rows for this app, or inbox rows of this source.
     pub name: Option<String>,
+    /// Only rows with this key.
     pub key: Option<String>,
+    /// Only rows with this event id.
     pub event_id: Option<String>,
     /// The last id of the page before.
     pub after: Option<i64>,
-    /// 100 by default.
+    /// The most rows to give: 100 by default.
     pub limit: u32,
 }
 
@@ -68,6 +74,7 @@ impl Default for Filter {
 /// The rows that one statement found. There may be few, or none, and yet more to come.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Page<T> {
+    /// The rows, in the order of their ids.
     pub rows: Vec<T>,
     /// The next page's [`Filter::after`]. The last page has none.
     pub next: Option<i64>,
@@ -79,46 +86,71 @@ enum Side {
     Inbox,
 }
 
+/// A row of the outbox, without its payload.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = MailboxOutboxRow))]
 #[non_exhaustive]
 pub struct OutboxRow {
+    /// The row's id, which the calls that retry or skip a row take.
     pub id: i64,
+    /// Where the event is sent.
     pub app: String,
+    /// The event's id, which is the same in every attempt.
     pub event_id: String,
+    /// The event's type, such as `order.paid`.
     pub event_type: String,
+    /// The object that the event is about, if it has one.
     pub key: Option<String>,
+    /// The event's number within its key.
     pub sequence: Option<i64>,
+    /// Where the row stands.
     pub state: State,
+    /// How many attempts it has had.
     pub attempts: i32,
     /// Why its last attempt failed.
     pub error: Option<String>,
+    /// When the row was written.
     pub created_at: Timestamp,
+    /// When it may next be tried. Absent if it is blocked, parked or finished.
     pub due_at: Option<Timestamp>,
+    /// When it was sent or skipped.
     pub finished_at: Option<Timestamp>,
 }
 
+/// A row of the inbox, without its payload.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = MailboxInboxRow))]
 #[non_exhaustive]
 pub struct InboxRow {
+    /// The row's id, which the calls that retry or skip a row take.
     pub id: i64,
+    /// The inbox source that the row was received into.
     pub source: String,
     /// Where the event came from. Its id, and its key's numbers, are unique only there.
     pub origin: Option<String>,
+    /// The event's id, which is the same in every attempt.
     pub event_id: String,
+    /// The event's type, such as `order.paid`.
     pub event_type: String,
+    /// Whether it is a plain event, a request, a reply or a timeout.
     pub kind: Kind,
+    /// The object that the event is about, if it has one.
     pub key: Option<String>,
+    /// The event's number within its key.
     pub sequence: Option<i64>,
+    /// Where the row stands.
     pub state: State,
+    /// How many attempts it has had.
     pub attempts: i32,
     /// Why its last attempt failed, or why it was skipped.
     pub error: Option<String>,
+    /// When the row was written.
     pub created_at: Timestamp,
+    /// When it may next be tried. Absent if it is blocked, parked or finished.
     pub due_at: Option<Timestamp>,
+    /// When it was handled or skipped.
     pub finished_at: Option<Timestamp>,
 }
 
@@ -128,7 +160,9 @@ pub struct InboxRow {
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = MailboxGap))]
 #[non_exhaustive]
 pub struct Gap {
+    /// The inbox source that has the gap.
     pub source: String,
+    /// The object that waits.
     pub key: String,
     /// Whose numbers these are.
     pub origin: Option<String>,
@@ -136,6 +170,7 @@ pub struct Gap {
     pub awaited: i64,
     /// The lowest number that has come after it.
     pub next: i64,
+    /// When it began to wait.
     pub since: Timestamp,
 }
 
@@ -145,12 +180,19 @@ pub struct Gap {
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = MailboxOverdueRequest))]
 #[non_exhaustive]
 pub struct Overdue {
+    /// The request's id.
     pub id: String,
+    /// Where the request was sent.
     pub app: String,
+    /// The request's event type.
     pub event_type: String,
+    /// The object that the request is about, if it has one.
     pub key: Option<String>,
+    /// The route for its reply, and the inbox source that gets its timeout.
     pub reply_to: String,
+    /// When the request was made.
     pub created_at: Timestamp,
+    /// When its reply was due.
     pub deadline: Timestamp,
     /// Whether its timeout is in the inbox. If this stays false, no worker reads `reply_to`.
     pub timed_out: bool,
@@ -219,12 +261,12 @@ fn candidates(side: Side, table: &str, state: Option<State>) -> String {
 }
 
 impl Mailbox {
-    /// Reads pages until it has the filter's limit, or there are no more.
+    /// The outbox rows that match, up to the filter's limit. It reads as many pages as that takes.
     pub async fn list_outbox(&self, filter: &Filter) -> Result<Vec<OutboxRow>, Error> {
         self.list(Side::Outbox, filter).await?.iter().map(OutboxRow::read).collect()
     }
 
-    /// Reads pages until it has the filter's limit, or there are no more.
+    /// The inbox rows that match, up to the filter's limit. It reads as many pages as that takes.
     pub async fn list_inbox(&self, filter: &Filter) -> Result<Vec<InboxRow>, Error> {
         self.list(Side::Inbox, filter).await?.iter().map(InboxRow::read).collect()
     }

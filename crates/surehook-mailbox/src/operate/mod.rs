@@ -16,7 +16,7 @@ use crate::{Error, Mailbox, Param};
 /// How many rows of each kind one transaction of a prune deletes.
 const PRUNE_BATCH: i32 = 5_000;
 
-/// Which of a key's gaps is to be skipped. What is left out may be anything.
+/// Which of a key's gaps is to be skipped. A field that is left out matches any gap.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct GapName {
     /// Needed if the key has gaps from several origins. The empty text names the gap with none.
@@ -33,9 +33,13 @@ pub struct GapName {
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = MailboxPruned))]
 #[non_exhaustive]
 pub struct Pruned {
+    /// Outbox rows that were sent or skipped.
     pub outbox: i64,
+    /// Inbox rows that were handled or skipped.
     pub inbox: i64,
+    /// Requests that were answered or timed out.
     pub requests: i64,
+    /// Remembered event ids, of both the outbox and the inbox.
     pub dedup_records: i64,
 }
 
@@ -65,7 +69,7 @@ impl Mailbox {
         self.skip_named_gap(source, key, &GapName::default()).await
     }
 
-    /// The same, but it is refused unless the gap is still the one that was named.
+    /// Like [`Mailbox::skip_gap`], but it is refused unless the gap is still the one that is named.
     pub async fn skip_named_gap(
         &self,
         source: &str,
@@ -91,8 +95,9 @@ impl Mailbox {
         self.intervene("SELECT surehook._reprocess($1)", &[&id]).await
     }
 
-    /// The same mailbox, for one retry, skip, reprocess, bind or new origin. If a command has
-    /// succeeded under this key in the last 24 hours, the call does nothing and succeeds.
+    /// Gives a handle on the same mailbox that makes one command idempotent: a retry, skip,
+    /// reprocess, bind or new origin. If a command has succeeded under this key in the last 24
+    /// hours, the call does nothing and succeeds.
     pub fn once(&self, key: impl Into<String>) -> Self {
         let mut mailbox = self.clone();
         mailbox.command_key = Some(key.into());

@@ -19,9 +19,11 @@ pub struct Status {
     pub id: Option<String>,
     /// The name of the server database that it belongs to.
     pub server: Option<String>,
+    /// The outbox rows that are not sent yet.
     pub outbox: Backlog,
     /// The sources that are configured or have unfinished rows, by name.
     pub sources: Vec<SourceStatus>,
+    /// The requests that have no reply yet.
     pub requests: Requests,
     /// A count stopped at 100,000, so there is more than this says.
     #[serde(default)]
@@ -34,21 +36,29 @@ pub struct Status {
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = MailboxBacklog))]
 #[non_exhaustive]
 pub struct Backlog {
+    /// Rows that have not failed.
     pub pending: i64,
+    /// Rows that failed, and will be tried again.
     pub retrying: i64,
+    /// Rows that wait for another row of their key, or for a missing number.
     pub blocked: i64,
+    /// Rows that wait for an operator.
     pub parked: i64,
     /// How long the oldest pending or retrying row has waited.
     pub lag_seconds: f64,
 }
 
+/// The unfinished work of one inbox source.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = MailboxSourceStatus))]
 #[non_exhaustive]
 pub struct SourceStatus {
+    /// The source's name.
     pub source: String,
+    /// The order in which it handles one object's events.
     pub ordering: Ordering,
+    /// Its unfinished rows.
     #[serde(flatten)]
     pub backlog: Backlog,
     /// Objects that wait for a number that has not come.
@@ -61,9 +71,9 @@ pub struct SourceStatus {
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = MailboxRequests))]
 #[non_exhaustive]
 pub struct Requests {
-    /// Before their deadline.
+    /// Those whose deadline has not come.
     pub waiting: i64,
-    /// Past it.
+    /// Those whose deadline has passed.
     pub overdue: i64,
 }
 
@@ -147,7 +157,7 @@ impl Mailbox {
 /// The longest wait among rows that have the column `since`.
 const LAG: &str = "greatest(0, extract(epoch FROM now() - min(since)))::float8 AS lag";
 
-/// From a row for each state.
+/// Builds a backlog from the rows of a query, one for each state.
 fn backlog(states: &[Row]) -> Result<Backlog, Error> {
     let mut backlog = Backlog::default();
     for row in states {

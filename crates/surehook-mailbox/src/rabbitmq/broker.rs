@@ -161,7 +161,8 @@ impl Broker {
                 return Ok(channel);
             }
         }
-        let connection = match publishing.connection.take().filter(|it| it.status().connected()) {
+        let connection = match publishing.connection.take().filter(|open| open.status().connected())
+        {
             Some(connection) => connection,
             None => self.connect().await?.into(),
         };

@@ -15,7 +15,7 @@ use tokio::time::{interval, timeout};
 
 use super::broker::short;
 use super::{Broker, Delivery, Refusal};
-use crate::pause::{Backoff, Stop};
+use crate::wait::{Backoff, Stop};
 use crate::{Error, Mailbox};
 
 /// For an answer from the broker that a person or a shutdown waits for.
@@ -41,7 +41,7 @@ struct Message {
     original: lapin::message::Delivery,
 }
 
-enum Outcome {
+enum StoreResult {
     /// It is in the store or in the dead queue.
     Kept,
     /// Neither would take it.
@@ -50,6 +50,8 @@ enum Outcome {
 }
 
 impl Broker {
+    /// A consumer of an existing queue. It reads nothing until you call [`Consumer::fill`] or
+    /// [`Consumer::run`].
     pub fn consumer(&self, queue: impl Into<String>) -> Consumer {
         Consumer { broker: self.clone(), queue: queue.into(), prefetch: 32 }
     }
@@ -63,10 +65,10 @@ impl Consumer {
     }
 
     /// Gives [`Error::Invalid`] if the queue is a stream, which a consumer refuses to read. It takes
-    /// no message. A queue that is missing, or a broker that is away, passes.
+    /// no message. It gives `Ok` if the queue is missing, or the broker is unreachable.
     pub async fn check(&self) -> Result<(), Error> {
-        // Only streams take this argument, and only queues the priority. So the broker refuses the
-        // subscription in any case, and names the type.
+        // Only streams accept this argument, and only queues accept the priority that `subscribe`
+        // adds. So the broker always refuses, and its error shows which of the two this is.
         let mut arguments = FieldTable::default();
         arguments.insert("x-stream-offset".into(), AMQPValue::LongString("next".into()));
         let answer = timeout(ANSWER_LIMIT, self.subscribe(arguments)).await;
@@ -89,7 +91,8 @@ impl Consumer {
             let store = |delivery: Delivery| async move {
                 Ok(mailbox.receive(source, &delivery.envelope()?).await.map(drop)?)
             };
-            // A program that restarts while its database is away must not use up deliveries.
+            // Subscribe only while the database is up. Otherwise each restart of the program would
+            // count toward the queue's delivery limit.
             let reachable = || async { Ok(mailbox.pool.call("SELECT 1", &[]).await.map(drop)?) };
             self.read(reachable, store, Stop::new(stop)).await;
         }
@@ -182,9 +185,9 @@ impl Consumer {
             };
             let message = Message { delivery: Delivery::new(&mut original), original };
             match self.keep(&message, store, stop).await {
-                Outcome::Kept => _ = message.original.ack(Default::default()).await?,
-                Outcome::Refused => refused.push(message),
-                Outcome::Stopped => return Ok(()),
+                StoreResult::Kept => _ = message.original.ack(Default::default()).await?,
+                StoreResult::Refused => refused.push(message),
+                StoreResult::Stopped => return Ok(()),
             }
         }
     }
@@ -199,9 +202,9 @@ impl Consumer {
     {
         for message in std::mem::take(refused) {
             match self.keep(&message, store, stop).await {
-                // If its connection has ended, it comes once more.
-                Outcome::Kept => drop(message.original.ack(Default::default()).await),
-                Outcome::Refused | Outcome::Stopped => refused.push(message),
+                // If its connection has ended, this fails, and the broker delivers it once more.
+                StoreResult::Kept => drop(message.original.ack(Default::default()).await),
+                StoreResult::Refused | StoreResult::Stopped => refused.push(message),
             }
         }
     }
@@ -212,7 +215,7 @@ impl Consumer {
         message: &Message,
         store: &impl Fn(Delivery) -> F,
         stop: &Stop<'_>,
-    ) -> Outcome
+    ) -> StoreResult
     where
         F: Future<Output = Result<(), Refusal>>,
     {
@@ -220,19 +223,19 @@ impl Consumer {
         let (mut delivery, mut backoff) = (message.delivery.clone(), Backoff::outage());
         loop {
             match store(delivery.clone()).await {
-                Ok(()) => return Outcome::Kept,
+                Ok(()) => return StoreResult::Kept,
                 Err(Refusal::Passing(refusal)) => {
                     tracing::warn!(queue, refusal, "cannot store a message yet");
                     if stop.or(backoff.wait()).await.is_none() {
-                        return Outcome::Stopped;
+                        return StoreResult::Stopped;
                     }
                 }
                 Err(Refusal::Unreadable(_)) if delivery.unreadable.is_some() => {
-                    return Outcome::Refused;
+                    return StoreResult::Refused;
                 }
                 Err(Refusal::Unreadable(cause)) => {
                     let moved = self.broker.dead_letter(queue, &delivery, properties, &cause).await;
-                    let Err(error) = moved else { return Outcome::Kept };
+                    let Err(error) = moved else { return StoreResult::Kept };
                     delivery = delivery.into_unreadable(cause);
                     tracing::error!(
                         queue,
@@ -246,8 +249,8 @@ impl Consumer {
         }
     }
 
-    /// A connection of its own, since the broker blocks one that publishes when it is short of room.
-    /// Only the refusal of a stream is an [`Error`].
+    /// Subscribes on a connection of its own, because a broker that is short of memory or disk blocks
+    /// connections that publish. The fault is an [`Error`] only if the queue is a stream.
     async fn subscribe(
         &self,
         mut arguments: FieldTable,

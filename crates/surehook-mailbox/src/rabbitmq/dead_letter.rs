@@ -49,7 +49,8 @@ fn dead_properties(
     let routing_key = AMQPValue::LongString(delivery.routing_key.as_str().into());
     headers.insert("x-surehook-routing-key".into(), routing_key);
 
-    // Not all properties, since an expiry would delete it and another's user id is refused.
+    // Only some properties are copied. An expiry would delete the message, and the broker refuses
+    // a user id that is not the publisher's own.
     let mut properties = BasicProperties::default().with_headers(headers.into());
     for (value, set) in [
         (original.content_type(), BasicProperties::with_content_type as fn(_, _) -> _),

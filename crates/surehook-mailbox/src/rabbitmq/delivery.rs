@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use lapin::types::ShortString;
 
-use crate::inbox::unwrap;
+use crate::inbox::read_envelope;
 use crate::{Envelope, Error};
 
 /// The event type of an unreadable message that could not be moved to `NAME.dead`.
@@ -13,9 +13,13 @@ pub const UNREADABLE: &str = "surehook.unreadable";
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Delivery {
+    /// The message's bytes.
     pub body: Bytes,
+    /// The routing key that it was published with.
     pub routing_key: String,
+    /// The `content_type` property.
     pub content_type: Option<String>,
+    /// The `message_id` property.
     pub message_id: Option<String>,
     /// The `type` property.
     pub event_type: Option<String>,
@@ -49,8 +53,8 @@ impl Delivery {
         }
     }
 
-    /// The envelope that the body is. Any other body needs a `message_id` to tell its repeats by,
-    /// and has the type of its `type` property, or else its routing key.
+    /// The event in this message. A body that is no envelope gets its id from `message_id`, which
+    /// it must have, and its type from the `type` property or else the routing key.
     pub fn envelope(&self) -> Result<Envelope, Error> {
         let event_type = self.event_type.as_ref().unwrap_or(&self.routing_key);
         if let (Some(_), Some(id)) = (&self.unreadable, &self.message_id) {
@@ -59,14 +63,15 @@ impl Delivery {
             return Ok(envelope);
         }
         let bare = || Some((self.message_id.clone()?, event_type.clone()));
-        unwrap(&self.body, self.content_type.as_deref(), bare)
+        read_envelope(&self.body, self.content_type.as_deref(), bare)
     }
 }
 
 /// Why a message was not stored.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Refusal {
-    /// It is offered again after a wait, and the messages behind it keep their order.
+    /// A transient fault. The message is offered again after a wait, and those behind it keep their
+    /// order.
     #[error("{0}")]
     Passing(String),
     /// It can never be stored. It moves to the queue `NAME.dead`, with the cause in the header

@@ -1,7 +1,7 @@
 -- Origins, and the binding to one server database. No table is rewritten.
 
--- A busy database holds these locks in every order. Waiting for less than PostgreSQL's deadlock
--- timeout, and trying again, keeps this install from ending one of the user's transactions.
+-- The user's transactions lock these tables in any order, so this could deadlock with one of them.
+-- Each try waits for less than PostgreSQL's deadlock timeout, so that theirs is never the victim.
 DECLARE
     usual text := current_setting('lock_timeout');
 BEGIN
@@ -12,7 +12,7 @@ BEGIN
                 surehook.outbox_keys, surehook.outbox, surehook.outbox_requests;
             EXIT;
         EXCEPTION WHEN lock_not_available THEN
-            -- To queue for the locks would hold up every publisher until that transaction ends.
+            -- Give up in the end, rather than wait. Every publisher would queue behind that wait.
             IF try = 60 THEN
                 RAISE lock_not_available USING MESSAGE = format(
                     'the mailbox was not upgraded, since transactions keep using it (process ids %s): '
@@ -91,14 +91,15 @@ END;
 -- Set when the row is sent again to a server that has lost it, so that it keeps its message id.
 ALTER TABLE surehook.outbox ADD COLUMN message_id text;
 
--- Rows that wait for their time were holding up their keys. The relay now looks at them again.
+-- Version 1 let a row with a later deliver_at hold up its key. Make such rows due, so that the relay
+-- defers them and frees their keys.
 UPDATE surehook.outbox SET due_at = created_at
 WHERE finished_at IS NULL AND key IS NOT NULL AND due_at = deliver_at;
 
 -- What the id was first published with. Null in the records of version 1.
 ALTER TABLE surehook.outbox_ids ADD COLUMN event_type text, ADD COLUMN key text;
 
--- Receivers know the numbers of such a key under the name that it had in version 1.
+-- True for a key that version 1 used. Receivers know its numbers under the source of that version.
 ALTER TABLE surehook.outbox_keys ADD COLUMN predates_origins boolean NOT NULL DEFAULT true;
 ALTER TABLE surehook.outbox_keys ALTER COLUMN predates_origins SET DEFAULT false;
 
@@ -119,7 +120,7 @@ ALTER TYPE surehook.claimed ADD ATTRIBUTE origin text;
 -- These take other arguments now.
 DROP FUNCTION IF EXISTS surehook.receive, surehook._take, surehook._skip_gap;
 
--- For an operator's lists and counts. A row that is sent at its first attempt is never in the first.
+-- For an operator's lists and counts. A row that is sent at its first attempt never enters outbox_held.
 CREATE INDEX outbox_held ON surehook.outbox (state, id) WHERE state IN ('retrying', 'blocked', 'parked');
 DROP INDEX surehook.outbox_requests_timed_out;
 CREATE INDEX outbox_requests_timed_out ON surehook.outbox_requests (deadline) WHERE state = 'timed_out';

@@ -5,7 +5,7 @@
 -- lost commits: its database is a restored backup or a copy. The receipts above its mark name the
 -- rows that it lacks.
 
--- Raises unless a relay may take rows. `server` is null for a relay of the crate's.
+-- Raises unless a relay may take rows. `server` is null for a relay that is not a Surehook server.
 CREATE OR REPLACE FUNCTION surehook._check_server(server text) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
@@ -37,7 +37,8 @@ BEGIN
         FROM surehook.identity i, surehook.binding b;
 END $$;
 
--- Follows a database that has moved and lacks nothing, unless another has confirmed a mark since.
+-- Notes the new place of a database that has moved and lost nothing. It does nothing if another copy
+-- has confirmed a mark since.
 CREATE OR REPLACE FUNCTION surehook._follow(server text, place text, mark bigint) RETURNS void
 LANGUAGE plpgsql AS $$
 #variable_conflict use_variable
@@ -57,8 +58,8 @@ BEGIN
             'server', 'must be as the refused server gives it, in its log and its console');
     END IF;
     PERFORM surehook._lock_outbox();
-    -- Every copy of that database is now behind, and only the one in this place may go back. It
-    -- then gets the rows that another copy has taken.
+    -- Raising the mark puts every copy of that database behind. Only the copy in this place may then
+    -- rewind, which sends it the rows that another copy has taken.
     UPDATE surehook.binding b SET place = right(name, 8), mark = b.mark + 1, seen_at = NULL
     WHERE b.server = left(name, 32);
     IF NOT FOUND THEN
@@ -88,8 +89,8 @@ END $$;
 -- Goes back from the mark `confirmed` to the server's lower one, `kept`, and makes the rows between
 -- them due again. Gives how many there were, and how many of them have been pruned.
 --
--- It does nothing, and gives nulls, while the database that is ahead still serves. The same while
--- rows are leased, which would overtake these.
+-- It does nothing, and gives nulls, while the database that is ahead is still confirming marks. It
+-- also does nothing while any row is leased, because that row would be sent ahead of the lost ones.
 CREATE OR REPLACE FUNCTION surehook._rewind(
     server text, place text, confirmed bigint, kept bigint, OUT resent bigint, OUT pruned bigint
 )

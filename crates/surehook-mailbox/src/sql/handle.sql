@@ -18,7 +18,8 @@ LANGUAGE plpgsql AS $$
 DECLARE
     source text := settings.source;
     now timestamptz := clock_timestamp();
-    -- The index entries read so far, but for those that the scan below has passed as dead.
+    -- Index entries that are accounted for: those read before this scan, and its live rows. Whatever
+    -- else the scan reads is dead.
     entries bigint := pg_stat_get_xact_tuples_returned('surehook.inbox_due'::regclass);
     -- A loop over a plain query would read ten rows ahead, and the dead entries between them.
     surehook_due_rows CURSOR FOR
@@ -105,7 +106,8 @@ BEGIN
         coalesce(taken.content_type,
                  CASE WHEN payload IS NULL THEN 'text/plain' ELSE 'application/json' END),
         taken.key, taken.sequence, taken.attempts,
-        -- Made of what the sender said, so it also survives a restore and a redelivery.
+        -- The idempotency key. It is made only of what the sender gave, so it is the same after a
+        -- restore and a redelivery.
         left(encode(sha256(convert_to(
             concat_ws(chr(10), source, taken.event_id, taken.origin), 'UTF8')), 'hex'), 32),
         taken.kind, taken.correlation_id, taken.reply_to, taken.deadline, taken.created_at,

@@ -85,7 +85,7 @@ BEGIN
     PERFORM surehook._expect('inbox', id, held.state, false);
     settings := surehook._settings(held.source);
     counts := settings.ordering = 'strict' AND held.sequence IS NOT NULL;
-    -- Its number would later look like one that never came.
+    -- If it were skipped out of turn, its number would later look like a gap.
     IF counts AND surehook._advance(settings, held.key) IS DISTINCT FROM id THEN
         PERFORM surehook._refuse(
             format('inbox row %s', id), 'is not next for its key: skip the row or gap before it');

@@ -4,7 +4,7 @@
 -- Only an object's head is due. The others are blocked and in no index that `claim` reads, so they
 -- cost it nothing. Locks are taken in this order: the source's settings, the object, its rows.
 
--- A source's settings, which cannot change its order until this transaction ends.
+-- Reads a source's settings, and keeps them from changing until this transaction ends.
 CREATE OR REPLACE FUNCTION surehook._settings(source text) RETURNS surehook.inbox_sources
 LANGUAGE plpgsql AS $$
 #variable_conflict use_variable
@@ -41,7 +41,8 @@ BEGIN
         PERFORM surehook._refuse('max_attempts', 'must be at least 1');
     END IF;
 
-    -- Services say the same at every start, and that must not wait for running handlers.
+    -- Services repeat their settings at every start. Such a call changes nothing, so it returns
+    -- before it would wait for running handlers.
     PERFORM FROM surehook.inbox_sources s
     WHERE (s.source, s.ordering, s.first, s.max_attempts) = (
         source, coalesce(ordering, s.ordering), coalesce(first, s.first),
@@ -68,8 +69,8 @@ BEGIN
     END IF;
 END $$;
 
--- Locking an object also writes its row. A transaction whose snapshot is older than the last
--- holder's commit then fails, where it would otherwise choose among rows that it cannot see.
+-- Locks an object by writing its row. At REPEATABLE READ, the write fails a transaction whose snapshot
+-- is older than the last holder's commit. It would otherwise choose a head without seeing every row.
 CREATE OR REPLACE FUNCTION surehook._lock_object(source text, key text) RETURNS void
 LANGUAGE plpgsql AS $$
 #variable_conflict use_variable
@@ -88,7 +89,8 @@ BEGIN
     SELECT o.xmin INTO writer FROM surehook.inbox_objects o
     WHERE o.source = source AND o.key = key FOR UPDATE SKIP LOCKED;
     IF FOUND THEN
-        -- Once is enough. A version for each row of a bulk load would make the load quadratic.
+        -- Write the row only once in a transaction. A new row version for each event would make a
+        -- bulk load quadratic.
         IF writer <> pg_current_xact_id()::xid THEN
             PERFORM surehook._lock_object(source, key);
         END IF;
@@ -153,8 +155,8 @@ BEGIN
                     error = 'its object was already at number ' || passed
                 WHERE i.id = late.id;
             ELSE
-                -- Nobody gave this number up, so the row is a new event that must not be lost. It
-                -- goes before the numbers that follow it.
+                -- No operator skipped this number, so the row is a new event that must not be lost.
+                -- It is parked at the front of its object, and later numbers wait for it.
                 UPDATE surehook.inbox i
                 SET state = 'parked', turn = -1, due_at = NULL, token = NULL,
                     error = format('its object was already at number %s, as when its sender is '
@@ -192,7 +194,7 @@ BEGIN
     RETURN head;
 END $$;
 
--- Moves a locked object on to a number, and never back.
+-- Raises a locked object's last number to `sequence`, if that is higher, and chooses its next head.
 CREATE OR REPLACE FUNCTION surehook._pass(settings surehook.inbox_sources, key text, sequence bigint)
 RETURNS void
 LANGUAGE plpgsql AS $$

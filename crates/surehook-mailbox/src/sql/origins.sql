@@ -1,7 +1,7 @@
 -- An event is its origin and its id, and a key's numbers belong to their origin.
 --
 -- The inbox keeps them apart by scoped names: the id or the key, a control character, and the origin.
--- What comes with no origin has the plain name, and so has all that version 1 stored.
+-- An event with no origin keeps its plain name, as does everything that version 1 stored.
 
 CREATE OR REPLACE FUNCTION surehook._scoped(name text, origin text) RETURNS text
 LANGUAGE sql IMMUTABLE AS 'SELECT name || coalesce(chr(31) || origin, '''')';
@@ -18,8 +18,9 @@ BEGIN
     RETURN (SELECT id FROM surehook.identity);
 END $$;
 
--- In an upgraded mailbox, a record with no origin may be of any origin. It stops an event that
--- equals its row. Once the row is pruned, it stops every event with that id, as in version 1.
+-- Whether an event repeats one that was stored with no origin, as version 1 stored them all. It does
+-- if it has the same id, and equals the stored row. If that row has been pruned, the same id is
+-- enough, provided that the record is from before the upgrade.
 CREATE OR REPLACE FUNCTION surehook._seen_without_origin(new surehook.inbox, upgraded_at timestamptz)
 RETURNS boolean
 LANGUAGE plpgsql AS $$
@@ -38,8 +39,9 @@ BEGIN
     RETURN coalesce(equal, seen.created_at <= upgraded_at);
 END $$;
 
--- In an upgraded mailbox, a key's numbers may have begun to come with no origin. The first origin
--- that goes on from there continues that object. One that starts again from 1 is another sender.
+-- Whether an event continues the numbers that its key received with no origin, before an upgrade.
+-- The first origin to send a further number takes them over. An origin that starts again from 1 is
+-- another sender, and gets an object of its own.
 CREATE OR REPLACE FUNCTION surehook._continues(new surehook.inbox, origin text) RETURNS boolean
 LANGUAGE plpgsql AS $$
 #variable_conflict use_variable
@@ -66,8 +68,8 @@ BEGIN
     RETURN continued_by = origin;
 END $$;
 
--- Makes this mailbox another origin, whose ids and numbers clash with none that it has sent. Rows
--- that wait for a person or for their time go with it. Gives the new id.
+-- Makes this mailbox another origin, whose ids and numbers clash with none that it has sent. Parked,
+-- blocked and deferred rows move to the new origin, and are numbered again. Gives the new id.
 CREATE OR REPLACE FUNCTION surehook._new_origin() RETURNS text
 LANGUAGE plpgsql AS $$
 DECLARE

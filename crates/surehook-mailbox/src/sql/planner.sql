@@ -1,6 +1,7 @@
--- A session keeps a function's plans, and a queue is empty one minute and huge the next. So the
--- functions that others call are held to index walks. For the same reason a lookup by id writes its
--- other conditions as `(...) IS TRUE`, which matches no partial index.
+-- A session keeps a function's plans, and a queue is empty one minute and huge the next. A plan that
+-- was made for an empty table would then read all of it, so these functions may only use index scans.
+-- For the same reason, a lookup by id writes its other conditions as `(...) IS TRUE`. That matches no
+-- partial index, which leaves the planner only the primary key.
 DECLARE
     entry regprocedure;
 BEGIN

@@ -22,7 +22,7 @@ LANGUAGE sql AS $$
             LIMIT batch FOR UPDATE SKIP LOCKED))
         RETURNING 1
     ), requests AS (
-        -- One that timed out is what marks its reply as late, so it lasts as long as the ids.
+        -- A request that timed out is needed to recognise a late reply, so it is kept as long as the ids.
         DELETE FROM surehook.outbox_requests WHERE id = ANY (ARRAY(
             SELECT id FROM surehook.outbox_requests
             WHERE finished_at < now() - CASE state WHEN 'timed_out' THEN ids_older_than ELSE older_than END

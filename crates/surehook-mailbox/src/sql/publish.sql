@@ -59,7 +59,8 @@ BEGIN
     END IF;
 
     IF event_id IS NOT NULL THEN
-        -- Receivers would drop a repeat, and the number that it took would be a gap for them.
+        -- A repeat must stop here. It would take a new number, and receivers would drop it as a
+        -- duplicate, which leaves them with a gap.
         INSERT INTO surehook.outbox_ids VALUES (
             surehook._plain('app', app, '_.-'), surehook._printable('event_id', event_id), now(),
             event_type, key)

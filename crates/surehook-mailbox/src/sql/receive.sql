@@ -14,8 +14,8 @@ BEGIN
     RETURN id;
 END $$;
 
--- Inserts a row in its place in line. It never waits for a handler: if the object is busy, the row
--- goes in as due, and `claim` puts it in its place later.
+-- Inserts a row, as due if it is its object's head, and otherwise as blocked. It never waits for a
+-- handler: if the object is locked, the row goes in as due, and `claim` blocks it later if need be.
 CREATE OR REPLACE FUNCTION surehook._file(settings surehook.inbox_sources, new surehook.inbox)
 RETURNS void
 LANGUAGE plpgsql AS $$
@@ -39,7 +39,7 @@ BEGIN
     INSERT INTO surehook.inbox SELECT new.*;
 
     IF new.state = 'blocked' THEN
-        -- A head that is due is about to be claimed, and `claim` chooses afresh.
+        -- Choose the head again, unless the present one is due: `claim` is then about to do so.
         PERFORM surehook._advance(settings, object)
         FROM surehook.inbox_objects o
         WHERE o.source = new.source AND o.key = object

@@ -1,5 +1,5 @@
 -- Taking rows out of the outbox. Relays send side by side, under leases and with no transaction
--- open, but keep their books one at a time. Publishers never take that lock or wait for it.
+-- open. They change rows' states one at a time, under a lock that publishers never take or wait for.
 --
 -- These functions need READ COMMITTED, to see what the lock's last holder did.
 
@@ -104,7 +104,7 @@ END $$;
 
 -- Leases due rows. A key is taken only from its head, with the rows that follow it, so it is with
 -- one relay at a time. `early` also takes rows whose deliver_at is still to come.
--- `more` says that rows were put aside, so that another look may find due ones behind them.
+-- `more` says that rows were put aside, so that another call may find due ones behind them.
 CREATE OR REPLACE FUNCTION surehook._take(
     max_rows integer, max_bytes bigint, lease interval, early boolean,
     relay_version integer DEFAULT 1, server text DEFAULT NULL,
@@ -162,9 +162,9 @@ BEGIN
     now := clock_timestamp();
 
     FOR n IN 1 .. cardinality(ids) LOOP
-        -- A success counts whoever reports it, and ends the lease. A failure counts only under the
-        -- lease, so it never overwrites a success. So does the success of a row that a server has
-        -- lost, since a late report may be of the send that was lost.
+        -- A failure is saved only while this relay holds the lease, so it never overwrites a success.
+        -- A success is saved even after the lease is lost. The exception is a row that is being sent
+        -- again to a restored server: a late success may be that of the send which the server lost.
         UPDATE surehook.outbox o
         SET state = CASE WHEN states[n] = 'pending' AND o.key IS NOT NULL THEN 'blocked' ELSE states[n] END,
             token = NULL,

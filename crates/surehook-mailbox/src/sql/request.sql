@@ -76,7 +76,7 @@ BEGIN
         correlation_id => asked.request_id);
 END $$;
 
--- Ends a locked request's wait, and tells the source that is named like its reply route.
+-- Ends a locked request's wait, and puts a timeout in the inbox source that its reply_to names.
 CREATE OR REPLACE FUNCTION surehook._time_out(request surehook.outbox_requests) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
@@ -134,7 +134,8 @@ BEGIN
         PERFORM surehook._time_out(request);
         request.state := 'timed_out';
     END IF;
-    -- Rows with no number are in the order of their ids, and the timeout may have a newer one.
+    -- Rows with no number are handled in the order of their ids. Give the reply a new id, so that it
+    -- comes after the timeout.
     IF request.state = 'timed_out' THEN
         UPDATE surehook.inbox_ids seen SET id = DEFAULT
         WHERE seen.source = new.source AND seen.event_id = surehook._scoped(new.event_id, new.origin)

@@ -36,7 +36,7 @@ LANGUAGE plpgsql AS $$
 DECLARE
     now timestamptz;
 BEGIN
-    -- So few cost less than the rest of a claim.
+    -- Passing this few dead entries costs less than the rest of a claim, so no start is needed.
     IF dead < 300 THEN
         RETURN;
     END IF;
@@ -53,8 +53,8 @@ BEGIN
     VALUES (start.queue, reached, start.expires_at);
 END $$;
 
--- When a row that was blocked is due. It gets its first place in the queue back, unless scans start
--- after that place.
+-- When a row that was blocked is due. It gets its original position in the queue back, unless scans
+-- now start after that position and would miss it.
 CREATE OR REPLACE FUNCTION surehook._due_again(queue text, created_at timestamptz) RETURNS timestamptz
 LANGUAGE plpgsql AS $$
 BEGIN

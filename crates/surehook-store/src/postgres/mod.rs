@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use connection::{LOCK_CLASS, PostgresConnection, WRITER_LOCK};
-use surehook_postgres::{ConnectError, Connector, describe, is_passing};
+use surehook_postgres::{ConnectError, Connector, describe, is_transient};
 use surehook_types::time::Timestamp;
 use tokio_postgres::error::SqlState;
 pub(crate) use wire::kind_of;
@@ -150,7 +150,7 @@ impl From<tokio_postgres::Error> for Error {
         let message = describe(&error);
         match error.code() {
             Some(&SqlState::UNIQUE_VIOLATION) => Self::Conflict(message),
-            Some(state) if !is_passing(state) => Self::Internal(message),
+            Some(state) if !is_transient(state) => Self::Internal(message),
             _ => Self::Unavailable(message),
         }
     }

@@ -28,22 +28,24 @@ impl Notice {
                 ),
                 "Failed deliveries are kept. Once the endpoint works, recover them.",
             ),
-            Self::Disabled(it) => trouble(
-                it,
+            Self::Disabled(details) => trouble(
+                details,
                 "is disabled",
                 "It gets no new messages until you enable it. Then it is sent those that it missed.",
             ),
-            Self::Failing(it) => trouble(
-                it,
+            Self::Failing(details) => trouble(
+                details,
                 "is failing",
                 "Deliveries are retried until their deadline, and resume unaided.",
             ),
-            Self::Rejecting(it) => trouble(
-                it,
+            Self::Rejecting(details) => trouble(
+                details,
                 "is rejecting messages",
                 "Check its URL and secret. A rejected delivery is retried only for a while.",
             ),
-            Self::Recovered(it) => trouble(it, "has recovered", "Its backlog is being sent."),
+            Self::Recovered(details) => {
+                trouble(details, "has recovered", "Its backlog is being sent.")
+            }
             Self::Gap(Gap { subject, key, awaited, since, .. }) => subject.email(
                 "is waiting for a missing event",
                 &format!("Key: {key}\nMissing number: {awaited}\nSince: {since}{repeats}"),

@@ -143,10 +143,11 @@ impl Notice {
     /// The id of what it is about. Emails are gathered by this and the event type.
     pub fn subject_id(&self) -> u128 {
         match self {
-            Self::Exhausted(it) => it.subject.endpoint_id.bits(),
-            Self::Disabled(it) | Self::Failing(it) | Self::Rejecting(it) | Self::Recovered(it) => {
-                it.subject.endpoint_id.bits()
-            }
+            Self::Exhausted(details) => details.subject.endpoint_id.bits(),
+            Self::Disabled(details)
+            | Self::Failing(details)
+            | Self::Rejecting(details)
+            | Self::Recovered(details) => details.subject.endpoint_id.bits(),
             Self::Gap(Gap { subject, .. }) | Self::Withheld(Withheld { subject, .. }) => {
                 subject.source_id.bits()
             }
@@ -158,10 +159,11 @@ impl Notice {
     /// The application or source that it is about.
     pub fn app_id(&self) -> AppId {
         match self {
-            Self::Exhausted(it) => it.subject.app_id,
-            Self::Disabled(it) | Self::Failing(it) | Self::Rejecting(it) | Self::Recovered(it) => {
-                it.subject.app_id
-            }
+            Self::Exhausted(details) => details.subject.app_id,
+            Self::Disabled(details)
+            | Self::Failing(details)
+            | Self::Rejecting(details)
+            | Self::Recovered(details) => details.subject.app_id,
             Self::Gap(Gap { subject, .. }) | Self::Withheld(Withheld { subject, .. }) => {
                 subject.source_id
             }

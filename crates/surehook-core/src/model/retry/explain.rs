@@ -48,7 +48,7 @@ pub enum Outlasts {
     Never,
 }
 
-/// How far a delivery gets.
+/// How many retries a delivery gets within a time limit, and when the last is made.
 struct Reach {
     retries: f64,
     seconds: f64,

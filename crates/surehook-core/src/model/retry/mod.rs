@@ -87,8 +87,8 @@ impl RetryPolicy {
         schedule.get(number as usize - 1).map(|wait| (wait.0 * 0.9, wait.0 * 1.1))
     }
 
-    /// Counts an attempt against a delivery and decides what follows, deadlines aside.
-    /// `jitter` is uniform from 0 to 1.
+    /// Counts an attempt against a delivery, and decides what follows. The caller checks the
+    /// deadline with [`Self::too_late`]. `jitter` is uniform from 0 to 1.
     pub fn after(
         &self,
         delivery: &mut Pending,
@@ -116,8 +116,8 @@ impl RetryPolicy {
         }
     }
 
-    /// Why a delivery may not be attempted at `at`, if its lane has been `held` that long since
-    /// the delivery started.
+    /// How a delivery ends, if `at` is too late to attempt it. `held` is how long its lane has been
+    /// held since the delivery started.
     pub fn too_late(&self, delivery: &Pending, at: Timestamp, held: Duration) -> Option<Ending> {
         let credit =
             if self.deadline_while_held == WhileHeld::Stops { held } else { Duration::ZERO };

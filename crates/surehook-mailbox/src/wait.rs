@@ -28,46 +28,46 @@ impl<'a> Stop<'a> {
     }
 }
 
-/// Looks for work on behalf of several idle loops. They take turns, so that being idle costs the
-/// same at any concurrency.
-pub(crate) struct Lookout<'a> {
-    place: String,
-    hint: Arc<Notify>,
+/// Polls for work on behalf of several idle loops. Only one of them polls at a time, so being idle
+/// costs the same at any concurrency.
+pub(crate) struct Poller<'a> {
+    queue_name: String,
+    wakeup: Arc<Notify>,
     poll_every: Duration,
     stop: Stop<'a>,
     turn: Mutex<()>,
 }
 
-impl<'a> Lookout<'a> {
+impl<'a> Poller<'a> {
     pub fn new(
-        place: String,
-        hint: Arc<Notify>,
+        queue_name: String,
+        wakeup: Arc<Notify>,
         poll_every: Duration,
         stop: impl Future<Output = ()> + Send + 'a,
     ) -> Self {
-        Self { place, hint, poll_every, stop: Stop::new(stop), turn: Mutex::default() }
+        Self { queue_name, wakeup, poll_every, stop: Stop::new(stop), turn: Mutex::default() }
     }
 
     pub fn is_stopping(&self) -> bool {
         self.stop.0.clone().now_or_never().is_some()
     }
 
-    /// Looks until there is work, or gives nothing once it is time to stop.
-    pub async fn next<T, F>(&self, look: impl Fn() -> F) -> Option<T>
+    /// Polls until there is work, or gives nothing once it is time to stop.
+    pub async fn next<T, F>(&self, poll: impl Fn() -> F) -> Option<T>
     where
         F: Future<Output = Result<Option<T>, Error>>,
     {
         let _turn = self.stop.or(self.turn.lock()).await?;
         let mut backoff = Backoff::outage();
         loop {
-            match look().await {
+            match poll().await {
                 Ok(Some(work)) => return Some(work),
                 Ok(None) => {
                     backoff = Backoff::outage();
-                    self.stop.or(timeout(self.poll_every, self.hint.notified())).await?.ok();
+                    self.stop.or(timeout(self.poll_every, self.wakeup.notified())).await?.ok();
                 }
                 Err(error) => {
-                    tracing::warn!(%error, "cannot read {}", self.place);
+                    tracing::warn!(%error, "cannot read {}", self.queue_name);
                     self.stop.or(backoff.wait()).await?;
                 }
             }
