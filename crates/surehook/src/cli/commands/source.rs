@@ -2,6 +2,7 @@ use clap::{Args, Subcommand};
 use http::Method;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+use surehook_core::source::{SourceType, VerifyProvider};
 use surehook_types::time::Seconds;
 
 use crate::cli::support::client::SOURCES;
@@ -120,8 +121,7 @@ struct SourceFields {
     #[arg(long)]
     uid: Option<String>,
 
-    /// svix, stripe, github, shopify, slack or generic-webhook
-    #[arg(long, value_parser = values::word)]
+    #[arg(long, value_parser = values::word, help = type_help())]
     r#type: Option<String>,
 
     /// A RabbitMQ queue for a generic-webhook to read, as broker://NAME/queue
@@ -132,6 +132,14 @@ struct SourceFields {
     #[arg(long)]
     #[serde(rename = "config.secret")]
     secret: Option<String>,
+}
+
+fn type_help() -> String {
+    format!(
+        "One of {}. For {}, give generic-webhook and --set verify.provider=NAME",
+        SourceType::names().join(", "),
+        VerifyProvider::names().join(", "),
+    )
 }
 
 impl Fields for SourceFields {

@@ -9,10 +9,7 @@ use clap::builder::PossibleValuesParser;
 use http::header::{CONTENT_LENGTH, HOST};
 use http::{HeaderMap, HeaderName, HeaderValue};
 use serde_json::{Map, Value, json};
-use surehook_core::source::{Inbound, Parsed, RefusalReason, Verifier};
-
-const TYPES: [&str; 5] = ["github", "shopify", "slack", "stripe", "svix"];
-const PROVIDERS: [&str; 4] = ["gitlab", "hmac", "paddle", "twilio"];
+use surehook_core::source::{Inbound, PROVIDERS, Parsed, Provider, RefusalReason, Verifier};
 
 /// Check a saved webhook against a secret, and say what is wrong. It needs no server.
 #[derive(Args)]
@@ -22,7 +19,7 @@ pub struct Verify {
     file: PathBuf,
 
     #[arg(long, visible_alias = "type", ignore_case = true,
-        value_parser = PossibleValuesParser::new(TYPES.into_iter().chain(PROVIDERS)))]
+        value_parser = PossibleValuesParser::new(verifiable().map(|provider| provider.name)))]
     provider: String,
 
     /// The provider's secret
@@ -51,7 +48,8 @@ struct Saved {
 
 impl Verify {
     pub fn run(self) -> anyhow::Result<()> {
-        let verifier = self.verifier(&self.provider.to_ascii_lowercase())?;
+        let provider = verifiable().find(|known| known.name.eq_ignore_ascii_case(&self.provider));
+        let verifier = self.verifier(provider.context("--provider is unknown")?)?;
         let Saved { path, headers, body } =
             self.read().with_context(|| self.file.display().to_string())?;
         let host = headers.get(HOST).and_then(|host| host.to_str().ok()).unwrap_or_default();
@@ -59,11 +57,11 @@ impl Verify {
         let request = Inbound { url: &url, headers: &headers, body: &body };
 
         if let Err(refusal) = verifier.diagnose(&request) {
-            let mut others = TYPES.into_iter().chain(PROVIDERS).filter(|name| {
-                self.verifier(name).is_ok_and(|other| other.claim(&headers).is_ok())
+            let mut others = verifiable().filter(|provider| {
+                self.verifier(provider).is_ok_and(|other| other.claim(&headers).is_ok())
             });
             match others.next().filter(|_| refusal.reason == RefusalReason::MissingHeader) {
-                Some(other) => bail!("{refusal}; the request has the headers of {other}"),
+                Some(other) => bail!("{refusal}; the request has the headers of {}", other.name),
                 None => bail!(refusal),
             }
         }
@@ -84,13 +82,13 @@ impl Verify {
         Ok(())
     }
 
-    fn verifier(&self, provider: &str) -> anyhow::Result<Verifier> {
+    fn verifier(&self, provider: &Provider) -> anyhow::Result<Verifier> {
         let mut verify = self.scheme.clone().unwrap_or_default();
-        let settings = if TYPES.contains(&provider) {
-            json!({"name": provider, "type": provider})
+        let settings = if provider.is_svix_type {
+            json!({"name": provider.name, "type": provider.name})
         } else {
-            verify.insert("provider".into(), provider.into());
-            json!({"name": provider, "type": "generic-webhook", "verify": verify})
+            verify.insert("provider".into(), provider.name.into());
+            json!({"name": provider.name, "type": "generic-webhook", "verify": verify})
         };
         let settings = serde_json::from_value(settings).context("--scheme")?;
         Verifier::new(settings, [self.secret.as_str()]).map_err(|invalid| {
@@ -116,6 +114,11 @@ impl Verify {
             ..Saved::default()
         })
     }
+}
+
+/// The providers whose requests can be checked against a secret.
+fn verifiable() -> impl Iterator<Item = &'static Provider> {
+    PROVIDERS.iter().copied().filter(|provider| provider.secret().is_some())
 }
 
 fn header(line: &str) -> anyhow::Result<(HeaderName, HeaderValue)> {

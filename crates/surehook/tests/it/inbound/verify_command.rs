@@ -1,5 +1,7 @@
 use std::process::Command;
 
+use surehook_core::source::{PROVIDERS, Sample};
+
 use super::rig::{SECRET, now, stripe_signature};
 use crate::api::rig::assert_says;
 use crate::support::{BINARY, run};
@@ -50,5 +52,18 @@ async fn a_bad_request_fails_with_its_cause() {
         (request(BODY), &["--provider", "svix"], "--secret"),
     ] {
         assert_says(&verify(&file, flags).await.unwrap_err(), cause);
+    }
+}
+
+#[tokio::test]
+async fn the_sample_of_every_provider_with_a_secret_passes() {
+    for provider in PROVIDERS.iter().filter(|provider| provider.secret().is_some()) {
+        let sample = &provider.sample;
+        let head: Vec<_> =
+            sample.headers.iter().map(|(name, value)| format!("{name}: {value}")).collect();
+        let file = format!("{}\n\n{}", head.join("\n"), sample.body);
+        let flags =
+            ["--provider", provider.name, "--secret", sample.secret.unwrap(), "--url", Sample::URL];
+        assert_says(&verify(&file, &flags).await.unwrap(), sample.event_type);
     }
 }
