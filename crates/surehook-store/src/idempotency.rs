@@ -8,11 +8,12 @@ use aws_lc_rs::digest;
 use bytes::Bytes;
 use surehook_types::time::DAY;
 
-use crate::Result;
+use crate::error::Result;
 use crate::handles::IdempotencyMut;
 use crate::sql::{Batch, params};
 
-pub(crate) const LIFETIME: Duration = DAY;
+/// How long a key repeats its answer.
+pub(crate) const IDEMPOTENCY_LIFETIME: Duration = DAY;
 
 /// A caller's key, within one token and path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -34,16 +35,31 @@ impl IdempotencyKey {
     }
 }
 
+/// What came of claiming a key.
+pub enum KeyClaim {
+    /// The key is new.
+    Taken(ClaimedKey),
+    /// An earlier request with this key got this answer.
+    Answered(Vec<u8>),
+}
+
+/// A key whose row this transaction has written and locked, and must save an answer for.
+pub struct ClaimedKey(IdempotencyKey);
+
 impl IdempotencyMut<'_> {
-    /// Takes the key, or gives the answer that it already has. A racing repeat waits here.
-    pub async fn claim(self, key: IdempotencyKey) -> Result<Option<Vec<u8>>> {
-        let earlier = self.claim_many(vec![(key, Bytes::new())]).await?.remove(&key);
-        earlier.map(|sealed| self.tx.vault().unseal(key.0, &sealed)).transpose()
+    /// Takes the key, unless it has an answer already. If a request with the same key is running,
+    /// this waits for its transaction to end.
+    pub async fn claim(self, key: IdempotencyKey) -> Result<KeyClaim> {
+        match self.claim_many(vec![(key, Bytes::new())]).await?.remove(&key) {
+            Some(sealed) => Ok(KeyClaim::Answered(self.tx.vault().unseal(key.0, &sealed)?)),
+            None => Ok(KeyClaim::Taken(ClaimedKey(key))),
+        }
     }
 
-    /// Saves the answer for a key that this transaction took. It is sealed, as it may hold a secret.
-    pub async fn save_answer(self, key: IdempotencyKey, answer: &[u8]) -> Result<()> {
-        self.save_answers(&[(key, self.tx.vault().seal(key.0, answer).await?)]).await
+    /// Saves the answer that repeats of this key will get. It is sealed, as it may hold a secret.
+    pub async fn save_answer(self, ClaimedKey(key): ClaimedKey, answer: &[u8]) -> Result<()> {
+        let sealed = self.tx.vault().seal(key.0, answer).await?;
+        self.save_answers(&[(key, sealed)]).await
     }
 
     /// Takes distinct keys with their expected answers, and gives the answers of those already taken.
@@ -60,7 +76,7 @@ impl IdempotencyMut<'_> {
             "ON CONFLICT (hash) DO UPDATE SET created_at = excluded.created_at, answer = excluded.answer
              WHERE idempotency_keys.created_at < excluded.created_at - {}
              RETURNING batch.hash",
-            LIFETIME.as_micros()
+            IDEMPOTENCY_LIFETIME.as_micros()
         );
         let taken = self.tx.insert_with("idempotency_keys", batch, &clauses).await?;
         let taken: HashSet<u128> = taken.into_iter().collect();

@@ -1,28 +1,51 @@
 //! Surehook's storage, on SQLite or PostgreSQL.
 //!
-//! Each operation is written once, as a method of one of the [`handles`] or of [`Store`], in SQL that
-//! both databases run. What differs between them is in `sqlite` and `postgres`, behind one small trait.
+//! [`Store::read`] and [`Store::write`] run a transaction, whose operations are grouped by area in
+//! [`handles`]: `tx.endpoints().find(..)`. An operation that needs several transactions, or shares
+//! one with other callers, is a method of [`Store`] itself. Each is written once, in SQL that both
+//! databases run.
+//!
+//! The modules form layers, and import only from their own layer and those below:
+//!
+//! | layer | modules |
+//! |---|---|
+//! | whole databases | `open`, `schema`, `transfer` |
+//! | areas, which add the handles' methods | `accept`, `catalog`, `dispatch`, `history`, `insight`, `mailbox`, `source`, `upkeep`, `vault` |
+//! | the store | `store`, `database`, `turns`, `submission`, `metrics` |
+//! | what the areas have in common | `idempotency`, `locks`, `page`, `reference`, `span`, `visibility` |
+//! | transactions | `handles`, `tx`, `shared` |
+//! | drivers | `sqlite`, `postgres`, `sql` |
+//! | plain values | `clock`, `error`, `keyring`, `location`, `thread`, `wakeup` |
+//!
+//! One area calls another through its handle, as callers outside the crate do.
 
 mod accept;
 mod catalog;
 mod clock;
+mod database;
 mod dispatch;
 mod error;
 pub mod handles;
 mod history;
 mod idempotency;
 mod insight;
+mod keyring;
 mod location;
+mod locks;
 mod mailbox;
 mod metrics;
+mod open;
 mod page;
 mod postgres;
+mod reference;
 mod schema;
+mod shared;
 mod source;
 mod span;
 mod sql;
 mod sqlite;
 mod store;
+mod submission;
 mod thread;
 mod transfer;
 mod turns;
@@ -30,26 +53,40 @@ mod tx;
 mod upkeep;
 mod vault;
 mod visibility;
+mod wakeup;
 
-pub use accept::{Publish, Receipt, Relayed, Verdict};
-pub use catalog::{ApplicationFilter, Ref, TokenHash, hash_token};
+pub use catalog::applications::ApplicationFilter;
+pub use catalog::tokens::{TokenHash, hash_token};
 pub use clock::Clock;
-pub use dispatch::{BlockedKey, Email, Entry, Heartbeat, LEASE, Polled, Vacancies, Wakeup};
+pub use dispatch::emails::Email;
+pub use dispatch::leases::{Polled, Vacancies};
+pub use dispatch::nodes::{Heartbeat, LEASE};
+pub use dispatch::order::BlockedKey;
+pub use dispatch::record::Entry;
 pub use error::{Error, Result};
-pub use history::{
-    AttemptFilter, AttemptRecord, Delivery, DeliveryFilter, EndpointCounts, MessageFilter,
-};
-pub use idempotency::IdempotencyKey;
-pub use insight::{
-    EndpointOverview, Engine, ExplainedDelivery, ExplainedMessage, FeedItem, Found, Node,
-    NodeState, Search, Stuck,
-};
+pub use history::attempts::{AttemptFilter, AttemptRecord};
+pub use history::counts::EndpointCounts;
+pub use history::deliveries::{Delivery, DeliveryFilter};
+pub use history::messages::MessageFilter;
+pub use idempotency::{ClaimedKey, IdempotencyKey, KeyClaim};
+pub use insight::diagnosis::{Engine, Node, NodeState, Stuck};
+pub use insight::explain::{ExplainedDelivery, ExplainedMessage};
+pub use insight::feed::FeedItem;
+pub use insight::overview::EndpointOverview;
+pub use insight::search::{Found, Search};
+pub use keyring::{Keyring, MasterKey};
 pub use location::Location;
 pub use page::{Cursor, Page, PageRequest};
-pub use source::{Duplicate, Gap, Incident, RefusedRequest, SourceRecord};
+pub use reference::Ref;
+pub use source::gaps::Gap;
+pub use source::incidents::{Duplicate, Incident, RefusedRequest};
+pub use source::settings::SourceRecord;
 pub use sqlite::backup;
 pub use store::Store;
+pub use submission::{Publish, Receipt, Relayed, Verdict};
 pub use transfer::{Transferred, transfer};
 pub use tx::{ReadTx, WriteTx};
-pub use upkeep::{Retention, Task, TaskFilter, Work};
-pub use vault::{Keyring, MasterKey, RotationStep};
+pub use upkeep::retention::Retention;
+pub use upkeep::tasks::{Task, TaskFilter, Work};
+pub use vault::rotation::RotationStep;
+pub use wakeup::Wakeup;

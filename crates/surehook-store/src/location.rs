@@ -5,6 +5,8 @@ use std::str::FromStr;
 
 use surehook_postgres::is_connection_string;
 
+use crate::error::Result;
+
 #[derive(Clone, PartialEq, Eq)]
 pub enum Location {
     Sqlite(PathBuf),

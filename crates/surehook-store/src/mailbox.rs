@@ -5,9 +5,9 @@
 
 use aws_lc_rs::digest::{SHA256, digest};
 
+use crate::error::{Error, Result};
 use crate::handles::{DatabaseInfo, Mailboxes, MailboxesMut, Nodes};
 use crate::sql::params;
-use crate::{Error, Result};
 
 impl DatabaseInfo<'_> {
     /// It is made with the database, and is the same in its backups and after `surehook migrate`.

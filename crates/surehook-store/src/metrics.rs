@@ -7,7 +7,8 @@ use prometheus::{
     Histogram, IntCounter, register_histogram_vec, register_int_counter, register_int_counter_vec,
 };
 
-use crate::{Error, Receipt, Result, Verdict};
+use crate::error::{Error, Result};
+use crate::submission::{Receipt, Verdict};
 
 const BATCH_SIZES: [f64; 10] = [1.0, 2.0, 5.0, 10.0, 25.0, 50.0, 100.0, 250.0, 500.0, 1_000.0];
 const COMMIT_SECONDS: [f64; 10] = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1.0, 5.0];

@@ -2,7 +2,7 @@
 
 use surehook_types::id::Id;
 
-use crate::Result;
+use crate::error::Result;
 use crate::handles::Pages;
 use crate::sql::{FromRow, Param, Query};
 

@@ -3,9 +3,10 @@
 use surehook_core::model::application::ApplicationSettings;
 use surehook_types::id::AppId;
 
+use crate::error::{Error, Result};
 use crate::handles::{DatabaseInfo, DatabaseInfoMut};
 use crate::sql::params;
-use crate::{Error, Result, postgres, sqlite};
+use crate::{postgres, sqlite};
 
 const SETTINGS: &str =
     "CREATE TABLE IF NOT EXISTS settings (name text PRIMARY KEY, value text NOT NULL)";

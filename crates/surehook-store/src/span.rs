@@ -4,9 +4,10 @@ use surehook_types::id::{AppId, Id};
 use surehook_types::name::Key;
 use surehook_types::time::Timestamp;
 
+use crate::error::Result;
 use crate::handles::Pages;
+use crate::page::{Page, PageRequest};
 use crate::sql::{FromRow, Query, params};
-use crate::{Page, PageRequest, Result};
 
 /// The rows that a page looks at, in turn, until it is full. After the last it ends short, so that
 /// a filter which little matches costs no more in a long history than in a short one.

@@ -9,7 +9,7 @@ use std::thread::ThreadId;
 use tokio::runtime::{Builder, Handle};
 use tokio::sync::oneshot;
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 /// The thread ends with the last of these.
 #[derive(Clone)]

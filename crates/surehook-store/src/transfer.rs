@@ -5,10 +5,12 @@
 
 use surehook_types::id::NodeId;
 
+use crate::error::{Error, Result};
 use crate::handles::DatabaseInfoMut;
 use crate::postgres::kind_of;
-use crate::sql::{Batch, Kind, Row, Value, params};
-use crate::{Error, ReadTx, Result, Store, WriteTx};
+use crate::sql::{Batch, Row, Value, ValueKind, params};
+use crate::store::Store;
+use crate::tx::{ReadTx, WriteTx};
 
 /// Rows a statement, for tables with payloads and for the rest.
 const PAYLOAD_ROWS: usize = 50;
@@ -27,7 +29,7 @@ pub enum Transferred {
 
 struct Table {
     name: String,
-    columns: Vec<(String, Kind)>,
+    columns: Vec<(String, ValueKind)>,
     rows: i64,
 }
 

@@ -8,9 +8,10 @@ use surehook_core::access::visibility::Viewer;
 use surehook_types::id::{Id, NodeId};
 use surehook_types::time::Timestamp;
 
+use crate::error::Result;
+use crate::shared::Shared;
 use crate::sql::{Batch, Connection, ForEach, FromRow, Query, Row, Value};
-use crate::store::Shared;
-use crate::{Result, Wakeup};
+use crate::wakeup::Wakeup;
 
 /// A transaction that only reads. [`Store::read`](crate::Store::read) opens one.
 ///

@@ -9,10 +9,9 @@ use surehook_types::id::{AppId, EndpointId, MessageId};
 use surehook_types::message::{Message, TEST_HEADER};
 use surehook_types::name::Label;
 
-use crate::Result;
+use crate::error::Result;
 use crate::handles::{EventTypes, Messages, Visibility, VisibilityMut};
-use crate::history::listed;
-use crate::sql::{Batch, Json, Query, params};
+use crate::sql::{Batch, Json, Query, listed, params};
 
 /// Whether the endpoint `seen` has an `http` or `https` URL. That is the first of its settings, and
 /// JSON functions would refuse some of the text in the others.

@@ -7,10 +7,11 @@ use surehook_types::message::Message;
 use surehook_types::name::{EventId, EventOrigin, Key};
 use surehook_types::origin::ScopedKey;
 
-use super::{Candidate, Kind};
-use crate::Result;
+use super::candidate::Candidate;
+use crate::error::Result;
 use crate::handles::{EventIds, EventIdsMut, KeyNumbers, KeyNumbersMut};
 use crate::sql::{Batch, params};
+use crate::submission::Provenance;
 
 impl EventIds<'_> {
     /// Such an id stops an event from any origin, unless its message shows that it was another
@@ -63,8 +64,10 @@ impl EventIdsMut<'_> {
     /// restored and upgraded again, it gets another id, and sends the row under that.
     pub(super) async fn record_rows_without_origin(self, candidates: &[Candidate]) -> Result<()> {
         let rows: BTreeMap<_, _> = (candidates.iter())
-            .filter(|it| matches!(it.kind, Kind::Relayed { predates_origins: true, .. }))
-            .filter(|it| it.refusal.is_none())
+            .filter(|it| {
+                matches!(it.provenance, Provenance::Relayed { predates_origins: true, .. })
+            })
+            .filter(|it| it.verdict.is_none())
             .filter_map(|Candidate { message, .. }| {
                 Some(((message.app_id, message.event.event_id.as_ref()?), message.id))
             })
@@ -88,7 +91,7 @@ impl KeyNumbersMut<'_> {
         let scoped = |it: &Candidate| {
             let Message { app_id, event, .. } = &it.message;
             let key = event.scoped_key().filter(|key| key.origin.is_some())?;
-            (app_id.is_source() && it.refusal.is_none()).then_some((*app_id, key, event.sequence?))
+            (app_id.is_source() && it.verdict.is_none()).then_some((*app_id, key, event.sequence?))
         };
         let wanted: Vec<_> = candidates.iter().filter_map(scoped).collect();
         let batch =

@@ -15,10 +15,13 @@ use surehook_core::model::endpoint::{EndpointSettings, Subscription};
 use surehook_types::id::{AppId, EndpointId, Id, MessageId};
 use surehook_types::message::{Event, Message};
 
-use crate::handles::{FanOuts, FanOutsMut, RoutesMut};
-use crate::history::Summary;
+use crate::error::Result;
+use crate::handles::{FanOuts, FanOutsMut};
+use crate::history::messages::Summary;
 use crate::sql::{Batch, FromRow, Json, Query, Row, params};
-use crate::{Result, Store, Wakeup, WriteTx};
+use crate::store::Store;
+use crate::tx::WriteTx;
+use crate::wakeup::Wakeup;
 
 /// A step ends once it has this many deliveries. It looks at half as many endpoints at most.
 pub(crate) const STEP_DELIVERIES: usize = 2_000;
@@ -299,7 +302,7 @@ impl FanOutsMut<'_> {
             new.push((app, endpoint, delivery));
         }
         self.tx.deliveries().insert_pending(&new).await?;
-        self.tx.lanes().wake(&lanes, due, false).await
+        self.tx.lanes().wake(&lanes, due).await
     }
 
     /// Gives an endpoint its deliveries of these messages out of turn, so that they can be canceled.
@@ -312,19 +315,5 @@ impl FanOutsMut<'_> {
         let owed = self.owed_among(app, endpoint, ids).await?;
         let deliveries: Vec<_> = owed.into_iter().map(|id| (endpoint, id)).collect();
         self.insert_late_deliveries(app, &deliveries).await
-    }
-}
-
-impl RoutesMut<'_> {
-    /// Keeps an endpoint's stored route for the messages that wait. The caller has just raised the
-    /// routing version, and is about to change the endpoint, or has just created it.
-    pub(crate) async fn keep_former(self, id: EndpointId, existed: bool) -> Result<()> {
-        let sql = "INSERT INTO former_routes (endpoint_id, until_version, app_id, enabled, gone, settings)
-                   SELECT e.id, (SELECT a.routing_version FROM applications a WHERE a.id = e.app_id),
-                          e.app_id, $2 AND e.disabled_at IS NULL, $2 AND e.gone, e.settings
-                   FROM endpoints e
-                   WHERE e.id = $1 AND (SELECT f.message_id FROM fan_outs f
-                                        WHERE f.app_id = e.app_id LIMIT 1) IS NOT NULL";
-        self.tx.execute(sql, params![id, existed]).await
     }
 }

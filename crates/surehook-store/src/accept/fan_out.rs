@@ -8,11 +8,12 @@ use surehook_core::model::delivery::Pending;
 use surehook_types::id::{AppId, EndpointId};
 use surehook_types::message::Message;
 
-use super::routes::{Route, recipients};
+use super::numbers::LockedCounters;
+use crate::error::{Error, Result};
 use crate::handles::{DeliveriesMut, MessagesMut};
-use crate::history::listed;
-use crate::sql::{Batch, Json};
-use crate::{Error, Result, Wakeup};
+use crate::shared::routes::{Route, recipients};
+use crate::sql::{Batch, Json, listed};
+use crate::wakeup::Wakeup;
 
 /// The most deliveries that a commit writes for the messages that it accepts. The fan-outs that do
 /// not fit are [deferred](super::deferred).
@@ -53,6 +54,7 @@ impl MessagesMut<'_> {
     /// `versions` has the routing version of each message's application.
     pub(super) async fn store_and_fan_out(
         self,
+        _: &LockedCounters,
         messages: Vec<Message>,
         versions: &HashMap<AppId, i64>,
     ) -> Result<Widths> {
@@ -93,14 +95,19 @@ impl MessagesMut<'_> {
                 .await?;
             addressed.extend(messages.into_iter().map(|message| (message, Vec::new())));
         }
-        self.store_addressed(addressed).await.map(|()| widths)
+        debug_assert!(addressed.iter().map(|(_, to)| to.len()).sum::<usize>() <= MAX_DELIVERIES);
+        self.store_addressed(addressed).await?;
+        Ok(widths)
     }
 
     /// Stores one message outside the shared commit, for every endpoint that wants it.
     pub(crate) async fn store_one(self, message: Message) -> Result<()> {
         let app = message.app_id;
         let version = self.tx.routes().version(app).await?.ok_or(Error::NotFound("application"))?;
-        self.store_and_fan_out(vec![message], &[(app, version)].into()).await.map(drop)
+        let counters = LockedCounters::unless_keyed(&message);
+        let counters = counters
+            .ok_or_else(|| Error::internal("a keyed message must be accepted by the writer"))?;
+        self.store_and_fan_out(&counters, vec![message], &[(app, version)].into()).await.map(drop)
     }
 
     pub(crate) async fn store_addressed(self, addressed: Vec<Addressed>) -> Result<()> {
@@ -142,7 +149,7 @@ impl MessagesMut<'_> {
         }
         self.tx.deliveries().insert(&deliveries).await?;
         self.tx.deliveries().insert_pending(&deliveries).await?;
-        self.tx.lanes().wake(&lanes, to_wake, false).await
+        self.tx.lanes().wake(&lanes, to_wake).await
     }
 }
 

@@ -8,10 +8,12 @@ use surehook_types::id::{AppId, MessageId};
 use surehook_types::message::{Event, Problem, ProblemReason};
 use surehook_types::origin::ScopedId;
 
-use super::{Candidate, Verdict};
-use crate::Result;
+use super::candidate::Candidate;
+use super::numbers::LockedCounters;
+use crate::error::Result;
 use crate::handles::{EventIds, EventIdsMut};
 use crate::sql::Batch;
+use crate::submission::Verdict;
 
 impl EventIds<'_> {
     /// Those of these messages' events that still exist.
@@ -24,46 +26,41 @@ impl EventIds<'_> {
 }
 
 impl EventIdsMut<'_> {
-    /// Refuses the duplicates, and then numbers the rest, so that a duplicate uses up no number.
-    pub(super) async fn settle(self, candidates: &mut [Candidate]) -> Result<()> {
+    /// Turns the duplicates away, and then numbers the rest, so that a duplicate uses up no number.
+    pub(super) async fn settle(self, candidates: &mut [Candidate]) -> Result<LockedCounters> {
         let likenesses = self.compare_with_content_ids(candidates).await?;
         self.find_repeats_without_origin(candidates).await?;
         self.mark_duplicates(candidates).await?;
         self.settle_repeats(candidates, &likenesses).await?;
         self.refuse_reused_ids(candidates).await?;
+
         self.tx.key_numbers().continue_keys_without_origin(candidates).await?;
-        let unrefused = candidates.iter_mut().filter(|candidate| candidate.refusal.is_none());
-        self.tx
-            .source_keys()
-            .follow_renumbering(unrefused.map(|it| &mut it.message).collect())
-            .await?;
-        self.tx.key_numbers().assign(candidates).await?;
+        let remaining = candidates.iter_mut().filter(|candidate| !candidate.is_turned_away());
+        let remaining = remaining.map(|candidate| &mut candidate.message).collect();
+        self.tx.source_keys().follow_renumbering(remaining).await?;
+        let counters = self.tx.key_numbers().assign(candidates).await?;
+        keep_inbound_conflicts(candidates);
+        self.release_ids_of_conflicts(candidates).await?;
 
-        // A provider cannot correct its request, so a source keeps the event, without its number.
-        for Candidate { message, refusal, .. } in candidates.iter_mut() {
-            if let (true, Some(Verdict::Conflict { problem })) =
-                (message.app_id.is_source(), &refusal)
-            {
-                message.event.note_problem(Problem::new(ProblemReason::SequenceTaken, problem));
-                (message.event.sequence, *refusal) = (None, None);
-            }
-        }
-
-        // An event that was refused over its number gives its id back, and has no duplicates.
-        let clashed = |c: &&Candidate| matches!(c.refusal, Some(Verdict::Conflict { .. }));
-        let refusals: HashMap<_, _> =
-            candidates.iter().filter(clashed).map(|c| (c.message.id, c.refusal.clone())).collect();
-        let sql = "DELETE FROM event_ids USING batch WHERE event_ids.message_id == batch.id";
-        self.tx.execute_each(sql, Batch::of(refusals.keys()).with("id", |id| id)).await?;
-        for candidate in candidates.iter_mut() {
-            if let Some(Verdict::Duplicate { id }) = &candidate.refusal
-                && let Some(refusal) = refusals.get(id)
-            {
-                candidate.refusal.clone_from(refusal);
-            }
-        }
         self.restore_message_ids(candidates).await?;
-        self.record_rows_without_origin(candidates).await
+        self.record_rows_without_origin(candidates).await?;
+        Ok(counters)
+    }
+
+    /// An event in conflict is not stored, so it gives its event id back. Its duplicates in this
+    /// commit then have no original, and get the same conflict.
+    async fn release_ids_of_conflicts(self, candidates: &mut [Candidate]) -> Result<()> {
+        let conflicts: HashMap<_, _> = (candidates.iter())
+            .filter(|candidate| matches!(candidate.verdict, Some(Verdict::Conflict { .. })))
+            .map(|candidate| (candidate.message.id, candidate.verdict.clone()))
+            .collect();
+        for candidate in candidates {
+            if let Some(conflict) = candidate.duplicate_of().and_then(|id| conflicts.get(&id)) {
+                candidate.verdict.clone_from(conflict);
+            }
+        }
+        let sql = "DELETE FROM event_ids USING batch WHERE event_ids.message_id == batch.id";
+        self.tx.execute_each(sql, Batch::of(conflicts.keys()).with("id", |id| id)).await
     }
 
     async fn mark_duplicates(self, candidates: &mut [Candidate]) -> Result<()> {
@@ -75,10 +72,10 @@ impl EventIdsMut<'_> {
         }
         let owners = self.claim(claims).await?;
 
-        for Candidate { message, refusal, .. } in candidates {
+        for Candidate { message, verdict, .. } in candidates {
             let event_id = message.event.scoped_id();
             let owner = event_id.and_then(|event_id| owners.get(&(message.app_id, event_id)));
-            *refusal = owner.filter(|&&id| id != message.id).map(|&id| Verdict::Duplicate { id });
+            *verdict = owner.filter(|&&id| id != message.id).map(|&id| Verdict::Duplicate { id });
         }
         Ok(())
     }
@@ -99,5 +96,19 @@ impl EventIdsMut<'_> {
             "ON CONFLICT (app_id, event_id) DO UPDATE SET message_id = event_ids.message_id
                        RETURNING app_id, event_id, message_id";
         Ok(self.tx.insert_with("event_ids", batch, clauses).await?.into_iter().collect())
+    }
+}
+
+/// A provider cannot correct its request, so a source keeps an event whose number is taken. The
+/// event loses the number, and gets a note of the problem.
+fn keep_inbound_conflicts(candidates: &mut [Candidate]) {
+    for Candidate { message, verdict, .. } in candidates {
+        if let Some(Verdict::Conflict { problem }) = &*verdict
+            && message.app_id.is_source()
+        {
+            message.event.note_problem(Problem::new(ProblemReason::SequenceTaken, problem));
+            message.event.sequence = None;
+            *verdict = None;
+        }
     }
 }

@@ -5,16 +5,29 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use surehook_types::id::{AppId, MessageId};
+use surehook_types::message::Message;
 use surehook_types::name::Key;
 use surehook_types::origin::ScopedKey;
 
-use super::{Candidate, Kind, Verdict};
-use crate::Result;
+use super::candidate::Candidate;
+use crate::error::Result;
 use crate::handles::{KeyNumbers, KeyNumbersMut};
 use crate::sql::Batch;
+use crate::submission::{Provenance, Verdict};
 
 type Keyed<'a> = ((AppId, ScopedKey), &'a mut Candidate);
 type Counters = HashMap<(AppId, ScopedKey), Counter>;
+
+/// Proof that this transaction has locked the counter of each key that its messages have. Another
+/// node's commit with one of those keys has then either ended, or waits for this one.
+pub(super) struct LockedCounters(());
+
+impl LockedCounters {
+    /// A message with no key needs no lock.
+    pub fn unless_keyed(message: &Message) -> Option<Self> {
+        message.event.key.is_none().then_some(Self(()))
+    }
+}
 
 struct Counter {
     by_publisher: bool,
@@ -35,7 +48,7 @@ impl KeyNumbers<'_> {
     /// An outbox's key that is older than origins had its numbers listed, and not counted.
     async fn count_given_numbers(self, keyed: &[Keyed<'_>], counters: &mut Counters) -> Result<()> {
         let uncounted: HashSet<_> = (keyed.iter())
-            .filter(|(_, candidate)| matches!(candidate.kind, Kind::Relayed { .. }))
+            .filter(|(_, candidate)| matches!(candidate.provenance, Provenance::Relayed { .. }))
             .map(|(key, _)| key)
             .filter(|key| key.1.origin.is_none())
             .filter(|key| counters.get(key).is_some_and(|counter| counter.highest == 0))
@@ -54,9 +67,10 @@ impl KeyNumbers<'_> {
 }
 
 impl KeyNumbersMut<'_> {
-    pub(super) async fn assign(self, candidates: &mut [Candidate]) -> Result<()> {
+    /// Gives each keyed candidate its number, or checks the one that its publisher gave.
+    pub(super) async fn assign(self, candidates: &mut [Candidate]) -> Result<LockedCounters> {
         let mut keyed: Vec<_> = (candidates.iter_mut())
-            .filter(|candidate| candidate.refusal.is_none())
+            .filter(|candidate| candidate.verdict.is_none())
             .filter_map(|c| Some(((c.message.app_id, c.message.event.scoped_key()?), c)))
             .collect();
         let mut counters = self.lock_counters(&keyed).await?;
@@ -64,7 +78,7 @@ impl KeyNumbersMut<'_> {
 
         let conflict = |problem: &str| Some(Verdict::Conflict { problem: problem.to_owned() });
         let mut given = Vec::new();
-        for (key, Candidate { message, refusal, kind, .. }) in &mut keyed {
+        for (key, Candidate { message, verdict, provenance, .. }) in &mut keyed {
             let Some(counter) = counters.get_mut(key) else { continue };
             let (is_source, event) = (message.app_id.is_source(), &mut message.event);
             // A source's settings decide who numbers its keys, and they can change.
@@ -73,7 +87,7 @@ impl KeyNumbersMut<'_> {
             match (event.sequence, by_publisher) {
                 // An outbox sends a key's rows in order, so a number that is not new means that its
                 // counter went back with a restore. The key goes on from where it was.
-                (Some(sequence), _) if matches!(kind, Kind::Relayed { .. }) => {
+                (Some(sequence), _) if matches!(provenance, Provenance::Relayed { .. }) => {
                     event.sequence = Some(counter.at_least(sequence));
                 }
                 (Some(sequence), true) => {
@@ -84,10 +98,10 @@ impl KeyNumbersMut<'_> {
                 }
                 (None, false) => event.sequence = Some(counter.at_least(1)),
                 (Some(_), false) => {
-                    *refusal = conflict("Surehook numbers this key; give no sequence")
+                    *verdict = conflict("Surehook numbers this key; give no sequence")
                 }
                 (None, true) => {
-                    *refusal = conflict("its publisher numbers this key; give a sequence")
+                    *verdict = conflict("its publisher numbers this key; give a sequence")
                 }
             }
         }
@@ -103,7 +117,7 @@ impl KeyNumbersMut<'_> {
             repeated.remove(&id);
         }
         for (_, candidate) in keyed.iter_mut().filter(|(_, c)| repeated.contains(&c.message.id)) {
-            candidate.refusal = conflict("another event of this key has this sequence number");
+            candidate.verdict = conflict("another event of this key has this sequence number");
         }
 
         let raised: Vec<_> = counters.iter().filter(|(_, it)| it.highest != it.saved).collect();
@@ -113,7 +127,8 @@ impl KeyNumbersMut<'_> {
             .with("highest", |(_, counter)| counter.highest);
         let sql = "UPDATE key_counters SET highest = batch.highest FROM batch
                    WHERE key_counters.app_id == batch.app_id AND key_counters.key == batch.key";
-        self.tx.execute_each(sql, batch).await
+        self.tx.execute_each(sql, batch).await?;
+        Ok(LockedCounters(()))
     }
 
     /// After a restore: makes sure that Surehook does not give these numbers, or lower ones, again.

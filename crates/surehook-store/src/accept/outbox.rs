@@ -2,32 +2,19 @@
 
 use std::collections::HashSet;
 
-use surehook_types::Invalid;
-use surehook_types::id::MessageId;
-use surehook_types::message::Event;
-
-use super::{Candidate, Kind, Verdict};
-use crate::Result;
+use super::candidate::Candidate;
+use crate::error::Result;
 use crate::handles::{EventIds, EventIdsMut};
 use crate::sql::Batch;
-
-/// An outbox row. Those of one key must be given in order.
-#[derive(Clone, Debug)]
-pub struct Relayed {
-    pub event: Result<Event, Invalid>,
-    /// The id that it had before this database was restored. Its receivers may know that id.
-    pub message_id: Option<MessageId>,
-    /// It was published before its mailbox had an id.
-    pub predates_origins: bool,
-}
+use crate::submission::{Provenance, Verdict};
 
 impl EventIds<'_> {
     /// A mailbox gives no id twice, unless it has forgotten the first: it was restored or copied, or
     /// its records were pruned. A row that differs from the message with its id is then refused,
     /// for a person to judge, and so are the later rows of its key.
     pub(super) async fn refuse_reused_ids(self, candidates: &mut [Candidate]) -> Result<()> {
-        let repeated = |it: &Candidate| match (&it.kind, &it.refusal) {
-            (Kind::Relayed { .. }, Some(Verdict::Duplicate { id })) => {
+        let repeated = |it: &Candidate| match (&it.provenance, &it.verdict) {
+            (Provenance::Relayed { .. }, Some(Verdict::Duplicate { id })) => {
                 Some((it.message.app_id, *id))
             }
             _ => None,
@@ -42,7 +29,7 @@ impl EventIds<'_> {
         let mut stopped = HashSet::new();
         for candidate in candidates {
             let event = &candidate.message.event;
-            let line = event.key.clone().map(|key| (candidate.position.0, key));
+            let line = event.key.clone().map(|key| (candidate.request, key));
             if let Some((_, owner)) = repeated(candidate)
                 && earlier.get(&owner).is_some_and(|earlier| !event.may_repeat(earlier))
             {
@@ -51,11 +38,11 @@ impl EventIds<'_> {
                      sender's database is a restored backup or a copy. If it is the same event, skip \
                      the row. If it is a new one, run `surehook mailbox new-origin`"
                 );
-                candidate.refusal = Some(Verdict::Conflict { problem });
+                candidate.verdict = Some(Verdict::Conflict { problem });
                 stopped.extend(line);
-            } else if candidate.refusal.is_none() && line.is_some_and(|it| stopped.contains(&it)) {
+            } else if candidate.verdict.is_none() && line.is_some_and(|it| stopped.contains(&it)) {
                 let problem = "an earlier event of its key was refused".into();
-                candidate.refusal = Some(Verdict::Conflict { problem });
+                candidate.verdict = Some(Verdict::Conflict { problem });
             }
         }
         Ok(())
@@ -67,8 +54,10 @@ impl EventIdsMut<'_> {
     /// It has claimed its event id under a new one, which showed that it is not here already.
     pub(super) async fn restore_message_ids(self, candidates: &mut [Candidate]) -> Result<()> {
         let mut changes = Vec::new();
-        for Candidate { message, refusal, kind, .. } in candidates {
-            if let (None, Kind::Relayed { message_id: Some(former), .. }) = (refusal, kind) {
+        for Candidate { message, verdict, provenance, .. } in candidates {
+            if let (None, Provenance::Relayed { message_id: Some(former), .. }) =
+                (verdict, provenance)
+            {
                 changes.push((std::mem::replace(&mut message.id, *former), *former));
             }
         }

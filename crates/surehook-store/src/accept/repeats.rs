@@ -9,10 +9,11 @@ use surehook_types::id::{AppId, MessageId};
 use surehook_types::message::Message;
 use surehook_types::name::EventId;
 
-use super::{Candidate, Verdict};
-use crate::Result;
+use super::candidate::Candidate;
+use crate::error::Result;
 use crate::handles::{EventIds, EventIdsMut};
 use crate::sql::Batch;
+use crate::submission::Verdict;
 
 /// For a candidate's id: how it compares with an earlier message, and that message.
 pub(super) type Likenesses = HashMap<MessageId, (Likeness, MessageId)>;
@@ -25,7 +26,7 @@ impl EventIds<'_> {
         candidates: &mut [Candidate],
     ) -> Result<Likenesses> {
         let wanted: Vec<_> = (candidates.iter())
-            .filter_map(|it| Some((it.message.app_id, it.kind.fingerprint()?.content_id())))
+            .filter_map(|it| Some((it.message.app_id, it.provenance.fingerprint()?.content_id())))
             .collect();
         let batch = Batch::of(&wanted).with("app_id", |(app, _)| app).with("id", |(_, id)| id);
         let sql = "SELECT e.app_id, e.event_id, e.message_id FROM batch, event_ids e
@@ -38,8 +39,8 @@ impl EventIds<'_> {
             .collect();
 
         let mut likenesses = Likenesses::new();
-        for Candidate { message, kind, .. } in candidates {
-            let Some(fingerprint) = kind.fingerprint() else { continue };
+        for Candidate { message, provenance, .. } in candidates {
+            let Some(fingerprint) = provenance.fingerprint() else { continue };
             let Some(&owner) = owners.get(&(message.app_id, fingerprint.content_id())) else {
                 continue;
             };
@@ -63,19 +64,19 @@ impl EventIdsMut<'_> {
     ) -> Result<()> {
         // A duplicate's traits count too: a retry has a signed time of its own, and can be replayed.
         let mut claims = BTreeMap::new();
-        for Candidate { message, refusal, kind, .. } in candidates.iter() {
-            let owner = duplicated(refusal).unwrap_or(message.id);
-            for hash in kind.fingerprint().into_iter().flat_map(Fingerprint::traits) {
+        for Candidate { message, verdict, provenance, .. } in candidates.iter() {
+            let owner = duplicated(verdict).unwrap_or(message.id);
+            for hash in provenance.fingerprint().into_iter().flat_map(Fingerprint::traits) {
                 claims.entry((message.app_id, hash.into())).or_insert(owner);
             }
         }
         let owners = self.claim(claims).await?;
 
         let mut unproven: Vec<(&Message, MessageId)> = Vec::new();
-        for Candidate { message, refusal, kind, .. } in candidates {
-            let Some(fingerprint) = kind.fingerprint() else { continue };
+        for Candidate { message, verdict, provenance, .. } in candidates {
+            let Some(fingerprint) = provenance.fingerprint() else { continue };
             let by_content = likenesses.get(&message.id);
-            if let Some(original) = duplicated(refusal) {
+            if let Some(original) = duplicated(verdict) {
                 let is_by_content = matches!(by_content, Some((Likeness::Duplicate, _)));
                 if is_by_content || !fingerprint.has_delivery_id() {
                     unproven.push((message, original));
@@ -97,8 +98,8 @@ impl EventIdsMut<'_> {
 }
 
 /// The earlier message, if the candidate was refused as its duplicate.
-fn duplicated(refusal: &Option<Verdict>) -> Option<MessageId> {
-    match refusal {
+fn duplicated(verdict: &Option<Verdict>) -> Option<MessageId> {
+    match verdict {
         Some(Verdict::Duplicate { id }) => Some(*id),
         _ => None,
     }

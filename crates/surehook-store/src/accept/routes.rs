@@ -5,70 +5,25 @@
 //! never used twice, even after a restore: see [`WriteTx::version_floor`](crate::WriteTx::version_floor).
 
 use std::collections::{BTreeSet, HashMap};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use surehook_core::model::endpoint::{EndpointSettings, Subscription};
 use surehook_types::id::{AppId, EndpointId, Id};
-use surehook_types::message::Event;
 use surehook_types::name::Uid;
 
-use crate::handles::Routes;
+use crate::error::Result;
+use crate::handles::{Routes, RoutesMut};
+use crate::reference::Ref;
+use crate::shared::routes::{KnownRoutes, Route};
 use crate::sql::{Batch, Json, params};
-use crate::{ReadTx, Ref, Result, Store};
-
-/// Applications and endpoints together. The cache starts over when it would hold more.
-const MAX_CACHED: usize = 100_000;
+use crate::store::Store;
+use crate::tx::ReadTx;
 
 /// An application with more endpoints than this is not cached, and all its fan-outs are deferred.
 const MAX_ROUTES: usize = 25_000;
 
 /// Routes a statement.
 const PAGE: usize = 1_000;
-
-/// Absent if they are too many to read now, or to keep.
-pub(super) type KnownRoutes = Option<Arc<[Route]>>;
-
-pub(crate) struct Route {
-    pub endpoint_id: EndpointId,
-    pub version: i64,
-    pub subscription: Subscription,
-}
-
-/// The endpoints that want an event, each with its version.
-pub(crate) fn recipients(routes: &[Route], event: &Event) -> Vec<(EndpointId, i64)> {
-    let wanting =
-        routes.iter().filter(|it| it.subscription.wants(&event.event_type, &event.channels));
-    wanting.map(|route| (route.endpoint_id, route.version)).collect()
-}
-
-#[derive(Default)]
-pub(crate) struct RouteCache(Mutex<Cached>);
-
-#[derive(Default)]
-struct Cached {
-    by_app: HashMap<AppId, (i64, KnownRoutes)>,
-    added: usize,
-}
-
-impl RouteCache {
-    fn get(&self, app: AppId, version: i64) -> Option<KnownRoutes> {
-        let cached = self.0.lock().expect("never poisoned");
-        cached
-            .by_app
-            .get(&app)
-            .filter(|(known, _)| *known == version)
-            .map(|(_, routes)| routes.clone())
-    }
-
-    fn put(&self, app: AppId, version: i64, routes: KnownRoutes) {
-        let mut cached = self.0.lock().expect("never poisoned");
-        if cached.added > MAX_CACHED {
-            *cached = Cached::default();
-        }
-        cached.added += 1 + routes.as_ref().map_or(0, |routes| routes.len());
-        cached.by_app.insert(app, (version, routes));
-    }
-}
 
 impl Store {
     /// Caches the routes of an application that has too many for an accepting transaction to read.
@@ -177,5 +132,37 @@ impl Routes<'_> {
 
     pub(crate) async fn current(self, app: AppId) -> Result<Arc<[Route]>> {
         Ok(self.load(app, usize::MAX).await?.0.unwrap_or_default())
+    }
+}
+
+/// Proof that this transaction has raised an application's routing version, and so has locked its row.
+pub(crate) struct RoutingChange(());
+
+impl RoutesMut<'_> {
+    /// Makes every node read an application's routes again for its next message. Returns nothing if
+    /// the application has been deleted.
+    pub(crate) async fn raise_version(self, app: AppId) -> Result<Option<RoutingChange>> {
+        let sql = "UPDATE applications SET routing_version = greatest(routing_version + 1, $2)
+                   WHERE id = $1 RETURNING id";
+        let raised: Option<AppId> =
+            self.tx.first(sql, params![app, self.tx.version_floor()]).await?;
+        Ok(raised.map(|_| RoutingChange(())))
+    }
+
+    /// Keeps an endpoint's stored route for the messages whose fan-outs are deferred. Call it before
+    /// changing an endpoint that `existed`, or after creating one.
+    pub(crate) async fn keep_former(
+        self,
+        _: &RoutingChange,
+        id: EndpointId,
+        existed: bool,
+    ) -> Result<()> {
+        let sql = "INSERT INTO former_routes (endpoint_id, until_version, app_id, enabled, gone, settings)
+                   SELECT e.id, (SELECT a.routing_version FROM applications a WHERE a.id = e.app_id),
+                          e.app_id, $2 AND e.disabled_at IS NULL, $2 AND e.gone, e.settings
+                   FROM endpoints e
+                   WHERE e.id = $1 AND (SELECT f.message_id FROM fan_outs f
+                                        WHERE f.app_id = e.app_id LIMIT 1) IS NOT NULL";
+        self.tx.execute(sql, params![id, existed]).await
     }
 }

@@ -15,11 +15,14 @@ use surehook_types::message::Event;
 use tokio::sync::{Mutex, mpsc, oneshot};
 
 use super::fan_out::{MAX_DELIVERIES, Widths};
-use super::{Kind, Publish, Receipt, Relayed, Submission, Verdict};
+use crate::database::Database;
+use crate::error::{Error, Result};
 use crate::metrics::METRICS;
-use crate::store::{Database, PATIENCE};
+use crate::reference::Ref;
+use crate::store::{MAX_QUEUE_WAIT, Store};
+use crate::submission::{Provenance, Publish, Queued, Receipt, Relayed, Submission, Verdict};
 use crate::thread::WriterThread;
-use crate::{Error, Ref, Result, Store, WriteTx};
+use crate::tx::WriteTx;
 
 const MAX_WAITING: usize = 4_096;
 
@@ -36,16 +39,7 @@ const DELIVERY_BYTES: usize = BATCH_BYTES / (MAX_DELIVERIES / 2);
 /// The applications whose widths are remembered. The list starts over when it would hold more.
 const MAX_WIDTHS: usize = 10_000;
 
-#[derive(Clone)]
-pub(crate) struct Writer(mpsc::Sender<Waiting>);
-
-struct Waiting {
-    request: Submission,
-    since: Instant,
-    reply: oneshot::Sender<Result<Receipt>>,
-}
-
-impl Waiting {
+impl Queued {
     fn refuse(self) {
         answer(self.reply, self.request.publish.events.len(), Err(Error::Overloaded));
     }
@@ -60,28 +54,28 @@ fn answer(reply: oneshot::Sender<Result<Receipt>>, events: usize, result: Result
 impl Store {
     /// Returns once the accepted events are on disk.
     pub async fn publish(&self, request: Publish) -> Result<Receipt> {
-        self.submit_outbound(Submission { publish: request, kinds: Vec::new() }).await
+        self.submit_outbound(Submission { publish: request, provenances: Vec::new() }).await
     }
 
     /// The same for one application's outbox rows. A refused row's key takes none after it.
     pub async fn relay(&self, app: Ref<AppId>, rows: Vec<Relayed>) -> Result<Receipt> {
         let part = |Relayed { event, message_id, predates_origins }| {
-            (event, Kind::Relayed { message_id, predates_origins })
+            (event, Provenance::Relayed { message_id, predates_origins })
         };
-        let (events, kinds) = rows.into_iter().map(part).unzip();
+        let (events, provenances) = rows.into_iter().map(part).unzip();
         let publish = Publish { app, events, key: None, partial: true };
-        self.submit_outbound(Submission { publish, kinds }).await
+        self.submit_outbound(Submission { publish, provenances }).await
     }
 
     /// Fails if the writer is stuck, so that a publish would now wait longer than it may.
     pub async fn check_writer(&self) -> Result<()> {
         let app = Ref::Id(AppId::SYSTEM);
         let publish = Publish { app, events: Vec::new(), key: None, partial: false };
-        let probe = self.submit(Submission { publish, kinds: Vec::new() });
-        match tokio::time::timeout(PATIENCE, probe).await {
+        let probe = self.submit(Submission { publish, provenances: Vec::new() });
+        match tokio::time::timeout(MAX_QUEUE_WAIT, probe).await {
             Err(_) | Ok(Err(Error::Overloaded)) => Err(Error::Unavailable(format!(
                 "no write has got through for {} seconds",
-                PATIENCE.as_secs()
+                MAX_QUEUE_WAIT.as_secs()
             ))),
             // A commit that fails, as on a full disk, is not stuck.
             Ok(_) => Ok(()),
@@ -102,9 +96,12 @@ impl Store {
 
     /// The same for one request, which may have to be known by its fingerprint.
     pub async fn receive_request(&self, source: AppId, arrival: Arrival) -> Result<Verdict> {
-        let kinds =
-            arrival.fingerprint.map(|it| Kind::Fingerprinted(it.into())).into_iter().collect();
-        let verdicts = self.submit_inbound(source, vec![arrival.event], kinds).await;
+        let provenances = arrival
+            .fingerprint
+            .map(|it| Provenance::Fingerprinted(it.into()))
+            .into_iter()
+            .collect();
+        let verdicts = self.submit_inbound(source, vec![arrival.event], provenances).await;
         verdicts?.pop().ok_or_else(|| Error::internal("an inbound event got no verdict"))
     }
 
@@ -112,11 +109,11 @@ impl Store {
         &self,
         source: AppId,
         events: Vec<Event>,
-        kinds: Vec<Kind>,
+        provenances: Vec<Provenance>,
     ) -> Result<Vec<Verdict>> {
         let events = events.into_iter().map(Ok).collect();
         let publish = Publish { app: Ref::Id(source), events, key: None, partial: true };
-        match self.submit(Submission { publish, kinds }).await? {
+        match self.submit(Submission { publish, provenances }).await? {
             Receipt::Judged { verdicts, .. } => Ok(verdicts),
             Receipt::NoApplication => Err(Error::NotFound("source")),
         }
@@ -124,49 +121,52 @@ impl Store {
 
     async fn submit(&self, request: Submission) -> Result<Receipt> {
         let (reply, receipt) = oneshot::channel();
-        let waiting = Waiting { request, since: Instant::now(), reply };
-        if let Err(error) = self.writer.0.send_timeout(waiting, PATIENCE).await {
+        let waiting = Queued { request, since: Instant::now(), reply };
+        if let Err(error) = self.submissions.send_timeout(waiting, MAX_QUEUE_WAIT).await {
             error.into_inner().refuse();
         }
         receipt.await.map_err(Error::internal)?
     }
 }
 
-impl Writer {
-    pub fn start(database: Database, thread: &WriterThread) -> Self {
-        LazyLock::force(&METRICS);
-        let (sender, arrivals) = mpsc::channel(MAX_WAITING);
-        let (widths, requests, replies) = Default::default();
-        let batch = Batch { arrivals, queue: FairQueue::new(), widths, requests, replies };
-        let batch = Arc::new(Mutex::new(batch));
-        thread.spawn(async move {
-            while batch.lock().await.wait().await {
-                // As a task of its own, a commit that panics fails only its own requests.
-                tokio::spawn(commit(database.clone(), batch.clone())).await.ok();
-            }
-        });
-        Self(sender)
-    }
+/// Starts the task that commits submissions, on `thread`. It ends when the last sender is dropped.
+pub(crate) fn start_writer(database: Database, thread: &WriterThread) -> mpsc::Sender<Queued> {
+    LazyLock::force(&METRICS);
+    let (sender, arrivals) = mpsc::channel(MAX_WAITING);
+    let queue = Arc::new(Mutex::new(CommitQueue {
+        arrivals,
+        queue: FairQueue::new(),
+        widths: HashMap::new(),
+        requests: Vec::new(),
+        replies: Vec::new(),
+    }));
+    thread.spawn(async move {
+        while queue.lock().await.wait().await {
+            // As a task of its own, a commit that panics fails only its own requests.
+            tokio::spawn(commit(database.clone(), queue.clone())).await.ok();
+        }
+    });
+    sender
 }
 
 /// The requests that wait, and those that have been taken for the next commit.
-struct Batch {
-    arrivals: mpsc::Receiver<Waiting>,
-    queue: FairQueue<Ref<AppId>, Waiting>,
+struct CommitQueue {
+    arrivals: mpsc::Receiver<Queued>,
+    queue: FairQueue<Ref<AppId>, Queued>,
     /// The deliveries that each application's last messages cost, where that was more than one.
     widths: HashMap<Ref<AppId>, usize>,
     requests: Vec<Submission>,
     replies: Vec<oneshot::Sender<Result<Receipt>>>,
 }
 
-impl Batch {
+impl CommitQueue {
     /// Says whether a request waits, or none ever will.
     async fn wait(&mut self) -> bool {
         (self.requests, self.replies) = Default::default();
         !self.queue.is_empty() || self.arrivals.recv().await.map(|it| self.enqueue(it)).is_some()
     }
 
-    fn enqueue(&mut self, waiting: Waiting) {
+    fn enqueue(&mut self, waiting: Queued) {
         let Publish { app, events, .. } = &waiting.request.publish;
         let payloads: usize = events.iter().flatten().map(Event::payload_bytes).sum();
         let deliveries = events.len() * self.widths.get(app).unwrap_or(&0);
@@ -193,7 +193,7 @@ impl Batch {
         while bytes < BATCH_BYTES
             && let Some((cost, waiting)) = self.queue.pop()
         {
-            if waiting.since.elapsed() > PATIENCE {
+            if waiting.since.elapsed() > MAX_QUEUE_WAIT {
                 waiting.refuse();
                 continue;
             }
@@ -219,43 +219,45 @@ impl Batch {
     }
 }
 
-async fn commit(database: Database, batch: Arc<Mutex<Batch>>) {
+async fn commit(database: Database, queue: Arc<Mutex<CommitQueue>>) {
     // The batch is filled once the transaction is open, so it takes in all that came meanwhile.
-    let shared = batch.clone();
+    let shared = queue.clone();
     let accept = |tx: WriteTx| async move {
-        let mut batch = shared.lock().await;
-        batch.fill();
-        let (receipts, widths) = tx.messages().accept(&batch.requests).await?;
-        batch.learn(&receipts, &widths);
+        let mut queue = shared.lock().await;
+        queue.fill();
+        let (receipts, widths) = tx.messages().accept(&queue.requests).await?;
+        queue.learn(&receipts, &widths);
         Ok((receipts, tx.take_wakeups()))
     };
     let began = Instant::now();
     let receipts: Result<_> = database.write(accept).await;
 
-    let mut batch = batch.lock().await;
+    let mut queue = queue.lock().await;
     if receipts.is_err() {
         // If the transaction could not even begin, those that wait would fare no better.
-        batch.fill();
+        queue.fill();
     }
-    let (requests, replies) = (take(&mut batch.requests), take(&mut batch.replies));
+    let (requests, replies) = (take(&mut queue.requests), take(&mut queue.replies));
+    debug_assert_eq!(requests.len(), replies.len());
     let sizes: Vec<_> = requests.iter().map(|request| request.publish.events.len()).collect();
-    let (results, hints) = match receipts {
-        Ok((receipts, hints)) => {
+    let (results, wakeups): (Vec<_>, _) = match receipts {
+        Ok((receipts, wakeups)) => {
             if let events @ 1.. = sizes.iter().sum::<usize>() {
                 METRICS.accepts.observe(events, began);
             }
-            (receipts.into_iter().map(Ok).collect(), hints)
+            (receipts.into_iter().map(Ok).collect(), wakeups)
         }
         Err(error) if error.is_transient() || requests.len() == 1 => {
             (vec![Err(error); requests.len()], Vec::new())
         }
         Err(_) => (commit_each_alone(&database, requests).await, Vec::new()),
     };
+    debug_assert_eq!(results.len(), replies.len(), "each request is answered");
     for ((reply, events), result) in replies.into_iter().zip(sizes).zip(results) {
         answer(reply, events, result);
     }
     // Publishers hear first, so that their next commit runs while these messages are being sent.
-    database.pass_on(hints);
+    database.send_wakeups(wakeups);
 }
 
 /// One bad request must not fail those that shared its transaction.

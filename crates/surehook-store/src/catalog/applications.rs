@@ -4,12 +4,14 @@ use surehook_core::model::application::{Application, ApplicationSettings};
 use surehook_types::Invalid;
 use surehook_types::id::{AppId, EndpointId};
 
-use super::{Ref, check_uid};
-use crate::handles::{Applications, ApplicationsMut, Endpoints, RoutesMut};
+use crate::error::{Error, Result};
+use crate::handles::{Applications, ApplicationsMut, Endpoints};
+use crate::page::{Page, PageRequest};
+use crate::reference::{Ref, check_uid};
 use crate::span::Walk;
 use crate::sql::{Batch, FromRow, Json, Query, Row, params};
-use crate::upkeep::Chore;
-use crate::{Error, Page, PageRequest, Result, Work};
+use crate::upkeep::chores::Chore;
+use crate::upkeep::tasks::Work;
 
 const UID_TAKEN: &str = "an application with this uid exists already";
 
@@ -128,7 +130,7 @@ impl ApplicationsMut<'_> {
         id: AppId,
         edit: impl FnOnce(&ApplicationSettings) -> Result<ApplicationSettings, Invalid>,
     ) -> Result<Application> {
-        self.tx.lanes().lock_first_of(id).await?;
+        let lanes = self.tx.lanes().lock_first_of(id).await?;
         let query = applications().of_kind("customer", Some(&Ref::Id(id)));
         let before: Option<Application> = self.tx.select(query, "FOR UPDATE").await?.pop();
         let before = before.ok_or(Error::NotFound("application"))?.settings;
@@ -138,7 +140,7 @@ impl ApplicationsMut<'_> {
         self.save(id, &settings).await.map_err(|error| error.or_conflict(UID_TAKEN))?;
 
         if settings.throttle_rate != before.throttle_rate {
-            self.tx.chores().start(id, Chore::RefreshEndpoints).await?;
+            self.tx.chores().start(&lanes, id, Chore::RefreshEndpoints).await?;
         }
         Ok(Application { id, settings, updated_at: self.tx.now() })
     }
@@ -151,18 +153,9 @@ impl ApplicationsMut<'_> {
     /// An endpoint without an application counts as deleted, so a lane that the first step does not
     /// reach stops at its next read. The rows are deleted in the background.
     pub async fn delete(self, id: AppId) -> Result<()> {
-        self.tx.lanes().lock_first_of(id).await?;
+        let lanes = self.tx.lanes().lock_first_of(id).await?;
         self.tx.execute("DELETE FROM applications WHERE id = $1", params![id]).await?;
-        self.tx.chores().start(id, Chore::DeleteEndpoints).await?;
+        self.tx.chores().start(&lanes, id, Chore::DeleteEndpoints).await?;
         self.tx.tasks().start(id, None, Work::PurgeApplication).await.map(drop)
-    }
-}
-
-impl RoutesMut<'_> {
-    /// Makes every node route this application's next message afresh. Locks its row.
-    pub(crate) async fn raise_version(self, id: AppId) -> Result<bool> {
-        let sql = "UPDATE applications SET routing_version = greatest(routing_version + 1, $2)
-                   WHERE id = $1 RETURNING id";
-        Ok(self.tx.first::<AppId>(sql, params![id, self.tx.version_floor()]).await?.is_some())
     }
 }

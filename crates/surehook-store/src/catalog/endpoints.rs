@@ -5,11 +5,14 @@ use surehook_types::Invalid;
 use surehook_types::id::{AppId, EndpointId, Id};
 use surehook_types::time::Timestamp;
 
-use super::{Ref, check_uid};
+use crate::error::{Error, Result};
 use crate::handles::{Endpoints, EndpointsMut};
+use crate::locks::FencedLanes;
+use crate::page::{Page, PageRequest};
+use crate::reference::{Ref, check_uid};
 use crate::span::Walk;
 use crate::sql::{FromRow, Json, Query, Row, Value, params};
-use crate::{Error, Page, PageRequest, Result, Work};
+use crate::upkeep::tasks::Work;
 
 const UID_TAKEN: &str = "an endpoint with this uid exists already";
 
@@ -117,9 +120,8 @@ impl Endpoints<'_> {
 
 impl EndpointsMut<'_> {
     pub async fn create(self, endpoint: &mut Endpoint) -> Result<()> {
-        if !self.tx.routes().raise_version(endpoint.app_id).await? {
-            return Err(Error::NotFound("application"));
-        }
+        let change = self.tx.routes().raise_version(endpoint.app_id).await?;
+        let change = change.ok_or(Error::NotFound("application"))?;
         self.tx.sources().bind_endpoint(endpoint).await?;
         let sql = "INSERT INTO endpoints (id, app_id, uid, version, settings, credentials,
                                           paused_at, disabled_at, gone, updated_at,
@@ -127,7 +129,7 @@ impl EndpointsMut<'_> {
                    VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)";
         let saved = self.tx.execute(sql, &self.columns(endpoint).await?).await;
         saved.map_err(|error| error.or_conflict(UID_TAKEN))?;
-        self.tx.routes().keep_former(endpoint.id, false).await?;
+        self.tx.routes().keep_former(&change, endpoint.id, false).await?;
         let sql = "INSERT INTO lanes (endpoint_id, app_id, epoch, state) VALUES ($1, $2, 0, '{}')";
         self.tx.execute(sql, params![endpoint.id, endpoint.app_id]).await
     }
@@ -155,10 +157,10 @@ impl EndpointsMut<'_> {
         let before = self.get(app, &Ref::Id(id)).await?;
         let mut endpoint = before.clone();
         edit(&mut endpoint)?;
-        self.save(&mut endpoint).await?;
+        self.save(&lanes, &mut endpoint).await?;
 
         if endpoint.settings.ordering != before.settings.ordering {
-            self.tx.order().forget(app, id).await?;
+            self.tx.order().forget(&lanes, app, id).await?;
         }
         if endpoint.settings.disabled && !before.settings.disabled {
             self.tx.notices().raise_disabled_by_hand(id).await?;
@@ -171,12 +173,12 @@ impl EndpointsMut<'_> {
         Ok(endpoint)
     }
 
-    /// The caller holds the lane's lock.
-    pub(crate) async fn save(self, endpoint: &mut Endpoint) -> Result<()> {
+    pub(crate) async fn save(self, lanes: &FencedLanes<'_>, endpoint: &mut Endpoint) -> Result<()> {
+        lanes.assert_covers([endpoint.id]);
         endpoint.version = (endpoint.version + 1).max(self.tx.version_floor());
         endpoint.updated_at = self.tx.now();
-        if self.tx.routes().raise_version(endpoint.app_id).await? {
-            self.tx.routes().keep_former(endpoint.id, true).await?;
+        if let Some(change) = self.tx.routes().raise_version(endpoint.app_id).await? {
+            self.tx.routes().keep_former(&change, endpoint.id, true).await?;
         }
         self.tx.sources().bind_endpoint(endpoint).await?;
         let sql = "UPDATE endpoints

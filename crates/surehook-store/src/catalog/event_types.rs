@@ -1,9 +1,10 @@
 use surehook_core::model::event_type::{EventType, EventTypeSettings};
 use surehook_types::name::EventTypeName;
 
+use crate::error::{Error, Result};
 use crate::handles::{EventTypes, EventTypesMut};
+use crate::page::{Page, PageRequest};
 use crate::sql::{FromRow, Json, Query, Row, params};
-use crate::{Error, Page, PageRequest, Result};
 
 const SELECT: &str = "SELECT name, settings, created_at, updated_at FROM event_types";
 

@@ -1,50 +1,7 @@
 //! What users configure: applications, endpoints, event types and tokens.
 
-mod applications;
-mod endpoints;
+pub(crate) mod applications;
+pub(crate) mod endpoints;
 mod event_types;
 mod quotas;
-mod tokens;
-
-use std::str::FromStr;
-
-pub use applications::ApplicationFilter;
-pub(crate) use endpoints::HAS_APPLICATION;
-use surehook_types::Invalid;
-use surehook_types::id::Id;
-use surehook_types::name::Uid;
-pub use tokens::{TokenHash, hash_token};
-
-use crate::sql::{Param, Query};
-
-/// How a caller names an application or an endpoint.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Ref<I> {
-    Id(I),
-    Uid(Uid),
-}
-
-impl<I: Id> FromStr for Ref<I> {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        text.parse().map(Self::Id).or_else(|_| text.parse().map(Self::Uid))
-    }
-}
-
-impl Query {
-    pub(crate) fn named<I: Param>(self, table: &str, name: &Ref<I>) -> Self {
-        match name {
-            Ref::Id(id) => self.and(&format!("{table}.id = ?"), id),
-            Ref::Uid(uid) => self.and(&format!("{table}.uid = ?"), uid),
-        }
-    }
-}
-
-/// A uid that reads as an id could never be looked up.
-pub(crate) fn check_uid<I: Id>(uid: Option<&Uid>) -> Result<(), Invalid> {
-    match uid.map(|uid| uid.parse::<I>()) {
-        Some(Ok(_)) => Err(Invalid::new("uid", "must not have the form of an id")),
-        _ => Ok(()),
-    }
-}
+pub(crate) mod tokens;

@@ -2,9 +2,10 @@
 
 use surehook_types::id::AppId;
 
+use crate::error::Result;
 use crate::handles::{Quotas, QuotasMut};
 use crate::sql::{Query, params};
-use crate::{Result, Work};
+use crate::upkeep::tasks::Work;
 
 impl Quotas<'_> {
     /// Creating an endpoint locks its application, so two that are created at once see each other.

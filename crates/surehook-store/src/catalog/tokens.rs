@@ -7,10 +7,11 @@ use surehook_types::id::{AppId, TokenId};
 use surehook_types::name::Label;
 use surehook_types::time::Timestamp;
 
-use super::Ref;
+use crate::error::{Error, Result};
 use crate::handles::{Tokens, TokensMut};
+use crate::page::{Page, PageRequest};
+use crate::reference::Ref;
 use crate::sql::{Batch, FromRow, Json, Query, Row, params};
-use crate::{Error, Page, PageRequest, Result};
 
 const SELECT: &str = "SELECT id, name, scope, expires_at FROM tokens";
 

@@ -14,9 +14,11 @@ use surehook_types::id::AppId;
 use surehook_types::name;
 use surehook_types::time::{HOUR, MINUTE, Timestamp};
 
+use crate::error::Result;
 use crate::handles::EmailsMut;
 use crate::sql::{Batch, Json, Query, params};
-use crate::{Result, Store, WriteTx};
+use crate::store::Store;
+use crate::tx::WriteTx;
 
 const QUIET: Duration = HOUR;
 

@@ -8,13 +8,12 @@ use surehook_core::dispatch::scheduler::LaneCounts;
 use surehook_types::id::{AppId, EndpointId, Id, NodeId, Position};
 use surehook_types::time::Timestamp;
 
+use crate::error::Result;
 use crate::handles::{Lanes, LanesMut};
 use crate::sql::{Batch, Json, params};
-use crate::{Result, Store, Wakeup, WriteTx};
-
-/// Older nudges have been overtaken by the holder's own sweep. Skipping them keeps the search short
-/// when dead rows cannot be vacuumed.
-pub(crate) const NUDGE_LIFETIME: Duration = Duration::from_secs(6);
+use crate::store::Store;
+use crate::tx::WriteTx;
+use crate::wakeup::{REMOTE_WAKEUP_LIFETIME, Wakeup};
 
 /// The applications that one poll finds by walking their ids.
 const APPS_AT_ONCE: usize = 256;
@@ -113,7 +112,7 @@ impl LanesMut<'_> {
     async fn collect_remote_wakeups(self, node: NodeId) -> Result<()> {
         let sql =
             "DELETE FROM nudges WHERE node_id = $1 AND place > $2 RETURNING endpoint_id, changed";
-        let oldest = Position::first_at(self.tx.now() - NUDGE_LIFETIME);
+        let oldest = Position::first_at(self.tx.now() - REMOTE_WAKEUP_LIFETIME);
         let nudges: BTreeSet<(_, bool)> =
             self.tx.all(sql, params![node, oldest]).await?.into_iter().collect();
         for (id, changed) in nudges {
@@ -208,9 +207,9 @@ impl LanesMut<'_> {
         releases.sort_by_key(|release| release.lease);
         let idle: Vec<_> =
             releases.iter().filter_map(|it| Some((it.lease.endpoint_id, it.idle?))).collect();
-        // Once this lock is held, every message accepted for these lanes is visible.
-        self.lock_with(idle.iter().map(|(id, _)| *id).collect(), "FOR UPDATE").await?;
-        let versions = self.endpoint_versions(idle.iter().map(|(id, _)| *id).collect()).await?;
+        let idle_ids: Vec<_> = idle.iter().map(|(id, _)| *id).collect();
+        self.lock_for_release(idle_ids.clone()).await?;
+        let versions = self.endpoint_versions(idle_ids).await?;
 
         let mut wake_times = HashMap::new();
         for (id, rest) in idle.iter().filter(|(id, rest)| versions.get(id) == Some(&rest.version)) {

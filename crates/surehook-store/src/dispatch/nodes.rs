@@ -6,9 +6,12 @@ use surehook_core::dispatch::lane::Lease;
 use surehook_types::id::{EndpointId, NodeId};
 use surehook_types::time::Timestamp;
 
+use crate::error::Result;
 use crate::handles::{Nodes, NodesMut};
+use crate::postgres;
 use crate::sql::{Batch, params};
-use crate::{Result, Store, WriteTx};
+use crate::store::Store;
+use crate::tx::WriteTx;
 
 /// How long after a node's last renewal the others may take its lanes.
 pub const LEASE: Duration = Duration::from_secs(10);
@@ -112,7 +115,7 @@ impl NodesMut<'_> {
         let leased_until = self.lease_end();
         let sql = "UPDATE nodes SET expires_at = $2, lanes = $3 WHERE id = $1";
         self.tx.execute(sql, params![node, leased_until, (!leaving).then_some(held.len())]).await?;
-        self.tx.database().end_abandoned_writers().await?;
+        self.tx.execute(&postgres::end_abandoned_writers(), &[]).await?;
 
         // If this renewal is late, the database may have been away, and the other nodes need time
         // to renew too. An evicted node cannot record what it sent, so that would be sent again.

@@ -12,11 +12,12 @@ use surehook_types::id::{AppId, AttemptId, EndpointId, Id};
 use surehook_types::message::Message;
 use surehook_types::name::Email;
 
-use super::{Entry, Move};
-use crate::Result;
-use crate::accept::recipients;
+use super::record::{Entry, Move};
+use crate::error::Result;
 use crate::handles::{Notices, NoticesMut};
-use crate::history::last_failure;
+use crate::history::attempts::last_failure;
+use crate::locks::FencedLanes;
+use crate::shared::routes::recipients;
 use crate::sql::Batch;
 
 /// What one commit has to say of one endpoint.
@@ -68,6 +69,7 @@ impl Notices<'_> {
 impl NoticesMut<'_> {
     pub(super) async fn raise_for_records(
         self,
+        lanes: &FencedLanes<'_>,
         entries: &[&Entry],
         ended: &[(Move<'_>, Ending)],
     ) -> Result<()> {
@@ -89,7 +91,7 @@ impl NoticesMut<'_> {
             };
             let mut notices = self.exhausted(&subject(&endpoint, &app), &failures).await?;
             for (alert, url) in alerts {
-                notices.extend(self.handle_alert(alert, url, &mut endpoint, &app).await?);
+                notices.extend(self.handle_alert(lanes, alert, url, &mut endpoint, &app).await?);
             }
             let recipient = visibility::notice_recipient(&endpoint, &app);
             // A notice's own failure makes none.
@@ -117,6 +119,7 @@ impl NoticesMut<'_> {
 
     async fn handle_alert(
         self,
+        lanes: &FencedLanes<'_>,
         alert: &Alert,
         url: Option<&str>,
         endpoint: &mut Endpoint,
@@ -134,7 +137,7 @@ impl NoticesMut<'_> {
             }
             AlertKind::Gone => {
                 endpoint.disable_as_gone(self.tx.now());
-                self.tx.endpoints().save(endpoint).await?;
+                self.tx.endpoints().save(lanes, endpoint).await?;
                 (Notice::Disabled, Some(Trigger::Automatic))
             }
         };

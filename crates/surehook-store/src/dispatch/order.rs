@@ -6,14 +6,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use surehook_core::model::endpoint::Ordering;
+use surehook_core::model::endpoint::{Endpoint, Ordering};
 use surehook_types::id::{EndpointId, MessageId};
+use surehook_types::message::Event;
 use surehook_types::name::Key;
 use surehook_types::origin::ScopedKey;
 
+use crate::error::Result;
 use crate::handles::{KeyOrder, KeyOrderMut};
+use crate::locks::{FencedLanes, LockedLanes};
+use crate::page::{Page, PageRequest};
 use crate::sql::{Batch, Query, params};
-use crate::{Page, PageRequest, Result};
 
 /// Counts of keys, and of what waits behind one, stop here.
 const MAX_COUNT: usize = 1_000;
@@ -88,13 +91,24 @@ impl KeyOrder<'_> {
         let sql = "SELECT sequence FROM latest_numbers WHERE endpoint_id = $1 AND key = $2";
         self.tx.first(sql, params![endpoint, key]).await
     }
+
+    /// Whether the endpoint wants only the latest, and has been sent a higher number of this key.
+    pub(crate) async fn is_overtaken(self, endpoint: &Endpoint, event: &Event) -> Result<bool> {
+        let (Ordering::Latest, Some(key)) = (endpoint.settings.ordering, &event.scoped_key())
+        else {
+            return Ok(false);
+        };
+        Ok(self.latest_number(endpoint.id, key).await? > event.sequence)
+    }
 }
 
 impl KeyOrderMut<'_> {
     pub(super) async fn block_keys(
         self,
+        lanes: &FencedLanes<'_>,
         heads: &[(EndpointId, &(ScopedKey, i64), MessageId)],
     ) -> Result<()> {
+        lanes.assert_covers(heads.iter().map(|(endpoint, ..)| *endpoint));
         let batch = Batch::of(heads)
             .with("endpoint_id", |(endpoint, _, _)| endpoint)
             .with("key", |(_, (key, _), _)| key)
@@ -106,9 +120,11 @@ impl KeyOrderMut<'_> {
     /// Lifts the blocks that these messages are, and gives their keys.
     pub(crate) async fn unblock(
         self,
+        lanes: &LockedLanes<'_>,
         endpoint: EndpointId,
         heads: &[MessageId],
     ) -> Result<Vec<ScopedKey>> {
+        lanes.assert_covers([endpoint]);
         let batch = Batch::of(heads).with("endpoint_id", |_| endpoint).with("id", |id| id);
         let sql = "DELETE FROM blocked_keys USING batch
                    WHERE blocked_keys.endpoint_id == batch.endpoint_id
@@ -135,8 +151,10 @@ impl KeyOrderMut<'_> {
     /// starts now, as it had no chance before. Gives the endpoints that have new work.
     pub(crate) async fn promote(
         self,
+        lanes: &FencedLanes<'_>,
         keys: BTreeSet<(EndpointId, ScopedKey)>,
     ) -> Result<BTreeSet<EndpointId>> {
+        lanes.assert_covers(keys.iter().map(|(endpoint, _)| *endpoint));
         let batch = Batch::of(&keys).with("endpoint_id", |(id, _)| id).with("key", |(_, key)| key);
         let sql = "SELECT batch.endpoint_id,
                           (SELECT CASE WHEN p.due_at IS NULL AND NOT EXISTS (

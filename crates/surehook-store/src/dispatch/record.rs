@@ -10,12 +10,16 @@ use surehook_core::model::endpoint::Ordering;
 use surehook_types::id::{AppId, AttemptId, EndpointId, MessageId};
 use surehook_types::time::Timestamp;
 
-use super::hints::LockedLanes;
+use crate::error::Result;
 use crate::handles::{Records, RecordsMut};
-use crate::history::{CountChanges, Ended};
+use crate::history::attempts::NewAttempt;
+use crate::history::counts::CountChanges;
+use crate::history::deliveries::Ended;
+use crate::locks::FencedLanes;
 use crate::metrics::METRICS;
 use crate::sql::{Batch, Json};
-use crate::{Result, Store, WriteTx};
+use crate::store::Store;
+use crate::tx::WriteTx;
 
 /// A lane's record, with the attempt that led to it if there was one.
 #[derive(Clone, Debug)]
@@ -26,7 +30,7 @@ pub struct Entry {
 
 /// An entry that moves a delivery on.
 #[derive(Clone, Copy)]
-pub(crate) struct Move<'a> {
+pub(super) struct Move<'a> {
     pub app_id: AppId,
     pub endpoint_id: EndpointId,
     pub message_id: MessageId,
@@ -35,7 +39,7 @@ pub(crate) struct Move<'a> {
 }
 
 impl Entry {
-    fn as_move(&self, lanes: &LockedLanes) -> Option<Move<'_>> {
+    fn as_move(&self, lanes: &FencedLanes<'_>) -> Option<Move<'_>> {
         let app_id = lanes.get(&self.record.lease.endpoint_id)?.app_id;
         self.record.step.as_ref().map(|step| Move {
             app_id,
@@ -47,12 +51,18 @@ impl Entry {
     }
 }
 
-impl Move<'_> {
+impl<'a> Move<'a> {
+    fn new_attempt(&self) -> Option<NewAttempt<'a>> {
+        let Self { app_id, endpoint_id, message_id, step, attempt } = *self;
+        let retry_at = if let Next::Retry(at) = step.next { Some(at) } else { None };
+        Some(NewAttempt { app_id, endpoint_id, message_id, attempt: attempt?, retry_at })
+    }
+
     fn ending(&self) -> Option<Ending> {
         if let Next::End(ending) = self.step.next { Some(ending) } else { None }
     }
 
-    fn ended(&self, ending: Ending, lanes: &LockedLanes) -> Ended {
+    fn ended(&self, ending: Ending, lanes: &FencedLanes<'_>) -> Ended {
         let Self { endpoint_id, message_id, step, .. } = *self;
         let counted = message_id <= lanes[&endpoint_id].counted_to;
         Ended { endpoint_id, message_id, ending, attempts: step.delivery.attempts, counted }
@@ -69,17 +79,21 @@ impl Move<'_> {
 }
 
 impl Store {
-    /// Saves entries, and gives a result for each. With `again`, an earlier call with the same
-    /// entries failed, and what it may have committed is not saved twice.
-    pub async fn record(&self, entries: Arc<[Entry]>, again: bool) -> Result<Vec<Recorded>> {
-        let shared = entries.clone();
-        let record = move |tx: WriteTx| async move { tx.records().save(&shared, again).await };
+    /// Saves entries, and returns a result for each.
+    ///
+    /// `is_retry` says that an earlier call with the same entries failed. Whatever that call may
+    /// have committed is then not saved twice.
+    pub async fn record(&self, entries: Arc<[Entry]>, is_retry: bool) -> Result<Vec<Recorded>> {
+        let to_save = entries.clone();
+        let save = move |tx: WriteTx| async move { tx.records().save(&to_save, is_retry).await };
         let began = Instant::now();
-        let results = self.database.write(record).await;
-        results.inspect(|results| {
-            METRICS.records.observe(results.len(), began);
-            self.database.shared.activity.note(&entries, results, self.clock().now());
-        })
+        let results = self.database.write(save).await?;
+        METRICS.records.observe(results.len(), began);
+
+        let saved = entries.iter().zip(&results).filter(|(_, result)| !result.fenced);
+        let saved = saved.map(|(entry, _)| (&entry.record, entry.attempt.as_ref()));
+        self.database.shared.activity.note(saved, self.clock().now());
+        Ok(results)
     }
 }
 
@@ -87,13 +101,13 @@ impl Records<'_> {
     async fn saved_attempts(
         self,
         entries: &[Entry],
-        lanes: &LockedLanes,
+        lanes: &FencedLanes<'_>,
     ) -> Result<HashSet<AttemptId>> {
         let moves: Vec<_> = entries.iter().filter_map(|entry| entry.as_move(lanes)).collect();
         let batch = Batch::of(&moves)
-            .with("app_id", |it| it.app_id)
-            .with("message_id", |it| it.message_id)
-            .with("id", |it| it.attempt.map(|attempt| attempt.id));
+            .with("app_id", |moved| moved.app_id)
+            .with("message_id", |moved| moved.message_id)
+            .with("id", |moved| moved.attempt.map(|attempt| attempt.id));
         let sql = "SELECT a.id FROM batch, attempts a
                    WHERE a.app_id == batch.app_id AND a.message_id == batch.message_id
                      AND a.id = batch.id";
@@ -102,48 +116,49 @@ impl Records<'_> {
 }
 
 impl RecordsMut<'_> {
-    async fn save(self, entries: &[Entry], again: bool) -> Result<Vec<Recorded>> {
-        // An epoch that is only read does not fence: the lock holds off a takeover until the commit.
-        // The stronger one also waits for the earlier call, should that still be committing.
-        let ids = entries.iter().map(|entry| entry.record.lease.endpoint_id).collect();
-        let lanes = self
-            .tx
-            .lanes()
-            .lock_with(ids, if again { "FOR NO KEY UPDATE" } else { "FOR SHARE" })
-            .await?;
-        let is_held = |entry: &Entry| {
-            let lease = entry.record.lease;
-            lanes.get(&lease.endpoint_id).is_some_and(|lane| lane.epoch == lease.epoch)
+    async fn save(self, entries: &[Entry], is_retry: bool) -> Result<Vec<Recorded>> {
+        // Reading the epoch is not enough: the lock stops a takeover until this commit. On a retry,
+        // lock exclusively, so that we wait for the first call if its commit is still running.
+        let ids: Vec<_> = entries.iter().map(|entry| entry.record.lease.endpoint_id).collect();
+        let lanes: FencedLanes<'_> = match is_retry {
+            true => self.tx.lanes().lock(ids).await?.into(),
+            false => self.tx.lanes().fence(ids).await?,
         };
         let saved =
-            if again { self.saved_attempts(entries, &lanes).await? } else { HashSet::new() };
-        let is_new =
-            |entry: &Entry| entry.attempt.as_ref().is_none_or(|it| !saved.contains(&it.id));
+            if is_retry { self.saved_attempts(entries, &lanes).await? } else { HashSet::new() };
+        let is_held = |entry: &Entry| lanes.is_current(entry.record.lease);
+        let is_new = |entry: &Entry| {
+            entry.attempt.as_ref().is_none_or(|attempt| !saved.contains(&attempt.id))
+        };
         let live: Vec<_> = entries.iter().filter(|entry| is_held(entry) && is_new(entry)).collect();
 
         let moves: Vec<_> = live.iter().filter_map(|entry| entry.as_move(&lanes)).collect();
         let (ended, unfinished) = self.remove_ended(&moves).await?;
         let due = self.reschedule(&unfinished).await?;
-        let mut tallies = CountChanges::default();
-        self.tx.attempts().insert(&moves, &mut tallies).await?;
+
+        let mut changes = CountChanges::default();
+        let attempts: Vec<_> = moves.iter().filter_map(Move::new_attempt).collect();
+        self.tx.attempts().insert(&attempts, &mut changes).await?;
+        // These deliveries were canceled while their requests were in flight.
         let late: BTreeSet<_> = (unfinished.iter())
-            .filter(|it| {
-                it.attempt.is_some() && !due.contains_key(&(it.endpoint_id, it.message_id))
-            })
-            .map(|it| (it.app_id, it.message_id))
+            .filter(|moved| moved.attempt.is_some())
+            .filter(|moved| !due.contains_key(&(moved.endpoint_id, moved.message_id)))
+            .map(|moved| (moved.app_id, moved.message_id))
             .collect();
         self.tx.erasure().erase_late_replies(&Vec::from_iter(late)).await?;
-        let endings: Vec<_> = ended.iter().map(|(it, ending)| it.ended(*ending, &lanes)).collect();
-        self.tx.deliveries().mark_ended(&endings, &mut tallies).await?;
-        self.tx.counts().save(tallies).await?;
-        let promoted = self.keep_order(&moves, &ended).await?;
+
+        let endings: Vec<_> =
+            ended.iter().map(|(moved, ending)| moved.ended(*ending, &lanes)).collect();
+        self.tx.deliveries().mark_ended(&endings, &mut changes).await?;
+        self.tx.counts().save(changes).await?;
+        let promoted = self.keep_order(&lanes, &moves, &ended).await?;
         self.save_states(&live).await?;
-        self.tx.notices().raise_for_records(&live, &ended).await?;
+        self.tx.notices().raise_for_records(&lanes, &live, &ended).await?;
 
         let result = |entry: &Entry| {
             let lease = entry.record.lease;
             let message_id = entry.record.step.as_ref().map(|step| step.delivery.message_id);
-            let due_at = if again || promoted.contains(&lease.endpoint_id) {
+            let due_at = if is_retry || promoted.contains(&lease.endpoint_id) {
                 Some(self.tx.now())
             } else {
                 message_id.and_then(|id| due.get(&(lease.endpoint_id, id)).copied().flatten())
@@ -158,9 +173,9 @@ impl RecordsMut<'_> {
         self,
         moves: &[Move<'a>],
     ) -> Result<(Vec<(Move<'a>, Ending)>, Vec<Move<'a>>)> {
-        let batch = Batch::of(moves.iter().filter(|it| it.ending().is_some()))
-            .with("endpoint_id", |it| it.endpoint_id)
-            .with("message_id", |it| it.message_id)
+        let batch = Batch::of(moves.iter().filter(|moved| moved.ending().is_some()))
+            .with("endpoint_id", |moved| moved.endpoint_id)
+            .with("message_id", |moved| moved.message_id)
             .with("settled", Move::resends_settled);
         let sql = "DELETE FROM pending USING batch
                    WHERE pending.endpoint_id == batch.endpoint_id
@@ -169,10 +184,13 @@ impl RecordsMut<'_> {
         let removed: HashSet<(EndpointId, MessageId)> =
             self.tx.each(sql, batch).await?.into_iter().collect();
         let (mut ended, mut unfinished) = (Vec::new(), Vec::new());
-        for &it in moves {
-            match it.ending().filter(|_| removed.contains(&(it.endpoint_id, it.message_id))) {
-                Some(ending) => ended.push((it, ending)),
-                None => unfinished.push(it),
+        for &moved in moves {
+            match moved
+                .ending()
+                .filter(|_| removed.contains(&(moved.endpoint_id, moved.message_id)))
+            {
+                Some(ending) => ended.push((moved, ending)),
+                None => unfinished.push(moved),
             }
         }
         Ok((ended, unfinished))
@@ -184,14 +202,14 @@ impl RecordsMut<'_> {
         moves: &[Move<'_>],
     ) -> Result<HashMap<(EndpointId, MessageId), Option<Timestamp>>> {
         let batch = Batch::of(moves)
-            .with("endpoint_id", |it| it.endpoint_id)
-            .with("message_id", |it| it.message_id)
-            .with("attempts", |it| it.step.delivery.attempts)
-            .with("first_attempt_at", |it| it.step.delivery.first_attempt_at)
-            .with("rejected_at", |it| it.step.delivery.rejected_at)
+            .with("endpoint_id", |moved| moved.endpoint_id)
+            .with("message_id", |moved| moved.message_id)
+            .with("attempts", |moved| moved.step.delivery.attempts)
+            .with("first_attempt_at", |moved| moved.step.delivery.first_attempt_at)
+            .with("rejected_at", |moved| moved.step.delivery.rejected_at)
             .with("settled", Move::resends_settled)
             .with("now", |_| self.tx.now())
-            .with("due_at", |it| match it.step.next {
+            .with("due_at", |moved| match moved.step.next {
                 Next::Retry(at) => Some(at),
                 Next::End(_) => Some(self.tx.now()),
                 Next::WaitForKey => None,
@@ -213,32 +231,37 @@ impl RecordsMut<'_> {
     /// Gives the endpoints on which a parked delivery became due.
     async fn keep_order(
         self,
+        lanes: &FencedLanes<'_>,
         moves: &[Move<'_>],
         ended: &[(Move<'_>, Ending)],
     ) -> Result<BTreeSet<EndpointId>> {
         let blocks: Vec<_> = (ended.iter())
-            .filter(|(it, ending)| {
-                it.step.ordering == Ordering::Fifo && ending.status() == Status::Fail
+            .filter(|(moved, ending)| {
+                moved.step.ordering == Ordering::Fifo && ending.status() == Status::Fail
             })
-            .filter_map(|(it, _)| {
-                Some((it.endpoint_id, it.step.delivery.key_and_sequence.as_ref()?, it.message_id))
+            .filter_map(|(moved, _)| {
+                Some((
+                    moved.endpoint_id,
+                    moved.step.delivery.key_and_sequence.as_ref()?,
+                    moved.message_id,
+                ))
             })
             .collect();
-        self.tx.order().block_keys(&blocks).await?;
+        self.tx.order().block_keys(lanes, &blocks).await?;
 
         let (mut keys, mut latest) = (BTreeSet::new(), BTreeMap::new());
-        for it in moves {
-            let Some((key, sequence)) = &it.step.delivery.key_and_sequence else { continue };
-            if !matches!(it.step.next, Next::Retry(_)) {
-                keys.insert((it.endpoint_id, key.clone()));
+        for moved in moves {
+            let Some((key, sequence)) = &moved.step.delivery.key_and_sequence else { continue };
+            if !matches!(moved.step.next, Next::Retry(_)) {
+                keys.insert((moved.endpoint_id, key.clone()));
             }
-            if it.step.ordering == Ordering::Latest && it.attempt.is_some() {
-                let highest = latest.entry((it.endpoint_id, key)).or_insert(*sequence);
+            if moved.step.ordering == Ordering::Latest && moved.attempt.is_some() {
+                let highest = latest.entry((moved.endpoint_id, key)).or_insert(*sequence);
                 *highest = (*highest).max(*sequence);
             }
         }
         self.tx.order().note_latest(latest).await?;
-        self.tx.order().promote(keys).await
+        self.tx.order().promote(lanes, keys).await
     }
 
     async fn save_states(self, entries: &[&Entry]) -> Result<()> {
@@ -248,8 +271,8 @@ impl RecordsMut<'_> {
         let states: Vec<_> = last_of_each.into_iter().collect();
         let batch = Batch::of(&states)
             .with("id", |(id, _)| id)
-            .with("state", |(_, it)| Json(it))
-            .with("troubled", |(_, it)| it.is_troubled(self.tx.now()));
+            .with("state", |(_, state)| Json(state))
+            .with("troubled", |(_, state)| state.is_troubled(self.tx.now()));
         let sql = "UPDATE lanes SET state = batch.state, troubled = batch.troubled FROM batch
                    WHERE lanes.endpoint_id == batch.id";
         self.tx.execute_each(sql, batch).await

@@ -10,15 +10,12 @@
 //! - It expires, and the next scan is from the head.
 //! - It holds for one lease, and a lane that is released as idle is read from its head.
 
-use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
-use surehook_core::dispatch::lane::{FetchDue, Lease};
-use surehook_types::id::EndpointId;
+use surehook_core::dispatch::lane::FetchDue;
 use surehook_types::time::Timestamp;
 
-use crate::Result;
+use crate::error::Result;
 use crate::handles::Lanes;
 
 /// To pass this many dead entries costs about as much as the rest of a look.
@@ -26,51 +23,6 @@ const MANY_ENTRIES: usize = 2_000;
 
 /// How far a start stays behind the clock. Few transactions take so long.
 const MARGIN: Duration = Duration::from_secs(2);
-
-/// A start lasts this long, or [`LIFETIME_IN_SCANS`] times as long as the scan from the head took.
-const LIFETIME: Duration = Duration::from_secs(1);
-const LIFETIME_IN_SCANS: u32 = 20;
-
-#[derive(Default)]
-pub(crate) struct ScanStarts(Mutex<HashMap<EndpointId, Start>>);
-
-struct Start {
-    epoch: i64,
-    due_at: Timestamp,
-    expires_at: Instant,
-}
-
-impl Start {
-    fn holds_for(&self, lease: Lease) -> bool {
-        self.epoch == lease.epoch && Instant::now() < self.expires_at
-    }
-}
-
-impl ScanStarts {
-    fn lock(&self) -> MutexGuard<'_, HashMap<EndpointId, Start>> {
-        self.0.lock().expect("never poisoned")
-    }
-
-    /// The due time at which a lane's scan starts.
-    pub fn of(&self, lease: Lease) -> Timestamp {
-        let starts = self.lock();
-        let start = starts.get(&lease.endpoint_id).filter(|start| start.holds_for(lease));
-        start.map_or(Timestamp::MIN, |start| start.due_at)
-    }
-
-    /// Only a scan from the head may give a start a new life.
-    fn begin(&self, lease: Lease, due_at: Timestamp, scan_took: Duration) {
-        let now = Instant::now();
-        let expires_at = now + LIFETIME.max(scan_took * LIFETIME_IN_SCANS);
-        let mut starts = self.lock();
-        starts.retain(|_, start| now < start.expires_at);
-        starts.insert(lease.endpoint_id, Start { epoch: lease.epoch, due_at, expires_at });
-    }
-
-    fn advance(&self, lease: Lease, due_at: Timestamp) {
-        self.lock().entry(lease.endpoint_id).and_modify(|start| start.due_at = due_at);
-    }
-}
 
 impl Lanes<'_> {
     /// A running count of the entries that this connection has read from the index of due times,

@@ -8,7 +8,7 @@ use surehook_core::dispatch::lane::Lease;
 use surehook_types::id::{EndpointId, MessageId};
 use surehook_types::time::Timestamp;
 
-use crate::Result;
+use crate::error::Result;
 use crate::handles::{KeyOrder, KeyOrderMut};
 use crate::sql::{Batch, params};
 
@@ -32,11 +32,9 @@ impl KeyOrder<'_> {
 impl KeyOrderMut<'_> {
     /// Puts these deliveries into their keys' order, on the lanes that are still held.
     pub(super) async fn join_keys(self, due: &[(Lease, MessageId)]) -> Result<()> {
-        let ids = due.iter().map(|(lease, _)| lease.endpoint_id).collect();
-        let lanes = self.tx.lanes().lock_with(ids, "FOR NO KEY UPDATE").await?;
-        let held = due.iter().filter(|(lease, _)| {
-            lanes.get(&lease.endpoint_id).is_some_and(|lane| lane.epoch == lease.epoch)
-        });
+        let ids: Vec<_> = due.iter().map(|(lease, _)| lease.endpoint_id).collect();
+        let lanes = self.tx.lanes().lock(ids).await?;
+        let held = due.iter().filter(|(lease, _)| lanes.is_current(*lease));
         let batch = Batch::of(held)
             .with("endpoint_id", |(lease, _)| lease.endpoint_id)
             .with("id", |(_, id)| id);

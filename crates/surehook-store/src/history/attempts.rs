@@ -1,18 +1,19 @@
 use std::time::Duration;
 
-use surehook_core::model::delivery::{Attempt, Next, Status};
+use surehook_core::model::delivery::{Attempt, Status};
 use surehook_core::model::endpoint::Destination;
 use surehook_types::answer::{Answer, Fault};
 use surehook_types::id::{AppId, AttemptId, EndpointId, Id, MessageId, Position};
 use surehook_types::message::Message;
 use surehook_types::time::{HOUR, Timestamp};
 
-use super::{CountChanges, MessageFilter, SUMMARY, Summary};
-use crate::dispatch::Move;
+use super::counts::CountChanges;
+use super::messages::{MessageFilter, SUMMARY, Summary};
+use crate::error::{Error, Result};
 use crate::handles::{Attempts, AttemptsMut};
+use crate::page::{Page, PageRequest};
 use crate::span::Walk;
 use crate::sql::{Batch, FromRow, Query, Row, params};
-use crate::{Error, Page, PageRequest, Result};
 
 /// An attempt's place is never later than this after its start, which bounds a search by time.
 const MAX_LAG: Duration = HOUR;
@@ -43,6 +44,15 @@ pub struct AttemptRecord {
     /// The retry that was scheduled after it.
     pub retry_at: Option<Timestamp>,
     pub attempt: Attempt,
+}
+
+/// An attempt that is about to be saved.
+pub(crate) struct NewAttempt<'a> {
+    pub app_id: AppId,
+    pub endpoint_id: EndpointId,
+    pub message_id: MessageId,
+    pub attempt: &'a Attempt,
+    pub retry_at: Option<Timestamp>,
 }
 
 /// At least one of `message` and `endpoint` is given.
@@ -140,31 +150,32 @@ impl AttemptsMut<'_> {
         erased.map(drop).ok_or(Error::NotFound("attempt"))
     }
 
-    pub(crate) async fn insert(self, moves: &[Move<'_>], tallies: &mut CountChanges) -> Result<()> {
-        let attempts: Vec<_> = moves.iter().filter_map(|it| Some((it, it.attempt?))).collect();
-        for (it, attempt) in &attempts {
-            tallies.count_attempt(it.endpoint_id, attempt);
+    /// Saves attempts, and adds them to `changes`.
+    pub(crate) async fn insert(
+        self,
+        attempts: &[NewAttempt<'_>],
+        changes: &mut CountChanges,
+    ) -> Result<()> {
+        for new in attempts {
+            changes.count_attempt(new.endpoint_id, new.attempt);
         }
-        let place = |attempt: &Attempt| {
+        let position = |attempt: &Attempt| {
             let latest = Position::new(attempt.id.time() + MAX_LAG, attempt.id.bits());
             self.tx.new_id::<Position>().min(latest)
         };
-        let batch = Batch::of(&attempts)
-            .with("app_id", |(it, _)| it.app_id)
-            .with("message_id", |(it, _)| it.message_id)
-            .with("endpoint_id", |(it, _)| it.endpoint_id)
-            .with("place", |(_, attempt)| place(attempt))
-            .with("id", |(_, attempt)| attempt.id)
-            .with("url", |(_, attempt)| &attempt.url)
-            .with("duration_ms", |(_, attempt)| attempt.duration.as_millis() as u32)
-            .with("status_code", |(_, attempt)| attempt.answer.status_code())
-            .with("fault", |(_, attempt)| attempt.answer.fault())
-            .with("response", |(_, attempt)| &attempt.response)
-            .with("manual", |(_, attempt)| attempt.manual)
-            .with(
-                "retry_at",
-                |(it, _)| if let Next::Retry(at) = it.step.next { Some(at) } else { None },
-            );
+        let batch = Batch::of(attempts)
+            .with("app_id", |new| new.app_id)
+            .with("message_id", |new| new.message_id)
+            .with("endpoint_id", |new| new.endpoint_id)
+            .with("place", |new| position(new.attempt))
+            .with("id", |new| new.attempt.id)
+            .with("url", |new| &new.attempt.url)
+            .with("duration_ms", |new| new.attempt.duration.as_millis() as u32)
+            .with("status_code", |new| new.attempt.answer.status_code())
+            .with("fault", |new| new.attempt.answer.fault())
+            .with("response", |new| &new.attempt.response)
+            .with("manual", |new| new.attempt.manual)
+            .with("retry_at", |new| new.retry_at);
         self.tx.insert("attempts", batch).await
     }
 }

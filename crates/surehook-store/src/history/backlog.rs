@@ -11,16 +11,18 @@ use surehook_core::model::delivery::Pending;
 use surehook_types::id::{AppId, EndpointId, Id, MessageId};
 use surehook_types::time::{HOUR, Timestamp};
 
-use super::CountChanges;
+use super::counts::CountChanges;
+use crate::error::{Error, Result};
 use crate::handles::{Backlogs, BacklogsMut};
 use crate::sql::{Value, params};
-use crate::{Error, ReadTx, Result, Store, WriteTx};
+use crate::store::Store;
+use crate::tx::{ReadTx, WriteTx};
 
 /// So few beyond the mark are quicker to count than to write down.
 const FEW: usize = 100;
 
 /// Younger deliveries are likely to end in a moment.
-const PATIENCE: Duration = Duration::from_secs(2);
+const MIN_AGE: Duration = Duration::from_secs(2);
 
 /// Deliveries a transaction, during which their lane records nothing.
 const STEP: usize = 5_000;
@@ -73,7 +75,7 @@ impl Store {
                 endpoints_in("pending"),
                 mark("busy.id"),
             );
-            let until = MessageId::first_at(tx.now() - PATIENCE);
+            let until = MessageId::first_at(tx.now() - MIN_AGE);
             let piled_up: Vec<EndpointId> = tx.all(&sql, params![until]).await?;
             if !piled_up.is_empty() {
                 // A mark must not pass a message that has yet to commit.

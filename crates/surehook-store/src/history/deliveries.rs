@@ -4,11 +4,14 @@ use surehook_types::id::{AppId, EndpointId, MessageId};
 use surehook_types::message::Message;
 use surehook_types::time::Timestamp;
 
-use super::{CountChanges, MessageFilter, SUMMARY, Summary};
+use super::counts::CountChanges;
+use super::messages::{MessageFilter, SUMMARY, Summary};
+use crate::error::Result;
 use crate::handles::{Deliveries, DeliveriesMut};
+use crate::page::{Page, PageRequest};
+use crate::reference::Ref;
 use crate::span::{Span, Walk};
 use crate::sql::{Batch, FromRow, Query, Row};
-use crate::{Page, PageRequest, Ref, Result};
 
 /// Where one message stands with one endpoint.
 #[derive(Clone, Debug, PartialEq)]

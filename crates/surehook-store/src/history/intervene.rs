@@ -1,41 +1,19 @@
 //! What a user can do to deliveries: resend, cancel and skip them.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use surehook_core::model::delivery::{Ending, Pending};
-use surehook_core::model::endpoint::{Endpoint, Ordering};
+use surehook_core::model::endpoint::Endpoint;
 use surehook_types::id::{AppId, EndpointId, MessageId};
 use surehook_types::message::{Event, Message};
 use surehook_types::origin::ScopedKey;
 
-use super::{CountChanges, Delivery, Ended, SUMMARY, Summary, delivery};
-use crate::handles::{DeliveriesMut, KeyOrder, Messages, MessagesMut};
+use super::counts::CountChanges;
+use super::deliveries::{Delivery, Ended, delivery};
+use crate::error::{Error, Result};
+use crate::handles::DeliveriesMut;
+use crate::locks::LockedLanes;
 use crate::sql::{Batch, params};
-use crate::{Error, Result};
-
-impl KeyOrder<'_> {
-    /// Whether the endpoint wants only the latest, and has been sent a higher number of this key.
-    pub(crate) async fn is_overtaken(self, endpoint: &Endpoint, event: &Event) -> Result<bool> {
-        let (Ordering::Latest, Some(key)) = (endpoint.settings.ordering, &event.scoped_key())
-        else {
-            return Ok(false);
-        };
-        Ok(self.latest_number(endpoint.id, key).await? > event.sequence)
-    }
-}
-
-impl Messages<'_> {
-    /// Why a message cannot be sent again.
-    pub(crate) fn obstacle_to_sending(self, summary: &Summary) -> Option<&'static str> {
-        if summary.payload_bytes.is_none() {
-            Some("the message's payload has been erased")
-        } else if summary.message.event.expires_at.is_some_and(|at| at <= self.tx.now()) {
-            Some("the message has expired")
-        } else {
-            None
-        }
-    }
-}
 
 impl DeliveriesMut<'_> {
     /// Asks for one more request, now. A finished delivery starts afresh, retries included.
@@ -66,7 +44,7 @@ impl DeliveriesMut<'_> {
             self.tx.first(sql, params![endpoint.id, message, self.tx.now()]).await?;
         if pending.is_none() {
             self.tx.withheld().set_dismissed(&summary.message, false).await?;
-            self.restart(endpoint.app_id, endpoint.id, &[message]).await?;
+            self.restart(&lanes, endpoint.app_id, endpoint.id, &[message]).await?;
         }
         self.tx.lanes().wake_changed(&lanes).await
     }
@@ -76,7 +54,7 @@ impl DeliveriesMut<'_> {
         if let Some(lane) = lanes.get(&endpoint) {
             self.tx.fan_outs().serve_early(lane.app_id, endpoint, &[message]).await?;
         }
-        if self.end_pending(endpoint, &[message], Ending::Canceled).await? == 0 {
+        if self.end_pending(&lanes, endpoint, &[message], Ending::Canceled).await? == 0 {
             return Err(Error::Conflict("the message is not pending for this endpoint".into()));
         }
         self.tx.lanes().wake_changed(&lanes).await
@@ -89,11 +67,16 @@ impl DeliveriesMut<'_> {
         if let Some(lane) = lanes.get(&endpoint) {
             self.tx.fan_outs().serve_early(lane.app_id, endpoint, &[message]).await?;
         }
-        let keys = self.tx.order().unblock(endpoint, &[message]).await?;
-        if keys.is_empty() && self.end_pending(endpoint, &[message], Ending::Skipped).await? == 0 {
+        let keys = self.tx.order().unblock(&lanes, endpoint, &[message]).await?;
+        if keys.is_empty()
+            && self.end_pending(&lanes, endpoint, &[message], Ending::Skipped).await? == 0
+        {
             return Err(Error::Conflict("the message is not pending and blocks no key".into()));
         }
-        self.tx.order().promote(keys.into_iter().map(|key| (endpoint, key)).collect()).await?;
+        self.tx
+            .order()
+            .promote(&lanes, keys.into_iter().map(|key| (endpoint, key)).collect())
+            .await?;
         self.tx.lanes().wake_changed(&lanes).await
     }
 
@@ -101,22 +84,21 @@ impl DeliveriesMut<'_> {
     pub async fn send_example(self, endpoint: &Endpoint, mut event: Event) -> Result<Message> {
         event.mark_as_test();
         let message = Message { id: self.tx.new_id(), app_id: endpoint.app_id, event };
-        self.tx
-            .messages()
-            .store_addressed(vec![(message.clone(), vec![(endpoint.id, endpoint.version)])])
-            .await?;
+        let recipients = vec![(endpoint.id, endpoint.version)];
+        self.tx.messages().store_addressed(vec![(message.clone(), recipients)]).await?;
         Ok(message)
     }
 
-    /// Ends those of these deliveries that are pending, and counts them. The lane is seized.
+    /// Ends those of these deliveries that are pending, and counts them.
     pub(crate) async fn end_pending(
         self,
+        lanes: &LockedLanes<'_>,
         endpoint_id: EndpointId,
         messages: &[MessageId],
         ending: Ending,
     ) -> Result<usize> {
         let deliveries: Vec<_> = messages.iter().map(|&id| (endpoint_id, id)).collect();
-        self.end_deliveries(&deliveries, ending).await
+        self.end_deliveries(lanes, &deliveries, ending).await
     }
 
     /// Ends those of these deliveries that are pending, on any lanes, and tells their holders.
@@ -132,15 +114,17 @@ impl DeliveriesMut<'_> {
         let pending: Vec<(EndpointId, MessageId)> = self.tx.each(sql, batch).await?;
         let lanes =
             self.tx.lanes().lock(pending.iter().map(|&(to, _)| to).collect::<Vec<_>>()).await?;
-        self.end_deliveries(&pending, ending).await?;
+        self.end_deliveries(&lanes, &pending, ending).await?;
         self.tx.lanes().wake_changed(&lanes).await
     }
 
     async fn end_deliveries(
         self,
+        lanes: &LockedLanes<'_>,
         deliveries: &[(EndpointId, MessageId)],
         ending: Ending,
     ) -> Result<usize> {
+        lanes.assert_covers(deliveries.iter().map(|&(endpoint, _)| endpoint));
         let batch =
             Batch::of(deliveries).with("endpoint_id", |(to, _)| to).with("id", |(_, id)| id);
         let sql = "DELETE FROM pending USING batch
@@ -149,41 +133,41 @@ impl DeliveriesMut<'_> {
         let removed: Vec<(EndpointId, MessageId, u32, Option<ScopedKey>)> =
             self.tx.each(sql, batch).await?;
 
-        let lanes = self.tx.lanes().lock(removed.iter().map(|it| it.0).collect::<Vec<_>>()).await?;
-        // Should the hint be lost, this makes a lane's next sweep drop what it has in memory.
-        self.tx.endpoints().raise_versions(&lanes.keys().copied().collect::<Vec<_>>()).await?;
+        let mut changed = BTreeSet::new();
+        let mut ended = Vec::new();
+        let mut keys = BTreeSet::new();
+        for (endpoint_id, message_id, attempts, key) in removed {
+            let lane = lanes.get(&endpoint_id);
+            let counted = lane.is_some_and(|lane| message_id <= lane.counted_to);
+            changed.extend(lane.map(|_| endpoint_id));
+            ended.push(Ended { endpoint_id, message_id, ending, attempts, counted });
+            keys.extend(key.map(|key| (endpoint_id, key)));
+        }
+        // If the wake-up is lost, the new version makes a lane drop what it has in memory at its
+        // next read.
+        self.tx.endpoints().raise_versions(lanes, &Vec::from_iter(changed)).await?;
 
-        let end = |&(endpoint_id, message_id, attempts, _): &(EndpointId, MessageId, _, _)| Ended {
-            endpoint_id,
-            message_id,
-            ending,
-            attempts,
-            counted: lanes.get(&endpoint_id).is_some_and(|lane| message_id <= lane.counted_to),
-        };
-        let (ended, mut tallies) =
-            (removed.iter().map(end).collect::<Vec<_>>(), CountChanges::default());
-        self.mark_ended(&ended, &mut tallies).await?;
-        self.tx.counts().save(tallies).await?;
-        let keys = removed.into_iter().filter_map(|(endpoint, _, _, key)| Some((endpoint, key?)));
-        self.tx.order().promote(keys.collect()).await?;
+        let mut changes = CountChanges::default();
+        self.mark_ended(&ended, &mut changes).await?;
+        self.tx.counts().save(changes).await?;
+        self.tx.order().promote(lanes, keys).await?;
         Ok(ended.len())
     }
 
     /// Makes these messages pending for an endpoint, and counts them. It passes over those that are
-    /// pending already, withheld or dismissed, another endpoint's test events, or cannot be sent any
-    /// more. The lane is seized.
+    /// pending already, withheld or dismissed, another endpoint's test events, or cannot be sent
+    /// any more.
     pub(crate) async fn restart(
         self,
+        lanes: &LockedLanes<'_>,
         app: AppId,
         endpoint: EndpointId,
         messages: &[MessageId],
     ) -> Result<usize> {
+        lanes.assert_covers([endpoint]);
         // Read before the deliveries, so that an event that is released meanwhile is in one of the two.
-        let withheld = self
-            .tx
-            .withheld()
-            .among(&messages.iter().map(|&id| (app, id)).collect::<Vec<_>>())
-            .await?;
+        let in_app: Vec<_> = messages.iter().map(|&id| (app, id)).collect();
+        let withheld = self.tx.withheld().among(&in_app).await?;
 
         // Held before the deliveries are read, or retention could delete those in between.
         let summaries = self.tx.messages().lock_shared(app, messages).await?;
@@ -197,7 +181,9 @@ impl DeliveriesMut<'_> {
         let known: HashMap<MessageId, Delivery> =
             self.tx.each(&sql, batch).await?.into_iter().collect();
 
-        let (mut new, mut revived, mut tallies) = (Vec::new(), Vec::new(), CountChanges::default());
+        let mut new = Vec::new();
+        let mut revived = Vec::new();
+        let mut changes = CountChanges::default();
         for summary in summaries {
             let id = summary.message.id;
             let pending = Pending {
@@ -211,7 +197,7 @@ impl DeliveriesMut<'_> {
                 _ if summary.message.event.problem().is_some_and(|it| it.dismissed) => {}
                 Some(None) => {}
                 Some(Some(ending)) => {
-                    tallies.count_delivery(endpoint, id, ending.status(), -1);
+                    changes.count_delivery(endpoint, id, ending.status(), -1);
                     revived.push((app, endpoint, pending));
                 }
                 None if summary.message.event.stays_with_its_endpoint() => {}
@@ -226,22 +212,11 @@ impl DeliveriesMut<'_> {
                    FROM batch
                    WHERE deliveries.endpoint_id == batch.endpoint_id AND deliveries.message_id == batch.id";
         self.tx.execute_each(sql, batch).await?;
-        self.tx.order().unblock(endpoint, &ids).await?;
-        self.tx.counts().save(tallies).await?;
+        self.tx.order().unblock(lanes, endpoint, &ids).await?;
+        self.tx.counts().save(changes).await?;
         self.insert(&new).await?;
         new.extend(revived);
         self.insert_pending(&new).await?;
         Ok(new.len())
-    }
-}
-
-impl MessagesMut<'_> {
-    /// Reads messages, and keeps retention from deleting or erasing them meanwhile.
-    pub(crate) async fn lock_shared(self, app: AppId, ids: &[MessageId]) -> Result<Vec<Summary>> {
-        let sql = format!(
-            "SELECT {SUMMARY} FROM batch, messages m
-             WHERE m.app_id == batch.app_id AND m.id == batch.id FOR SHARE OF m"
-        );
-        self.tx.each(&sql, Batch::of(ids).with("app_id", |_| app).with("id", |id| id)).await
     }
 }

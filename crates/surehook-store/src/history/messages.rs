@@ -1,4 +1,3 @@
-use std::fmt::Display;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
@@ -8,10 +7,12 @@ use surehook_types::name::{Channel, EventId, EventTypeName, Key, Tag};
 use surehook_types::origin::{ScopedId, after_every_scope};
 use surehook_types::time::Timestamp;
 
-use crate::handles::Messages;
+use crate::error::{Error, Result};
+use crate::handles::{Messages, MessagesMut};
+use crate::page::{Page, PageRequest};
 use crate::span::Walk;
-use crate::sql::{Batch, FromRow, Json, Param, Query, Row, params};
-use crate::{Error, Page, PageRequest, Result, Store};
+use crate::sql::{Batch, FromRow, Json, Param, Query, Row, listed, params};
+use crate::store::Store;
 
 /// A page of messages ends early rather than hold more payload than this.
 const PAGE_BYTES: usize = 8 << 20;
@@ -56,12 +57,6 @@ impl MessageFilter {
             && self.tag.as_ref().is_none_or(|tag| event.tags.contains(tag))
             && (self.key.is_none() || self.key == event.key)
     }
-}
-
-/// Names, which have no commas, as `,a,b,`.
-pub(crate) fn listed(names: &[impl Display]) -> Option<String> {
-    (!names.is_empty())
-        .then(|| names.iter().fold(",".into(), |list, name| format!("{list}{name},")))
 }
 
 fn unlisted<T: FromStr<Err = String>>(list: Option<String>) -> Result<Vec<T>> {
@@ -236,5 +231,27 @@ impl Messages<'_> {
             }
         }
         page.try_map(|(summary, rest)| Ok((summary.message, rest)))
+    }
+
+    /// Why a message cannot be sent again.
+    pub(crate) fn obstacle_to_sending(self, summary: &Summary) -> Option<&'static str> {
+        if summary.payload_bytes.is_none() {
+            Some("the message's payload has been erased")
+        } else if summary.message.event.expires_at.is_some_and(|at| at <= self.tx.now()) {
+            Some("the message has expired")
+        } else {
+            None
+        }
+    }
+}
+
+impl MessagesMut<'_> {
+    /// Reads messages, and keeps retention from deleting or erasing them meanwhile.
+    pub(crate) async fn lock_shared(self, app: AppId, ids: &[MessageId]) -> Result<Vec<Summary>> {
+        let sql = format!(
+            "SELECT {SUMMARY} FROM batch, messages m
+             WHERE m.app_id == batch.app_id AND m.id == batch.id FOR SHARE OF m"
+        );
+        self.tx.each(&sql, Batch::of(ids).with("app_id", |_| app).with("id", |id| id)).await
     }
 }

@@ -2,17 +2,18 @@
 //! keeps them out of the recording transaction. A crash costs the charts that second.
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
-use surehook_core::dispatch::lane::Recorded;
-use surehook_core::model::delivery::{Next, Status};
 use surehook_core::report::activity::{AttemptCounts, Period};
 use surehook_types::id::{EndpointId, Id};
 use surehook_types::time::{HOUR, MINUTE, Timestamp};
 
+use crate::error::Result;
 use crate::handles::{ActivitySeries, ActivitySeriesMut};
+use crate::shared::activity::Minute;
 use crate::sql::{Batch, Json, params};
-use crate::{Entry, Result, Store, WriteTx};
+use crate::store::Store;
+use crate::tx::WriteTx;
 
 /// Endpoints' minutes a transaction.
 const STEP: usize = 250;
@@ -20,41 +21,8 @@ const STEP: usize = 250;
 /// Stands for all endpoints together.
 const EVERYONE: u128 = 0;
 
-type Minute = ((EndpointId, Timestamp), AttemptCounts);
-
 /// An endpoint, a step's length in seconds, and its start.
 type Point = (u128, i64, Timestamp);
-
-#[derive(Default)]
-pub(crate) struct Unsaved(Mutex<HashMap<(EndpointId, Timestamp), AttemptCounts>>);
-
-impl Unsaved {
-    pub fn note(&self, entries: &[Entry], results: &[Recorded], now: Timestamp) {
-        let mut minutes = self.0.lock().expect("never poisoned");
-        for (Entry { record, attempt }, _) in entries.iter().zip(results).filter(|it| !it.1.fenced)
-        {
-            let gave_up = |next| matches!(next, Next::End(it) if it.status() == Status::Fail);
-            let exhausted = record.step.as_ref().is_some_and(|step| gave_up(step.next));
-            if attempt.is_none() && !exhausted {
-                continue;
-            }
-            let counts = minutes.entry((record.lease.endpoint_id, now.floor(MINUTE))).or_default();
-            counts.exhausted += u64::from(exhausted);
-            if let Some(attempt) = attempt {
-                counts.count_attempt(attempt.status() == Status::Success, attempt.duration);
-            }
-        }
-    }
-
-    fn take(&self) -> Vec<Minute> {
-        std::mem::take(&mut *self.0.lock().expect("never poisoned")).into_iter().collect()
-    }
-
-    fn put_back(&self, unsaved: &[Minute]) {
-        let mut minutes = self.0.lock().expect("never poisoned");
-        unsaved.iter().for_each(|(key, counts)| minutes.entry(*key).or_default().add(counts));
-    }
-}
 
 impl Store {
     /// Adds what this node has recorded since the last call to the series.

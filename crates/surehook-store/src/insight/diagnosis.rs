@@ -6,10 +6,10 @@ use serde::Serialize;
 use surehook_types::id::NodeId;
 use surehook_types::time::{MINUTE, Timestamp};
 
-use crate::dispatch::{LATE, LEASE};
+use crate::dispatch::nodes::{LATE, LEASE};
+use crate::error::{Error, Result};
 use crate::handles::{DatabaseInfo, Nodes, Overviews};
 use crate::sql::params;
-use crate::{Error, Result};
 
 /// Work that has been due for this long, with no node on it, is stuck.
 const STUCK_AFTER: Duration = MINUTE;

@@ -4,11 +4,12 @@ use surehook_core::model::application::Application;
 use surehook_types::id::{AppId, Id, Position};
 use surehook_types::name::EventTypeName;
 
+use crate::error::Result;
 use crate::handles::Attempts;
-use crate::history::ATTEMPT;
+use crate::history::attempts::{ATTEMPT, AttemptRecord};
+use crate::page::{Cursor, Page, PageRequest};
 use crate::span::Index;
 use crate::sql::Batch;
-use crate::{AttemptRecord, Cursor, Page, PageRequest, Result};
 
 pub struct FeedItem {
     pub owner: Application,

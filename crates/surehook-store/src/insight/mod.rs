@@ -4,16 +4,9 @@
 //! history or with a backlog.
 
 mod activity;
-mod diagnosis;
-mod feed;
-mod search;
-mod survey;
-mod tally;
-mod trace;
-
-pub(crate) use activity::Unsaved;
-pub use diagnosis::{Engine, Node, NodeState, Stuck};
-pub use feed::FeedItem;
-pub use search::{Found, Search};
-pub use survey::EndpointOverview;
-pub use trace::{ExplainedDelivery, ExplainedMessage};
+pub(crate) mod diagnosis;
+pub(crate) mod explain;
+pub(crate) mod feed;
+pub(crate) mod overview;
+pub(crate) mod search;
+mod status_counts;

@@ -10,11 +10,13 @@ use surehook_types::message::Message;
 use surehook_types::name::Key;
 use surehook_types::origin::after_every_scope;
 
-use super::tally::Budget;
+use super::status_counts::Budget;
+use crate::error::Result;
 use crate::handles::Messages;
+use crate::history::messages::MessageFilter;
+use crate::page::{Page, PageRequest};
 use crate::span::{Index, Lead, Leads, Span, WINDOWS};
 use crate::sql::{Query, params};
-use crate::{MessageFilter, Page, PageRequest, Result};
 
 #[derive(Clone, Debug, Default)]
 pub struct Search {

@@ -16,14 +16,10 @@ use tokio_postgres::types::{ToSql, Type};
 use tokio_postgres::{SimpleQueryMessage, Statement};
 
 use super::dialect;
+use super::locks::{EXCLUSIVE_LOCK, LOCK_CLASS, WRITER_LOCK};
 use super::wire::types;
+use crate::error::{Error, Result};
 use crate::sql::{Batch, Connection, ForEach, Mode, Reply, Row, Value};
-use crate::{Error, Result};
-
-/// The first key of Surehook's advisory locks: "sure" in ASCII.
-pub(super) const LOCK_CLASS: i32 = 0x7375_7265;
-pub(super) const WRITER_LOCK: i32 = 1;
-const EXCLUSIVE_LOCK: i32 = 2;
 
 /// Every statement here is meant to walk an index. The planner is left no other choice, because
 /// the statistics of a queue, which is empty one minute and huge the next, are always wrong.
@@ -80,7 +76,7 @@ struct Unsent {
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-enum Route {
+enum Pooling {
     #[default]
     Unknown,
     /// To the backend with this process id, and always to that one.
@@ -89,7 +85,7 @@ enum Route {
 }
 
 pub(super) struct PostgresConnection {
-    route: Mutex<Route>,
+    pooling: Mutex<Pooling>,
     prepared: Mutex<HashMap<String, Statement>>,
     unsent: Mutex<Vec<Unsent>>,
     client: surehook_postgres::Connection,
@@ -99,8 +95,8 @@ pub(super) struct PostgresConnection {
 
 impl PostgresConnection {
     pub fn new(client: surehook_postgres::Connection) -> Self {
-        let (route, prepared, unsent, suspect) = Default::default();
-        Self { route, prepared, unsent, client, suspect }
+        let (pooling, prepared, unsent, suspect) = Default::default();
+        Self { pooling, prepared, unsent, client, suspect }
     }
 
     pub fn is_usable(&self) -> bool {
@@ -144,25 +140,25 @@ impl PostgresConnection {
 
     /// A connection that ever meets a second backend is pooled after all, and prepares no more.
     async fn note_backend(&self, backend: i32) -> Result<()> {
-        let route = match self.route() {
-            Route::Unknown => {
+        let pooling = match self.pooling() {
+            Pooling::Unknown => {
                 let rows = self.run(IS_DIRECT, &[]).await?;
                 let direct = rows.into_iter().map(|mut row| row.take()).eq([Ok(true)]);
-                if direct { Route::Direct(backend) } else { Route::Pooled }
+                if direct { Pooling::Direct(backend) } else { Pooling::Pooled }
             }
-            route if route == Route::Direct(backend) => route,
-            _ => Route::Pooled,
+            pooling if pooling == Pooling::Direct(backend) => pooling,
+            _ => Pooling::Pooled,
         };
-        *self.route.lock().expect("never poisoned") = route;
+        *self.pooling.lock().expect("never poisoned") = pooling;
         Ok(())
     }
 
-    fn route(&self) -> Route {
-        *self.route.lock().expect("never poisoned")
+    fn pooling(&self) -> Pooling {
+        *self.pooling.lock().expect("never poisoned")
     }
 
     async fn prepare(&self, sql: &str, params: &[Typed<'_>]) -> Result<Option<Statement>> {
-        if !matches!(self.route(), Route::Direct(_)) {
+        if !matches!(self.pooling(), Pooling::Direct(_)) {
             return Ok(None);
         }
         let prepared = || self.prepared.lock().expect("never poisoned");

@@ -2,20 +2,22 @@
 
 mod connection;
 mod dialect;
+mod locks;
 mod wire;
 
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
-use connection::{LOCK_CLASS, PostgresConnection, WRITER_LOCK};
+use connection::PostgresConnection;
+use locks::{LOCK_CLASS, WRITER_LOCK};
 use surehook_postgres::{ConnectError, Connector, describe, is_transient};
 use surehook_types::time::Timestamp;
 use tokio_postgres::error::SqlState;
 pub(crate) use wire::kind_of;
 
-use crate::handles::DatabaseInfoMut;
+use crate::clock::Clock;
+use crate::error::{Error, Result};
 use crate::sql::{Connection, Mode};
-use crate::{Clock, Error, Result};
 
 pub(crate) const MIGRATIONS: &[&str] =
     &[include_str!("001_schema.sql"), include_str!("002_schema.sql")];
@@ -112,24 +114,21 @@ impl Postgres {
     }
 }
 
-impl DatabaseInfoMut<'_> {
-    /// Ends Surehook's own write transactions that wait for a node which has given up on them.
-    ///
-    /// None of PostgreSQL's timeouts applies while it waits for the rest of a statement. A node that
-    /// freezes or loses power while sending one would keep its locks until TCP noticed, hours later.
-    pub(crate) async fn end_abandoned_writers(self) -> Result<()> {
-        // Every writer holds the shared advisory lock that `PostgresConnection::begin` takes.
-        let sql = format!(
-            "SELECT pg_terminate_backend(a.pid) FROM pg_stat_activity a
-             WHERE a.datname = current_database() AND a.usename = current_user
-               AND a.wait_event_type = 'Client' AND a.xact_start < now() - interval '{} seconds'
-               AND EXISTS (SELECT FROM pg_locks l
-                           WHERE l.pid = a.pid AND l.locktype = 'advisory' AND l.mode = 'ShareLock'
-                             AND l.classid = {LOCK_CLASS})",
-            TRANSACTION_LIMIT.as_secs()
-        );
-        self.tx.execute(&sql, &[]).await
-    }
+/// A statement that ends Surehook's own write transactions whose node has stopped talking.
+///
+/// None of PostgreSQL's timeouts applies while it waits for the rest of a statement. A node that
+/// freezes or loses power while sending one would keep its locks until TCP noticed, hours later.
+pub(crate) fn end_abandoned_writers() -> String {
+    // Every writer holds the shared advisory lock that `PostgresConnection::begin` takes.
+    format!(
+        "SELECT pg_terminate_backend(a.pid) FROM pg_stat_activity a
+         WHERE a.datname = current_database() AND a.usename = current_user
+           AND a.wait_event_type = 'Client' AND a.xact_start < now() - interval '{} seconds'
+           AND EXISTS (SELECT FROM pg_locks l
+                       WHERE l.pid = a.pid AND l.locktype = 'advisory' AND l.mode = 'ShareLock'
+                         AND l.classid = {LOCK_CLASS})",
+        TRANSACTION_LIMIT.as_secs()
+    )
 }
 
 fn no_answer() -> Error {

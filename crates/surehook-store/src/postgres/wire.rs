@@ -3,24 +3,24 @@
 use bytes::{Bytes, BytesMut};
 use tokio_postgres::types::{FromSql, IsNull, ToSql, Type, to_sql_checked};
 
-use crate::sql::{Kind, Value};
+use crate::sql::{Value, ValueKind};
 
 type WireResult<T> = Result<T, Box<dyn std::error::Error + Sync + Send>>;
 
 /// The type of one value, and of an array of them.
-pub(super) fn types(kind: Kind) -> (Type, Type) {
+pub(super) fn types(kind: ValueKind) -> (Type, Type) {
     match kind {
-        Kind::Bool => (Type::BOOL, Type::BOOL_ARRAY),
-        Kind::Int => (Type::INT8, Type::INT8_ARRAY),
-        Kind::Text => (Type::TEXT, Type::TEXT_ARRAY),
-        Kind::Blob => (Type::BYTEA, Type::BYTEA_ARRAY),
-        Kind::Id => (Type::UUID, Type::UUID_ARRAY),
+        ValueKind::Bool => (Type::BOOL, Type::BOOL_ARRAY),
+        ValueKind::Int => (Type::INT8, Type::INT8_ARRAY),
+        ValueKind::Text => (Type::TEXT, Type::TEXT_ARRAY),
+        ValueKind::Blob => (Type::BYTEA, Type::BYTEA_ARRAY),
+        ValueKind::Id => (Type::UUID, Type::UUID_ARRAY),
     }
 }
 
 /// The kind of a column, by the name of its type.
-pub(crate) fn kind_of(type_name: &str) -> Option<Kind> {
-    let kinds = [Kind::Bool, Kind::Int, Kind::Text, Kind::Blob, Kind::Id];
+pub(crate) fn kind_of(type_name: &str) -> Option<ValueKind> {
+    let kinds = [ValueKind::Bool, ValueKind::Int, ValueKind::Text, ValueKind::Blob, ValueKind::Id];
     kinds.into_iter().find(|&kind| types(kind).0.name() == type_name)
 }
 
@@ -57,7 +57,7 @@ impl FromSql<'_> for Value {
     }
 
     fn from_sql_null(of: &Type) -> WireResult<Self> {
-        Ok(Self::Null(kind_of(of.name()).unwrap_or(Kind::Int)))
+        Ok(Self::Null(kind_of(of.name()).unwrap_or(ValueKind::Int)))
     }
 
     fn accepts(_: &Type) -> bool {

@@ -6,7 +6,7 @@ use surehook_core::source::QUERY_HEADER;
 use surehook_types::id::{AppId, MessageId};
 use surehook_types::message::Context;
 
-use crate::Result;
+use crate::error::Result;
 use crate::handles::{ErasuresMut, MessagesMut};
 use crate::sql::{Batch, Json};
 

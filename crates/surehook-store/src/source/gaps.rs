@@ -8,11 +8,15 @@ use surehook_types::name::{EventOrigin, Key};
 use surehook_types::origin::{ScopedKey, after_every_scope};
 use surehook_types::time::Timestamp;
 
-use super::gate::KeyStates;
+use super::gate::LockedKeys;
+use crate::error::{Error, Result};
 use crate::handles::{Gaps, GapsMut};
+use crate::page::{Page, PageRequest};
 use crate::sql::{Batch, Query, params};
-use crate::upkeep::{Reached, reached};
-use crate::{Error, Page, PageRequest, Result, Store, Wakeup, WriteTx};
+use crate::store::Store;
+use crate::tx::WriteTx;
+use crate::upkeep::chores::{Reached, reached};
+use crate::wakeup::Wakeup;
 
 /// A transaction reviews this many keys, and forwards this many events of each.
 const KEYS: usize = 16;
@@ -34,12 +38,9 @@ impl Store {
     /// Reviews some keys that are due, and says whether there were any.
     pub async fn review_keys(&self) -> Result<bool> {
         let review = |tx: WriteTx| async move {
-            let sql = "SELECT app_id, key, passed, gap_since, review_at, told, renumbered_at
-                       FROM source_keys
-                       WHERE review_at <= $1 ORDER BY review_at LIMIT $2 FOR UPDATE SKIP LOCKED";
-            let due = tx.all(sql, params![tx.now(), KEYS]).await?;
+            let due = tx.source_keys().lock_due(KEYS).await?;
             let any = !due.is_empty();
-            tx.gaps().review(due.into_iter().collect()).await.map(|()| any)
+            tx.gaps().review(due).await.map(|()| any)
         };
         self.background_step(review).await
     }
@@ -109,11 +110,12 @@ impl GapsMut<'_> {
         from: Option<i64>,
         to: Option<i64>,
     ) -> Result<()> {
-        let mut states = self.tx.source_keys().lock(vec![&(source, key.clone())]).await?;
-        let passed = states.values().next().and_then(|state| state.passed);
+        let of_source = (source, key.clone());
+        let mut locked = self.tx.source_keys().lock([&of_source].into()).await?;
+        let state = locked.state(&of_source)?;
         let lowest = self.waiting(source, &key).await?.first().map(|&(_, lowest)| lowest);
         let ordering = self.tx.sources().ordering(source).await?;
-        let Some((awaited, next)) = bounds(ordering.as_ref(), passed, lowest) else {
+        let Some((awaited, next)) = bounds(ordering.as_ref(), state.passed, lowest) else {
             return Err(Error::Conflict("this key has no gap".into()));
         };
         let last = next - 1;
@@ -122,8 +124,8 @@ impl GapsMut<'_> {
                 "the key's gap is now from {awaited} to {last}, so nothing was skipped"
             )));
         }
-        states.values_mut().for_each(|state| state.skip_to(next));
-        self.review(states).await
+        state.skip_to(next);
+        self.review(locked).await
     }
 
     /// A step for a source whose ordering has changed. It marks no more keys than one review takes,
@@ -143,11 +145,11 @@ impl GapsMut<'_> {
         Ok(reached(&keys, KEYS))
     }
 
-    async fn review(self, mut states: KeyStates) -> Result<()> {
-        for ((source, key), state) in &mut states {
+    async fn review(self, mut keys: LockedKeys) -> Result<()> {
+        for ((source, key), state) in keys.states() {
             self.review_key(*source, key, state).await?;
         }
-        self.tx.source_keys().save(&states).await
+        self.tx.source_keys().save(&keys).await
     }
 
     async fn review_key(self, source: AppId, key: &ScopedKey, state: &mut KeyState) -> Result<()> {

@@ -1,17 +1,33 @@
 //! Between an inbound event's identity and its fan-out: the source's order.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use surehook_core::source::{Admission, KeyState};
 use surehook_types::id::{AppId, MessageId};
 use surehook_types::message::{Message, Problem, ProblemReason};
 use surehook_types::origin::ScopedKey;
 
+use crate::error::{Error, Result};
 use crate::handles::SourceKeysMut;
-use crate::sql::{Batch, FromRow, Row};
-use crate::{Result, Wakeup};
+use crate::sql::{Batch, FromRow, Row, params};
+use crate::wakeup::Wakeup;
 
-pub(super) type KeyStates = BTreeMap<(AppId, ScopedKey), KeyState>;
+/// The states of sources' keys whose rows this transaction has locked. Only these can be saved.
+pub(super) struct LockedKeys(BTreeMap<(AppId, ScopedKey), KeyState>);
+
+impl LockedKeys {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn state(&mut self, key: &(AppId, ScopedKey)) -> Result<&mut KeyState> {
+        self.0.get_mut(key).ok_or_else(|| Error::internal("a key is changed without its lock"))
+    }
+
+    pub fn states(&mut self) -> impl Iterator<Item = (&(AppId, ScopedKey), &mut KeyState)> {
+        self.0.iter_mut()
+    }
+}
 
 impl FromRow for KeyState {
     fn from_row(row: &mut Row) -> Result<Self> {
@@ -58,26 +74,37 @@ impl SourceKeysMut<'_> {
         }
         numbered.sort_by(|one, other| (&one.0, one.1).cmp(&(&other.0, other.1)));
 
-        let mut states = self.lock(numbered.iter().map(|(key, ..)| key).collect()).await?;
+        let mut keys = self.lock(numbered.iter().map(|(key, ..)| key).collect()).await?;
         let mut admissions = HashMap::new();
         for (key, sequence, id, numbering) in numbered {
-            let state = states.entry(key.clone()).or_default();
+            let state = keys.state(&key)?;
             self.refresh_key(&key, state, numbering, sequence).await?;
             admissions.insert(id, state.admit(&numbering.ordering, sequence, self.tx.now()));
         }
-        self.save(&states).await.map(|()| admissions)
+        self.save(&keys).await.map(|()| admissions)
     }
 
-    /// `keys` are sorted, so that two nodes' transactions cannot deadlock.
-    pub(super) async fn lock(self, mut keys: Vec<&(AppId, ScopedKey)>) -> Result<KeyStates> {
-        keys.dedup();
+    /// Locks these keys, and gives a row to each that has none. The set's order keeps two nodes'
+    /// transactions from deadlocking.
+    pub(super) async fn lock(self, keys: BTreeSet<&(AppId, ScopedKey)>) -> Result<LockedKeys> {
         let batch = Batch::of(keys).with("app_id", |(app, _)| app).with("key", |(_, key)| key);
+        // The update changes nothing. It makes the statement return, and lock, the earlier row.
         let clauses = "ON CONFLICT (app_id, key) DO UPDATE SET told = source_keys.told
                        RETURNING app_id, key, passed, gap_since, review_at, told, renumbered_at";
-        Ok(self.tx.insert_with("source_keys", batch, clauses).await?.into_iter().collect())
+        let rows = self.tx.insert_with("source_keys", batch, clauses).await?;
+        Ok(LockedKeys(rows.into_iter().collect()))
     }
 
-    pub(super) async fn save(self, states: &KeyStates) -> Result<()> {
+    /// Locks up to `limit` keys that are due for review, and that no other node is reviewing.
+    pub(super) async fn lock_due(self, limit: usize) -> Result<LockedKeys> {
+        let sql = "SELECT app_id, key, passed, gap_since, review_at, told, renumbered_at
+                   FROM source_keys
+                   WHERE review_at <= $1 ORDER BY review_at LIMIT $2 FOR UPDATE SKIP LOCKED";
+        let rows = self.tx.all(sql, params![self.tx.now(), limit]).await?;
+        Ok(LockedKeys(rows.into_iter().collect()))
+    }
+
+    pub(super) async fn save(self, LockedKeys(states): &LockedKeys) -> Result<()> {
         if states.values().any(|state| state.review_at.is_some_and(|at| at <= self.tx.now())) {
             self.tx.wake(Wakeup::Task);
         }

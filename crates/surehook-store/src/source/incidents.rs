@@ -9,9 +9,10 @@ use surehook_types::id::{AppId, IncidentId, MessageId};
 use surehook_types::message::{Context, Event, Message};
 use surehook_types::name::EventTypeName;
 
+use crate::error::{Error, Result};
 use crate::handles::{Incidents, IncidentsMut};
+use crate::page::{Page, PageRequest};
 use crate::sql::{Batch, Json, Query, params};
-use crate::{Error, Page, PageRequest, Result};
 
 /// For each source.
 const KEPT_REFUSALS: usize = 20;

@@ -1,13 +1,9 @@
 //! Inbound sources: their settings, what they turned away, and the events that they hold back.
 
 mod erasure;
-mod gaps;
+pub(crate) mod gaps;
 mod gate;
-mod incidents;
+pub(crate) mod incidents;
 mod numbering;
-mod settings;
+pub(crate) mod settings;
 mod withheld;
-
-pub use gaps::Gap;
-pub use incidents::{Duplicate, Incident, RefusedRequest};
-pub use settings::SourceRecord;

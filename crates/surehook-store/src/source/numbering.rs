@@ -14,7 +14,7 @@ use surehook_types::message::Message;
 use surehook_types::origin::ScopedKey;
 use surehook_types::time::Timestamp;
 
-use crate::Result;
+use crate::error::Result;
 use crate::handles::{SourceKeys, SourceKeysMut};
 use crate::sql::{Batch, Json, params};
 

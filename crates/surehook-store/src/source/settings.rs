@@ -7,11 +7,12 @@ use surehook_types::Invalid;
 use surehook_types::id::{AppId, Id};
 use surehook_types::time::Timestamp;
 
-use crate::catalog::check_uid;
+use crate::error::{Error, Result};
 use crate::handles::{Sources, SourcesMut};
+use crate::page::{Page, PageRequest};
+use crate::reference::{Ref, check_uid};
 use crate::sql::{Json, Query, params};
-use crate::upkeep::Chore;
-use crate::{Error, Page, PageRequest, Ref, Result};
+use crate::upkeep::chores::Chore;
 
 const UID_TAKEN: &str = "a source with this uid exists already";
 
@@ -116,7 +117,7 @@ impl SourcesMut<'_> {
         id: AppId,
         edit: impl FnOnce(&mut Source) -> Result<(), Invalid>,
     ) -> Result<SourceRecord> {
-        self.tx.lanes().lock_first_of(id).await?;
+        let lanes = self.tx.lanes().lock_first_of(id).await?;
         self.tx.routes().raise_version(id).await?;
         let mut record = self.get(&Ref::Id(id)).await?;
         let source = &mut record.source;
@@ -136,8 +137,8 @@ impl SourcesMut<'_> {
             self.tx.source_keys().note_renumbering(id).await?;
         }
         if source.settings.ordering != ordering {
-            self.tx.chores().start(id, Chore::RebindEndpoints).await?;
-            self.tx.chores().start(id, Chore::ReviewGaps).await?;
+            self.tx.chores().start(&lanes, id, Chore::RebindEndpoints).await?;
+            self.tx.chores().start(&lanes, id, Chore::ReviewGaps).await?;
         }
         Ok(record)
     }

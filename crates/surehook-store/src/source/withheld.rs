@@ -7,10 +7,11 @@ use surehook_types::id::{AppId, MessageId};
 use surehook_types::message::Message;
 use surehook_types::origin::ScopedKey;
 
+use crate::error::{Error, Result};
 use crate::handles::{NoticesMut, WithheldEvents, WithheldEventsMut};
-use crate::history::{SUMMARY, Summary};
+use crate::history::messages::{SUMMARY, Summary};
+use crate::page::{Page, PageRequest};
 use crate::sql::{Batch, Query, params};
-use crate::{Error, Page, PageRequest, Result};
 
 impl WithheldEvents<'_> {
     pub async fn list(

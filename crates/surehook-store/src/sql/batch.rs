@@ -1,6 +1,6 @@
 //! Many rows for one statement, held by column.
 
-use super::{Param, Row, Value};
+use super::value::{Param, Row, Value};
 
 #[derive(Default)]
 pub(crate) struct Batch {

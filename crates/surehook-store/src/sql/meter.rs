@@ -5,8 +5,10 @@ use std::sync::Arc;
 use surehook_types::time::Timestamp;
 use tokio::sync::Mutex;
 
-use super::{Batch, Connection, ForEach, Reply, Row, Value};
-use crate::Result;
+use super::batch::Batch;
+use super::connection::{Connection, ForEach, Reply};
+use super::value::{Row, Value};
+use crate::error::Result;
 
 /// Gets each statement, as the store wrote it, and the work that it took.
 pub(crate) type Observer = Arc<dyn Fn(&str, i64) + Send + Sync>;

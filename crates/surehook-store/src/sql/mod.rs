@@ -1,91 +1,26 @@
 //! The SQL that both databases run, and the trait behind which they differ.
 //!
-//! Statements are written for PostgreSQL, in the subset that `sqlite::dialect` can translate:
+//! Statements are written for PostgreSQL, in the subset that SQLite shares. [`Fragment`] lists the
+//! few constructs that the two spell differently. [`fragments`] finds those in a statement, never
+//! inside a literal, and each database's `dialect` module writes them its own way.
 //!
-//! - Parameters are `$1`, `$2` and so on.
-//! - A locking clause comes last. SQLite drops it, since it has one writer.
-//! - A statement for many rows reads them from the relation `batch`, and joins on `== batch.column`.
-//!   PostgreSQL runs it once, on arrays. SQLite runs it once a row.
-//! - `RETURNING batch.column` gives the batch's rows that changed something. SQLite counts changes
-//!   for that, since its own `RETURNING` costs more than the change.
+//! A statement for many rows reads them from the relation `batch`. PostgreSQL runs it once, on
+//! arrays. SQLite runs it once for each row:
+//!
+//! ```sql
+//! DELETE FROM pending USING batch WHERE pending.message_id == batch.id RETURNING batch.id
+//! ```
 
 mod batch;
+mod connection;
 mod meter;
 mod query;
+mod syntax;
 mod value;
 
-use std::pin::Pin;
-use std::sync::Arc;
-
 pub(crate) use batch::Batch;
+pub(crate) use connection::{Connection, ForEach, Mode, Reply, TxBody};
 pub(crate) use meter::{Metered, Observer};
-pub(crate) use query::Query;
-use surehook_types::time::Timestamp;
-pub(crate) use value::{FromRow, Json, Kind, Param, Row, Value, params};
-
-use crate::Result;
-
-pub(crate) type Reply<'a, T> = Pin<Box<dyn Future<Output = Result<T>> + Send + 'a>>;
-
-/// What a transaction does, given its connection and the time at which it began.
-pub(crate) type Work = Box<dyn FnOnce(Arc<dyn Connection>, Timestamp) -> Reply<'static, ()> + Send>;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Mode {
-    Read,
-    Write,
-    /// A write with no time limit, for migrations and transfers. One runs at a time.
-    Exclusive,
-}
-
-/// What to do with each row of a batch.
-#[derive(Clone, Copy)]
-pub(crate) enum ForEach<'a> {
-    /// A statement that reads from `batch`.
-    Run(&'a str),
-    /// In order. `clauses` may hold `ON CONFLICT` and `RETURNING`.
-    Insert { table: &'a str, clauses: &'a str },
-}
-
-/// A connection inside a transaction.
-pub(crate) trait Connection: Send + Sync {
-    fn query<'a>(&'a self, sql: &'a str, params: &'a [Value]) -> Reply<'a, Vec<Row>>;
-
-    fn each<'a>(&'a self, step: ForEach<'a>, batch: Batch) -> Reply<'a, Vec<Row>>;
-
-    /// The same with no result, so it may travel ahead of the next statement or the commit, in one
-    /// round trip. Its error is then that one's.
-    fn each_unawaited<'a>(&'a self, step: ForEach<'a>, batch: Batch) -> Reply<'a, ()>;
-
-    /// Runs statements in the database's own dialect.
-    fn script<'a>(&'a self, sql: &'a str) -> Reply<'a, ()>;
-
-    /// Gives a time before which no further id can appear, so that a list which stops there skips
-    /// no row that commits late. `began` is when this transaction did. Gives none if ids
-    /// always commit in order.
-    fn settled(&self, began: Timestamp) -> Reply<'_, Option<Timestamp>>;
-
-    /// The time that this transaction's ids begin with, given the time at which it began.
-    fn id_time(&self, now: Timestamp) -> Timestamp {
-        now
-    }
-
-    /// Notes that this transaction removes content, of which the files are to keep no trace.
-    fn note_erasure(&self) {}
-
-    /// A running count of what the database has done for this connection, in a unit of its own.
-    fn work_done(&self) -> Reply<'_, i64>;
-}
-
-/// Replaces each `{prefix}name` in a statement.
-pub(crate) fn rewrite(sql: &str, prefix: &str, replace: impl Fn(&str) -> String) -> String {
-    let mut parts = sql.split(prefix);
-    let mut rewritten = parts.next().unwrap_or_default().to_owned();
-    for part in parts {
-        let end = part.find(|c: char| !c.is_ascii_alphanumeric() && c != '_');
-        let (name, rest) = part.split_at(end.unwrap_or(part.len()));
-        rewritten += &replace(name);
-        rewritten += rest;
-    }
-    rewritten
-}
+pub(crate) use query::{Query, listed};
+pub(crate) use syntax::{Fragment, fragments};
+pub(crate) use value::{FromRow, Json, Param, Row, Value, ValueKind, params};

@@ -12,10 +12,10 @@ use surehook_types::name::{EventId, EventOrigin, EventTypeName, Key, Label, Uid}
 use surehook_types::origin::{ScopedId, ScopedKey};
 use surehook_types::time::Timestamp;
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Kind {
+pub(crate) enum ValueKind {
     Bool,
     /// Also every time, as microseconds since 1970.
     Int,
@@ -27,7 +27,7 @@ pub(crate) enum Kind {
 
 #[derive(Clone, Debug)]
 pub(crate) enum Value {
-    Null(Kind),
+    Null(ValueKind),
     Bool(bool),
     Int(i64),
     Text(String),
@@ -36,23 +36,23 @@ pub(crate) enum Value {
 }
 
 impl Value {
-    pub fn kind(&self) -> Kind {
+    pub fn kind(&self) -> ValueKind {
         match self {
             Self::Null(kind) => *kind,
-            Self::Bool(_) => Kind::Bool,
-            Self::Int(_) => Kind::Int,
-            Self::Text(_) => Kind::Text,
-            Self::Blob(_) => Kind::Blob,
-            Self::Id(_) => Kind::Id,
+            Self::Bool(_) => ValueKind::Bool,
+            Self::Int(_) => ValueKind::Int,
+            Self::Text(_) => ValueKind::Text,
+            Self::Blob(_) => ValueKind::Blob,
+            Self::Id(_) => ValueKind::Id,
         }
     }
 
     /// SQLite has no booleans and no ids, so its values are converted to what was expected.
-    pub fn into_kind(self, kind: Kind) -> Self {
+    pub fn into_kind(self, kind: ValueKind) -> Self {
         match (self, kind) {
             (Self::Null(_), _) => Self::Null(kind),
-            (Self::Int(number), Kind::Bool) => Self::Bool(number != 0),
-            (Self::Blob(bytes), Kind::Id) => {
+            (Self::Int(number), ValueKind::Bool) => Self::Bool(number != 0),
+            (Self::Blob(bytes), ValueKind::Id) => {
                 bytes[..].try_into().map_or(Self::Blob(bytes), Self::Id)
             }
             (value, _) => value,
@@ -62,7 +62,7 @@ impl Value {
 
 /// What can be given to a statement.
 pub(crate) trait Param {
-    const KIND: Kind;
+    const KIND: ValueKind;
 
     fn value(&self) -> Value;
 }
@@ -80,7 +80,7 @@ pub(crate) use params;
 macro_rules! columns {
     ($kind:ident: $($type:ty),+ => |$it:ident| $write:expr, |$stored:ident| $read:expr) => {$(
         impl Param for $type {
-            const KIND: Kind = Kind::$kind;
+            const KIND: ValueKind = ValueKind::$kind;
 
             fn value(&self) -> Value {
                 let $it = self;
@@ -115,7 +115,7 @@ columns!(Id: AppId, EndpointId, MessageId, AttemptId, TaskId, TokenId, IncidentI
     |stored| Some(Self::from_bits(u128::from_be_bytes(stored))));
 
 impl Param for str {
-    const KIND: Kind = Kind::Text;
+    const KIND: ValueKind = ValueKind::Text;
 
     fn value(&self) -> Value {
         Value::Text(self.to_owned())
@@ -123,7 +123,7 @@ impl Param for str {
 }
 
 impl<T: Param + ?Sized> Param for &T {
-    const KIND: Kind = T::KIND;
+    const KIND: ValueKind = T::KIND;
 
     fn value(&self) -> Value {
         T::value(self)
@@ -131,7 +131,7 @@ impl<T: Param + ?Sized> Param for &T {
 }
 
 impl<T: Param> Param for Option<T> {
-    const KIND: Kind = T::KIND;
+    const KIND: ValueKind = T::KIND;
 
     fn value(&self) -> Value {
         self.as_ref().map_or(Value::Null(T::KIND), T::value)
@@ -148,7 +148,7 @@ impl<T: Column> Column for Option<T> {
 pub(crate) struct Json<T>(pub T);
 
 impl<T: Serialize> Param for Json<T> {
-    const KIND: Kind = Kind::Text;
+    const KIND: ValueKind = ValueKind::Text;
 
     fn value(&self) -> Value {
         Value::Text(serde_json::to_string(&self.0).expect("stored documents are plain data"))

@@ -1,8 +1,9 @@
 use std::fs::{self, File};
 use std::path::Path;
 
-use super::{SqliteConnection, file};
-use crate::{Error, Result};
+use super::connection::SqliteConnection;
+use super::file;
+use crate::error::{Error, Result};
 
 /// Writes a consistent copy of a SQLite database, which a server may be using, to a new file.
 pub fn backup(database: &Path, copy: &Path) -> Result<()> {

@@ -11,9 +11,10 @@ use tokio::sync::{Mutex, Notify};
 use tokio::task::{JoinHandle, spawn_blocking};
 use tokio::time::sleep;
 
+use super::connection::{READER, SqliteConnection, WriteLock};
 use super::scrub::Scrubber;
-use super::{READER, SqliteConnection, Writer};
-use crate::{Error, Result};
+use super::writer::Writer;
+use crate::error::{Error, Result};
 
 /// A longer log lets more writes of one page become one. This is 64 MiB.
 const LOG_PAGES: i64 = 16_384;
@@ -30,11 +31,11 @@ const READS_LIMIT: Duration = Duration::from_secs(3);
 const SCRUBBED: i64 = 1;
 
 pub(super) struct Checkpointer {
-    shared: Arc<Shared>,
+    checkpoints: Arc<Checkpoints>,
     task: JoinHandle<()>,
 }
 
-struct Shared {
+struct Checkpoints {
     written: Notify,
     /// A write failed, perhaps for lack of room, which reusing the log may give.
     urgent: AtomicBool,
@@ -53,13 +54,13 @@ impl Checkpointer {
     pub fn start(path: &Path, writer: Writer) -> Result<Self> {
         let log = Arc::new(Mutex::new(Log::open(path, writer.clone())?));
         let (written, urgent) = Default::default();
-        let shared = Arc::new(Shared { written, urgent, log, writer });
-        Ok(Self { shared: shared.clone(), task: tokio::spawn(shared.run()) })
+        let checkpoints = Arc::new(Checkpoints { written, urgent, log, writer });
+        Ok(Self { checkpoints: checkpoints.clone(), task: tokio::spawn(checkpoints.run()) })
     }
 
     pub fn notice_write(&self, failed: bool) {
-        self.shared.urgent.fetch_or(failed, Ordering::Relaxed);
-        self.shared.written.notify_one();
+        self.checkpoints.urgent.fetch_or(failed, Ordering::Relaxed);
+        self.checkpoints.written.notify_one();
     }
 
     /// Ends the checkpoints that nobody asks for.
@@ -71,7 +72,7 @@ impl Checkpointer {
     /// if a long read, such as a backup, still needs the log.
     pub async fn empty_log(&self) -> Result<bool> {
         let began = Instant::now();
-        while !self.shared.checkpoint(Goal::Empty).await? {
+        while !self.checkpoints.checkpoint(Goal::Empty).await? {
             if began.elapsed() > READS_LIMIT {
                 return Ok(false);
             }
@@ -87,7 +88,7 @@ impl Drop for Checkpointer {
     }
 }
 
-impl Shared {
+impl Checkpoints {
     async fn run(self: Arc<Self>) {
         let mut emptied_at = Instant::now();
         loop {
@@ -164,10 +165,7 @@ impl Log {
         }
         let is_first = goal == Goal::Empty && writer.number("PRAGMA user_version")? < SCRUBBED;
 
-        // The write lock keeps out other programs too.
-        writer.execute("BEGIN IMMEDIATE")?;
-        let scrubbed = self.scrub(writer, is_first);
-        if !writer.roll_back().and(scrubbed)? {
+        if !writer.with_write_lock(|lock| self.scrub(writer, lock, is_first))? {
             return Ok(false);
         }
         if is_first {
@@ -181,16 +179,21 @@ impl Log {
     }
 
     /// `whole_file` is for one that was written without `secure_delete`, or without the scrubber.
-    fn scrub(&mut self, writer: &SqliteConnection, whole_file: bool) -> Result<bool> {
+    fn scrub(
+        &mut self,
+        writer: &SqliteConnection,
+        lock: &WriteLock,
+        whole_file: bool,
+    ) -> Result<bool> {
         let Progress { logged, moved, .. } = self.checkpoint("NOOP")?;
         if moved < logged {
             return Ok(false);
         }
         let file = self.writer.file();
         if whole_file {
-            self.scrubber.scrub_all(file).map_err(cannot_scrub)?;
+            self.scrubber.scrub_all(file, lock).map_err(cannot_scrub)?;
         }
-        if self.scrubber.scrub(file).map_err(cannot_scrub)? || whole_file {
+        if self.scrubber.scrub(file, lock).map_err(cannot_scrub)? || whole_file {
             // Or it would write the leftovers back, from the pages in its cache.
             writer.execute("PRAGMA shrink_memory")?;
         }

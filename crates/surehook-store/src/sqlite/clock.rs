@@ -11,8 +11,8 @@ use rusqlite::{Connection, OptionalExtension, named_params, params};
 use serde_json::Value;
 use surehook_types::time::{DAY, Timestamp};
 
-use super::SqliteConnection;
-use crate::{Error, Result};
+use super::connection::SqliteConnection;
+use crate::error::{Error, Result};
 
 /// The setting with the time of a recent write and that of its ids, which outlasts a restart.
 const SETTING: &str = "last_write";

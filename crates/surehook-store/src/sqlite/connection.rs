@@ -10,9 +10,13 @@ use rusqlite::types::{ToSqlOutput, ValueRef};
 use rusqlite::{ErrorCode, OpenFlags, Statement, StatementStatus, ffi};
 use surehook_types::time::Timestamp;
 
-use super::dialect;
-use crate::sql::{Batch, Connection, ForEach, Kind, Reply, Row, Value};
-use crate::{Error, Result};
+use super::dialect::{self, RowStatement};
+use crate::error::{Error, Result};
+use crate::sql::{Batch, Connection, ForEach, Reply, Row, Value, ValueKind};
+
+/// The pragmas of a connection that only reads.
+pub(super) const READER: &str =
+    "PRAGMA query_only = ON; PRAGMA cache_size = -1024; PRAGMA temp_store = MEMORY;";
 
 pub(super) struct SqliteConnection {
     connection: Mutex<rusqlite::Connection>,
@@ -23,6 +27,9 @@ pub(super) struct SqliteConnection {
     /// The steps that SQLite's virtual machine has taken for the store's statements.
     steps: AtomicI64,
 }
+
+/// Proof that nothing else can write to the database file.
+pub(super) struct WriteLock(());
 
 impl SqliteConnection {
     pub fn open(path: &Path, pragmas: &str) -> Result<Self> {
@@ -70,6 +77,13 @@ impl SqliteConnection {
         self.erased.store(erased, Ordering::SeqCst);
     }
 
+    /// Runs a job while this connection holds the file's write lock, which keeps out other programs too.
+    pub fn with_write_lock<T>(&self, job: impl FnOnce(&WriteLock) -> Result<T>) -> Result<T> {
+        self.execute("BEGIN IMMEDIATE")?;
+        let result = job(&WriteLock(()));
+        self.roll_back().and(result)
+    }
+
     /// Ends a transaction, unless a failure has ended it already.
     pub fn roll_back(&self) -> Result<()> {
         if self.lock().is_autocommit() { Ok(()) } else { self.execute("ROLLBACK") }
@@ -90,12 +104,15 @@ impl SqliteConnection {
     }
 
     fn run_each(&self, step: ForEach<'_>, batch: &Batch) -> Result<Vec<Row>> {
-        let (connection, (sql, echoed)) = (self.lock(), dialect::each(step, batch));
-        let (mut statement, mut rows) = (connection.prepare_cached(&sql)?, Vec::new());
+        let RowStatement { sql, returned } = dialect::each(step, batch);
+        let connection = self.lock();
+        let mut statement = connection.prepare_cached(&sql)?;
+        let mut rows = Vec::new();
         for index in 0..batch.len() {
             run(&mut statement, batch.columns.iter().map(|(_, values)| &values[index]), &mut rows)?;
-            if !echoed.is_empty() && connection.changes() > 0 {
-                let values: Vec<_> = echoed.iter().map(|column| column[index].clone()).collect();
+            if !returned.is_empty() && connection.changes() > 0 {
+                let values: Vec<_> =
+                    returned.iter().map(|&column| batch.columns[column].1[index].clone()).collect();
                 rows.push(Row(values.into_iter()));
             }
         }
@@ -134,7 +151,7 @@ fn write(value: &Value) -> ValueRef<'_> {
 
 fn read(value: ValueRef<'_>) -> Value {
     match value {
-        ValueRef::Null | ValueRef::Real(_) => Value::Null(Kind::Int),
+        ValueRef::Null | ValueRef::Real(_) => Value::Null(ValueKind::Int),
         ValueRef::Integer(number) => Value::Int(number),
         ValueRef::Text(text) => Value::Text(String::from_utf8_lossy(text).into_owned()),
         ValueRef::Blob(bytes) => Value::Blob(Bytes::copy_from_slice(bytes)),

@@ -5,7 +5,7 @@ use std::io;
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 /// Creates the file if need be, and gives its real path with a lock that ends with the process.
 pub(super) fn claim(path: &Path) -> Result<(PathBuf, File)> {

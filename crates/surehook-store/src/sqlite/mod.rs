@@ -16,19 +16,16 @@ use std::time::SystemTime;
 
 pub use backup::backup;
 use checkpoint::Checkpointer;
-use connection::SqliteConnection;
+use connection::{READER, SqliteConnection};
 use tokio::runtime::Handle;
 use writer::Writer;
 
-use crate::sql::{Mode, Work};
+use crate::error::{Error, Result};
+use crate::sql::{Mode, TxBody};
 use crate::thread::WriterThread;
-use crate::{Error, Result};
 
 pub(crate) const MIGRATIONS: &[&str] =
     &[include_str!("001_schema.sql"), include_str!("002_schema.sql")];
-
-const READER: &str =
-    "PRAGMA query_only = ON; PRAGMA cache_size = -1024; PRAGMA temp_store = MEMORY;";
 
 pub(crate) struct Sqlite {
     path: PathBuf,
@@ -47,7 +44,7 @@ impl Sqlite {
     }
 
     /// Runs the work, and commits unless it fails.
-    pub async fn transact(self: &Arc<Self>, mode: Mode, work: Work) -> Result<()> {
+    pub async fn transact(self: &Arc<Self>, mode: Mode, work: TxBody) -> Result<()> {
         if mode != Mode::Read {
             let result = self.writer.write(work).await;
             self.checkpointer.notice_write(result.is_err());
@@ -88,7 +85,7 @@ impl Sqlite {
     }
 }
 
-async fn read_on(connection: Arc<SqliteConnection>, work: Work) -> Result<()> {
+async fn read_on(connection: Arc<SqliteConnection>, work: TxBody) -> Result<()> {
     connection.execute("BEGIN")?;
     let result = work(connection.clone(), SystemTime::now().into()).await;
     connection.roll_back().and(result)

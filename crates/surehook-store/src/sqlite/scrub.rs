@@ -14,6 +14,8 @@ use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
+use super::connection::WriteLock;
+
 const LOG_HEADER_BYTES: usize = 32;
 const FRAME_HEADER_BYTES: usize = 24;
 
@@ -79,8 +81,8 @@ impl Scrubber {
 
     /// Clears the suspects, and says whether the file has changed.
     ///
-    /// The whole log must have been moved into the file, and nothing may write meanwhile.
-    pub fn scrub(&mut self, file: &File) -> io::Result<bool> {
+    /// The whole log must have been moved into the file.
+    pub fn scrub(&mut self, file: &File, _: &WriteLock) -> io::Result<bool> {
         let changed = self.clear_pages(file, self.suspects.iter().copied())?;
         if changed {
             file.sync_data()?;
@@ -90,7 +92,7 @@ impl Scrubber {
     }
 
     /// Clears every page, and the free ones too, on the same conditions as [`Self::scrub`].
-    pub fn scrub_all(&mut self, file: &File) -> io::Result<()> {
+    pub fn scrub_all(&mut self, file: &File, _: &WriteLock) -> io::Result<()> {
         self.clear_pages(file, 1..=self.pages(file)?)?;
 
         let first_page = self.page(file, 1)?;

@@ -6,11 +6,11 @@ use std::sync::Arc;
 
 use tokio::sync::Mutex;
 
-use super::SqliteConnection;
 use super::clock::WriterClock;
-use crate::sql::Work;
+use super::connection::SqliteConnection;
+use crate::error::{Error, Result};
+use crate::sql::TxBody;
 use crate::thread::WriterThread;
-use crate::{Error, Result};
 
 const PRAGMAS: &str = "
     PRAGMA journal_mode = WAL;
@@ -28,13 +28,13 @@ const PRAGMAS: &str = "
 pub(super) struct Writer {
     thread: WriterThread,
     connection: Arc<SqliteConnection>,
-    turn: Arc<Mutex<Turn>>,
+    turn: Arc<Mutex<WriterState>>,
     /// The database file. Closing any handle on it drops all of this process's locks on it,
     /// SQLite's too, so this one is closed after the connection.
     file: Arc<File>,
 }
 
-struct Turn {
+struct WriterState {
     clock: WriterClock,
     closed: bool,
 }
@@ -48,7 +48,7 @@ impl Writer {
         let connection = Arc::new(SqliteConnection::open(path, PRAGMAS)?);
         // A crash may have come between an erasure and its checkpoint.
         connection.set_erased(true);
-        let turn = Turn { clock: WriterClock::resume(&connection)?, closed: false };
+        let turn = WriterState { clock: WriterClock::resume(&connection)?, closed: false };
         Ok(Self { thread, connection, turn: Arc::new(turn.into()), file })
     }
 
@@ -62,10 +62,10 @@ impl Writer {
     }
 
     /// Runs the work in its turn, and commits unless it fails.
-    pub async fn write(&self, work: Work) -> Result<()> {
+    pub async fn write(&self, work: TxBody) -> Result<()> {
         let (connection, turn) = (self.connection.clone(), self.turn.clone());
         let in_turn = async move {
-            let Turn { clock, closed } = &mut *turn.lock().await;
+            let WriterState { clock, closed } = &mut *turn.lock().await;
             if *closed {
                 return Err(Error::Unavailable("the server is stopping".into()));
             }

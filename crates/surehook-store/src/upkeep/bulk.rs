@@ -6,14 +6,19 @@ use surehook_core::model::delivery::{Ending, Status};
 use surehook_core::model::endpoint::Subscription;
 use surehook_types::id::{EndpointId, Id, MessageId};
 
+use super::STEP;
 use super::endpoints::OF_ENDPOINT;
 use super::prune::incidents;
-use super::{STEP, Task, Work};
-use crate::accept::STEP_DELIVERIES;
+use super::tasks::{Task, Work};
+use crate::accept::deferred::STEP_DELIVERIES;
+use crate::error::{Error, Result};
 use crate::handles::{Tasks, TasksMut};
-use crate::history::{Summary, delivery, last_failure};
+use crate::history::attempts::last_failure;
+use crate::history::deliveries::{Delivery, delivery};
+use crate::history::messages::{MessageFilter, Summary};
+use crate::locks::LockedLanes;
+use crate::reference::Ref;
 use crate::sql::{Batch, Query};
-use crate::{Delivery, Error, MessageFilter, Ref, Result};
 
 /// The rows that a task walks: its application's messages, or some of its endpoint's deliveries.
 enum Among {
@@ -134,7 +139,7 @@ impl TasksMut<'_> {
 
         let lanes = self.tx.lanes().lock([endpoint]).await?;
         let chosen = match task.work.clone() {
-            Work::PurgeEndpoint => return self.purge_endpoint(task, endpoint).await,
+            Work::PurgeEndpoint => return self.purge_endpoint(&lanes, task, endpoint).await,
             _ if lanes.is_empty() => return Err(Error::NotFound("endpoint")),
             Work::Cancel(filter) => {
                 let mut ids = self.find_messages(task, Among::Pending, &filter).await?;
@@ -146,13 +151,16 @@ impl TasksMut<'_> {
                 let chosen = self.matching(task, &ids, &filter).await?;
                 let chosen: Vec<_> = chosen.iter().map(|summary| summary.message.id).collect();
                 self.tx.fan_outs().serve_early(app, endpoint, &chosen).await?;
-                task.affected +=
-                    self.tx.deliveries().end_pending(endpoint, &chosen, Ending::Canceled).await?;
+                task.affected += self
+                    .tx
+                    .deliveries()
+                    .end_pending(&lanes, endpoint, &chosen, Ending::Canceled)
+                    .await?;
                 return self.tx.lanes().wake_changed(&lanes).await;
             }
             Work::Recover(filter) => self.next_messages(task, Among::Failed, &filter).await?,
             Work::ReplayMissing(period) if task.disabled_at.is_some() => {
-                self.tx.catch_ups().advance(task, endpoint, &period).await?
+                self.tx.catch_ups().advance(&lanes, task, endpoint, &period).await?
             }
             Work::ReplayMissing(filter) => self.missing(task, endpoint, &filter).await?,
             Work::BulkReplay { messages, status, status_class } => {
@@ -175,8 +183,8 @@ impl TasksMut<'_> {
             }
             Work::ExpungeAll | Work::PurgeApplication => Vec::new(),
         };
-        task.affected += self.tx.deliveries().restart(app, endpoint, &chosen).await?;
-        self.tx.lanes().wake(&lanes, [(endpoint, self.tx.now())].into(), false).await
+        task.affected += self.tx.deliveries().restart(&lanes, app, endpoint, &chosen).await?;
+        self.tx.lanes().wake(&lanes, [(endpoint, self.tx.now())].into()).await
     }
 
     /// A step of erasing or deleting all of an application's messages.
@@ -222,10 +230,18 @@ impl TasksMut<'_> {
         Ok(())
     }
 
-    async fn purge_endpoint(self, task: &mut Task, endpoint: EndpointId) -> Result<()> {
+    async fn purge_endpoint(
+        self,
+        lanes: &LockedLanes<'_>,
+        task: &mut Task,
+        endpoint: EndpointId,
+    ) -> Result<()> {
         let ids = self.next_messages(task, Among::Pending, &MessageFilter::default()).await?;
-        task.affected +=
-            self.tx.deliveries().end_pending(endpoint, &ids, Ending::EndpointDeleted).await?;
+        task.affected += self
+            .tx
+            .deliveries()
+            .end_pending(lanes, endpoint, &ids, Ending::EndpointDeleted)
+            .await?;
         for (table, key) in OF_ENDPOINT {
             task.finished &=
                 !self.tx.pruning().rows_where(table, key, "endpoint_id = ?", endpoint).await?;

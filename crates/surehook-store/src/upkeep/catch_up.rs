@@ -20,11 +20,17 @@ use surehook_core::model::endpoint::{Endpoint, EndpointSettings, Subscription};
 use surehook_types::id::{AppId, EndpointId, Id, MessageId, TaskId};
 use surehook_types::time::Timestamp;
 
-use super::{STEP, Task, Work};
+use super::STEP;
+use super::tasks::{Task, Work};
+use crate::error::Result;
 use crate::handles::{CatchUps, CatchUpsMut, Endpoints};
-use crate::history::delivery;
+use crate::history::deliveries::{Delivery, delivery};
+use crate::history::messages::MessageFilter;
+use crate::locks::LockedLanes;
+use crate::reference::Ref;
 use crate::sql::{Batch, Json, Query, params};
-use crate::{Delivery, MessageFilter, ReadTx, Ref, Result, Store, WriteTx};
+use crate::store::Store;
+use crate::tx::{ReadTx, WriteTx};
 
 /// How soon a lane looks again whether its catch-up has ended, should it miss the hint.
 const POLL: Duration = Duration::from_secs(1);
@@ -147,13 +153,15 @@ impl CatchUpsMut<'_> {
         self.tx.execute(sql, params![task.id, disabled.disabled_at]).await
     }
 
-    /// Takes a catch-up's next step, and gives the messages to restart. The lane is seized.
+    /// Takes a catch-up's next step, and gives the messages to restart.
     pub(super) async fn advance(
         self,
+        lanes: &LockedLanes<'_>,
         task: &mut Task,
         endpoint: EndpointId,
         period: &MessageFilter,
     ) -> Result<Vec<MessageId>> {
+        lanes.assert_covers([endpoint]);
         let ids = self.next_to_catch_up(task, endpoint, period).await?;
         let sql = format!(
             "SELECT d.message_id, {}, d.ended_at FROM batch, deliveries d

@@ -12,9 +12,13 @@ use surehook_types::id::{AppId, EndpointId, Id, MessageId, Position};
 use surehook_types::time::Timestamp;
 use tokio::time::sleep;
 
+use crate::error::{Error, Result};
 use crate::handles::{Chores, ChoresMut};
+use crate::locks::LockedLanes;
 use crate::sql::{Batch, FromRow, Json, Query, Row, params};
-use crate::{Error, ReadTx, Result, Store, Wakeup, WriteTx};
+use crate::store::Store;
+use crate::tx::{ReadTx, WriteTx};
+use crate::wakeup::Wakeup;
 
 const SELECT: &str = "SELECT app_id, id, work, reached FROM chores";
 
@@ -108,8 +112,10 @@ impl Chores<'_> {
 }
 
 impl ChoresMut<'_> {
-    /// Takes a chore's first step, and saves the rest in place of any earlier chore like it.
-    pub(crate) async fn start(self, app: AppId, chore: Chore) -> Result<()> {
+    /// Takes a chore's first step, and saves the rest in place of any earlier chore like it. The
+    /// guard is that of the first step's lanes, which must be locked before the change that needs
+    /// the chore.
+    pub(crate) async fn start(self, _: &LockedLanes<'_>, app: AppId, chore: Chore) -> Result<()> {
         let Some(reached) = self.work_on(app, chore, self.tx.now(), "").await? else {
             return Ok(());
         };

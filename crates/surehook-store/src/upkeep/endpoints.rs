@@ -3,9 +3,11 @@
 use surehook_types::id::{AppId, EndpointId, Id};
 
 use super::chores::{Chore, Reached, reached};
+use crate::error::Result;
 use crate::handles::{Endpoints, EndpointsMut, LanesMut};
+use crate::locks::LockedLanes;
+use crate::reference::Ref;
 use crate::sql::{Batch, Query, params};
-use crate::{Ref, Result};
 
 /// Endpoints a step.
 const STEP: usize = 100;
@@ -40,12 +42,12 @@ impl Endpoints<'_> {
     }
 }
 
-impl LanesMut<'_> {
-    /// Lanes are locked before their application. So a request that will start one of these chores
-    /// first locks the lanes of its first step.
-    pub(crate) async fn lock_first_of(self, app: AppId) -> Result<()> {
+impl<'tx> LanesMut<'tx> {
+    /// Locks the lanes that the first step of a chore on all of an application's endpoints changes.
+    /// A request does this before it changes the application, since lanes are locked first.
+    pub(crate) async fn lock_first_of(self, app: AppId) -> Result<LockedLanes<'tx>> {
         let first = self.tx.endpoints().ids_after(app, EndpointId::from_bits(0), STEP).await?;
-        self.lock(first).await.map(drop)
+        self.lock(first).await
     }
 }
 
@@ -83,13 +85,18 @@ impl EndpointsMut<'_> {
     pub(super) async fn refresh_next(self, app: AppId, after: EndpointId) -> Result<Reached> {
         let ids = self.ids_after(app, after, STEP).await?;
         let lanes = self.tx.lanes().lock(ids.clone()).await?;
-        self.raise_versions(&ids).await?;
+        self.raise_versions(&lanes, &ids).await?;
         self.tx.routes().raise_version(app).await?;
         self.tx.lanes().wake_changed(&lanes).await?;
         Ok(reached(&ids, STEP))
     }
 
-    pub(crate) async fn raise_versions(self, endpoints: &[EndpointId]) -> Result<()> {
+    pub(crate) async fn raise_versions(
+        self,
+        lanes: &LockedLanes<'_>,
+        endpoints: &[EndpointId],
+    ) -> Result<()> {
+        lanes.assert_covers(endpoints.iter().copied());
         let batch =
             Batch::of(endpoints).with("id", |id| id).with("lowest", |_| self.tx.version_floor());
         let sql = "UPDATE endpoints SET version = greatest(endpoints.version + 1, batch.lowest)
@@ -104,7 +111,7 @@ impl EndpointsMut<'_> {
         for &id in &ids {
             let Some(mut endpoint) = self.find(app, &Ref::Id(id)).await? else { continue };
             let ordering = endpoint.settings.ordering;
-            self.save(&mut endpoint).await?;
+            self.save(&lanes, &mut endpoint).await?;
             if endpoint.settings.ordering != ordering && self.may_hold_back(id).await? {
                 self.tx.chores().queue(app, &[Chore::LiftBlocks(id), Chore::Unpark(id)]).await?;
             }

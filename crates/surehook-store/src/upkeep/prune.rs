@@ -3,7 +3,7 @@
 use surehook_types::id::{AppId, IncidentId, MessageId};
 
 use super::STEP;
-use crate::Result;
+use crate::error::Result;
 use crate::handles::{MessagesMut, PruningMut};
 use crate::sql::{Batch, Param, Query};
 

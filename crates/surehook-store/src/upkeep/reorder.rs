@@ -8,17 +8,24 @@ use surehook_types::id::{AppId, EndpointId, MessageId};
 use surehook_types::time::Timestamp;
 
 use super::chores::{Chore, Reached, reached};
-use crate::Result;
+use crate::error::Result;
 use crate::handles::KeyOrderMut;
+use crate::locks::LockedLanes;
 use crate::sql::{Batch, params};
 
 /// Deliveries a step.
 const STEP: usize = 1_000;
 
 impl KeyOrderMut<'_> {
-    pub(crate) async fn forget(self, app: AppId, endpoint: EndpointId) -> Result<()> {
-        self.tx.chores().start(app, Chore::LiftBlocks(endpoint)).await?;
-        self.tx.chores().start(app, Chore::Unpark(endpoint)).await
+    pub(crate) async fn forget(
+        self,
+        lanes: &LockedLanes<'_>,
+        app: AppId,
+        endpoint: EndpointId,
+    ) -> Result<()> {
+        lanes.assert_covers([endpoint]);
+        self.tx.chores().start(lanes, app, Chore::LiftBlocks(endpoint)).await?;
+        self.tx.chores().start(lanes, app, Chore::Unpark(endpoint)).await
     }
 
     /// A head that failed after the change blocks its key under the new ordering, and stays.
@@ -39,11 +46,12 @@ impl KeyOrderMut<'_> {
         // The first step has the lane's lock from before the change, so all that it finds are older.
         let is_first = changed_at == self.tx.now();
         let older = heads.iter().filter(|(_, ended_at)| is_first || *ended_at <= Some(changed_at));
-        let keys = self.unblock(endpoint, &older.map(|&(id, _)| id).collect::<Vec<_>>()).await?;
+        let keys =
+            self.unblock(&lanes, endpoint, &older.map(|&(id, _)| id).collect::<Vec<_>>()).await?;
 
         let keys: BTreeSet<_> = keys.into_iter().map(|key| (endpoint, key)).collect();
-        if !self.promote(keys).await?.is_empty() {
-            self.tx.lanes().wake(&lanes, [(endpoint, self.tx.now())].into(), false).await?;
+        if !self.promote(&lanes, keys).await?.is_empty() {
+            self.tx.lanes().wake(&lanes, [(endpoint, self.tx.now())].into()).await?;
         }
         Ok(reached(&heads.into_iter().map(|(id, _)| id).collect::<Vec<_>>(), STEP))
     }
@@ -69,7 +77,7 @@ impl KeyOrderMut<'_> {
                        FROM batch
                        WHERE pending.endpoint_id == batch.endpoint_id AND pending.message_id == batch.id";
             self.tx.execute_each(sql, batch).await?;
-            self.tx.lanes().wake(&lanes, [(endpoint, self.tx.now())].into(), false).await?;
+            self.tx.lanes().wake(&lanes, [(endpoint, self.tx.now())].into()).await?;
         }
         Ok(reached(&rows.into_iter().map(|(id, _)| id).collect::<Vec<_>>(), STEP))
     }

@@ -6,14 +6,18 @@ use std::time::Duration;
 use surehook_types::id::{AppId, EndpointId, Id, IncidentId, MessageId, Position};
 use surehook_types::time::{DAY, HOUR, Timestamp};
 
+use super::STEP;
+use super::chores::Chore;
 use super::prune::incidents;
 use super::wide::PAGE;
-use super::{Chore, STEP};
-use crate::dispatch::NUDGE_LIFETIME;
+use crate::error::{Error, Result};
 use crate::handles::{Pruning, PruningMut};
-use crate::history::is_pending;
+use crate::history::deliveries::is_pending;
+use crate::idempotency::IDEMPOTENCY_LIFETIME;
 use crate::sql::{Batch, params};
-use crate::{Error, ReadTx, Result, Store, WriteTx, idempotency};
+use crate::store::Store;
+use crate::tx::{ReadTx, WriteTx};
+use crate::wakeup::REMOTE_WAKEUP_LIFETIME;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Retention {
@@ -26,13 +30,13 @@ pub struct Retention {
 /// A walk through a table's old rows, in the order of their messages. It passes each row once,
 /// however many of them must stay.
 #[derive(Clone, Copy)]
-struct Walk {
+struct Scan {
     /// Absent once it has reached the end.
     after: Option<MessageId>,
     spared: usize,
 }
 
-impl Walk {
+impl Scan {
     /// Moves over a step's rows, of which `spared` stay.
     fn pass(&mut self, old: &[(AppId, MessageId)], spared: usize) {
         self.after = old.get(STEP - 1).map(|&(_, id)| id);
@@ -44,12 +48,12 @@ impl Store {
     /// Deletes all that is past its time, in small transactions. Counts the old rows that are still
     /// needed, which the next call will have to read again.
     pub async fn enforce_retention(&self, retention: Retention) -> Result<usize> {
-        let mut walks = [Walk { after: Some(MessageId::from_bits(0)), spared: 0 }; 3];
+        let mut scans = [Scan { after: Some(MessageId::from_bits(0)), spared: 0 }; 3];
         let (mut erasing, mut pruning) = (true, true);
         // Each round takes a step of everything, so that no table waits for another to catch up.
-        while erasing || pruning || walks.iter().any(|walk| walk.after.is_some()) {
+        while erasing || pruning || scans.iter().any(|scan| scan.after.is_some()) {
             let round = move |tx: WriteTx| async move {
-                let [messages, event_ids, numbers] = &mut walks;
+                let [messages, event_ids, numbers] = &mut scans;
                 let old =
                     tx.pruning().delete_history(messages, tx.now() - retention.history).await?;
                 // These stay as long as their messages, so younger ones need no look.
@@ -59,7 +63,7 @@ impl Store {
                 let (erasing, due) =
                     if erasing { tx.pruning().erase_payloads().await? } else { (false, None) };
                 Ok((
-                    walks,
+                    scans,
                     erasing,
                     pruning && tx.pruning().prune_records(retention).await?,
                     [old, due],
@@ -67,16 +71,16 @@ impl Store {
             };
             let result: Result<_> = self.background_step(round).await;
             let (old, due);
-            (walks, erasing, pruning, [old, due]) = result?;
+            (scans, erasing, pruning, [old, due]) = result?;
             if let Some(wide) = old {
-                walks[0].spared += self.delete_wide(wide, retention.history).await?;
+                scans[0].spared += self.delete_wide(wide, retention.history).await?;
             }
             if let Some(wide) = due {
                 self.erase_wide(wide).await?;
             }
         }
         self.finish_erasing().await?;
-        Ok(walks.iter().map(|walk| walk.spared).sum())
+        Ok(scans.iter().map(|scan| scan.spared).sum())
     }
 
     /// Deletes a wide message in steps, unless it is needed. Counts the rows that it read in vain.
@@ -207,26 +211,26 @@ impl Pruning<'_> {
 }
 
 impl PruningMut<'_> {
-    async fn delete_history(self, walk: &mut Walk, cutoff: Timestamp) -> Result<Wide> {
-        let mut old = self.next_rows("messages", "id", walk, cutoff).await?;
+    async fn delete_history(self, scan: &mut Scan, cutoff: Timestamp) -> Result<Wide> {
+        let mut old = self.next_rows("messages", "id", scan, cutoff).await?;
         let fitting = self.tx.messages().fitting_in_step(&old).await?;
         if let (0, Some(&wide)) = (fitting, old.first()) {
-            walk.after = Some(wide.1);
+            scan.after = Some(wide.1);
             return Ok(Some(wide));
         }
         let needed = self.still_needed(&old[..fitting], cutoff).await?;
-        walk.pass(&old, needed.len());
+        scan.pass(&old, needed.len());
         if fitting < old.len() {
             old.truncate(fitting);
-            walk.after = old.last().map(|&(_, id)| id);
+            scan.after = old.last().map(|&(_, id)| id);
         }
         old.retain(|(_, id)| !needed.contains(id));
         self.tx.messages().delete(&old).await.map(|()| None)
     }
 
     /// Deletes what made a message unique, unless the message is still here to be found by it.
-    async fn forget(self, table: &str, walk: &mut Walk, cutoff: Timestamp) -> Result<()> {
-        let old = self.next_rows(table, "message_id", walk, cutoff).await?;
+    async fn forget(self, table: &str, scan: &mut Scan, cutoff: Timestamp) -> Result<()> {
+        let old = self.next_rows(table, "message_id", scan, cutoff).await?;
         let batch = Batch::of(&old).with("app_id", |(app, _)| app).with("id", |(_, id)| id);
         let sql = format!(
             "DELETE FROM {table} USING batch
@@ -236,7 +240,7 @@ impl PruningMut<'_> {
              RETURNING batch.id"
         );
         let deleted: Vec<MessageId> = self.tx.each(&sql, batch).await?;
-        walk.pass(&old, old.len().saturating_sub(deleted.len()));
+        scan.pass(&old, old.len().saturating_sub(deleted.len()));
         Ok(())
     }
 
@@ -245,10 +249,10 @@ impl PruningMut<'_> {
         self,
         table: &str,
         column: &str,
-        walk: &Walk,
+        scan: &Scan,
         cutoff: Timestamp,
     ) -> Result<Vec<(AppId, MessageId)>> {
-        let Some(after) = walk.after else { return Ok(Vec::new()) };
+        let Some(after) = scan.after else { return Ok(Vec::new()) };
         let sql = format!(
             "SELECT app_id, {column} FROM {table} WHERE {column} > $1 AND {column} < $2
              ORDER BY {column} LIMIT $3 FOR UPDATE SKIP LOCKED"
@@ -258,10 +262,9 @@ impl PruningMut<'_> {
 
     /// Erases the payloads whose own retention has run out, and says whether there may be more.
     async fn erase_payloads(self) -> Result<(bool, Wide)> {
-        let sql = "SELECT app_id, id FROM messages WHERE erase_at <= $1 ORDER BY erase_at LIMIT $2
-                   FOR UPDATE SKIP LOCKED";
-        let found: Vec<(AppId, MessageId)> = self.tx.all(sql, params![self.tx.now(), STEP]).await?;
-        let fitting = self.tx.messages().fitting_in_step(&found).await?;
+        let locked = self.tx.erasure().lock_expired(STEP).await?;
+        let found = locked.ids();
+        let fitting = self.tx.messages().fitting_in_step(found).await?;
         let mut needed = self.still_needed(&found[..fitting], Timestamp::MAX).await?;
         // A wide one is put off like one that is needed, in case the caller does not get to erase it.
         let wide = found.first().copied().filter(|_| fitting == 0);
@@ -269,7 +272,7 @@ impl PruningMut<'_> {
         let due = &found[..fitting + usize::from(wide.is_some())];
         let (kept, unneeded): (Vec<_>, Vec<_>) =
             due.iter().partition(|(_, id)| needed.contains(id));
-        self.tx.erasure().erase_unneeded(&unneeded).await?;
+        self.tx.erasure().erase_unneeded(&locked, &unneeded).await?;
         let batch = Batch::of(&kept)
             .with("app_id", |(app, _): &(AppId, MessageId)| app)
             .with("id", |(_, id)| id)
@@ -293,7 +296,7 @@ impl PruningMut<'_> {
                 "idempotency_keys",
                 "hash",
                 "created_at < ? ORDER BY created_at",
-                idempotency::LIFETIME,
+                IDEMPOTENCY_LIFETIME,
             ),
             (
                 "tallies",
@@ -315,7 +318,7 @@ impl PruningMut<'_> {
         // A duplicate's payload is history too.
         let old = IncidentId::first_at(now - retention.history);
         more |= self.incidents(incidents().and("id < ?", old)).await?;
-        let stale = Position::first_at(now - NUDGE_LIFETIME);
+        let stale = Position::first_at(now - REMOTE_WAKEUP_LIFETIME);
         Ok(more | self.rows_where("nudges", "node_id, place", "place < ?", stale).await?)
     }
 }

@@ -6,10 +6,15 @@ use surehook_types::id::{AppId, EndpointId, Id, MessageId, TaskId};
 use surehook_types::time::Timestamp;
 
 use super::STEP;
+use crate::error::{Error, Result};
 use crate::handles::{Tasks, TasksMut};
+use crate::history::messages::MessageFilter;
+use crate::page::{Page, PageRequest};
 use crate::span::Walk;
 use crate::sql::{FromRow, Json, Query, Row, params};
-use crate::{Error, MessageFilter, Page, PageRequest, Result, Store, Wakeup, WriteTx};
+use crate::store::Store;
+use crate::tx::WriteTx;
+use crate::wakeup::Wakeup;
 
 const COLUMNS: &str = "id, app_id, endpoint_id, work, reached, examined, affected, finished, error,
                        updated_at, disabled_at";
@@ -139,22 +144,24 @@ impl Store {
             );
             let next =
                 tx.background().next_in_turn::<Task>(&tx.shared().background.tasks, &sql).await?;
-            let Some((_, mut task)) = next else { return Ok(Step::Idle) };
+            let Some((_, mut task)) = next else { return Ok(StepOutcome::Idle) };
             if let Some(period) = task.open_period() {
-                return Ok(Step::ClosePeriod(task.id, period));
+                return Ok(StepOutcome::ClosePeriod(task.id, period));
             }
             tx.tasks().advance(&mut task).await.map_err(|error| Failed(Some(task.id), error))?;
             if task.finished && task.work.erases() && !tx.is_clustered() {
                 tx.tasks().set_finished(task.id, false).await?;
-                return Ok(Step::ClearFiles(task.id));
+                return Ok(StepOutcome::ClearFiles(task.id));
             }
-            Ok(Step::Taken)
+            Ok(StepOutcome::Taken)
         };
         match self.background_step(step).await {
-            Ok(Step::Idle) => Ok(false),
-            Ok(Step::Taken) => Ok(true),
-            Ok(Step::ClosePeriod(id, period)) => self.close_period(id, period).await.map(|()| true),
-            Ok(Step::ClearFiles(id)) => {
+            Ok(StepOutcome::Idle) => Ok(false),
+            Ok(StepOutcome::Taken) => Ok(true),
+            Ok(StepOutcome::ClosePeriod(id, period)) => {
+                self.close_period(id, period).await.map(|()| true)
+            }
+            Ok(StepOutcome::ClearFiles(id)) => {
                 self.finish_erasing().await?;
                 let finish =
                     move |tx: WriteTx| async move { tx.tasks().set_finished(id, true).await };
@@ -173,7 +180,7 @@ impl Store {
     }
 }
 
-enum Step {
+enum StepOutcome {
     Idle,
     Taken,
     /// A catch-up's first, which is taken outside the transaction.

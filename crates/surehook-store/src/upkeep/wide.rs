@@ -11,9 +11,9 @@ use surehook_types::id::{AppId, EndpointId, Id, MessageId, Position};
 use super::STEP;
 use super::chores::{Reached, after, reached};
 use super::prune::{STEP_BYTES, incidents};
+use crate::error::{Error, Result};
 use crate::handles::{ErasuresMut, Messages, PruningMut};
 use crate::sql::{Batch, Query, params};
-use crate::{Error, Result};
 
 /// The deliveries and attempts of the messages in one step. Payloads count as rows too, by size.
 const STEP_ROWS: usize = 2_000;

@@ -4,10 +4,10 @@
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use super::SEALING_KEY;
+use super::sealing::SEALING_KEY;
+use crate::error::{Error, Result};
 use crate::handles::{Vault, VaultMut};
 use crate::sql::{Batch, Json, params};
-use crate::{Error, Result};
 
 /// Each table with sealed values, its primary key, and their column.
 const SEALED: &[(&str, &str, &str)] = &[

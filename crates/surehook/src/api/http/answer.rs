@@ -6,7 +6,7 @@ use http::header::CONTENT_TYPE;
 use http::request::Parts;
 use http::{HeaderValue, StatusCode};
 use serde::{Deserialize, Serialize};
-use surehook_store::{Error, IdempotencyKey, Store, WriteTx};
+use surehook_store::{Error, IdempotencyKey, KeyClaim, Store, WriteTx};
 use surehook_types::Invalid;
 use surehook_types::message::JSON;
 
@@ -87,13 +87,15 @@ impl Once {
     {
         let Some(key) = self.0 else { return store.write(change).await };
         let change = move |tx: WriteTx| async move {
-            if let Some(stored) = tx.idempotency().claim(key).await? {
-                return Ok(
-                    Answer::decode(&stored).ok_or(Error::Internal("a damaged answer".into()))?
-                );
-            }
+            let claimed = match tx.idempotency().claim(key).await? {
+                KeyClaim::Taken(claimed) => claimed,
+                KeyClaim::Answered(stored) => {
+                    let answer = Answer::decode(&stored);
+                    return Ok(answer.ok_or(Error::Internal("a damaged answer".into()))?);
+                }
+            };
             let answer = change(tx.clone()).await?;
-            tx.idempotency().save_answer(key, &answer.encode()).await?;
+            tx.idempotency().save_answer(claimed, &answer.encode()).await?;
             Ok(answer)
         };
         store.write(change).await

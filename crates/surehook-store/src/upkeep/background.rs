@@ -1,25 +1,13 @@
 //! How background work shares the database: with the applications in turn, and with publishers.
 
-use std::sync::Mutex;
+use surehook_types::id::AppId;
 
-use surehook_types::id::{AppId, Id};
-
+use crate::error::{Error, Result};
 use crate::handles::BackgroundTurns;
+use crate::shared::background::RoundRobin;
 use crate::sql::{FromRow, params};
-use crate::{Error, Result, Store, WriteTx};
-
-#[derive(Default)]
-pub(crate) struct Background {
-    pub fan_outs: RoundRobin,
-    pub chores: RoundRobin,
-    pub tasks: RoundRobin,
-    /// Held during a step on SQLite.
-    step: tokio::sync::Mutex<()>,
-}
-
-/// The lowest id of an application that has not had its turn in this round.
-#[derive(Default)]
-pub(crate) struct RoundRobin(Mutex<u128>);
+use crate::store::Store;
+use crate::tx::WriteTx;
 
 impl Store {
     /// Runs a step of background work. On SQLite all such steps share one place in the line for
@@ -47,13 +35,12 @@ impl BackgroundTurns<'_> {
         round: &RoundRobin,
         sql: &str,
     ) -> Result<Option<(AppId, T)>> {
-        let from = *round.0.lock().expect("never poisoned");
+        let from = round.next_id();
         let mut found: Option<(AppId, T)> = self.tx.first(sql, params![from]).await?;
         if found.is_none() && from > 0 {
             found = self.tx.first(sql, params![0_u128]).await?;
         }
-        let next = found.as_ref().map_or(0, |(app, _)| app.bits() + 1);
-        *round.0.lock().expect("never poisoned") = next;
+        round.served(found.as_ref().map(|&(app, _)| app));
         Ok(found)
     }
 }

@@ -6,7 +6,7 @@ use surehook_core::report::explain::StatusCounts;
 use surehook_types::id::{AppId, MessageId};
 use surehook_types::message::Message;
 
-use crate::Result;
+use crate::error::Result;
 use crate::handles::Deliveries;
 use crate::sql::Batch;
 

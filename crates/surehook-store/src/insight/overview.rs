@@ -4,10 +4,10 @@ use surehook_core::model::endpoint::Endpoint;
 use surehook_core::report::overview::Overview;
 use surehook_types::id::{EndpointId, Id};
 
-use crate::Result;
-use crate::dispatch::blocked_key_count;
+use crate::dispatch::order::blocked_key_count;
+use crate::error::Result;
 use crate::handles::Overviews;
-use crate::history::endpoints_in;
+use crate::history::backlog::endpoints_in;
 use crate::sql::Json;
 
 pub struct EndpointOverview {

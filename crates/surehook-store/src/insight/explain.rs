@@ -9,10 +9,13 @@ use surehook_core::report::explain::{DeliveryExplanation, DeliveryFacts, Head, S
 use surehook_types::id::{AppId, EndpointId, MessageId, NodeId, Position};
 use surehook_types::message::Message;
 
+use crate::error::{Error, Result};
 use crate::handles::Messages;
-use crate::history::{ATTEMPT, Summary, last_failure};
+use crate::history::attempts::{ATTEMPT, AttemptRecord, last_failure};
+use crate::history::deliveries::Delivery;
+use crate::history::messages::Summary;
+use crate::reference::Ref;
 use crate::sql::params;
-use crate::{AttemptRecord, Delivery, Error, Ref, Result};
 
 /// A success is looked for among this many of a message's attempts, the latest.
 const LATEST_ATTEMPTS: usize = 10_000;

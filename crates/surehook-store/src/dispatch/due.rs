@@ -16,10 +16,12 @@ use surehook_types::time::Timestamp;
 use tokio::try_join;
 
 use super::order;
-use crate::catalog::HAS_APPLICATION;
+use crate::catalog::endpoints::HAS_APPLICATION;
+use crate::error::{Error, Result};
 use crate::handles::Lanes;
 use crate::sql::{Batch, FromRow, Json, Row, params};
-use crate::{Error, ReadTx, Result, Store, WriteTx};
+use crate::store::Store;
+use crate::tx::{ReadTx, WriteTx};
 
 /// A probe is the least tried of about this many, the longest due. No index has them by attempts,
 /// and one would cost every delivery a write.

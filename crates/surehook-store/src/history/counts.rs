@@ -6,7 +6,7 @@ use surehook_core::model::delivery::{Attempt, Ending, Status};
 use surehook_types::id::{EndpointId, Id, MessageId};
 use surehook_types::time::{HOUR, Timestamp};
 
-use crate::Result;
+use crate::error::Result;
 use crate::handles::{HourlyCounts, HourlyCountsMut};
 use crate::sql::{Batch, FromRow, Row, params};
 

@@ -11,7 +11,7 @@ use bytes::Bytes;
 use chacha20poly1305::XChaCha20Poly1305;
 use chacha20poly1305::aead::{Aead, KeyInit, Payload};
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 #[derive(Clone)]
 pub struct MasterKey {
@@ -26,23 +26,23 @@ impl MasterKey {
     }
 
     /// Names the key without revealing it.
-    pub(super) fn id(&self) -> String {
+    pub(crate) fn id(&self) -> String {
         format!("{:08x}", u32::from_be_bytes(self.id))
     }
 
     /// What each value that it sealed begins with.
-    pub(super) fn prefix(&self) -> Bytes {
+    pub(crate) fn prefix(&self) -> Bytes {
         Bytes::copy_from_slice(&self.id)
     }
 
-    pub(super) fn seal(&self, owner: u128, plain: &[u8]) -> Result<Bytes> {
+    pub(crate) fn seal(&self, owner: u128, plain: &[u8]) -> Result<Bytes> {
         let nonce: [u8; 24] = rand::random();
         let payload = Payload { msg: plain, aad: &owner.to_be_bytes() };
         let sealed = self.cipher.encrypt(&nonce.into(), payload).map_err(Error::internal)?;
         Ok([&self.id[..], &nonce, &sealed].concat().into())
     }
 
-    pub(super) fn open(&self, owner: u128, sealed: &[u8]) -> Option<Vec<u8>> {
+    pub(crate) fn open(&self, owner: u128, sealed: &[u8]) -> Option<Vec<u8>> {
         let (nonce, msg) = sealed.strip_prefix(&self.id)?.split_first_chunk::<24>()?;
         self.cipher.decrypt(&(*nonce).into(), Payload { msg, aad: &owner.to_be_bytes() }).ok()
     }
@@ -59,6 +59,35 @@ impl FromStr for MasterKey {
         let tag = hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, &key), b"surehook key id");
         let id = *tag.as_ref().first_chunk().expect("a tag has 32 bytes");
         Ok(Self { cipher: XChaCha20Poly1305::new(&key.into()), id })
+    }
+}
+
+/// The keys that a process holds.
+#[derive(Clone)]
+pub struct Keyring {
+    pub master: MasterKey,
+    /// What a rotation changes to.
+    pub next: Option<MasterKey>,
+}
+
+impl From<MasterKey> for Keyring {
+    fn from(master: MasterKey) -> Self {
+        Self { master, next: None }
+    }
+}
+
+impl Keyring {
+    pub(crate) fn keys(&self) -> impl Iterator<Item = &MasterKey> {
+        std::iter::once(&self.master).chain(&self.next)
+    }
+
+    pub(crate) fn find(&self, id: &str) -> Option<&MasterKey> {
+        self.keys().find(|key| key.id() == id)
+    }
+
+    /// For the node's row, where a rotation looks for them.
+    pub(crate) fn ids(&self) -> String {
+        self.keys().map(MasterKey::id).collect::<Vec<_>>().join(" ")
     }
 }
 

@@ -6,10 +6,19 @@
 use surehook_core::model::delivery::Ending;
 use surehook_types::id::{AppId, Id, MessageId, Position};
 
-use crate::Result;
+use super::chores::Chore;
+use crate::error::Result;
 use crate::handles::ErasuresMut;
-use crate::sql::Batch;
-use crate::upkeep::Chore;
+use crate::sql::{Batch, params};
+
+/// Messages that this transaction has locked, so no resend can give them a new delivery.
+pub(super) struct LockedMessages(Vec<(AppId, MessageId)>);
+
+impl LockedMessages {
+    pub fn ids(&self) -> &[(AppId, MessageId)] {
+        &self.0
+    }
+}
 
 fn batch(messages: &[(AppId, MessageId)]) -> Batch {
     Batch::of(messages).with("app_id", |(app, _)| app).with("id", |(_, id)| id).into()
@@ -38,8 +47,20 @@ impl ErasuresMut<'_> {
         self.erase_copies(&ids).await
     }
 
-    /// Erases payloads that no delivery needs. The caller has locked their messages.
-    pub(crate) async fn erase_unneeded(self, messages: &[(AppId, MessageId)]) -> Result<()> {
+    /// Locks up to `limit` messages whose payloads' own retention has run out.
+    pub(super) async fn lock_expired(self, limit: usize) -> Result<LockedMessages> {
+        let sql = "SELECT app_id, id FROM messages WHERE erase_at <= $1 ORDER BY erase_at LIMIT $2
+                   FOR UPDATE SKIP LOCKED";
+        Ok(LockedMessages(self.tx.all(sql, params![self.tx.now(), limit]).await?))
+    }
+
+    /// Erases the payloads of messages that no delivery needs.
+    pub(super) async fn erase_unneeded(
+        self,
+        locked: &LockedMessages,
+        messages: &[(AppId, MessageId)],
+    ) -> Result<()> {
+        debug_assert!(messages.iter().all(|message| locked.ids().contains(message)));
         self.blank_payloads(messages).await?;
         self.erase_copies(messages).await
     }

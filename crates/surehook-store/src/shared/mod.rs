@@ -1,0 +1,36 @@
+//! What a process keeps in memory between transactions. Nothing here runs a statement.
+
+pub(crate) mod activity;
+pub(crate) mod background;
+pub(crate) mod routes;
+pub(crate) mod scan_starts;
+
+use std::sync::{Mutex, OnceLock};
+
+use surehook_types::id::NodeId;
+use tokio::sync::mpsc;
+
+use self::activity::UnsavedActivity;
+use self::background::Background;
+use self::routes::RouteCache;
+use self::scan_starts::ScanStarts;
+use crate::clock::Clock;
+use crate::keyring::Keyring;
+use crate::sql::Observer;
+use crate::wakeup::Wakeup;
+
+/// What every transaction can reach.
+pub(crate) struct Shared {
+    /// Whether other nodes may be using the database.
+    pub clustered: bool,
+    pub clock: Clock,
+    pub keyring: Keyring,
+    pub routes: RouteCache,
+    pub background: Background,
+    pub activity: UnsavedActivity,
+    /// This process, once it has joined.
+    pub node: Mutex<Option<NodeId>>,
+    pub wakeups: mpsc::UnboundedSender<Wakeup>,
+    pub scan_starts: ScanStarts,
+    pub observer: OnceLock<Observer>,
+}
