@@ -10,6 +10,7 @@ mod console;
 mod destinations;
 mod inbound;
 mod limits;
+mod manual;
 mod operator;
 mod promises;
 mod resilience;
