@@ -70,7 +70,7 @@ impl DatabaseInfoMut<'_> {
             throttle_rate: None,
             notify_email: None,
         };
-        self.tx.applications().insert(AppId::SYSTEM, "system", &system).await.map(drop)
+        self.tx.applications().insert(AppId::SYSTEM, &system).await.map(drop)
     }
 
     pub(crate) async fn set_setting(self, name: &str, value: &str) -> Result<()> {

@@ -157,14 +157,36 @@ impl AppId {
         Self(self.0 | MARK)
     }
 
-    /// Whether it is a source's id.
-    pub fn is_source(self) -> bool {
-        self.0 & MARK != 0
+    /// What it is the id of.
+    pub fn kind(self) -> OwnerKind {
+        match self {
+            Self::SYSTEM => OwnerKind::System,
+            _ if self.0 & MARK != 0 => OwnerKind::Source,
+            _ => OwnerKind::Application,
+        }
     }
 
+    /// Whether it is a source's id.
+    pub fn is_source(self) -> bool {
+        self.kind() == OwnerKind::Source
+    }
+}
+
+/// What endpoints and messages can belong to. An [`AppId`] names one of any kind.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OwnerKind {
+    /// One of the operator's customers or systems, whose messages are published.
+    Application,
+    /// Its messages come from a provider's webhooks, or from a queue.
+    Source,
+    /// Its messages are Surehook's notices.
+    System,
+}
+
+impl OwnerKind {
     /// Whether its endpoints are the operator's own, and not a customer's.
     pub fn is_operators(self) -> bool {
-        self == Self::SYSTEM || self.is_source()
+        self != Self::Application
     }
 }
 

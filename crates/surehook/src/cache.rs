@@ -63,7 +63,7 @@ const MAX_FOUND: usize = 65_536;
 
 /// A cache for keys that anyone can make up: tokens, and the ids in ingest URLs. However many are
 /// made up, they neither keep a genuine one waiting nor push it out.
-pub struct Credentials<K, V> {
+pub struct CredentialCache<K, V> {
     /// The keys that were found when they were last looked up.
     found: Mutex<HashSet<K>>,
     known: Cached<K, Option<V>>,
@@ -71,14 +71,14 @@ pub struct Credentials<K, V> {
     first_lookups: Semaphore,
 }
 
-impl<K, V> Default for Credentials<K, V> {
+impl<K, V> Default for CredentialCache<K, V> {
     fn default() -> Self {
         let (found, known, unknown) = Default::default();
         Self { found, known, unknown, first_lookups: Semaphore::new(FIRST_LOOKUPS) }
     }
 }
 
-impl<K: Clone + Eq + Hash, V: Clone> Credentials<K, V> {
+impl<K: Clone + Eq + Hash, V: Clone> CredentialCache<K, V> {
     pub async fn find<F: Future<Output = Result<Option<V>>>>(
         &self,
         key: &K,
@@ -126,7 +126,7 @@ mod tests {
 
     #[tokio::test]
     async fn made_up_keys_take_few_lookups_and_keep_no_genuine_one_waiting() {
-        let (cache, lookups) = (Credentials::<u32, u32>::default(), Cell::new(0));
+        let (cache, lookups) = (CredentialCache::<u32, u32>::default(), Cell::new(0));
         assert_eq!(cache.find(&0, || ready(Ok(Some(1)))).await, Ok(Some(1)));
         let hang = || {
             lookups.set(lookups.get() + 1);

@@ -22,64 +22,71 @@ pub struct PortalLimits {
     pub max_tasks: u32,
 }
 
+/// Finds one of the settings that `min_retry_seconds` binds.
+type Wait = fn(&mut EndpointSettings) -> &mut Seconds;
+
+const WAITS: [(&str, Wait); 4] = [
+    ("retry.baseSeconds", |settings| &mut settings.retry.base_seconds),
+    ("retry.capSeconds", |settings| &mut settings.retry.cap_seconds),
+    ("breaker.pauseSeconds", |settings| &mut settings.breaker.pause_seconds),
+    ("breaker.maxPauseSeconds", |settings| &mut settings.breaker.max_pause_seconds),
+];
+
 impl PortalLimits {
-    /// Holds an endpoint's new settings to the limits.
-    ///
-    /// A value that the endpoint has at `present` stays, since an admin may have set it. Any other
-    /// that is past its limit is refused if the request `gave` that field. If it did not, the value is
-    /// a default, and becomes the limit.
-    pub fn bind(
+    /// Moves each default that is past its limit to that limit, so that leaving a field out is
+    /// never refused.
+    pub fn fit_defaults(&self, defaults: &mut EndpointSettings) {
+        for (_, wait_of) in WAITS {
+            let wait = wait_of(defaults);
+            wait.0 = wait.0.max(self.min_retry_seconds.0);
+        }
+        defaults.max_concurrency = defaults.max_concurrency.min(self.max_concurrency);
+        defaults.timeout_seconds.0 = defaults.timeout_seconds.0.min(self.max_timeout_seconds.0);
+    }
+
+    /// Refuses a value that is past its limit, unless the endpoint has that value at `present`,
+    /// since an admin may have set it.
+    pub fn check(
         &self,
-        settings: &mut EndpointSettings,
+        settings: &EndpointSettings,
         present: Option<&EndpointSettings>,
-        gave: impl Fn(&str) -> bool,
     ) -> Result<(), Invalid> {
         let least = self.min_retry_seconds;
         let too_soon = rule(&format!("at least {} s", least.0), "--portal-min-retry");
-        let waits: [(&str, Wait); 4] = [
-            ("retry.baseSeconds", |it| &mut it.retry.base_seconds),
-            ("retry.capSeconds", |it| &mut it.retry.cap_seconds),
-            ("breaker.pauseSeconds", |it| &mut it.breaker.pause_seconds),
-            ("breaker.maxPauseSeconds", |it| &mut it.breaker.max_pause_seconds),
-        ];
-        let refuse_if_given = |field: &str, rule: &str| {
-            if gave(field) { Err(Invalid::new(field, rule)) } else { Ok(()) }
-        };
+        let mut after = settings.clone();
         let mut before = present.cloned();
-        for (field, wait_of) in waits {
-            let wait = wait_of(settings);
-            if *wait < least && before.as_mut().is_none_or(|it| *wait_of(it) != *wait) {
-                refuse_if_given(field, &too_soon)?;
-                *wait = least;
+        for (field, wait_of) in WAITS {
+            let wait = *wait_of(&mut after);
+            if wait < least && before.as_mut().is_none_or(|before| *wait_of(before) != wait) {
+                return Err(Invalid::new(field, too_soon));
             }
         }
 
         let schedule = &settings.retry.schedule;
         if schedule.iter().flatten().any(|wait| *wait < least)
-            && present.is_none_or(|it| it.retry.schedule != *schedule)
+            && present.is_none_or(|present| present.retry.schedule != *schedule)
         {
             return Err(Invalid::new("retry.schedule", format!("each wait {too_soon}")));
         }
 
-        let (given, most) = (settings.max_concurrency, self.max_concurrency);
-        if given > most && present.is_none_or(|it| it.max_concurrency != given) {
-            let too_many = rule(&format!("at most {most}"), "--portal-max-concurrency");
-            refuse_if_given("maxConcurrency", &too_many)?;
-            settings.max_concurrency = most;
+        let concurrency = settings.max_concurrency;
+        if concurrency > self.max_concurrency
+            && present.is_none_or(|present| present.max_concurrency != concurrency)
+        {
+            let bound = format!("at most {}", self.max_concurrency);
+            return Err(Invalid::new("maxConcurrency", rule(&bound, "--portal-max-concurrency")));
         }
 
-        let (given, most) = (settings.timeout_seconds, self.max_timeout_seconds);
-        if given > most && present.is_none_or(|it| it.timeout_seconds != given) {
-            let too_long = rule(&format!("at most {} s", most.0), "--portal-max-timeout");
-            refuse_if_given("timeoutSeconds", &too_long)?;
-            settings.timeout_seconds = most;
+        let timeout = settings.timeout_seconds;
+        if timeout > self.max_timeout_seconds
+            && present.is_none_or(|present| present.timeout_seconds != timeout)
+        {
+            let bound = format!("at most {} s", self.max_timeout_seconds.0);
+            return Err(Invalid::new("timeoutSeconds", rule(&bound, "--portal-max-timeout")));
         }
         Ok(())
     }
 }
-
-/// Finds one of the settings that `min_retry_seconds` binds.
-type Wait = fn(&mut EndpointSettings) -> &mut Seconds;
 
 fn rule(bound: &str, flag: &str) -> String {
     format!("must be {bound}, the limit that the operator has set for the portal ({flag})")

@@ -169,7 +169,8 @@ pub fn notice_recipient<'a>(
     endpoint: &'a Endpoint,
     owner: &'a ApplicationSettings,
 ) -> Option<&'a Email> {
-    let owner_sees_it = endpoint.app_id.is_operators() || endpoint.settings.url.origin().is_some();
+    let owner_sees_it =
+        endpoint.app_id.kind().is_operators() || endpoint.settings.url.origin().is_some();
     let fallback = owner.notify_email.as_ref().filter(|_| owner_sees_it);
     endpoint.settings.notify_email.as_ref().or(fallback)
 }

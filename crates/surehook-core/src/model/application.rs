@@ -31,6 +31,11 @@ pub struct ApplicationSettings {
 }
 
 impl ApplicationSettings {
+    /// The defaults.
+    pub fn new(name: Label) -> Self {
+        Self { name, uid: None, metadata: BTreeMap::new(), throttle_rate: None, notify_email: None }
+    }
+
     pub fn check(&self) -> Result<(), Invalid> {
         check_metadata(&self.metadata)?;
         check_throttle_rate(self.throttle_rate)

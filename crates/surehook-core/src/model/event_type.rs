@@ -8,11 +8,9 @@ use surehook_types::name::{EventTypeName, Label};
 use surehook_types::time::Timestamp;
 use utoipa::ToSchema;
 
-#[derive(Clone, Debug, PartialEq, Serialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
+#[derive(Clone, Debug, PartialEq)]
 pub struct EventType {
     pub name: EventTypeName,
-    #[serde(flatten)]
     pub settings: EventTypeSettings,
     pub created_at: Timestamp,
     pub updated_at: Timestamp,

@@ -21,6 +21,7 @@ mod secrets;
 mod settings;
 mod verifier;
 
+pub use document::Pointer;
 pub use key::{KeyState, Review};
 pub use order::{Admission, Mode, SourceOrdering};
 pub use parse::{Arrival, Parsed, Queued};

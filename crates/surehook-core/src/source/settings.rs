@@ -62,6 +62,25 @@ pub enum Dedupe {
 }
 
 impl SourceSettings {
+    /// The defaults.
+    pub fn new(name: Label, r#type: SourceType) -> Self {
+        Self {
+            name,
+            uid: None,
+            metadata: BTreeMap::new(),
+            r#type,
+            verify: None,
+            queue: None,
+            tolerance_seconds: default_tolerance(),
+            event_id: None,
+            event_type: None,
+            dedupe: Dedupe::default(),
+            ordering: None,
+            forward_headers: Vec::new(),
+            notify_email: None,
+        }
+    }
+
     /// The provider that `verify` names, or else the one that `type` names.
     pub fn provider(&self) -> &'static Provider {
         self.verify.as_ref().map_or(self.r#type.provider(), |verify| verify.provider.provider())

@@ -2,7 +2,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use surehook_core::model::application::{Application, ApplicationSettings};
 use surehook_types::Invalid;
-use surehook_types::id::{AppId, EndpointId};
+use surehook_types::id::{AppId, EndpointId, OwnerKind};
 
 use crate::error::{Error, Result};
 use crate::handles::{Applications, ApplicationsMut, Endpoints};
@@ -31,23 +31,41 @@ fn applications() -> Query {
     Query::new("SELECT a.id, a.settings, a.updated_at FROM applications a")
 }
 
+fn stored_kind(kind: OwnerKind) -> &'static str {
+    match kind {
+        OwnerKind::Application => "customer",
+        OwnerKind::Source => "source",
+        OwnerKind::System => "system",
+    }
+}
+
 impl Query {
     /// Keeps the application `a` if it is of a kind, and has the name if one is given.
-    pub(crate) fn of_kind(self, kind: &str, name: Option<&Ref<AppId>>) -> Self {
+    pub(crate) fn of_kind(self, kind: OwnerKind, name: Option<&Ref<AppId>>) -> Self {
         // Only a search by uid is to use the index on kind and uid. An expression rules it out.
         let column = if let Some(Ref::Uid(_)) = name { "a.kind" } else { "a.kind || ''" };
-        let query = self.and_sql(&format!("{column} = '{kind}'"));
+        let query = self.and_sql(&format!("{column} = '{}'", stored_kind(kind)));
         if let Some(name) = name { query.named("a", name) } else { query }
     }
 }
 
 impl Applications<'_> {
     pub async fn find(self, name: &Ref<AppId>) -> Result<Option<Application>> {
-        Ok(self.tx.select(applications().of_kind("customer", Some(name)), "").await?.pop())
+        Ok(self
+            .tx
+            .select(applications().of_kind(OwnerKind::Application, Some(name)), "")
+            .await?
+            .pop())
     }
 
     pub async fn get(self, name: &Ref<AppId>) -> Result<Application> {
         self.find(name).await?.ok_or(Error::NotFound("application"))
+    }
+
+    /// The id of an application or a source. Its settings are not read.
+    pub async fn find_id(self, kind: OwnerKind, name: &Ref<AppId>) -> Result<Option<AppId>> {
+        let query = Query::new("SELECT a.id FROM applications a").of_kind(kind, Some(name));
+        Ok(self.tx.select(query, "").await?.pop())
     }
 
     /// Those of these that exist, of whatever kind.
@@ -68,7 +86,7 @@ impl Applications<'_> {
         filter: ApplicationFilter,
         request: PageRequest<AppId>,
     ) -> Result<Page<Application, AppId>> {
-        let mut query = applications().of_kind("customer", None);
+        let mut query = applications().of_kind(OwnerKind::Application, None);
         if filter.with_endpoints {
             query = query.and_sql("EXISTS (SELECT 1 FROM endpoints e WHERE e.app_id = a.id)");
         }
@@ -105,22 +123,18 @@ impl ApplicationsMut<'_> {
         settings.check()?;
         check_uid::<AppId>(settings.uid.as_ref())?;
         let id = self.tx.new_id();
-        let created = self.insert(id, "customer", &settings).await?;
+        let created = self.insert(id, &settings).await?;
         match settings.uid.clone() {
             Some(uid) if !created => Ok((self.get(&Ref::Uid(uid)).await?, false)),
             _ => Ok((Application { id, settings, updated_at: self.tx.now() }, true)),
         }
     }
 
-    pub(crate) async fn insert(
-        self,
-        id: AppId,
-        kind: &str,
-        settings: &ApplicationSettings,
-    ) -> Result<bool> {
+    pub(crate) async fn insert(self, id: AppId, settings: &ApplicationSettings) -> Result<bool> {
         let sql = "INSERT INTO applications (id, kind, uid, settings, routing_version, updated_at)
                    VALUES ($1, $2, $3, $4, 0, $5) ON CONFLICT (kind, uid) DO NOTHING RETURNING id";
-        let params = params![id, kind, settings.uid, Json(settings), self.tx.now()];
+        let params =
+            params![id, stored_kind(id.kind()), settings.uid, Json(settings), self.tx.now()];
         Ok(self.tx.first::<AppId>(sql, params).await?.is_some())
     }
 
@@ -131,7 +145,7 @@ impl ApplicationsMut<'_> {
         edit: impl FnOnce(&ApplicationSettings) -> Result<ApplicationSettings, Invalid>,
     ) -> Result<Application> {
         let lanes = self.tx.lanes().lock_first_of(id).await?;
-        let query = applications().of_kind("customer", Some(&Ref::Id(id)));
+        let query = applications().of_kind(OwnerKind::Application, Some(&Ref::Id(id)));
         let before: Option<Application> = self.tx.select(query, "FOR UPDATE").await?.pop();
         let before = before.ok_or(Error::NotFound("application"))?.settings;
 

@@ -65,9 +65,19 @@ impl FromRow for Stored {
 
 impl Endpoints<'_> {
     pub async fn find(self, app: AppId, name: &Ref<EndpointId>) -> Result<Option<Endpoint>> {
+        self.find_stored(app, name).await?.map(|stored| self.unseal(stored)).transpose()
+    }
+
+    /// The id of an endpoint. Its settings are not read.
+    pub async fn resolve(self, app: AppId, name: &Ref<EndpointId>) -> Result<EndpointId> {
+        let stored = self.find_stored(app, name).await?;
+        Ok(stored.ok_or(Error::NotFound("endpoint"))?.id)
+    }
+
+    async fn find_stored(self, app: AppId, name: &Ref<EndpointId>) -> Result<Option<Stored>> {
         let query = endpoints().and("e.app_id = ?", app).named("e", name);
         let query = query.and_sql(&self.tx.visibility().of_endpoint("e.id"));
-        self.tx.select(query, "").await?.pop().map(|stored| self.unseal(stored)).transpose()
+        Ok(self.tx.select(query, "").await?.pop())
     }
 
     pub async fn get(self, app: AppId, name: &Ref<EndpointId>) -> Result<Endpoint> {

@@ -4,7 +4,7 @@ use bytes::Bytes;
 use surehook_core::model::endpoint::Endpoint;
 use surehook_core::source::{Source, SourceOrdering, SourceSecrets, SourceSettings};
 use surehook_types::Invalid;
-use surehook_types::id::{AppId, Id};
+use surehook_types::id::{AppId, Id, OwnerKind};
 use surehook_types::time::Timestamp;
 
 use crate::error::{Error, Result};
@@ -35,7 +35,8 @@ fn sources() -> Query {
 
 impl Sources<'_> {
     pub async fn find(self, name: &Ref<AppId>) -> Result<Option<SourceRecord>> {
-        let stored = self.tx.select(sources().of_kind("source", Some(name)), "").await?.pop();
+        let stored =
+            self.tx.select(sources().of_kind(OwnerKind::Source, Some(name)), "").await?.pop();
         stored.map(|stored| self.unseal(stored)).transpose()
     }
 
@@ -102,7 +103,7 @@ impl SourcesMut<'_> {
         let secrets = SourceSecrets::new(secret, rand::random());
         let source = Source { id, settings, secrets, updated_at: self.tx.now() };
         let secrets = self.check_and_seal(&source).await?;
-        if !self.tx.applications().insert(id, "source", &source.settings.application()).await? {
+        if !self.tx.applications().insert(id, &source.settings.application()).await? {
             return Err(Error::Conflict(UID_TAKEN.into()));
         }
         let sql = "INSERT INTO sources (app_id, settings, secrets, refused, duplicates)

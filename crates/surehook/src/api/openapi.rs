@@ -3,9 +3,8 @@
 use serde_json::{Value, json};
 use utoipa::OpenApi;
 
-use crate::api::auth::access::Need;
+use crate::api::access::ACCESS_EXTENSION;
 use crate::api::http::answer::MAX_KEY_BYTES;
-use crate::api::http::document::NESTED;
 use crate::api::http::error::{ErrorOut, ValidationErrorOut};
 
 #[derive(OpenApi)]
@@ -62,9 +61,8 @@ fn describe(operation: &mut Value, method: &str, path: &str) {
         let content = json!({"application/json": {"schema": {"$ref": format!("#/components/schemas/{schema}")}}});
         operation["responses"][status] = json!({"description": description, "content": content});
     }
-    if !path.starts_with("/api/v1/health") {
+    if operation.get(ACCESS_EXTENSION).is_some() {
         operation["security"] = json!([{"token": []}]);
-        operation["x-access"] = json!(Need::of(&method.to_uppercase(), path));
     }
     // The routes of an application are also those of the operator's notices, and of a source.
     for (base, prefix, tag) in [
@@ -94,11 +92,8 @@ fn patch_of(schema: &Value, document: &Value) -> Value {
     let mut patch = json!({"type": "object", "properties": {}});
     for part in parts(schema, document) {
         for (name, field) in part["properties"].as_object().into_iter().flatten() {
-            let field = if NESTED.contains(&name.as_str()) {
-                patch_of(field, document)
-            } else {
-                field.clone()
-            };
+            let is_object = !parts(field, document).is_empty();
+            let field = if is_object { patch_of(field, document) } else { field.clone() };
             let is_required =
                 part["required"].as_array().is_some_and(|it| it.contains(&json!(name)));
             patch["properties"][name] =

@@ -1,21 +1,54 @@
 //! The tree of URLs.
 
-use super::admin::{diagnosis, mailboxes, master_key, overview, service};
+use std::sync::Arc;
+
+use axum::Router;
+use axum::routing::get;
+use bytes::Bytes;
+use http::StatusCode;
+use http::header::CONTENT_TYPE;
+use surehook_types::id::OwnerKind;
+use surehook_types::message::JSON;
+
+use super::access::{Public, Routes};
+use super::admin::{diagnosis, mailboxes, master_key, overview, scrape, service};
 use super::auth::{portal, sessions, tokens};
 use super::endpoints::{self, credentials, health, recovery};
-use super::messages::{self, attempts, deliveries, examples, explain, search};
-use super::sources::{self, arrivals};
-use super::{Routes, applications, event_types, tasks};
+use super::http::ApiError;
+use super::messages::{self, attempts, deliveries, examples, explain, publish, search};
+use super::sources::{self, arrivals, ingest};
+use super::state::Api;
+use super::{applications, event_types, openapi, tasks};
 
-/// Those that need no token.
-pub fn open() -> Routes {
-    service::health()
+impl Api {
+    pub fn router(self: Arc<Self>) -> Router {
+        let with_token = publish::routes()
+            .nest("/api/v1", under_api())
+            .nest("/ingest/api/v1", under_ingest())
+            .authenticated(&self);
+        let all = ingest::routes().nest("/api/v1", service::health()).merge(with_token);
+        let (router, paths) = all.into_parts();
+
+        let document = Bytes::from(openapi::complete(paths, &self.public_url).to_string());
+        let show_document = async |_: Public| ([(CONTENT_TYPE, JSON)], document);
+        let document = Routes::default().undocumented("/api/v1/openapi.json", get, show_document);
+
+        router
+            .merge(document.into_parts().0)
+            .merge(scrape::router(&self))
+            .fallback(async || {
+                let detail = "no such route; see /api/v1/openapi.json";
+                ApiError::new(StatusCode::NOT_FOUND, "not_found", detail)
+            })
+            .method_not_allowed_fallback(async || ApiError::wrong_method())
+            .with_state(self)
+    }
 }
 
-pub fn guarded() -> Routes {
+fn under_api() -> Routes {
     applications::routes()
-        .nest("/app/{app_id}", of_an_application())
-        .nest("/operational-webhook", of_an_application())
+        .nest("/app/{app_id}", of_an_owner().owned_by(OwnerKind::Application))
+        .nest("/operational-webhook", of_an_owner().owned_by(OwnerKind::System))
         .merge(event_types::routes())
         .merge(tasks::routes())
         .merge(tokens::routes())
@@ -29,12 +62,13 @@ pub fn guarded() -> Routes {
         .merge(master_key::routes())
 }
 
-/// Those of inbound sources.
-pub fn ingest() -> Routes {
-    sources::routes().nest("/source/{source_id}", of_an_application().merge(arrivals::routes()))
+fn under_ingest() -> Routes {
+    let of_a_source = of_an_owner().merge(arrivals::routes()).owned_by(OwnerKind::Source);
+    sources::routes().nest("/source/{source_id}", of_a_source)
 }
 
-fn of_an_application() -> Routes {
+/// What an application, a source and the operator's notices each have.
+fn of_an_owner() -> Routes {
     endpoints::routes()
         .merge(credentials::routes())
         .merge(health::routes())

@@ -1,56 +1,86 @@
-//! The server, as one request may see it.
+//! What the routes share.
 
-use std::convert::Infallible;
-use std::ops::Deref;
 use std::sync::Arc;
 
-use axum::RequestPartsExt;
-use axum::extract::{FromRequestParts, RawPathParams};
-use http::request::Parts;
-use surehook_core::access::visibility::Viewer;
-use surehook_store::Store;
+use surehook_core::access::portal_limits::PortalLimits;
+use surehook_core::access::token::Token;
+use surehook_core::access::visibility::Flagged;
+use surehook_store::{Store, TokenHash, hash_token};
 
-use crate::api::Api;
-use crate::api::auth::authenticate::Caller;
+use super::http::{BodyBudget, UnreadAnswers};
+use crate::bridge::Connections;
+use crate::cache::{Cached, CredentialCache};
+use crate::destinations::Destinations;
+use crate::intake::Intake;
 
-/// Every handler reaches the store through this, so none can forget what a portal token may not see.
-#[derive(Clone)]
-pub struct State {
-    api: Arc<Api>,
-    /// It finds only what `viewer` may see, and takes the turns of the request's application. A
-    /// request with no token, such as a webhook or a health check, takes the turns kept for intake.
-    pub store: Store,
-    pub viewer: Viewer,
+/// What the operator has chosen.
+pub struct Settings {
+    pub admin_token: String,
+    pub max_publish_bytes: usize,
+    pub max_inbound_bytes: usize,
+    pub public_url: String,
+    pub portal_limits: PortalLimits,
+    /// Whether this node has a mail server.
+    pub sends_email: bool,
 }
 
-impl FromRequestParts<Arc<Api>> for State {
-    type Rejection = Infallible;
+pub struct Api {
+    /// It sees everything, and takes the turns that are kept for intake. A handler that needs a
+    /// token has a store of its own, which hides this one.
+    pub(super) store: Store,
+    pub(super) intake: Arc<Intake>,
+    pub(super) destinations: Arc<Destinations>,
+    pub(super) connections: Arc<Connections>,
+    pub(super) admin_token_hash: TokenHash,
+    pub(super) max_publish_bytes: usize,
+    pub(super) max_inbound_bytes: usize,
+    pub(super) public_url: String,
+    pub(super) portal_limits: PortalLimits,
+    pub(super) sends_email: bool,
+    pub(super) bodies: BodyBudget,
+    /// Apart from `bodies`, so that providers and publishers cannot crowd each other out.
+    pub(super) inbound_bodies: BodyBudget,
+    pub(super) unread_answers: UnreadAnswers,
+    pub(super) tokens: CredentialCache<TokenHash, Arc<Token>>,
+    pub(super) flagged_types: Cached<(), Arc<[Flagged]>>,
+}
 
-    async fn from_request_parts(parts: &mut Parts, api: &Arc<Api>) -> Result<Self, Infallible> {
-        // `Api::admit` leaves a viewer with every request of a portal token.
-        let viewer = parts.extensions.get().cloned().unwrap_or(Viewer::Operator);
-        let mut store = api.store.seen_by(viewer.clone());
-        if parts.extensions.get::<Caller>().is_some() {
-            store = store.for_application(&application(parts, &viewer).await);
+impl Api {
+    pub fn new(
+        store: Store,
+        destinations: Arc<Destinations>,
+        connections: Arc<Connections>,
+        intake: Arc<Intake>,
+        settings: Settings,
+    ) -> Self {
+        Self {
+            store,
+            intake,
+            destinations,
+            connections,
+            admin_token_hash: hash_token(&settings.admin_token),
+            max_publish_bytes: settings.max_publish_bytes,
+            max_inbound_bytes: settings.max_inbound_bytes,
+            public_url: settings.public_url,
+            portal_limits: settings.portal_limits,
+            sends_email: settings.sends_email,
+            bodies: BodyBudget::new(settings.max_publish_bytes),
+            inbound_bodies: BodyBudget::new(settings.max_inbound_bytes),
+            unread_answers: UnreadAnswers::default(),
+            tokens: CredentialCache::default(),
+            flagged_types: Cached::default(),
         }
-        Ok(Self { api: api.clone(), store, viewer })
+    }
+
+    /// Makes a change to an event type take effect at once on this node.
+    pub(super) fn forget_event_types(&self) {
+        self.intake.event_types.forget();
+        self.flagged_types.clear();
     }
 }
 
-/// The token's application, or else the one in the path. Requests that have neither share the empty name.
-async fn application(parts: &mut Parts, viewer: &Viewer) -> String {
-    if let Some(portal) = viewer.portal() {
-        return portal.app_id.to_string();
-    }
-    let Ok(params) = parts.extract::<RawPathParams>().await else { return String::new() };
-    let named = params.iter().find(|(name, _)| ["app_id", "source_id"].contains(name));
-    named.map(|(_, value)| value.to_owned()).unwrap_or_default()
-}
-
-impl Deref for State {
-    type Target = Api;
-
-    fn deref(&self) -> &Api {
-        &self.api
+impl AsRef<BodyBudget> for Api {
+    fn as_ref(&self) -> &BodyBudget {
+        &self.bodies
     }
 }

@@ -9,21 +9,14 @@ use surehook_types::id::{AppId, EndpointId, Id, TaskId};
 use surehook_types::name::Uid;
 use surehook_types::time::Timestamp;
 use utoipa::{IntoParams, ToSchema};
-use utoipa_axum::routes;
 
-use crate::api::http::path::At;
+use crate::api::access::{Authorized, RequestState, Routes, routes, to};
 use crate::api::http::query::{List, Order, PageQuery, Query};
-use crate::api::{Result, Routes, State};
-
-const SVIX_KINDS: [&str; 4] =
-    ["application.purge_content", "endpoint.bulk-replay", "endpoint.recover", "endpoint.replay"];
+use crate::api::http::{PathParams, Result};
+use crate::api::svix;
 
 pub fn routes() -> Routes {
-    Routes::new()
-        .routes(routes!(list_tasks))
-        .routes(routes!(get_task))
-        .routes(routes!(list_background_tasks))
-        .routes(routes!(get_background_task))
+    routes![list_tasks, get_task, list_background_tasks, get_background_task]
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -90,7 +83,7 @@ struct TaskQuery {
 }
 
 async fn list(
-    api: State,
+    api: &RequestState,
     page: PageQuery,
     query: TaskQuery,
     svix_only: bool,
@@ -100,7 +93,7 @@ async fn list(
         let asked = query.task.as_deref();
         let kinds: Option<Vec<_>> = match svix_only {
             true => Some(
-                SVIX_KINDS
+                svix::TASK_KINDS
                     .into_iter()
                     .filter(|&it| asked.is_none_or(|asked| asked == it))
                     .collect(),
@@ -123,17 +116,17 @@ async fn list(
 #[utoipa::path(get, path = "/task", tag = "Recovery", params(PageQuery, TaskQuery),
     responses((status = OK, body = List<TaskOut>)))]
 async fn list_tasks(
-    api: State,
+    api: Authorized<to::View>,
     Query(page): Query<PageQuery>,
     Query(query): Query<TaskQuery>,
 ) -> Result<Json<List<TaskOut>>> {
-    list(api, page, query, false).await
+    list(&api, page, query, false).await
 }
 
 /// Get a task's progress.
 #[utoipa::path(get, path = "/task/{task_id}", tag = "Recovery", responses((status = OK, body = TaskOut)))]
-async fn get_task(api: State, at: At) -> Result<Json<TaskOut>> {
-    let id = at.name("task_id", "task")?;
+async fn get_task(api: Authorized<to::View>, path: PathParams) -> Result<Json<TaskOut>> {
+    let id = path.name("task_id", "task")?;
     let task = api.store.read(move |tx| async move { tx.tasks().get(id).await }).await?;
     Ok(Json(TaskOut::new(task, &api.viewer)))
 }
@@ -142,17 +135,21 @@ async fn get_task(api: State, at: At) -> Result<Json<TaskOut>> {
 #[utoipa::path(get, path = "/background-task", tag = "Recovery", params(PageQuery, TaskQuery),
     responses((status = OK, body = List<TaskOut>)))]
 async fn list_background_tasks(
-    api: State,
+    api: Authorized<to::View>,
     Query(page): Query<PageQuery>,
     Query(query): Query<TaskQuery>,
 ) -> Result<Json<List<TaskOut>>> {
-    list(api, page, query, true).await
+    list(&api, page, query, true).await
 }
 
 /// Get the progress of a task of a kind that Svix has.
 #[utoipa::path(get, path = "/background-task/{task_id}", tag = "Recovery",
     responses((status = OK, body = TaskOut)))]
-async fn get_background_task(api: State, at: At) -> Result<Json<TaskOut>> {
-    let task = get_task(api, at).await?;
-    if SVIX_KINDS.contains(&task.task) { Ok(task) } else { Err(Error::NotFound("task").into()) }
+async fn get_background_task(api: Authorized<to::View>, path: PathParams) -> Result<Json<TaskOut>> {
+    let task = get_task(api, path).await?;
+    if svix::TASK_KINDS.contains(&task.task) {
+        Ok(task)
+    } else {
+        Err(Error::NotFound("task").into())
+    }
 }

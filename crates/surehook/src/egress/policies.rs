@@ -12,6 +12,6 @@ pub struct Policies {
 
 impl Policies {
     pub fn of(&self, app: AppId) -> &AddressPolicy {
-        if app.is_operators() { &self.operator } else { &self.customers }
+        if app.kind().is_operators() { &self.operator } else { &self.customers }
     }
 }

@@ -25,13 +25,13 @@ use surehook_store::{
 use surehook_types::id::{AppId, MessageId};
 use surehook_types::message::Event;
 
-use crate::cache::Credentials;
+use crate::cache::CredentialCache;
 use crate::metrics::METRICS;
 
 pub struct Intake {
     store: Store,
     pub event_types: EventTypeRules,
-    sources: Credentials<AppId, Arc<SourceRules>>,
+    sources: CredentialCache<AppId, Arc<SourceRules>>,
     incidents: Incidents,
 }
 
@@ -52,7 +52,7 @@ impl Intake {
         Self {
             event_types: EventTypeRules::new(store.clone()),
             store,
-            sources: Credentials::default(),
+            sources: CredentialCache::default(),
             incidents: Incidents::default(),
         }
     }

@@ -91,6 +91,28 @@ pub enum Format {
 }
 
 impl EndpointSettings {
+    /// The defaults for an endpoint with this URL.
+    pub fn new(url: Destination) -> Self {
+        let is_web = url.origin().is_some();
+        Self {
+            url,
+            uid: None,
+            description: String::new(),
+            metadata: BTreeMap::new(),
+            disabled: false,
+            event_types: None,
+            channels: None,
+            throttle_rate: None,
+            max_concurrency: default_concurrency(),
+            timeout_seconds: default_timeout(),
+            retry: RetryPolicy::default(),
+            breaker: BreakerPolicy::default(),
+            ordering: if is_web { Ordering::None } else { Ordering::Fifo },
+            format: Format::default(),
+            notify_email: None,
+        }
+    }
+
     pub fn check(&self) -> Result<(), Invalid> {
         Invalid::unless_at_most("description", self.description.len(), 4_096, "bytes")?;
         check_metadata(&self.metadata)?;

@@ -19,7 +19,7 @@ use surehook_store::{
     hash_token,
 };
 use surehook_testkit::MASTER_KEY;
-use surehook_types::id::{AppId, Id, MessageId, NodeId};
+use surehook_types::id::{AppId, Id, MessageId, NodeId, OwnerKind};
 use surehook_types::message::Event;
 use surehook_types::name::EventOrigin;
 use surehook_types::time::{DAY, HOUR, MINUTE, Timestamp};
@@ -237,6 +237,9 @@ impl Tour<'_> {
         }
         let uid = Ref::Uid("test".parse().unwrap());
         call!(store.read, [], |tx| tx.applications().get(&uid));
+        let uid = Ref::Uid("absent".parse().unwrap());
+        call!(store.read, [], |tx| tx.applications().find_id(OwnerKind::Application, &uid));
+        call!(store.read, [], |tx| tx.applications().find_id(OwnerKind::Source, &Ref::Id(app)));
         let uid = Ref::Uid("uid".parse().unwrap());
         call!(store.read, [], |tx| tx.endpoints().find(app, &uid));
         call!(store.write, [], |tx| tx.applications().update(app, |before| {

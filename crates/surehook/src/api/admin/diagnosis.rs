@@ -8,12 +8,12 @@ use surehook_store::{Engine, Error, Node, NodeState, ReadTx, Stuck};
 use surehook_types::id::{Id, NodeId};
 use surehook_types::time::Timestamp;
 use utoipa::ToSchema;
-use utoipa_axum::routes;
 
-use crate::api::{Result, Routes, State};
+use crate::api::access::{Authorized, Routes, routes, to};
+use crate::api::http::Result;
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(get_diagnosis))
+    routes![get_diagnosis]
 }
 
 #[derive(Serialize, ToSchema)]
@@ -76,7 +76,7 @@ impl From<Node> for NodeOut {
 
 /// Get the nodes, the state of the database and the clock, and counts of stuck work.
 #[utoipa::path(get, path = "/diagnosis", tag = "Insight", responses((status = OK, body = DiagnosisOut)))]
-async fn get_diagnosis(api: State) -> Result<Json<DiagnosisOut>> {
+async fn get_diagnosis(api: Authorized<to::Administer>) -> Result<Json<DiagnosisOut>> {
     let sends_email = api.sends_email;
     let read = move |tx: ReadTx| async move {
         let asked = Instant::now();

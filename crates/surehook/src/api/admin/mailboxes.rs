@@ -10,13 +10,11 @@ use surehook_store::{Cursor, Error::NotFound};
 use surehook_types::name::{Label, Uid};
 use tokio::time::timeout;
 use utoipa::{IntoParams, ToSchema};
-use utoipa_axum::routes;
 
-use crate::api::http::answer::{Answer, Once};
-use crate::api::http::body::Input;
-use crate::api::http::path::At;
+use crate::api::access::{Authorized, Routes, routes, to};
 use crate::api::http::query::{List, Order, PageQuery, Query, bad_query};
-use crate::api::{Api, ApiError, Result, Routes, State};
+use crate::api::http::{Answer, ApiError, Idempotency, Input, PathParams, Result};
+use crate::api::state::Api;
 use crate::bridge::{BoundMailbox, Unusable, under_key};
 use crate::metrics::STATUS_TIMEOUT;
 
@@ -24,37 +22,42 @@ use crate::metrics::STATUS_TIMEOUT;
 const LISTED: u32 = 250;
 
 pub fn routes() -> Routes {
-    Routes::new()
-        .routes(routes!(list_mailboxes))
-        .routes(routes!(get_mailbox))
-        .routes(routes!(bind_mailbox))
-        .routes(routes!(make_new_origin))
-        .routes(routes!(list_outbox))
-        .routes(routes!(retry_outbox_row))
-        .routes(routes!(skip_outbox_row))
-        .routes(routes!(list_inbox))
-        .routes(routes!(retry_inbox_row))
-        .routes(routes!(skip_inbox_row))
-        .routes(routes!(reprocess_inbox_row))
-        .routes(routes!(list_inbox_gaps))
-        .routes(routes!(skip_inbox_gap))
-        .routes(routes!(list_overdue_requests))
+    routes![
+        list_mailboxes,
+        get_mailbox,
+        bind_mailbox,
+        make_new_origin,
+        list_outbox,
+        retry_outbox_row,
+        skip_outbox_row,
+        list_inbox,
+        retry_inbox_row,
+        skip_inbox_row,
+        reprocess_inbox_row,
+        list_inbox_gaps,
+        skip_inbox_gap,
+        list_overdue_requests
+    ]
 }
 
 impl Api {
-    fn named_mailbox(&self, at: &At) -> Result<&BoundMailbox> {
-        let name: Uid = at.name("mailbox", "mailbox")?;
+    fn named_mailbox(&self, path: &PathParams) -> Result<&BoundMailbox> {
+        let name: Uid = path.name("mailbox", "mailbox")?;
         Ok(self.connections.mailboxes.get(&name).ok_or(NotFound("mailbox"))?)
     }
 
     /// Refuses a mailbox that belongs to another server database.
-    async fn mailbox(&self, at: &At) -> Result<&Mailbox> {
-        Ok(self.named_mailbox(at)?.open().await?)
+    async fn mailbox(&self, path: &PathParams) -> Result<&Mailbox> {
+        Ok(self.named_mailbox(path)?.open().await?)
     }
 
     /// The same, for a command that runs once under its idempotency key.
-    async fn mailbox_once(&self, at: &At, Once(key): Once) -> Result<Mailbox> {
-        Ok(under_key(self.mailbox(at).await?, key))
+    async fn mailbox_once(
+        &self,
+        path: &PathParams,
+        Idempotency(key): Idempotency,
+    ) -> Result<Mailbox> {
+        Ok(under_key(self.mailbox(path).await?, key))
     }
 }
 
@@ -102,7 +105,7 @@ impl MailboxOut {
 
 /// List this node's mailboxes, each with its unfinished work.
 #[utoipa::path(get, path = "/mailbox", tag = "Mailboxes", responses((status = OK, body = List<MailboxOut>)))]
-async fn list_mailboxes(api: State) -> Json<List<MailboxOut>> {
+async fn list_mailboxes(api: Authorized<to::Administer>) -> Json<List<MailboxOut>> {
     let mut all = Vec::new();
     for (name, mailbox) in &api.connections.mailboxes {
         all.push(MailboxOut::read(name, mailbox));
@@ -112,14 +115,21 @@ async fn list_mailboxes(api: State) -> Json<List<MailboxOut>> {
 
 /// Get a mailbox's unfinished work.
 #[utoipa::path(get, path = "/mailbox/{mailbox}", tag = "Mailboxes", responses((status = OK, body = MailboxOut)))]
-async fn get_mailbox(api: State, at: At) -> Result<Json<MailboxOut>> {
-    Ok(Json(MailboxOut::read(&at.name("mailbox", "mailbox")?, api.named_mailbox(&at)?).await))
+async fn get_mailbox(
+    api: Authorized<to::Administer>,
+    path: PathParams,
+) -> Result<Json<MailboxOut>> {
+    Ok(Json(MailboxOut::read(&path.name("mailbox", "mailbox")?, api.named_mailbox(&path)?).await))
 }
 
 /// Move a mailbox to this server's database. The one that had it is then refused.
 #[utoipa::path(post, path = "/mailbox/{mailbox}/bind", tag = "Mailboxes", responses((status = NO_CONTENT)))]
-async fn bind_mailbox(api: State, at: At, once: Once) -> Result<Answer> {
-    api.named_mailbox(&at)?.bind(once.0).await?;
+async fn bind_mailbox(
+    api: Authorized<to::Administer>,
+    path: PathParams,
+    idempotency: Idempotency,
+) -> Result<Answer> {
+    api.named_mailbox(&path)?.bind(idempotency.0).await?;
     Ok(Answer::DONE)
 }
 
@@ -128,8 +138,12 @@ async fn bind_mailbox(api: State, at: At, once: Once) -> Result<Answer> {
 /// Its ids and numbers then clash with none that it has sent, and its parked outbox rows go as new
 /// events. The answer is 409 while rows are on their way.
 #[utoipa::path(post, path = "/mailbox/{mailbox}/new-origin", tag = "Mailboxes", responses((status = NO_CONTENT)))]
-async fn make_new_origin(api: State, at: At, once: Once) -> Result<Answer> {
-    api.mailbox_once(&at, once).await?.new_origin().await?;
+async fn make_new_origin(
+    api: Authorized<to::Administer>,
+    path: PathParams,
+    idempotency: Idempotency,
+) -> Result<Answer> {
+    api.mailbox_once(&path, idempotency).await?.new_origin().await?;
     Ok(Answer::DONE)
 }
 
@@ -165,13 +179,13 @@ impl RowQuery {
 #[utoipa::path(get, path = "/mailbox/{mailbox}/outbox", tag = "Mailboxes", params(PageQuery, RowQuery),
     responses((status = OK, body = List<OutboxRow>)))]
 async fn list_outbox(
-    api: State,
-    at: At,
+    api: Authorized<to::Administer>,
+    path: PathParams,
     Query(page): Query<PageQuery>,
     Query(query): Query<RowQuery>,
 ) -> Result<Json<List<OutboxRow>>> {
     let filter = query.filter(page)?;
-    let page = api.mailbox(&at).await?.outbox_page(&filter).await?;
+    let page = api.mailbox(&path).await?.outbox_page(&filter).await?;
     Ok(Json(List::forward(page.rows, page.next, |row| row.id)))
 }
 
@@ -179,13 +193,13 @@ async fn list_outbox(
 #[utoipa::path(get, path = "/mailbox/{mailbox}/inbox", tag = "Mailboxes", params(PageQuery, RowQuery),
     responses((status = OK, body = List<InboxRow>)))]
 async fn list_inbox(
-    api: State,
-    at: At,
+    api: Authorized<to::Administer>,
+    path: PathParams,
     Query(page): Query<PageQuery>,
     Query(query): Query<RowQuery>,
 ) -> Result<Json<List<InboxRow>>> {
     let filter = query.filter(page)?;
-    let page = api.mailbox(&at).await?.inbox_page(&filter).await?;
+    let page = api.mailbox(&path).await?.inbox_page(&filter).await?;
     Ok(Json(List::forward(page.rows, page.next, |row| row.id)))
 }
 
@@ -194,8 +208,8 @@ macro_rules! interventions {
     ($($(#[$doc:meta])* $route:ident: $path:literal => $method:ident;)*) => {$(
         $(#[$doc])*
         #[utoipa::path(post, path = $path, tag = "Mailboxes", responses((status = NO_CONTENT)))]
-        async fn $route(api: State, at: At, once: Once) -> Result<Answer> {
-            api.mailbox_once(&at, once).await?.$method(at.name("row_id", "row")?).await?;
+        async fn $route(api: Authorized<to::Administer>, path: PathParams, idempotency: Idempotency) -> Result<Answer> {
+            api.mailbox_once(&path, idempotency).await?.$method(path.name("row_id", "row")?).await?;
             Ok(Answer::DONE)
         }
     )*};
@@ -216,8 +230,11 @@ interventions! {
 
 /// The 250 oldest gaps in the inbox.
 #[utoipa::path(get, path = "/mailbox/{mailbox}/gap", tag = "Mailboxes", responses((status = OK, body = List<Gap>)))]
-async fn list_inbox_gaps(api: State, at: At) -> Result<Json<List<Gap>>> {
-    Ok(Json(List::whole(api.mailbox(&at).await?.list_gaps(None, LISTED).await?)))
+async fn list_inbox_gaps(
+    api: Authorized<to::Administer>,
+    path: PathParams,
+) -> Result<Json<List<Gap>>> {
+    Ok(Json(List::whole(api.mailbox(&path).await?.list_gaps(None, LISTED).await?)))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -239,13 +256,13 @@ pub struct SkipInboxGapIn {
 #[utoipa::path(post, path = "/mailbox/{mailbox}/gap/skip", tag = "Mailboxes", request_body = SkipInboxGapIn,
     responses((status = NO_CONTENT)))]
 async fn skip_inbox_gap(
-    api: State,
-    at: At,
-    once: Once,
+    api: Authorized<to::Administer>,
+    path: PathParams,
+    idempotency: Idempotency,
     Input(gap): Input<SkipInboxGapIn>,
 ) -> Result<Answer> {
     let SkipInboxGapIn { source, key, origin, from, to } = gap;
-    api.mailbox_once(&at, once)
+    api.mailbox_once(&path, idempotency)
         .await?
         .skip_named_gap(&source, &key, &GapName { origin, from, to })
         .await?;
@@ -254,6 +271,9 @@ async fn skip_inbox_gap(
 
 /// The 250 requests that most recently passed their deadline with no reply.
 #[utoipa::path(get, path = "/mailbox/{mailbox}/overdue", tag = "Mailboxes", responses((status = OK, body = List<Overdue>)))]
-async fn list_overdue_requests(api: State, at: At) -> Result<Json<List<Overdue>>> {
-    Ok(Json(List::whole(api.mailbox(&at).await?.list_overdue(LISTED).await?)))
+async fn list_overdue_requests(
+    api: Authorized<to::Administer>,
+    path: PathParams,
+) -> Result<Json<List<Overdue>>> {
+    Ok(Json(List::whole(api.mailbox(&path).await?.list_overdue(LISTED).await?)))
 }

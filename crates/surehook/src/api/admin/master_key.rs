@@ -4,12 +4,12 @@ use axum::Json;
 use serde::Serialize;
 use surehook_store::RotationStep;
 use utoipa::ToSchema;
-use utoipa_axum::routes;
 
-use crate::api::{Result, Routes, State};
+use crate::api::access::{Authorized, Routes, routes, to};
+use crate::api::http::Result;
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(rotate_master_key))
+    routes![rotate_master_key]
 }
 
 #[derive(Serialize, ToSchema)]
@@ -23,7 +23,7 @@ pub struct RotationOut {
 /// Take one step in changing to the nodes' `--next-master-key`. Repeat it until `done`.
 #[utoipa::path(post, path = "/master-key/rotate", tag = "Service",
     responses((status = OK, body = RotationOut)))]
-async fn rotate_master_key(api: State) -> Result<Json<RotationOut>> {
+async fn rotate_master_key(api: Authorized<to::Administer>) -> Result<Json<RotationOut>> {
     let step = api.store.write(|tx| async move { tx.vault().rotate_master_key().await });
     let RotationStep { resealed, done } = step.await?;
     Ok(Json(RotationOut { resealed, done }))

@@ -9,21 +9,20 @@ use surehook_core::report::activity::{AttemptCounts, Period};
 use surehook_store::{EndpointOverview, ReadTx};
 use surehook_types::time::Timestamp;
 use utoipa::{IntoParams, ToSchema};
-use utoipa_axum::routes;
 
+use crate::api::access::{Authorized, OwnerPath, Routes, routes, to};
 use crate::api::applications::names::{EndpointName, OwnerOut};
-use crate::api::http::path::At;
+use crate::api::http::Result;
 use crate::api::http::query::Query;
-use crate::api::{Result, Routes, State};
 
 const MAX_ATTENTION: usize = 20;
 
 pub fn of_everyone() -> Routes {
-    Routes::new().routes(routes!(get_overview)).routes(routes!(get_activity))
+    routes![get_overview, get_activity]
 }
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(get_endpoint_activity))
+    routes![get_endpoint_activity]
 }
 
 #[derive(Serialize, ToSchema)]
@@ -49,7 +48,7 @@ pub struct AttentionOut {
 
 /// Get the backlog, and the endpoints that need attention.
 #[utoipa::path(get, path = "/overview", tag = "Insight", responses((status = OK, body = OverviewOut)))]
-async fn get_overview(api: State) -> Result<Json<OverviewOut>> {
+async fn get_overview(api: Authorized<to::Administer>) -> Result<Json<OverviewOut>> {
     let read = |tx: ReadTx| async move {
         let (survey, mut attention) = (tx.overview().of_all_endpoints().await?, Vec::new());
         for id in survey.attention().take(MAX_ATTENTION) {
@@ -142,7 +141,7 @@ impl ActivityOut {
 #[utoipa::path(get, path = "/activity", tag = "Insight", params(PeriodQuery),
     responses((status = OK, body = ActivityOut)))]
 async fn get_activity(
-    api: State,
+    api: Authorized<to::Administer>,
     Query(PeriodQuery { period }): Query<PeriodQuery>,
 ) -> Result<Json<ActivityOut>> {
     let series = api.store.read(move |tx| async move { tx.activity().series(None, period).await });
@@ -153,12 +152,12 @@ async fn get_activity(
 #[utoipa::path(get, path = "/endpoint/{endpoint_id}/activity", tag = "Insight", params(PeriodQuery),
     responses((status = OK, body = ActivityOut)))]
 async fn get_endpoint_activity(
-    api: State,
-    at: At,
+    api: Authorized<to::View>,
+    path: OwnerPath,
     Query(PeriodQuery { period }): Query<PeriodQuery>,
 ) -> Result<Json<ActivityOut>> {
     let read = move |tx: ReadTx| async move {
-        tx.activity().series(Some(at.endpoint(&tx).await?.id), period).await
+        tx.activity().series(Some(path.endpoint_id(&tx).await?.1), period).await
     };
     Ok(Json(ActivityOut::new(period, api.store.read(read).await?)))
 }

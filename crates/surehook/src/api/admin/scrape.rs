@@ -4,17 +4,19 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 
+use axum::Router;
 use axum::extract::{self, Request};
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
-use axum::routing::{MethodRouter, get};
+use axum::routing::get;
 use http::StatusCode;
 use http::header::AUTHORIZATION;
 use surehook_store::{Error, TokenHash, hash_token};
 use tokio::time::timeout;
 
-use crate::api::auth::authenticate;
-use crate::api::{Api, ApiError, State};
+use crate::api::access::{Authorized, Routes, to};
+use crate::api::http::ApiError;
+use crate::api::state::Api;
 use crate::metrics;
 
 const MAX_SCRAPERS: usize = 32;
@@ -22,10 +24,14 @@ const MAX_SCRAPERS: usize = 32;
 /// Those whose latest scrape was let in, the most recent first.
 type Scrapers = Arc<Mutex<VecDeque<TokenHash>>>;
 
-pub fn route(api: &Arc<Api>) -> MethodRouter<Arc<Api>> {
-    get(async |api: State| metrics::scrape(&api.store, api.sends_email).await)
-        .route_layer(from_fn_with_state(api.clone(), authenticate::require_token))
-        .route_layer(from_fn_with_state(Scrapers::default(), outlast_outage))
+pub fn router(api: &Arc<Api>) -> Router<Arc<Api>> {
+    let routes = Routes::default().undocumented("/metrics", get, scrape).authenticated(api);
+    let (router, _) = routes.into_parts();
+    router.route_layer(from_fn_with_state(Scrapers::default(), outlast_outage))
+}
+
+async fn scrape(api: Authorized<to::ReadMetrics>) -> impl IntoResponse {
+    metrics::scrape(&api.store, api.sends_email).await
 }
 
 async fn outlast_outage(

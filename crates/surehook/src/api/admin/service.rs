@@ -7,18 +7,16 @@ use surehook_store::Error;
 use surehook_types::Invalid;
 use surehook_types::time::Seconds;
 use utoipa::ToSchema;
-use utoipa_axum::routes;
 
-use crate::api::http::body::Input;
-use crate::api::http::document::Document;
-use crate::api::{Result, Routes, State};
+use crate::api::access::{Authorized, Public, Routes, routes, to};
+use crate::api::http::{Field, Fields, FromFields, Nested, Result, SettingsInput};
 
 pub fn health() -> Routes {
-    Routes::new().routes(routes!(is_ready)).routes(routes!(is_alive))
+    routes![is_ready, is_alive]
 }
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(explain_retry))
+    routes![explain_retry]
 }
 
 #[derive(Serialize, ToSchema)]
@@ -28,7 +26,7 @@ pub struct Up {
 
 /// Whether this node can take requests. It fails while the database is away, or the writer is stuck.
 #[utoipa::path(get, path = "/health", tag = "Service", responses((status = OK, body = Up)))]
-async fn is_ready(api: State) -> Result<Json<Up>> {
+async fn is_ready(api: Public) -> Result<Json<Up>> {
     let reached: Result<(), Error> = api.store.read(async |_| Ok(())).await;
     reached.map_err(|error| Error::Unavailable(error.to_string()))?;
     api.store.check_writer().await?;
@@ -37,7 +35,7 @@ async fn is_ready(api: State) -> Result<Json<Up>> {
 
 /// Whether the process is running, whatever the database does.
 #[utoipa::path(get, path = "/health/live", tag = "Service", responses((status = OK, body = Up)))]
-async fn is_alive() -> Json<Up> {
+async fn is_alive(_: Public) -> Json<Up> {
     Json(Up { status: "alive" })
 }
 
@@ -50,11 +48,29 @@ pub struct ExplainIn {
     pub outage_seconds: Option<Seconds>,
 }
 
+impl FromFields for ExplainIn {
+    /// Reads `retry` as an endpoint's is read, so that a null field stands for its default.
+    fn from_fields(fields: Fields) -> Result<Self, Invalid> {
+        #[derive(Default, Deserialize)]
+        #[serde(rename_all = "camelCase", default)]
+        struct Given {
+            retry: Field<Nested<RetryPolicy>>,
+            outage_seconds: Option<Seconds>,
+        }
+        let Given { retry, outage_seconds } = fields.finish()?;
+        let retry = retry.merged("retry", RetryPolicy::default(), RetryPolicy::default())?;
+        Ok(Self { retry, outage_seconds })
+    }
+}
+
 /// Explain a retry policy.
 #[utoipa::path(post, path = "/retry/explain", tag = "Service", request_body = ExplainIn,
     responses((status = OK, body = Explanation)))]
-async fn explain_retry(Input(body): Input<Document>) -> Result<Json<Explanation>> {
-    let ExplainIn { retry, outage_seconds } = body.create()?;
+async fn explain_retry(
+    _: Authorized<to::View>,
+    SettingsInput(body): SettingsInput<ExplainIn>,
+) -> Result<Json<Explanation>> {
+    let ExplainIn { retry, outage_seconds } = body;
     retry.check()?;
     Invalid::unless_within("outageSeconds", outage_seconds.map(|it| it.0), 0.0..=1e9)?;
     Ok(Json(retry.explain(outage_seconds)))

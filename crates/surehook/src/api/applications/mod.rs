@@ -1,31 +1,25 @@
 //! `/api/v1/app`: applications.
 
 pub mod names;
+pub mod settings;
 
 use axum::Json;
 use serde::{Deserialize, Serialize};
 use surehook_core::dispatch::lane::SWEEP;
 use surehook_core::model::application::{Application, ApplicationSettings};
 use surehook_store::{ApplicationFilter, Ref, WriteTx};
-use surehook_types::id::{AppId, Id};
+use surehook_types::id::{AppId, Id, OwnerKind};
 use surehook_types::time::Timestamp;
 use utoipa::{IntoParams, ToSchema};
-use utoipa_axum::routes;
 
-use crate::api::http::answer::{Answer, Once};
-use crate::api::http::body::Input;
-use crate::api::http::document::Document;
-use crate::api::http::path::{At, uid_to_create};
+use crate::api::access::{Authorized, OwnerPath, RequestState, Routes, routes, to};
+use crate::api::applications::settings::{ApplicationIn, ApplicationPatch};
 use crate::api::http::query::{Flag, List, Order, PageQuery, Query, bad_query};
-use crate::api::{Result, Routes, State};
+use crate::api::http::{Answer, Idempotency, Result, SettingsInput, uid_to_create};
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(list_applications, create_application)).routes(routes!(
-        get_application,
-        put_application,
-        patch_application,
-        delete_application
-    ))
+    let of_one = routes![get_application, put_application, patch_application, delete_application];
+    routes![list_applications, create_application].merge(of_one.owned_by(OwnerKind::Application))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -61,7 +55,7 @@ struct ListQuery {
 #[utoipa::path(get, path = "/app", tag = "Applications", params(PageQuery, ListQuery),
     responses((status = OK, body = List<ApplicationOut>)))]
 async fn list_applications(
-    api: State,
+    api: Authorized<to::Administer>,
     Query(page): Query<PageQuery>,
     Query(query): Query<ListQuery>,
 ) -> Result<Json<List<ApplicationOut>>> {
@@ -92,26 +86,30 @@ struct CreateQuery {
     request_body = ApplicationSettings,
     responses((status = CREATED, body = ApplicationOut), (status = OK, body = ApplicationOut)))]
 async fn create_application(
-    api: State,
-    once: Once,
+    api: Authorized<to::Administer>,
+    idempotency: Idempotency,
     Query(query): Query<CreateQuery>,
-    Input(body): Input<Document>,
+    SettingsInput(body): SettingsInput<ApplicationIn>,
 ) -> Result<Answer> {
-    once.write(&api.store, move |tx| async move {
-        let (application, created) = match query.get_if_exists {
-            Flag(true) => tx.applications().ensure(body.create()?).await?,
-            Flag(false) => (tx.applications().create(body.create()?).await?, true),
-        };
-        Ok(Answer::saved(created, ApplicationOut::from(application)))
-    })
-    .await
+    idempotency
+        .write(&api.store, move |tx| async move {
+            let (application, created) = match query.get_if_exists {
+                Flag(true) => tx.applications().ensure(body.create()?).await?,
+                Flag(false) => (tx.applications().create(body.create()?).await?, true),
+            };
+            Ok(Answer::saved(created, ApplicationOut::from(application)))
+        })
+        .await
 }
 
 /// Get an application. A portal token gets neither its metadata nor its email.
 #[utoipa::path(get, path = "/app/{app_id}", tag = "Applications",
     responses((status = OK, body = ApplicationOut)))]
-async fn get_application(api: State, at: At) -> Result<Json<ApplicationOut>> {
-    let name = at.app_ref()?;
+async fn get_application(
+    api: Authorized<to::View>,
+    path: OwnerPath,
+) -> Result<Json<ApplicationOut>> {
+    let name = path.app_ref()?;
     let application =
         api.store.read(|tx| async move { tx.applications().get(&name).await }).await?;
     let settings = api.viewer.application(application.settings);
@@ -121,24 +119,30 @@ async fn get_application(api: State, at: At) -> Result<Json<ApplicationOut>> {
 /// Replace an application's settings, or create one with the uid in the path.
 #[utoipa::path(put, path = "/app/{app_id}", tag = "Applications", request_body = ApplicationSettings,
     responses((status = OK, body = ApplicationOut), (status = CREATED, body = ApplicationOut)))]
-async fn put_application(api: State, at: At, Input(body): Input<Document>) -> Result<Answer> {
-    let name: Ref<AppId> = at.new_name("app_id")?;
+async fn put_application(
+    api: Authorized<to::Administer>,
+    path: OwnerPath,
+    SettingsInput(mut body): SettingsInput<ApplicationIn>,
+) -> Result<Answer> {
+    let name: Ref<AppId> = path.new_name("app_id")?;
+    body.settings.uid.keep_from_path(&name);
     let put = |tx: WriteTx| async move {
-        let body = body.keeping_name(&name);
-        let (application, created) = match tx.applications().find(&name).await? {
-            Some(application) => (application, false),
+        let id = match tx.applications().find_id(OwnerKind::Application, &name).await? {
+            Some(id) => id,
             None => {
-                let uid = uid_to_create(name, "application")?;
-                tx.applications().ensure(body.clone().named_by_path("uid", &uid)?.create()?).await?
+                let mut new = body.clone();
+                new.settings.uid.set_by_path("uid", uid_to_create(name, "application")?)?;
+                let (application, created) = tx.applications().ensure(new.create()?).await?;
+                if created {
+                    return Ok(Answer::saved(true, ApplicationOut::from(application)));
+                }
+                // Another request has created it meanwhile.
+                application.id
             }
         };
-        let edit = |present: &_| body.replace(present);
-        let application = if created {
-            application
-        } else {
-            tx.applications().update(application.id, edit).await?
-        };
-        Ok(Answer::saved(created, ApplicationOut::from(application)))
+        let replaced =
+            tx.applications().update(id, |present| body.replace(present.clone())).await?;
+        Ok(Answer::saved(false, ApplicationOut::from(replaced)))
     };
     api.store.write(put).await
 }
@@ -147,21 +151,23 @@ async fn put_application(api: State, at: At, Input(body): Input<Document>) -> Re
 #[utoipa::path(patch, path = "/app/{app_id}", tag = "Applications", request_body = ApplicationSettings,
     responses((status = OK, body = ApplicationOut)))]
 async fn patch_application(
-    api: State,
-    at: At,
-    Input(body): Input<Document>,
+    api: Authorized<to::Administer>,
+    path: OwnerPath,
+    SettingsInput(body): SettingsInput<ApplicationPatch>,
 ) -> Result<Json<ApplicationOut>> {
     let patched = api.store.write(|tx| async move {
-        tx.applications().update(at.app(&tx).await?, |present| body.patch(present)).await
+        tx.applications()
+            .update(path.owner(&tx).await?, |present| body.apply(present.clone()))
+            .await
     });
     Ok(Json(patched.await?.into()))
 }
 
 /// Delete an application, with its endpoints and its history.
 #[utoipa::path(delete, path = "/app/{app_id}", tag = "Applications", responses((status = NO_CONTENT)))]
-async fn delete_application(api: State, at: At) -> Result<Answer> {
+async fn delete_application(api: Authorized<to::Administer>, path: OwnerPath) -> Result<Answer> {
     let delete = |tx: WriteTx| async move {
-        let app = at.app(&tx).await?;
+        let app = path.owner(&tx).await?;
         tx.applications().delete(app).await.map(|()| app)
     };
     until_stopped(&api, api.store.write(delete).await?).await;
@@ -170,6 +176,6 @@ async fn delete_application(api: State, at: At) -> Result<Answer> {
 
 /// Waits until nothing more is sent for a deleted application: its endpoints are gone, or each of
 /// their lanes has had to read the store since.
-pub async fn until_stopped(api: &State, app: AppId) {
+pub async fn until_stopped(api: &RequestState, app: AppId) {
     tokio::time::timeout(SWEEP, api.store.wait_for_chores(app)).await.ok();
 }

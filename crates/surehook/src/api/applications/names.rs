@@ -4,7 +4,7 @@ use serde::Serialize;
 use surehook_core::access::visibility::Viewer;
 use surehook_core::model::application::Application;
 use surehook_core::model::endpoint::Endpoint;
-use surehook_types::id::{AppId, EndpointId};
+use surehook_types::id::{AppId, EndpointId, OwnerKind};
 use surehook_types::name::{Label, Uid};
 use utoipa::ToSchema;
 
@@ -13,14 +13,15 @@ pub struct OwnerOut {
     pub id: AppId,
     pub uid: Option<Uid>,
     pub name: Label,
-    pub kind: OwnerKind,
+    pub kind: OwnerKindOut,
     /// Its endpoints and messages are under this path.
     pub path: String,
 }
 
 #[derive(Serialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
-pub enum OwnerKind {
+#[schema(as = OwnerKind)]
+pub enum OwnerKindOut {
     Application,
     Source,
     Notices,
@@ -28,10 +29,10 @@ pub enum OwnerKind {
 
 impl From<Application> for OwnerOut {
     fn from(Application { id, settings, .. }: Application) -> Self {
-        let (kind, path) = match id {
-            AppId::SYSTEM => (OwnerKind::Notices, "/api/v1/operational-webhook".into()),
-            _ if id.is_source() => (OwnerKind::Source, format!("/ingest/api/v1/source/{id}")),
-            _ => (OwnerKind::Application, format!("/api/v1/app/{id}")),
+        let (kind, path) = match id.kind() {
+            OwnerKind::Application => (OwnerKindOut::Application, format!("/api/v1/app/{id}")),
+            OwnerKind::Source => (OwnerKindOut::Source, format!("/ingest/api/v1/source/{id}")),
+            OwnerKind::System => (OwnerKindOut::Notices, "/api/v1/operational-webhook".into()),
         };
         Self { id, uid: settings.uid, name: settings.name, kind, path }
     }

@@ -1,8 +1,5 @@
-//! Who is calling and what they may do, and the routes `/auth` and `/token`.
+//! `/api/v1/auth` and `/api/v1/token`: making and ending tokens and sessions.
 
-pub mod access;
-pub mod authenticate;
 pub mod portal;
-pub mod portal_limits;
 pub mod sessions;
 pub mod tokens;

@@ -6,25 +6,21 @@ use surehook_core::access::token::{Capability, Portal, Scope, Token};
 use surehook_core::model::application::ApplicationSettings;
 use surehook_store::{Error, WriteTx, hash_token};
 use surehook_types::Invalid;
+use surehook_types::id::OwnerKind;
 use surehook_types::name::Label;
 use surehook_types::time::Seconds;
 use utoipa::ToSchema;
-use utoipa_axum::routes;
 
-use crate::api::auth::authenticate::Caller;
-use crate::api::http::answer::{Answer, Once};
-use crate::api::http::body::Input;
-use crate::api::http::document::Document;
-use crate::api::http::path::At;
-use crate::api::{ApiError, Result, Routes, State, generate_token};
+use crate::api::access::{Authorized, OwnerPath, Routes, generate_token, routes, to};
+use crate::api::applications::settings::first_settings;
+use crate::api::http::{Answer, ApiError, Fields, Idempotency, Input, Result};
 
 const WEEK: Seconds = Seconds(604_800.0);
 
 pub fn routes() -> Routes {
-    Routes::new()
-        .routes(routes!(app_portal_access))
-        .routes(routes!(logout))
-        .routes(routes!(expire_portal_tokens))
+    routes![app_portal_access, expire_portal_tokens]
+        .owned_by(OwnerKind::Application)
+        .merge(routes![logout])
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -44,7 +40,7 @@ pub struct PortalAccessIn {
     pub session_id: Option<Label>,
     /// Creates the application, if the uid in the path names none.
     #[schema(value_type = Option<ApplicationSettings>)]
-    pub application: Option<Document>,
+    pub application: Option<Fields>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -58,9 +54,9 @@ pub struct PortalAccessOut {
 #[utoipa::path(post, path = "/auth/app-portal-access/{app_id}", tag = "Tokens",
     request_body = PortalAccessIn, responses((status = OK, body = PortalAccessOut)))]
 async fn app_portal_access(
-    api: State,
-    at: At,
-    once: Once,
+    api: Authorized<to::Administer>,
+    path: OwnerPath,
+    idempotency: Idempotency,
     Input(body): Input<PortalAccessIn>,
 ) -> Result<Answer> {
     let PortalAccessIn { expiry, read_only, capabilities, feature_flags, session_id, application } =
@@ -73,10 +69,10 @@ async fn app_portal_access(
     let text = generate_token();
     let url = format!("{}/portal#key={text}", api.public_url);
     let create = move |tx: WriteTx| async move {
-        let app = match (tx.applications().find(&at.app_ref()?).await?, application) {
+        let app = match (tx.applications().find(&path.app_ref()?).await?, application) {
             (Some(app), _) => app,
             (None, Some(settings)) => {
-                tx.applications().ensure(at.first_settings(settings)?).await?.0
+                tx.applications().ensure(first_settings(&path, settings)?).await?.0
             }
             (None, None) => return Err(Error::NotFound("application").into()),
         };
@@ -94,16 +90,16 @@ async fn app_portal_access(
         tx.tokens().create(&token, hash_token(&text)).await?;
         Ok(Answer::new(StatusCode::OK, PortalAccessOut { url, token: text }))
     };
-    once.write(&api.store, create).await
+    idempotency.write(&api.store, create).await
 }
 
 /// Revoke the portal token that makes this request.
 #[utoipa::path(post, path = "/auth/logout", tag = "Tokens", responses((status = NO_CONTENT)))]
-async fn logout(api: State, caller: Caller) -> Result<Answer> {
-    if caller.scope().portal().is_none() {
+async fn logout(api: Authorized<to::View>) -> Result<Answer> {
+    if api.principal.portal().is_none() {
         return Err(ApiError::forbidden("only a portal token can log out"));
     }
-    api.revoke(caller.token.id).await
+    api.revoke(api.principal.token.id).await
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -121,9 +117,9 @@ pub struct ExpireIn {
 #[utoipa::path(post, path = "/auth/app/{app_id}/expire-all", tag = "Tokens", request_body = ExpireIn,
     responses((status = NO_CONTENT)))]
 async fn expire_portal_tokens(
-    api: State,
-    at: At,
-    once: Once,
+    api: Authorized<to::Administer>,
+    path: OwnerPath,
+    idempotency: Idempotency,
     Input(body): Input<ExpireIn>,
 ) -> Result<Answer> {
     let (grace, sessions) = (body.expiry.unwrap_or_default(), body.session_ids.unwrap_or_default());
@@ -131,9 +127,9 @@ async fn expire_portal_tokens(
     Invalid::unless_at_most("sessionIds", sessions.len(), 1_000, "entries")?;
     let expire = move |tx: WriteTx| async move {
         tx.tokens()
-            .expire_portal(at.app(&tx).await?, &sessions, tx.now() + grace.duration())
+            .expire_portal(path.owner(&tx).await?, &sessions, tx.now() + grace.duration())
             .await?;
         Ok(Answer::DONE)
     };
-    once.write(&api.store, expire).await.inspect(|_| api.tokens.clear())
+    idempotency.write(&api.store, expire).await.inspect(|_| api.tokens.clear())
 }

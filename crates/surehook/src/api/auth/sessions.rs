@@ -14,17 +14,16 @@ use surehook_types::id::AppId;
 use surehook_types::name::{Label, Uid};
 use surehook_types::time::Timestamp;
 use utoipa::ToSchema;
-use utoipa_axum::routes;
 
-use crate::api::auth::authenticate::{Caller, SESSION_COOKIE};
+use crate::api::access::{Authorized, Routes, SESSION_COOKIE, generate_token, routes, to};
 use crate::api::auth::tokens::ScopeName;
-use crate::api::http::answer::Answer;
-use crate::api::{Api, ApiError, Result, Routes, State, generate_token};
+use crate::api::http::{Answer, ApiError, Result};
+use crate::api::state::Api;
 
 const LIFETIME: Duration = Duration::from_hours(12);
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(whoami)).routes(routes!(sign_in, sign_out))
+    routes![whoami, sign_in, sign_out]
 }
 
 #[derive(Serialize, ToSchema)]
@@ -80,23 +79,24 @@ impl Api {
 
 /// Describe the token or session that makes this request.
 #[utoipa::path(get, path = "/auth/whoami", tag = "Tokens", responses((status = OK, body = WhoamiOut)))]
-async fn whoami(api: State, caller: Caller) -> Result<Json<WhoamiOut>> {
-    let token = Token::clone(&caller.token);
+async fn whoami(api: Authorized<to::Identify>) -> Result<Json<WhoamiOut>> {
+    let token = Token::clone(&api.principal.token);
     let described = api.store.read(|tx| async move { describe(&tx, token).await }).await?;
-    Ok(Json(WhoamiOut { limits: caller.scope().portal().map(|_| api.portal_limits), ..described }))
+    Ok(Json(WhoamiOut { limits: api.principal.portal().map(|_| api.portal_limits), ..described }))
 }
 
 /// Trade an admin token for a session's cookie, which lasts 12 hours or until the token ends.
 ///
 /// The cookie counts only in requests that also have the header `X-Surehook-Console`.
 #[utoipa::path(post, path = "/auth/session", tag = "Tokens", responses((status = OK, body = WhoamiOut)))]
-async fn sign_in(api: State, Caller { token, .. }: Caller) -> Result<impl IntoResponse> {
+async fn sign_in(api: Authorized<to::Administer>) -> Result<impl IntoResponse> {
+    let token = api.principal.token.clone();
     if token.scope != Scope::Admin {
         return Err(ApiError::forbidden("a session cannot start another; send an admin token"));
     }
     let cookie = generate_token();
-    let (hash, parent) = (api.session_hash(&cookie), Some(token.id));
-    let scope = Scope::Session { parent: parent.filter(|&id| id != api.root.token.id) };
+    let hash = api.session_hash(&cookie);
+    let scope = Scope::Session { parent: (!api.principal.is_root()).then_some(token.id) };
     let create = move |tx: WriteTx| async move {
         let expires_at = Timestamp::earliest(Some(tx.now() + LIFETIME), token.expires_at);
         let session = Token { id: tx.new_id(), name: token.name.clone(), scope, expires_at };
@@ -108,7 +108,8 @@ async fn sign_in(api: State, Caller { token, .. }: Caller) -> Result<impl IntoRe
 
 /// End the session that makes this request.
 #[utoipa::path(delete, path = "/auth/session", tag = "Tokens", responses((status = NO_CONTENT)))]
-async fn sign_out(api: State, Caller { token, .. }: Caller) -> Result<impl IntoResponse> {
+async fn sign_out(api: Authorized<to::Administer>) -> Result<impl IntoResponse> {
+    let token = api.principal.token.clone();
     if !matches!(token.scope, Scope::Session { .. }) {
         return Err(ApiError::forbidden("only a session can sign out; revoke a token instead"));
     }

@@ -10,21 +10,16 @@ use surehook_types::id::{Id, TokenId};
 use surehook_types::name::Label;
 use surehook_types::time::Timestamp;
 use utoipa::ToSchema;
-use utoipa_axum::routes;
 
-use crate::api::http::answer::{Answer, Once};
-use crate::api::http::body::Input;
-use crate::api::http::document::Document;
-use crate::api::http::path::At;
+use crate::api::access::{Authorized, Routes, generate_token, routes, to};
 use crate::api::http::query::{List, Order, PageQuery, Query};
-use crate::api::{Api, Result, Routes, State, generate_token};
+use crate::api::http::{
+    Answer, Field, Fields, FromFields, Idempotency, Input, PathParams, Result, SettingsInput,
+};
+use crate::api::state::Api;
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(list_tokens, create_token)).routes(routes!(
-        get_token,
-        patch_token,
-        revoke_token
-    ))
+    routes![list_tokens, create_token, get_token, patch_token, revoke_token]
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize, ToSchema)]
@@ -54,11 +49,21 @@ pub struct TokenIn {
     pub expires_at: Option<Timestamp>,
 }
 
-#[derive(Serialize, Deserialize, ToSchema)]
+#[derive(Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct TokenSettings {
-    pub name: Label,
-    pub expires_at: Option<Timestamp>,
+pub struct TokenPatch {
+    #[serde(default)]
+    #[schema(value_type = Label, required = true)]
+    name: Field<Label>,
+    #[serde(default)]
+    #[schema(value_type = Option<Timestamp>)]
+    expires_at: Field<Timestamp>,
+}
+
+impl FromFields for TokenPatch {
+    fn from_fields(fields: Fields) -> Result<Self, Invalid> {
+        fields.finish()
+    }
 }
 
 #[derive(Serialize, ToSchema)]
@@ -92,7 +97,10 @@ impl Api {
 /// List the admin and metrics tokens, apart from the one in the server's own settings.
 #[utoipa::path(get, path = "/token", tag = "Tokens", params(PageQuery),
     responses((status = OK, body = List<TokenOut>)))]
-async fn list_tokens(api: State, Query(page): Query<PageQuery>) -> Result<Json<List<TokenOut>>> {
+async fn list_tokens(
+    api: Authorized<to::Administer>,
+    Query(page): Query<PageQuery>,
+) -> Result<Json<List<TokenOut>>> {
     let request = page.request(Order::Ascending)?;
     let page = api.store.read(|tx| async move { tx.tokens().list(request).await }).await?;
     Ok(Json(List::of(page, TokenOut::from)))
@@ -101,7 +109,11 @@ async fn list_tokens(api: State, Query(page): Query<PageQuery>) -> Result<Json<L
 /// Make an admin or metrics token.
 #[utoipa::path(post, path = "/token", tag = "Tokens", request_body = TokenIn,
     responses((status = CREATED, body = TokenOut)))]
-async fn create_token(api: State, once: Once, Input(body): Input<TokenIn>) -> Result<Answer> {
+async fn create_token(
+    api: Authorized<to::Administer>,
+    idempotency: Idempotency,
+    Input(body): Input<TokenIn>,
+) -> Result<Answer> {
     let scope = match body.scope {
         None | Some(ScopeName::Admin) => Scope::Admin,
         Some(ScopeName::Metrics) => Scope::Metrics,
@@ -109,34 +121,39 @@ async fn create_token(api: State, once: Once, Input(body): Input<TokenIn>) -> Re
             return Err(Invalid::new("scope", "is given only by /auth/app-portal-access").into());
         }
     };
-    once.write(&api.store, move |tx| async move {
-        if body.expires_at.is_some_and(|at| at <= tx.now()) {
-            return Err(Invalid::new("expiresAt", "is in the past").into());
-        }
-        let token = Token { id: tx.new_id(), name: body.name, scope, expires_at: body.expires_at };
-        let text = generate_token();
-        tx.tokens().create(&token, hash_token(&text)).await?;
-        Ok(Answer::new(StatusCode::CREATED, TokenOut { token: Some(text), ..token.into() }))
-    })
-    .await
+    idempotency
+        .write(&api.store, move |tx| async move {
+            if body.expires_at.is_some_and(|at| at <= tx.now()) {
+                return Err(Invalid::new("expiresAt", "is in the past").into());
+            }
+            let token =
+                Token { id: tx.new_id(), name: body.name, scope, expires_at: body.expires_at };
+            let text = generate_token();
+            tx.tokens().create(&token, hash_token(&text)).await?;
+            Ok(Answer::new(StatusCode::CREATED, TokenOut { token: Some(text), ..token.into() }))
+        })
+        .await
 }
 
 /// Get a token's name, scope and expiry.
 #[utoipa::path(get, path = "/token/{token_id}", tag = "Tokens", responses((status = OK, body = TokenOut)))]
-async fn get_token(api: State, at: At) -> Result<Json<TokenOut>> {
-    let id = at.name("token_id", "token")?;
+async fn get_token(api: Authorized<to::Administer>, path: PathParams) -> Result<Json<TokenOut>> {
+    let id = path.name("token_id", "token")?;
     Ok(Json(api.store.read(move |tx| async move { tx.tokens().get(id).await }).await?.into()))
 }
 
 /// Rename a token, or change when it expires.
-#[utoipa::path(patch, path = "/token/{token_id}", tag = "Tokens", request_body = TokenSettings,
+#[utoipa::path(patch, path = "/token/{token_id}", tag = "Tokens", request_body = TokenPatch,
     responses((status = OK, body = TokenOut)))]
-async fn patch_token(api: State, at: At, Input(body): Input<Document>) -> Result<Json<TokenOut>> {
+async fn patch_token(
+    api: Authorized<to::Administer>,
+    path: PathParams,
+    SettingsInput(body): SettingsInput<TokenPatch>,
+) -> Result<Json<TokenOut>> {
     let patch = |tx: WriteTx| async move {
-        let Token { id, name, scope, expires_at } =
-            tx.tokens().get(at.name("token_id", "token")?).await?;
-        let TokenSettings { name, expires_at } = body.patch(&TokenSettings { name, expires_at })?;
-        let token = Token { id, name, scope, expires_at };
+        let mut token = tx.tokens().get(path.name("token_id", "token")?).await?;
+        token.name = body.name.required("name", token.name)?;
+        token.expires_at = body.expires_at.optional(token.expires_at);
         tx.tokens().update(&token).await?;
         Ok(Json(token.into()))
     };
@@ -145,6 +162,6 @@ async fn patch_token(api: State, at: At, Input(body): Input<Document>) -> Result
 
 /// Revoke a token, and the sessions that it started. Other nodes refuse it within a second.
 #[utoipa::path(delete, path = "/token/{token_id}", tag = "Tokens", responses((status = NO_CONTENT)))]
-async fn revoke_token(api: State, at: At) -> Result<Answer> {
-    api.revoke(at.name("token_id", "token")?).await
+async fn revoke_token(api: Authorized<to::Administer>, path: PathParams) -> Result<Answer> {
+    api.revoke(path.name("token_id", "token")?).await
 }

@@ -11,19 +11,12 @@ use surehook_types::Invalid;
 use surehook_types::signing::{Scheme, Secret};
 use surehook_types::time::{DAY, Seconds};
 use utoipa::ToSchema;
-use utoipa_axum::routes;
 
-use crate::api::http::answer::{Answer, Once};
-use crate::api::http::body::Input;
-use crate::api::http::path::At;
-use crate::api::{Result, Routes, State};
+use crate::api::access::{Authorized, OwnerPath, Routes, routes, to};
+use crate::api::http::{Answer, Idempotency, Input, Result};
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(get_secret)).routes(routes!(rotate_secret)).routes(routes!(
-        get_headers,
-        put_headers,
-        patch_headers
-    ))
+    routes![get_secret, rotate_secret, get_headers, put_headers, patch_headers]
 }
 
 /// The given secret, or a new one.
@@ -69,8 +62,8 @@ impl From<Endpoint> for SecretOut {
 /// Get the key that verifies an endpoint's signatures.
 #[utoipa::path(get, path = "/endpoint/{endpoint_id}/secret", tag = "Endpoints",
     responses((status = OK, body = SecretOut)))]
-async fn get_secret(api: State, at: At) -> Result<Json<SecretOut>> {
-    Ok(Json(api.store.read(|tx| async move { at.endpoint(&tx).await }).await?.into()))
+async fn get_secret(api: Authorized<to::ViewSecrets>, path: OwnerPath) -> Result<Json<SecretOut>> {
+    Ok(Json(api.store.read(|tx| async move { path.endpoint(&tx).await }).await?.into()))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -90,21 +83,22 @@ pub struct RotateIn {
 #[utoipa::path(post, path = "/endpoint/{endpoint_id}/secret/rotate", tag = "Endpoints",
     request_body = RotateIn, responses((status = OK, body = SecretOut)))]
 async fn rotate_secret(
-    api: State,
-    at: At,
-    once: Once,
+    api: Authorized<to::RotateSecrets>,
+    path: OwnerPath,
+    idempotency: Idempotency,
     Input(body): Input<RotateIn>,
 ) -> Result<Answer> {
     let grace = grace_period(body.grace_period_seconds)?;
-    once.write(&api.store, move |tx| async move {
-        let rotated = at.edit_endpoint(&tx, |Endpoint { credentials, .. }| {
-            let secret =
-                choose_secret(body.key, body.signature_scheme, credentials.secret.scheme())?;
-            credentials.rotate(secret, grace, tx.now())
-        });
-        Ok(Answer::new(StatusCode::OK, SecretOut::from(rotated.await?)))
-    })
-    .await
+    idempotency
+        .write(&api.store, move |tx| async move {
+            let rotated = path.edit_endpoint(&tx, |Endpoint { credentials, .. }| {
+                let secret =
+                    choose_secret(body.key, body.signature_scheme, credentials.secret.scheme())?;
+                credentials.rotate(secret, grace, tx.now())
+            });
+            Ok(Answer::new(StatusCode::OK, SecretOut::from(rotated.await?)))
+        })
+        .await
 }
 
 #[derive(Default, Serialize, ToSchema)]
@@ -121,8 +115,8 @@ pub struct HeadersOut {
 /// Get an endpoint's custom headers. To a token that may see no secret, all are sensitive.
 #[utoipa::path(get, path = "/endpoint/{endpoint_id}/headers", tag = "Endpoints",
     responses((status = OK, body = HeadersOut)))]
-async fn get_headers(api: State, at: At) -> Result<Json<HeadersOut>> {
-    let endpoint = api.store.read(|tx| async move { at.endpoint(&tx).await }).await?;
+async fn get_headers(api: Authorized<to::View>, path: OwnerPath) -> Result<Json<HeadersOut>> {
+    let endpoint = api.store.read(|tx| async move { path.endpoint(&tx).await }).await?;
     let withheld = endpoint.credentials.withheld_headers().map(String::from).collect();
     let mut out = HeadersOut { withheld, ..Default::default() };
     for (name, value) in endpoint.credentials.headers().iter() {
@@ -144,12 +138,16 @@ pub struct HeadersIn {
 /// Replace an endpoint's custom headers.
 #[utoipa::path(put, path = "/endpoint/{endpoint_id}/headers", tag = "Endpoints", request_body = HeadersIn,
     responses((status = NO_CONTENT)))]
-async fn put_headers(api: State, at: At, Input(body): Input<HeadersIn>) -> Result<Answer> {
+async fn put_headers(
+    api: Authorized<to::ManageEndpoints>,
+    path: OwnerPath,
+    Input(body): Input<HeadersIn>,
+) -> Result<Answer> {
     let replace = move |endpoint: &mut Endpoint| {
         endpoint.credentials.clear_headers();
         set_headers(endpoint, &body.headers)
     };
-    api.store.write(|tx| async move { at.edit_endpoint(&tx, replace).await }).await?;
+    api.store.write(|tx| async move { path.edit_endpoint(&tx, replace).await }).await?;
     Ok(Answer::DONE)
 }
 
@@ -165,7 +163,11 @@ pub struct HeadersPatchIn {
 /// Change some of an endpoint's custom headers.
 #[utoipa::path(patch, path = "/endpoint/{endpoint_id}/headers", tag = "Endpoints",
     request_body = HeadersPatchIn, responses((status = NO_CONTENT)))]
-async fn patch_headers(api: State, at: At, Input(body): Input<HeadersPatchIn>) -> Result<Answer> {
+async fn patch_headers(
+    api: Authorized<to::ManageEndpoints>,
+    path: OwnerPath,
+    Input(body): Input<HeadersPatchIn>,
+) -> Result<Answer> {
     let patch = move |endpoint: &mut Endpoint| {
         let credentials = &mut endpoint.credentials;
         body.delete_headers
@@ -177,6 +179,6 @@ async fn patch_headers(api: State, at: At, Input(body): Input<HeadersPatchIn>) -
             body.headers.iter().filter_map(|(name, value)| Some((name, value.as_ref()?)));
         given.try_for_each(|(name, value)| credentials.set_header(name, value))
     };
-    api.store.write(|tx| async move { at.edit_endpoint(&tx, patch).await }).await?;
+    api.store.write(|tx| async move { path.edit_endpoint(&tx, patch).await }).await?;
     Ok(Answer::DONE)
 }

@@ -9,31 +9,23 @@ use surehook_types::id::MessageId;
 use surehook_types::name::Key;
 use surehook_types::time::Timestamp;
 use utoipa::{IntoParams, ToSchema};
-use utoipa_axum::routes;
 
+use crate::api::access::{Authorized, OwnerPath, RequestState, Routes, routes, to};
 use crate::api::endpoints::ReplayQuery;
-use crate::api::http::answer::{Answer, Once};
-use crate::api::http::path::At;
 use crate::api::http::query::{List, Order, PageQuery, Query, bad_query};
-use crate::api::{Result, Routes, State};
+use crate::api::http::{Answer, Idempotency, Result};
 
 pub fn routes() -> Routes {
-    Routes::new()
-        .routes(routes!(get_health))
-        .routes(routes!(pause))
-        .routes(routes!(resume))
-        .routes(routes!(list_blocked_keys))
-        .routes(routes!(get_stats))
-        .routes(routes!(get_attempt_stats))
+    routes![get_health, pause, resume, list_blocked_keys, get_stats, get_attempt_stats]
 }
 
 /// Get an endpoint's state, its cause, and the backlog.
 #[utoipa::path(get, path = "/endpoint/{endpoint_id}/health", tag = "Endpoints",
     responses((status = OK, body = Health)))]
-async fn get_health(api: State, at: At) -> Result<Json<Health>> {
+async fn get_health(api: Authorized<to::View>, path: OwnerPath) -> Result<Json<Health>> {
     Ok(Json(
         api.store
-            .read(|tx| async move { tx.lanes().health(&at.endpoint(&tx).await?).await })
+            .read(|tx| async move { tx.lanes().health(&path.endpoint(&tx).await?).await })
             .await?,
     ))
 }
@@ -41,40 +33,46 @@ async fn get_health(api: State, at: At) -> Result<Json<Health>> {
 /// Stop sending to an endpoint. It goes on collecting deliveries.
 #[utoipa::path(post, path = "/endpoint/{endpoint_id}/pause", tag = "Endpoints",
     responses((status = NO_CONTENT)))]
-async fn pause(api: State, at: At, once: Once) -> Result<Answer> {
-    once.write(&api.store, |tx| async move {
-        let pause = |endpoint: &mut Endpoint| {
-            endpoint.paused_at.get_or_insert(tx.now());
-            Ok(())
-        };
-        at.edit_endpoint(&tx, pause).await?;
-        Ok(Answer::DONE)
-    })
-    .await
+async fn pause(
+    api: Authorized<to::ManageEndpoints>,
+    path: OwnerPath,
+    idempotency: Idempotency,
+) -> Result<Answer> {
+    idempotency
+        .write(&api.store, |tx| async move {
+            let pause = |endpoint: &mut Endpoint| {
+                endpoint.paused_at.get_or_insert(tx.now());
+                Ok(())
+            };
+            path.edit_endpoint(&tx, pause).await?;
+            Ok(Answer::DONE)
+        })
+        .await
 }
 
 /// End a pause, and enable an endpoint that a 410 disabled. If the breaker is open, its probe goes now.
 #[utoipa::path(post, path = "/endpoint/{endpoint_id}/resume", tag = "Endpoints", params(ReplayQuery),
     responses((status = NO_CONTENT)))]
 async fn resume(
-    api: State,
-    at: At,
-    once: Once,
+    api: Authorized<to::ManageEndpoints>,
+    path: OwnerPath,
+    idempotency: Idempotency,
     Query(query): Query<ReplayQuery>,
 ) -> Result<Answer> {
     let store = api.store.clone();
-    once.write(&store, move |tx| async move {
-        let (before, replay) = (at.endpoint(&tx).await?, query.wanted());
-        let resume = |endpoint: &mut Endpoint| {
-            endpoint.resume();
-            Ok(())
-        };
-        let after =
-            tx.endpoints().update_replaying(before.app_id, before.id, replay, resume).await?;
-        api.limit_catch_up(&tx, &before, &after, replay).await?;
-        Ok(Answer::DONE)
-    })
-    .await
+    idempotency
+        .write(&store, move |tx| async move {
+            let (before, replay) = (path.endpoint(&tx).await?, query.wanted());
+            let resume = |endpoint: &mut Endpoint| {
+                endpoint.resume();
+                Ok(())
+            };
+            let after =
+                tx.endpoints().update_replaying(before.app_id, before.id, replay, resume).await?;
+            api.limit_catch_up(&tx, &before, &after, replay).await?;
+            Ok(Answer::DONE)
+        })
+        .await
 }
 
 #[derive(Serialize, ToSchema)]
@@ -92,13 +90,13 @@ pub struct BlockedKeyOut {
 #[utoipa::path(get, path = "/endpoint/{endpoint_id}/blocked", tag = "Endpoints", params(PageQuery),
     responses((status = OK, body = List<BlockedKeyOut>)))]
 async fn list_blocked_keys(
-    api: State,
-    at: At,
+    api: Authorized<to::View>,
+    path: OwnerPath,
     Query(page): Query<PageQuery>,
 ) -> Result<Json<List<BlockedKeyOut>>> {
     let request = page.request(Order::Ascending)?;
     let page = api.store.read(|tx| async move {
-        tx.order().list_blocked_keys(at.endpoint(&tx).await?.id, request).await
+        tx.order().list_blocked_keys(path.endpoint_id(&tx).await?.1, request).await
     });
     let show = |BlockedKey { message_id, key, sequence, waiting }| BlockedKeyOut {
         key,
@@ -119,7 +117,7 @@ struct Period {
     until: Option<Timestamp>,
 }
 
-async fn statistics(api: State, at: At, period: Period) -> Result<EndpointCounts> {
+async fn statistics(api: &RequestState, path: OwnerPath, period: Period) -> Result<EndpointCounts> {
     let (since, until) =
         (period.since.unwrap_or(Timestamp::MIN), period.until.unwrap_or(Timestamp::MAX));
     if since > until {
@@ -127,7 +125,7 @@ async fn statistics(api: State, at: At, period: Period) -> Result<EndpointCounts
     }
     api.store
         .read(move |tx| async move {
-            Ok(tx.counts().of_endpoint(at.endpoint(&tx).await?.id, since, until).await?)
+            Ok(tx.counts().of_endpoint(path.endpoint_id(&tx).await?.1, since, until).await?)
         })
         .await
 }
@@ -145,9 +143,13 @@ pub struct StatsOut {
 /// Count an endpoint's deliveries, by the time of their messages.
 #[utoipa::path(get, path = "/endpoint/{endpoint_id}/stats", tag = "Endpoints", params(Period),
     responses((status = OK, body = StatsOut)))]
-async fn get_stats(api: State, at: At, Query(period): Query<Period>) -> Result<Json<StatsOut>> {
+async fn get_stats(
+    api: Authorized<to::View>,
+    path: OwnerPath,
+    Query(period): Query<Period>,
+) -> Result<Json<StatsOut>> {
     let EndpointCounts { pending, succeeded, failed, canceled, .. } =
-        statistics(api, at, period).await?;
+        statistics(&api, path, period).await?;
     Ok(Json(StatsOut { success: succeeded, pending, sending: 0, fail: failed, canceled }))
 }
 
@@ -163,11 +165,11 @@ pub struct AttemptStatsOut {
 #[utoipa::path(get, path = "/endpoint/{endpoint_id}/attempt-stats", tag = "Endpoints", params(Period),
     responses((status = OK, body = AttemptStatsOut)))]
 async fn get_attempt_stats(
-    api: State,
-    at: At,
+    api: Authorized<to::View>,
+    path: OwnerPath,
     Query(period): Query<Period>,
 ) -> Result<Json<AttemptStatsOut>> {
-    let counts = statistics(api, at, period).await?;
+    let counts = statistics(&api, path, period).await?;
     let (success, fail) = (counts.attempts_succeeded, counts.attempts_failed);
     Ok(Json(AttemptStatsOut { success, fail, canceled: counts.canceled }))
 }

@@ -3,66 +3,39 @@
 pub mod credentials;
 pub mod health;
 pub mod recovery;
+pub mod settings;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
 use axum::Json;
 use http::StatusCode;
 use serde::{Deserialize, Serialize};
-use surehook_core::access::token::Capability;
 use surehook_core::access::visibility::Viewer;
 use surehook_core::dispatch::lane::Health;
-use surehook_core::model::endpoint::{Endpoint, EndpointSettings};
+use surehook_core::model::endpoint::{Destination, Endpoint, EndpointSettings};
 use surehook_store::{ReadTx, Ref, WriteTx};
 use surehook_types::Invalid;
 use surehook_types::id::{AppId, EndpointId, Id};
-use surehook_types::signing::{Scheme, Secret};
+use surehook_types::signing::Scheme;
 use surehook_types::time::Timestamp;
 use utoipa::{IntoParams, ToSchema};
-use utoipa_axum::routes;
 
-use crate::api::auth::access::check_target;
-use crate::api::auth::authenticate::Caller;
+use crate::api::access::{Authorized, OwnerPath, Permission, RequestState, Routes, routes, to};
 use crate::api::endpoints::credentials::{choose_secret, set_headers};
-use crate::api::http::answer::{Answer, Once};
-use crate::api::http::body::Input;
-use crate::api::http::document::Document;
-use crate::api::http::path::{At, uid_to_create};
+use crate::api::endpoints::settings::{CredentialsIn, EndpointIn, EndpointPatch};
 use crate::api::http::query::{Flag, List, Order, PageQuery, Query};
-use crate::api::{Api, ApiError, Result, Routes, State};
+use crate::api::http::{Answer, ApiError, Idempotency, Result, SettingsInput, uid_to_create};
+use crate::api::state::Api;
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(list_endpoints, create_endpoint)).routes(routes!(
+    routes![
+        list_endpoints,
+        create_endpoint,
         get_endpoint,
         put_endpoint,
         patch_endpoint,
         delete_endpoint
-    ))
-}
-
-#[derive(Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct EndpointIn {
-    #[serde(flatten)]
-    pub settings: EndpointSettings,
-    /// `whsec_…` or `whsk_…`. One is made if it is absent.
-    #[schema(value_type = Option<String>)]
-    pub secret: Option<Secret>,
-    /// The kind of secret to make.
-    pub signature_scheme: Option<Scheme>,
-    pub headers: Option<BTreeMap<String, String>>,
-}
-
-impl EndpointIn {
-    /// By hand, since `flatten` would hide where an error is, and which fields are unknown.
-    fn read(mut body: Document) -> Result<Self, Invalid> {
-        Ok(Self {
-            secret: body.take("secret")?,
-            signature_scheme: body.take("signatureScheme")?,
-            headers: body.take("headers")?,
-            settings: body.ordering_links(None).create()?,
-        })
-    }
+    ]
 }
 
 #[derive(Serialize, ToSchema)]
@@ -113,69 +86,74 @@ impl Api {
     fn check_url(&self, app: AppId, settings: &EndpointSettings) -> Result<(), Invalid> {
         self.destinations.check(app, &settings.url).map_err(|refusal| Invalid::new("url", refusal))
     }
+}
 
-    /// Holds the settings that a portal token's `body` has led to within the operator's limits.
-    fn limit_settings(
-        &self,
-        viewer: &Viewer,
-        body: &Document,
-        settings: &mut EndpointSettings,
-        present: Option<&EndpointSettings>,
-    ) -> Result<(), Invalid> {
-        if viewer.is_operator() {
-            return Ok(());
+/// A link leads to one of the operator's own connections, so a customer may not use one.
+fn check_target(api: &RequestState, url: &Destination) -> Result<()> {
+    match url.link() {
+        Some(link) if !api.viewer.is_operator() && api.destinations.supports(url) => {
+            let detail =
+                format!("an endpoint with a {}:// URL needs an admin token", link.scheme());
+            Err(ApiError::forbidden(detail))
         }
-        self.portal_limits.bind(settings, present, |field| body.gives(field))
+        _ => Ok(()),
     }
+}
 
-    async fn create_endpoint(&self, tx: &WriteTx, app: AppId, body: Document) -> Result<Answer> {
-        let EndpointIn { mut settings, secret, signature_scheme, headers } =
-            EndpointIn::read(body.clone())?;
-        self.limit_settings(tx.viewer(), &body, &mut settings, None)?;
-        check_target(&self.destinations, tx.viewer(), &settings.url)?;
-        tx.viewer().subscribe(&mut settings.event_types, None)?;
-        self.check_url(app, &settings)?;
-        let secret = choose_secret(secret, signature_scheme, Scheme::Hmac)?;
-        let mut endpoint = Endpoint::new(tx.new_id(), app, settings, secret)?;
-        set_headers(&mut endpoint, &headers.unwrap_or_default())?;
-        tx.endpoints().create(&mut endpoint).await?;
-        self.limit_endpoints(tx, app).await?;
-        Ok(Answer::new(StatusCode::CREATED, EndpointOut::new(endpoint, tx.viewer())))
+async fn create(
+    api: &RequestState,
+    tx: &WriteTx,
+    owner: AppId,
+    body: EndpointIn,
+) -> Result<Answer> {
+    let mut settings = body.settings.create(api.limits())?;
+    if let Some(limits) = api.limits() {
+        limits.check(&settings, None)?;
     }
+    check_target(api, &settings.url)?;
+    api.viewer.subscribe(&mut settings.event_types, None)?;
+    api.check_url(owner, &settings)?;
 
-    async fn edit_endpoint(
-        &self,
-        tx: &WriteTx,
-        caller: &Caller,
-        endpoint: &Endpoint,
-        query: ReplayQuery,
-        body: Document,
-        merge: impl FnOnce(Document, &EndpointSettings) -> Result<EndpointSettings, Invalid>,
-    ) -> Result<Answer> {
-        let (viewer, replay) = (tx.viewer(), query.wanted());
-        if replay == Some(true) && !endpoint.gone && !caller.scope().can(Capability::CreateAttempts)
-        {
-            return Err(ApiError::forbidden("replay_missed needs the capability CreateAttempts"));
-        }
-        let edit = |endpoint: &mut Endpoint| {
-            let present = &endpoint.settings;
-            // Whoever may change an endpoint sees all of it but hidden event types.
-            let seen = viewer.endpoint(present.clone());
-            let mut settings = merge(body.clone().ordering_links(Some(&seen)), &seen)?;
-            self.limit_settings(viewer, &body, &mut settings, Some(present))?;
-            viewer.subscribe(&mut settings.event_types, present.event_types.as_deref())?;
-            endpoint.configure(settings, tx.now())
-        };
-        let edited =
-            tx.endpoints().update_replaying(endpoint.app_id, endpoint.id, replay, edit).await?;
-        self.limit_catch_up(tx, endpoint, &edited, replay).await?;
-        let (url, before) = (&edited.settings.url, &endpoint.settings.url);
-        check_target(&self.destinations, viewer, url)?;
-        if url != before && (url.origin().is_none() || url.origin() != before.origin()) {
-            self.check_url(edited.app_id, &edited.settings)?;
-        }
-        Ok(Answer::new(StatusCode::OK, EndpointOut::new(edited, viewer)))
+    let CredentialsIn { secret, signature_scheme, headers } = body.credentials;
+    let secret = choose_secret(secret, signature_scheme, Scheme::Hmac)?;
+    let mut endpoint = Endpoint::new(tx.new_id(), owner, settings, secret)?;
+    set_headers(&mut endpoint, &headers.unwrap_or_default())?;
+    tx.endpoints().create(&mut endpoint).await?;
+    api.limit_endpoints(tx, owner).await?;
+    Ok(Answer::new(StatusCode::CREATED, EndpointOut::new(endpoint, &api.viewer)))
+}
+
+async fn change(
+    api: &RequestState,
+    tx: &WriteTx,
+    before: &Endpoint,
+    query: ReplayQuery,
+    patch: EndpointPatch,
+) -> Result<Answer> {
+    let replay = query.wanted();
+    if replay == Some(true) && !before.gone && !api.principal.has(Permission::Resend) {
+        return Err(ApiError::forbidden("replay_missed needs the capability CreateAttempts"));
     }
+    let edit = |endpoint: &mut Endpoint| {
+        let present = &endpoint.settings;
+        // The patch applies to what the caller sees. `subscribe` puts hidden event types back.
+        let mut settings = patch.apply(api.viewer.endpoint(present.clone()), api.limits())?;
+        if let Some(limits) = api.limits() {
+            limits.check(&settings, Some(present))?;
+        }
+        api.viewer.subscribe(&mut settings.event_types, present.event_types.as_deref())?;
+        endpoint.configure(settings, tx.now())
+    };
+    let after = tx.endpoints().update_replaying(before.app_id, before.id, replay, edit).await?;
+    api.limit_catch_up(tx, before, &after, replay).await?;
+
+    let url = &after.settings.url;
+    check_target(api, url)?;
+    let keeps_origin = url.origin().is_some() && url.origin() == before.settings.url.origin();
+    if *url != before.settings.url && !keeps_origin {
+        api.check_url(after.app_id, &after.settings)?;
+    }
+    Ok(Answer::new(StatusCode::OK, EndpointOut::new(after, &api.viewer)))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -198,14 +176,14 @@ pub struct ListedEndpointOut {
 #[utoipa::path(get, path = "/endpoint", tag = "Endpoints", params(PageQuery, HealthQuery),
     responses((status = OK, body = List<ListedEndpointOut>)))]
 async fn list_endpoints(
-    api: State,
-    at: At,
+    api: Authorized<to::View>,
+    path: OwnerPath,
     Query(page): Query<PageQuery>,
     Query(HealthQuery { with_health }): Query<HealthQuery>,
 ) -> Result<Json<List<ListedEndpointOut>>> {
     let request = page.request(Order::Descending)?;
     let read = move |tx: ReadTx| async move {
-        let mut page = tx.endpoints().list(at.app(&tx).await?, request).await?;
+        let mut page = tx.endpoints().list(path.owner(&tx).await?, request).await?;
         let mut healths = HashMap::new();
         if with_health.is_some_and(|Flag(wanted)| wanted) {
             for endpoint in &page.items {
@@ -225,21 +203,22 @@ async fn list_endpoints(
 #[utoipa::path(post, path = "/endpoint", tag = "Endpoints", request_body = EndpointIn,
     responses((status = CREATED, body = EndpointOut)))]
 async fn create_endpoint(
-    api: State,
-    at: At,
-    once: Once,
-    Input(body): Input<Document>,
+    api: Authorized<to::ManageEndpoints>,
+    path: OwnerPath,
+    idempotency: Idempotency,
+    SettingsInput(body): SettingsInput<EndpointIn>,
 ) -> Result<Answer> {
     let store = api.store.clone();
-    once.write(&store, |tx| async move { api.create_endpoint(&tx, at.app(&tx).await?, body).await })
+    idempotency
+        .write(&store, |tx| async move { create(&api, &tx, path.owner(&tx).await?, body).await })
         .await
 }
 
 /// Get an endpoint.
 #[utoipa::path(get, path = "/endpoint/{endpoint_id}", tag = "Endpoints",
     responses((status = OK, body = EndpointOut)))]
-async fn get_endpoint(api: State, at: At) -> Result<Json<EndpointOut>> {
-    let endpoint = api.store.read(|tx| async move { at.endpoint(&tx).await }).await?;
+async fn get_endpoint(api: Authorized<to::View>, path: OwnerPath) -> Result<Json<EndpointOut>> {
+    let endpoint = api.store.read(|tx| async move { path.endpoint(&tx).await }).await?;
     Ok(Json(EndpointOut::new(endpoint, &api.viewer)))
 }
 
@@ -250,25 +229,23 @@ async fn get_endpoint(api: State, at: At) -> Result<Json<EndpointOut>> {
     request_body = EndpointSettings,
     responses((status = OK, body = EndpointOut), (status = CREATED, body = EndpointOut)))]
 async fn put_endpoint(
-    api: State,
-    caller: Caller,
-    at: At,
+    api: Authorized<to::ManageEndpoints>,
+    path: OwnerPath,
     Query(query): Query<ReplayQuery>,
-    Input(body): Input<Document>,
+    SettingsInput(mut body): SettingsInput<EndpointIn>,
 ) -> Result<Answer> {
-    let (store, name) = (api.store.clone(), at.new_name::<Ref<EndpointId>>("endpoint_id")?);
+    let name: Ref<EndpointId> = path.new_name("endpoint_id")?;
+    body.settings.uid.keep_from_path(&name);
+    let store = api.store.clone();
     let put = move |tx: WriteTx| async move {
-        let (app, body) = (at.app(&tx).await?, body.keeping_name(&name));
-        match tx.endpoints().find(app, &name).await? {
+        let owner = path.owner(&tx).await?;
+        match tx.endpoints().find(owner, &name).await? {
             Some(endpoint) => {
-                // Svix's ingest endpoints have no filters.
-                let own: &[_] = if app.is_source() { &["channels", "eventTypes"] } else { &[] };
-                let replace = |body: Document, present: &_| body.replace_keeping(present, own);
-                api.edit_endpoint(&tx, &caller, &endpoint, query, body, replace).await
+                change(&api, &tx, &endpoint, query, body.into_replacement(path.kind())?).await
             }
             None => {
-                let uid = uid_to_create(name, "endpoint")?;
-                api.create_endpoint(&tx, app, body.named_by_path("uid", &uid)?).await
+                body.settings.uid.set_by_path("uid", uid_to_create(name, "endpoint")?)?;
+                create(&api, &tx, owner, body).await
             }
         }
     };
@@ -280,26 +257,25 @@ async fn put_endpoint(
     request_body = EndpointSettings,
     responses((status = OK, body = EndpointOut)))]
 async fn patch_endpoint(
-    api: State,
-    caller: Caller,
-    at: At,
+    api: Authorized<to::ManageEndpoints>,
+    path: OwnerPath,
     Query(query): Query<ReplayQuery>,
-    Input(body): Input<Document>,
+    SettingsInput(body): SettingsInput<EndpointPatch>,
 ) -> Result<Answer> {
     let store = api.store.clone();
     let patch = move |tx: WriteTx| async move {
-        let endpoint = at.endpoint(&tx).await?;
-        api.edit_endpoint(&tx, &caller, &endpoint, query, body, Document::patch).await
+        let endpoint = path.endpoint(&tx).await?;
+        change(&api, &tx, &endpoint, query, body).await
     };
     store.write(patch).await
 }
 
 /// Delete an endpoint, and cancel its pending deliveries.
 #[utoipa::path(delete, path = "/endpoint/{endpoint_id}", tag = "Endpoints", responses((status = NO_CONTENT)))]
-async fn delete_endpoint(api: State, at: At) -> Result<Answer> {
+async fn delete_endpoint(api: Authorized<to::ManageEndpoints>, path: OwnerPath) -> Result<Answer> {
     let delete = |tx: WriteTx| async move {
-        let endpoint = at.endpoint(&tx).await?;
-        tx.endpoints().delete(endpoint.app_id, endpoint.id).await?;
+        let (owner, id) = path.endpoint_id(&tx).await?;
+        tx.endpoints().delete(owner, id).await?;
         Ok(Answer::DONE)
     };
     api.store.write(delete).await

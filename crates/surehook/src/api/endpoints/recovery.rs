@@ -7,21 +7,14 @@ use surehook_types::Invalid;
 use surehook_types::name::{Channel, EventTypeName, Key, Tag};
 use surehook_types::time::Timestamp;
 use utoipa::ToSchema;
-use utoipa_axum::routes;
 
-use crate::api::http::answer::{Answer, Once};
-use crate::api::http::body::Input;
-use crate::api::http::path::At;
+use crate::api::access::{Authorized, OwnerPath, RequestState, Routes, routes, to};
 use crate::api::http::query::{StatusClass, StatusNumber};
+use crate::api::http::{Answer, Idempotency, Input, Result};
 use crate::api::tasks::TaskOut;
-use crate::api::{Result, Routes, State};
 
 pub fn routes() -> Routes {
-    Routes::new()
-        .routes(routes!(recover))
-        .routes(routes!(replay_missing))
-        .routes(routes!(bulk_replay))
-        .routes(routes!(cancel_all))
+    routes![recover, replay_missing, bulk_replay, cancel_all]
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -51,28 +44,39 @@ fn checked(filter: MessageFilter) -> Result<MessageFilter, Invalid> {
     Invalid::unless_at_most("eventTypes", types, 1_000, "entries").map(|()| filter)
 }
 
-async fn start(api: State, at: At, once: Once, work: Work) -> Result<Answer> {
-    let store = api.store.clone();
-    once.write(&store, |tx| async move {
-        let endpoint = at.endpoint(&tx).await?;
-        let mut task = tx.tasks().start(endpoint.app_id, Some(endpoint.id), work).await?;
-        if matches!(task.work, Work::Cancel(_)) {
-            // Those next in line must not go out while the task waits for its first step.
-            tx.tasks().advance(&mut task).await?;
-        }
-        if !task.finished {
-            api.limit_tasks(&tx, endpoint.app_id).await?;
-        }
-        Ok(Answer::new(StatusCode::ACCEPTED, TaskOut::new(task, tx.viewer())))
-    })
-    .await
+async fn start(
+    api: &RequestState,
+    path: OwnerPath,
+    idempotency: Idempotency,
+    work: Work,
+) -> Result<Answer> {
+    let state = api.clone();
+    idempotency
+        .write(&api.store, |tx| async move {
+            let endpoint = path.endpoint(&tx).await?;
+            let mut task = tx.tasks().start(endpoint.app_id, Some(endpoint.id), work).await?;
+            if matches!(task.work, Work::Cancel(_)) {
+                // Those next in line must not go out while the task waits for its first step.
+                tx.tasks().advance(&mut task).await?;
+            }
+            if !task.finished {
+                state.limit_tasks(&tx, endpoint.app_id).await?;
+            }
+            Ok(Answer::new(StatusCode::ACCEPTED, TaskOut::new(task, tx.viewer())))
+        })
+        .await
 }
 
 /// Send again the messages of a period whose deliveries failed.
 #[utoipa::path(post, path = "/endpoint/{endpoint_id}/recover", tag = "Recovery", request_body = PeriodIn,
     responses((status = ACCEPTED, body = TaskOut)))]
-async fn recover(api: State, at: At, once: Once, Input(body): Input<PeriodIn>) -> Result<Answer> {
-    start(api, at, once, Work::Recover(body.filter()?)).await
+async fn recover(
+    api: Authorized<to::Resend>,
+    path: OwnerPath,
+    idempotency: Idempotency,
+    Input(body): Input<PeriodIn>,
+) -> Result<Answer> {
+    start(&api, path, idempotency, Work::Recover(body.filter()?)).await
 }
 
 /// Send the messages of a period that match the endpoint's filters, and that it never got.
@@ -81,13 +85,13 @@ async fn recover(api: State, at: At, once: Once, Input(body): Input<PeriodIn>) -
 #[utoipa::path(post, path = "/endpoint/{endpoint_id}/replay-missing", tag = "Recovery",
     request_body = PeriodIn, responses((status = ACCEPTED, body = TaskOut)))]
 async fn replay_missing(
-    api: State,
-    at: At,
-    once: Once,
+    api: Authorized<to::Resend>,
+    path: OwnerPath,
+    idempotency: Idempotency,
     Input(body): Input<PeriodIn>,
 ) -> Result<Answer> {
     let filter = MessageFilter { except_types: api.viewer.hidden_types().into(), ..body.filter()? };
-    start(api, at, once, Work::ReplayMissing(filter)).await
+    start(&api, path, idempotency, Work::ReplayMissing(filter)).await
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -109,9 +113,9 @@ pub struct BulkReplayIn {
 #[utoipa::path(post, path = "/endpoint/{endpoint_id}/bulk-replay", tag = "Recovery",
     request_body = BulkReplayIn, responses((status = ACCEPTED, body = TaskOut)))]
 async fn bulk_replay(
-    api: State,
-    at: At,
-    once: Once,
+    api: Authorized<to::Resend>,
+    path: OwnerPath,
+    idempotency: Idempotency,
     Input(body): Input<BulkReplayIn>,
 ) -> Result<Answer> {
     let BulkReplayIn { since, until, event_types, channel, tag, key, status, status_code_class } =
@@ -129,7 +133,7 @@ async fn bulk_replay(
         status: status.map(|StatusNumber(status)| status as u16),
         status_class: status_code_class.map(|StatusClass(class)| class),
     };
-    start(api, at, once, work).await
+    start(&api, path, idempotency, work).await
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -150,13 +154,13 @@ pub struct CancelIn {
 #[utoipa::path(post, path = "/endpoint/{endpoint_id}/cancel-msgs", tag = "Recovery",
     request_body = CancelIn, responses((status = ACCEPTED, body = TaskOut)))]
 async fn cancel_all(
-    api: State,
-    at: At,
-    once: Once,
+    api: Authorized<to::ManageEndpoints>,
+    path: OwnerPath,
+    idempotency: Idempotency,
     Input(body): Input<CancelIn>,
 ) -> Result<Answer> {
     let CancelIn { since, until, event_types, channel, tag, key } = body;
     let filter =
         MessageFilter { since, until, event_types, channel, tag, key, ..Default::default() };
-    start(api, at, once, Work::Cancel(checked(filter)?)).await
+    start(&api, path, idempotency, Work::Cancel(checked(filter)?)).await
 }

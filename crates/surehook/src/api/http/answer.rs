@@ -10,8 +10,8 @@ use surehook_store::{Error, IdempotencyKey, KeyClaim, Store, WriteTx};
 use surehook_types::Invalid;
 use surehook_types::message::JSON;
 
-use crate::api::auth::authenticate::Caller;
-use crate::api::{ApiError, Result};
+use super::client::Client;
+use super::error::{ApiError, Result};
 
 pub const MAX_KEY_BYTES: usize = 256;
 
@@ -58,14 +58,14 @@ impl IntoResponse for Answer {
 }
 
 /// A POST's idempotency key, if it has one.
-pub struct Once(pub Option<IdempotencyKey>);
+pub struct Idempotency(pub Option<IdempotencyKey>);
 
-impl<S: Sync> FromRequestParts<S> for Once {
+impl<S: Sync> FromRequestParts<S> for Idempotency {
     type Rejection = ApiError;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
         let key = parts.headers.get("idempotency-key").filter(|key| !key.is_empty());
-        let Some((key, Caller { hash: token, .. })) = key.zip(parts.extensions.get()) else {
+        let Some((key, Client { token: Some(token), .. })) = key.zip(parts.extensions.get()) else {
             return Ok(Self(None));
         };
         Invalid::unless_at_most("idempotency-key", key.len(), MAX_KEY_BYTES, "bytes")
@@ -75,7 +75,7 @@ impl<S: Sync> FromRequestParts<S> for Once {
     }
 }
 
-impl Once {
+impl Idempotency {
     /// Commits a change together with its answer, or gives the answer that the key already has.
     pub async fn write<F>(
         self,

@@ -17,9 +17,9 @@ use surehook_types::Invalid;
 use tokio::time::{timeout, timeout_at};
 
 use super::budget::{Budget, Share};
-use super::error;
-use super::sender::Sender;
-use crate::api::{Api, ApiError, Result};
+use super::client::Client;
+use super::error::{self, ApiError, Result};
+use super::patch::{Fields, FromFields};
 use crate::tenant::Tenant;
 
 /// For every body but a publish's and a provider's.
@@ -81,7 +81,7 @@ impl BodyBudget {
     }
 
     pub async fn read(&self, head: &Parts, mut body: Body, limit: usize) -> Result<Held> {
-        let Sender { tenant, connection } = Sender::of(head)?;
+        let Client { tenant, connection, .. } = Client::of(head)?;
         let is_plain =
             |encoding: &HeaderValue| encoding.as_bytes().eq_ignore_ascii_case(b"identity");
         let held = if head.headers.get(CONTENT_ENCODING).is_none_or(is_plain) {
@@ -219,16 +219,17 @@ impl Shape {
 /// A JSON body of the ordinary size.
 pub struct Input<T>(pub T);
 
-impl<T: DeserializeOwned> FromRequest<Arc<Api>> for Input<T> {
+impl<T: DeserializeOwned, S: AsRef<BodyBudget> + Send + Sync> FromRequest<Arc<S>> for Input<T> {
     type Rejection = ApiError;
 
-    async fn from_request(request: Request, api: &Arc<Api>) -> Result<Self> {
+    async fn from_request(request: Request, state: &Arc<S>) -> Result<Self> {
+        let budget: &BodyBudget = S::as_ref(state);
         let (head, body) = request.into_parts();
-        let Held { bytes, share } = api.bodies.read(&head, body, MAX_BYTES).await?;
+        let Held { bytes, share } = budget.read(&head, body, MAX_BYTES).await?;
         let Shape { depth, values } = Shape::of(&bytes);
         check_depth(depth)?;
         Invalid::unless_at_most("", values, MAX_VALUES, "values")?;
-        let mut parsed = api.bodies.values.share(Sender::of(&head)?.tenant);
+        let mut parsed = budget.values.share(Client::of(&head)?.tenant);
         if values > FEW_VALUES {
             parsed.grow(values, values).await?;
         }
@@ -236,6 +237,18 @@ impl<T: DeserializeOwned> FromRequest<Arc<Api>> for Input<T> {
             kept.get_or_init(|| [share, parsed]);
         }
         Ok(Self(parse(&bytes)?))
+    }
+}
+
+/// The same, for a body that changes settings.
+pub struct SettingsInput<T>(pub T);
+
+impl<T: FromFields, S: AsRef<BodyBudget> + Send + Sync> FromRequest<Arc<S>> for SettingsInput<T> {
+    type Rejection = ApiError;
+
+    async fn from_request(request: Request, state: &Arc<S>) -> Result<Self> {
+        let Input(fields) = Input::<Fields>::from_request(request, state).await?;
+        Ok(Self(fields.read()?))
     }
 }
 

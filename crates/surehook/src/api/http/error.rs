@@ -11,6 +11,8 @@ use surehook_store::Error;
 use surehook_types::Invalid;
 use utoipa::ToSchema;
 
+pub type Result<T, E = ApiError> = std::result::Result<T, E>;
+
 #[derive(Clone, Debug)]
 pub enum ApiError {
     Plain(StatusCode, ErrorOut),

@@ -1,12 +1,21 @@
-//! What every route needs of HTTP: bodies, paths, queries, answers and errors.
+//! What every route needs of HTTP: bodies, paths, queries, answers and errors. Nothing here knows
+//! who may call what.
 
 mod accounts;
 pub mod answer;
 pub mod body;
 mod budget;
-pub mod document;
+mod client;
 pub mod error;
-pub mod path;
+mod patch;
+mod path;
 pub mod query;
-pub mod sender;
-pub mod unread;
+mod unread;
+
+pub use answer::{Answer, Idempotency};
+pub use body::{BodyBudget, Input, SettingsInput, Shares};
+pub use client::Client;
+pub use error::{ApiError, Result, with_cause};
+pub use patch::{Field, Fields, FromFields, MetadataPatch, Nested, within};
+pub use path::{PathParams, uid_to_create};
+pub use unread::UnreadAnswers;

@@ -15,8 +15,7 @@ use surehook_types::time::Timestamp;
 use utoipa::openapi::{ObjectBuilder, RefOr, Schema, Type};
 use utoipa::{IntoParams, PartialSchema, ToSchema};
 
-use super::error;
-use crate::api::{ApiError, Result};
+use super::error::{self, ApiError, Result};
 
 const DEFAULT_LIMIT: usize = 50;
 const MAX_LIMIT: usize = 250;

@@ -7,23 +7,17 @@ use surehook_types::answer::Fault;
 use surehook_types::id::{AttemptId, EndpointId, Id, MessageId};
 use surehook_types::time::Timestamp;
 use utoipa::{IntoParams, ToSchema};
-use utoipa_axum::routes;
 
-use crate::api::http::answer::Answer;
-use crate::api::http::path::At;
+use crate::api::access::{Authorized, OwnerPath, RequestState, Routes, routes, to};
 use crate::api::http::query::{
     ContentQuery, Flag, List, MessageQuery, Order, PageQuery, Query, StatusClass, StatusNumber,
     bad_query,
 };
+use crate::api::http::{Answer, Result};
 use crate::api::messages::MessageOut;
-use crate::api::{Result, Routes, State};
 
 pub fn routes() -> Routes {
-    Routes::new()
-        .routes(routes!(list_attempts_by_endpoint))
-        .routes(routes!(list_attempts_by_message))
-        .routes(routes!(get_attempt))
-        .routes(routes!(expunge_response))
+    routes![list_attempts_by_endpoint, list_attempts_by_message, get_attempt, expunge_response]
 }
 
 #[derive(Serialize, ToSchema)]
@@ -95,7 +89,7 @@ struct EndpointQuery {
     endpoint_id: Option<String>,
 }
 
-enum Scope {
+enum AttemptsOf {
     Endpoint,
     /// At one endpoint, or at all.
     Message(Option<Ref<EndpointId>>),
@@ -104,10 +98,10 @@ enum Scope {
 type Queries = (Query<PageQuery>, Query<MessageQuery>, Query<AttemptQuery>, Query<ContentQuery>);
 
 async fn list(
-    api: State,
-    at: At,
+    api: &RequestState,
+    path: OwnerPath,
     queries: Queries,
-    scope: Scope,
+    subject: AttemptsOf,
 ) -> Result<Json<List<AttemptOut>>> {
     let (Query(page), Query(messages), Query(query), Query(content)) = queries;
     let (request, content) = (page.request(Order::Descending)?, content.wanted());
@@ -119,15 +113,15 @@ async fn list(
         ..Default::default()
     };
     let page = api.store.read(move |tx| async move {
-        let app = at.app(&tx).await?;
-        if matches!(scope, Scope::Message(_)) {
-            filter.message = Some(at.message(&tx).await?.1);
+        let app = path.owner(&tx).await?;
+        if matches!(subject, AttemptsOf::Message(_)) {
+            filter.message = Some(path.message(&tx).await?.1);
         }
-        filter.endpoint = match scope {
-            Scope::Endpoint => Some(at.endpoint(&tx).await?.id),
-            Scope::Message(Some(Ref::Id(id))) => Some(id),
-            Scope::Message(Some(uid)) => Some(tx.endpoints().get(app, &uid).await?.id),
-            Scope::Message(None) => None,
+        filter.endpoint = match subject {
+            AttemptsOf::Endpoint => Some(path.endpoint_id(&tx).await?.1),
+            AttemptsOf::Message(Some(Ref::Id(id))) => Some(id),
+            AttemptsOf::Message(Some(uid)) => Some(tx.endpoints().get(app, &uid).await?.id),
+            AttemptsOf::Message(None) => None,
         };
         tx.attempts().list(app, &filter, with_msg && content, request).await
     });
@@ -143,11 +137,11 @@ async fn list(
     params(PageQuery, MessageQuery, AttemptQuery, ContentQuery),
     responses((status = OK, body = List<AttemptOut>)))]
 async fn list_attempts_by_endpoint(
-    api: State,
-    at: At,
+    api: Authorized<to::View>,
+    path: OwnerPath,
     queries: Queries,
 ) -> Result<Json<List<AttemptOut>>> {
-    list(api, at, queries, Scope::Endpoint).await
+    list(&api, path, queries, AttemptsOf::Endpoint).await
 }
 
 /// List a message's attempts, newest first.
@@ -155,23 +149,23 @@ async fn list_attempts_by_endpoint(
     params(PageQuery, MessageQuery, AttemptQuery, EndpointQuery, ContentQuery),
     responses((status = OK, body = List<AttemptOut>)))]
 async fn list_attempts_by_message(
-    api: State,
-    at: At,
+    api: Authorized<to::View>,
+    path: OwnerPath,
     queries: Queries,
     Query(query): Query<EndpointQuery>,
 ) -> Result<Json<List<AttemptOut>>> {
     let endpoint = query.endpoint_id.map(|name| name.parse()).transpose();
     let endpoint = endpoint.map_err(|problem: String| bad_query("endpoint_id", problem))?;
-    list(api, at, queries, Scope::Message(endpoint)).await
+    list(&api, path, queries, AttemptsOf::Message(endpoint)).await
 }
 
 /// Get an attempt.
 #[utoipa::path(get, path = "/msg/{msg_id}/attempt/{attempt_id}", tag = "Attempts",
     responses((status = OK, body = AttemptOut)))]
-async fn get_attempt(api: State, at: At) -> Result<Json<AttemptOut>> {
+async fn get_attempt(api: Authorized<to::View>, path: OwnerPath) -> Result<Json<AttemptOut>> {
     let record = api.store.read(|tx| async move {
-        let (app, message) = at.message(&tx).await?;
-        tx.attempts().get(app, message, at.name("attempt_id", "attempt")?).await
+        let (app, message) = path.message(&tx).await?;
+        tx.attempts().get(app, message, path.name("attempt_id", "attempt")?).await
     });
     Ok(Json(AttemptOut::new(record.await?, &api.viewer)))
 }
@@ -179,10 +173,10 @@ async fn get_attempt(api: State, at: At) -> Result<Json<AttemptOut>> {
 /// Erase what was kept of an attempt's reply.
 #[utoipa::path(delete, path = "/msg/{msg_id}/attempt/{attempt_id}/content", tag = "Attempts",
     responses((status = NO_CONTENT)))]
-async fn expunge_response(api: State, at: At) -> Result<Answer> {
+async fn expunge_response(api: Authorized<to::Administer>, path: OwnerPath) -> Result<Answer> {
     let erase = |tx: WriteTx| async move {
-        let (app, message) = at.message(&tx).await?;
-        tx.attempts().erase_response(app, message, at.name("attempt_id", "attempt")?).await?;
+        let (app, message) = path.message(&tx).await?;
+        tx.attempts().erase_response(app, message, path.name("attempt_id", "attempt")?).await?;
         Ok(Answer::DONE)
     };
     let answer = api.store.write(erase).await;

@@ -8,24 +8,17 @@ use surehook_core::model::delivery::{Ending, Status};
 use surehook_store::{Delivery, DeliveryFilter};
 use surehook_types::time::Timestamp;
 use utoipa::{IntoParams, ToSchema};
-use utoipa_axum::routes;
 
+use crate::api::access::{Authorized, OwnerPath, Routes, routes, to};
 use crate::api::endpoints::EndpointOut;
-use crate::api::http::answer::{Answer, Once};
-use crate::api::http::path::At;
 use crate::api::http::query::{
     ContentQuery, Flag, List, MessageQuery, Order, PageQuery, Query, StatusNumber,
 };
+use crate::api::http::{Answer, Idempotency, Result};
 use crate::api::messages::MessageOut;
-use crate::api::{Result, Routes, State};
 
 pub fn routes() -> Routes {
-    Routes::new()
-        .routes(routes!(list_destinations))
-        .routes(routes!(list_endpoint_messages))
-        .routes(routes!(resend))
-        .routes(routes!(cancel))
-        .routes(routes!(skip))
+    routes![list_destinations, list_endpoint_messages, resend, cancel, skip]
 }
 
 #[derive(Serialize, ToSchema)]
@@ -65,13 +58,13 @@ pub struct DestinationOut {
 #[utoipa::path(get, path = "/msg/{msg_id}/endpoint", tag = "Deliveries", params(PageQuery),
     responses((status = OK, body = List<DestinationOut>)))]
 async fn list_destinations(
-    api: State,
-    at: At,
+    api: Authorized<to::View>,
+    path: OwnerPath,
     Query(page): Query<PageQuery>,
 ) -> Result<Json<List<DestinationOut>>> {
     let request = page.request(Order::Ascending)?;
     let page = api.store.read(|tx| async move {
-        let (app, id) = at.message(&tx).await?;
+        let (app, id) = path.message(&tx).await?;
         tx.deliveries().list_for_message(app, id, request).await
     });
     Ok(Json(List::of(page.await?, |(endpoint, delivery)| DestinationOut {
@@ -103,8 +96,8 @@ struct StatusQuery {
     params(PageQuery, MessageQuery, StatusQuery, ContentQuery),
     responses((status = OK, body = List<EndpointMessageOut>)))]
 async fn list_endpoint_messages(
-    api: State,
-    at: At,
+    api: Authorized<to::View>,
+    path: OwnerPath,
     Query(page): Query<PageQuery>,
     Query(messages): Query<MessageQuery>,
     Query(query): Query<StatusQuery>,
@@ -115,7 +108,7 @@ async fn list_endpoint_messages(
         DeliveryFilter { messages: messages.filter()?, status: query.status.map(|it| it.0) };
     let page = api.store.read(move |tx| async move {
         tx.deliveries()
-            .list_for_endpoint(at.endpoint(&tx).await?.id, &filter, content, request)
+            .list_for_endpoint(path.endpoint_id(&tx).await?.1, &filter, content, request)
             .await
     });
     Ok(Json(List::of(page.await?, |(message, delivery)| EndpointMessageOut {
@@ -127,32 +120,51 @@ async fn list_endpoint_messages(
 /// Send a message to an endpoint once more, under the same id.
 #[utoipa::path(post, path = "/msg/{msg_id}/endpoint/{endpoint_id}/resend", tag = "Deliveries",
     responses((status = ACCEPTED, body = Object)))]
-async fn resend(api: State, at: At, once: Once) -> Result<Answer> {
-    once.write(&api.store, |tx| async move {
-        tx.deliveries().resend(&at.endpoint(&tx).await?, at.message(&tx).await?.1).await?;
-        Ok(Answer::new(StatusCode::ACCEPTED, json!({})))
-    })
-    .await
+async fn resend(
+    api: Authorized<to::Resend>,
+    path: OwnerPath,
+    idempotency: Idempotency,
+) -> Result<Answer> {
+    idempotency
+        .write(&api.store, |tx| async move {
+            tx.deliveries().resend(&path.endpoint(&tx).await?, path.message(&tx).await?.1).await?;
+            Ok(Answer::new(StatusCode::ACCEPTED, json!({})))
+        })
+        .await
 }
 
 /// Cancel a pending delivery.
 #[utoipa::path(post, path = "/msg/{msg_id}/endpoint/{endpoint_id}/cancel", tag = "Deliveries",
     responses((status = NO_CONTENT)))]
-async fn cancel(api: State, at: At, once: Once) -> Result<Answer> {
-    once.write(&api.store, |tx| async move {
-        tx.deliveries().cancel(at.endpoint(&tx).await?.id, at.message(&tx).await?.1).await?;
-        Ok(Answer::DONE)
-    })
-    .await
+async fn cancel(
+    api: Authorized<to::ManageEndpoints>,
+    path: OwnerPath,
+    idempotency: Idempotency,
+) -> Result<Answer> {
+    idempotency
+        .write(&api.store, |tx| async move {
+            tx.deliveries()
+                .cancel(path.endpoint_id(&tx).await?.1, path.message(&tx).await?.1)
+                .await?;
+            Ok(Answer::DONE)
+        })
+        .await
 }
 
 /// Let a key go on without this message, which is pending or has failed for good.
 #[utoipa::path(post, path = "/msg/{msg_id}/endpoint/{endpoint_id}/skip", tag = "Deliveries",
     responses((status = NO_CONTENT)))]
-async fn skip(api: State, at: At, once: Once) -> Result<Answer> {
-    once.write(&api.store, |tx| async move {
-        tx.deliveries().skip(at.endpoint(&tx).await?.id, at.message(&tx).await?.1).await?;
-        Ok(Answer::DONE)
-    })
-    .await
+async fn skip(
+    api: Authorized<to::ManageEndpoints>,
+    path: OwnerPath,
+    idempotency: Idempotency,
+) -> Result<Answer> {
+    idempotency
+        .write(&api.store, |tx| async move {
+            tx.deliveries()
+                .skip(path.endpoint_id(&tx).await?.1, path.message(&tx).await?.1)
+                .await?;
+            Ok(Answer::DONE)
+        })
+        .await
 }

@@ -7,20 +7,16 @@ use surehook_types::Invalid;
 use surehook_types::message::{Event, is_ping};
 use surehook_types::name::EventTypeName;
 use utoipa::ToSchema;
-use utoipa_axum::routes;
 
-use crate::api::auth::authenticate::Caller;
-use crate::api::http::answer::{Answer, Once};
-use crate::api::http::body::Input;
-use crate::api::http::path::At;
+use crate::api::access::{Authorized, OwnerPath, Permission, Routes, routes, to};
+use crate::api::http::{Answer, ApiError, Idempotency, Input, Result};
 use crate::api::messages::{MessageOut, make_message};
-use crate::api::{ApiError, Result, Routes, State};
 
 /// What a ping sends.
 const PING: &str = r#"{"success":true}"#;
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(send_example))
+    routes![send_example]
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -41,17 +37,16 @@ pub struct ExampleIn {
 #[utoipa::path(post, path = "/endpoint/{endpoint_id}/send-example", tag = "Endpoints",
     request_body = ExampleIn, responses((status = ACCEPTED, body = MessageOut)))]
 async fn send_example(
-    api: State,
-    caller: Caller,
-    at: At,
-    once: Once,
+    api: Authorized<to::Resend>,
+    path: OwnerPath,
+    idempotency: Idempotency,
     Input(body): Input<ExampleIn>,
 ) -> Result<Answer> {
-    if body.payload.is_some() && !caller.scope().is_admin() {
+    if body.payload.is_some() && !api.principal.has(Permission::Publish) {
         return Err(ApiError::forbidden("choosing the payload needs an admin token"));
     }
-    make_message(&api, once, true, move |tx| async move {
-        let endpoint = at.endpoint(&tx).await?;
+    make_message(&api, idempotency, true, move |tx| async move {
+        let endpoint = path.endpoint(&tx).await?;
         let payload = match &body.payload {
             Some(payload) => payload.get().to_owned(),
             None if is_ping(&body.event_type) => PING.to_owned(),

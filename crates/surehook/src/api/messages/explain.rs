@@ -8,18 +8,17 @@ use surehook_store::{ExplainedDelivery, ExplainedMessage, ReadTx};
 use surehook_types::id::{EndpointId, MessageId, NodeId};
 use surehook_types::time::Timestamp;
 use utoipa::ToSchema;
-use utoipa_axum::routes;
 
+use crate::api::access::{Authorized, OwnerPath, Routes, routes, to};
 use crate::api::applications::names::{EndpointName, OwnerOut};
-use crate::api::http::path::At;
+use crate::api::http::Result;
 use crate::api::messages::MessageOut;
 use crate::api::messages::attempts::AttemptOut;
-use crate::api::{Result, Routes, State};
 
 const MAX_DELIVERIES: usize = 50;
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(explain_message))
+    routes![explain_message]
 }
 
 #[derive(Serialize, ToSchema)]
@@ -62,9 +61,12 @@ pub struct StandingOut {
 /// Say where a message is at each endpoint, why, and what happens next.
 #[utoipa::path(get, path = "/msg/{msg_id}/explain", tag = "Insight",
     responses((status = OK, body = ExplanationOut)))]
-async fn explain_message(api: State, at: At) -> Result<Json<ExplanationOut>> {
+async fn explain_message(
+    api: Authorized<to::View>,
+    path: OwnerPath,
+) -> Result<Json<ExplanationOut>> {
     let read = |tx: ReadTx| async move {
-        let (app, id) = at.message(&tx).await?;
+        let (app, id) = path.message(&tx).await?;
         tx.messages().explain(app, id, MAX_DELIVERIES).await
     };
     let ExplainedMessage { message, owner, withheld, fanning_out, tally, deliveries, done } =

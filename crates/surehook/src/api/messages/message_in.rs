@@ -13,7 +13,7 @@ use surehook_types::name::{Channel, EventId, EventTypeName, Key, Tag};
 use surehook_types::time::{DAY, HOUR, Timestamp};
 use utoipa::ToSchema;
 
-use crate::api::http::document::Document;
+use crate::api::http::{Fields, Result};
 
 const MAX_DELAY_DAYS: u32 = 365;
 
@@ -46,7 +46,7 @@ pub struct MessageIn<'a> {
     pub payload_retention_hours: Option<u32>,
     /// The application to create, if the uid in the path names none.
     #[schema(value_type = Option<ApplicationSettings>)]
-    pub application: Option<Document>,
+    pub application: Option<Fields>,
     pub transformations_params: Option<Extras>,
 }
 

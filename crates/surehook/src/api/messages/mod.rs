@@ -24,23 +24,14 @@ use surehook_types::message::{Event, Message, Problem};
 use surehook_types::name::{Channel, EventId, EventOrigin, EventTypeName, Key, Tag};
 use surehook_types::time::Timestamp;
 use utoipa::ToSchema;
-use utoipa_axum::routes;
 
-use crate::api::http::answer::{Answer, Once};
-use crate::api::http::body::Input;
-use crate::api::http::path::At;
+use crate::api::access::{Authorized, OwnerPath, RequestState, Routes, routes, to};
 use crate::api::http::query::{ContentQuery, List, MessageQuery, Order, PageQuery, Query};
+use crate::api::http::{Answer, Idempotency, Input, Result};
 use crate::api::tasks::TaskOut;
-use crate::api::{Result, Routes, State};
 
 pub fn routes() -> Routes {
-    Routes::new()
-        .routes(routes!(list_messages))
-        .routes(routes!(get_message))
-        .routes(routes!(get_raw_payload))
-        .routes(routes!(expunge))
-        .routes(routes!(expunge_some))
-        .routes(routes!(expunge_all))
+    routes![list_messages, get_message, get_raw_payload, expunge, expunge_some, expunge_all]
 }
 
 #[derive(Serialize, ToSchema)]
@@ -125,8 +116,8 @@ struct Made {
 /// Makes a message once, and answers with it as it is now. So the answer that is kept for the key
 /// holds nothing that erasing the message would leave behind.
 pub async fn make_message<F>(
-    api: &State,
-    once: Once,
+    api: &RequestState,
+    idempotency: Idempotency,
     with_content: bool,
     make: impl FnOnce(WriteTx) -> F + Send + 'static,
 ) -> Result<Answer>
@@ -135,10 +126,10 @@ where
 {
     let show =
         move |message| Answer::new(StatusCode::ACCEPTED, MessageOut::new(message, with_content));
-    if once.0.is_none() {
+    if idempotency.0.is_none() {
         return api.store.write(make).await.map(show);
     }
-    let kept = once.write(&api.store, |tx| async move {
+    let kept = idempotency.write(&api.store, |tx| async move {
         let mut message = make(tx).await?;
         message.event.context = None;
         let made = (message.app_id, message.id);
@@ -152,9 +143,9 @@ where
     Ok(stored.map_or_else(|| Answer::new(StatusCode::ACCEPTED, bare), show))
 }
 
-async fn read_message(api: State, at: At) -> Result<Message, Error> {
+async fn read_message(api: &RequestState, path: OwnerPath) -> Result<Message, Error> {
     let read = |tx: ReadTx| async move {
-        let (app, id) = at.message(&tx).await?;
+        let (app, id) = path.message(&tx).await?;
         tx.messages().get(app, id).await
     };
     api.store.read(read).await
@@ -164,8 +155,8 @@ async fn read_message(api: State, at: At) -> Result<Message, Error> {
 #[utoipa::path(get, path = "/msg", tag = "Messages", params(PageQuery, MessageQuery, ContentQuery),
     responses((status = OK, body = List<MessageOut>)))]
 async fn list_messages(
-    api: State,
-    at: At,
+    api: Authorized<to::View>,
+    path: OwnerPath,
     Query(page): Query<PageQuery>,
     Query(query): Query<MessageQuery>,
     Query(content): Query<ContentQuery>,
@@ -173,7 +164,7 @@ async fn list_messages(
     let (request, filter, content) =
         (page.request(Order::Descending)?, query.filter()?, content.wanted());
     let page = api.store.read(move |tx| async move {
-        tx.messages().list(at.app(&tx).await?, &filter, content, request).await
+        tx.messages().list(path.owner(&tx).await?, &filter, content, request).await
     });
     Ok(Json(List::of(page.await?, |message| MessageOut::new(message, content))))
 }
@@ -182,18 +173,18 @@ async fn list_messages(
 #[utoipa::path(get, path = "/msg/{msg_id}", tag = "Messages", params(ContentQuery),
     responses((status = OK, body = MessageOut)))]
 async fn get_message(
-    api: State,
-    at: At,
+    api: Authorized<to::View>,
+    path: OwnerPath,
     Query(content): Query<ContentQuery>,
 ) -> Result<Json<MessageOut>> {
-    Ok(Json(MessageOut::new(read_message(api, at).await?, content.wanted())))
+    Ok(Json(MessageOut::new(read_message(&api, path).await?, content.wanted())))
 }
 
 /// Download a payload's exact bytes, under its own content type.
 #[utoipa::path(get, path = "/msg/{msg_id}/payload", tag = "Messages",
     responses((status = OK, content_type = "*/*")))]
-async fn get_raw_payload(api: State, at: At) -> Result<impl IntoResponse> {
-    let event = read_message(api, at).await?.event;
+async fn get_raw_payload(api: Authorized<to::View>, path: OwnerPath) -> Result<impl IntoResponse> {
+    let event = read_message(&api, path).await?.event;
     let headers = [
         (CONTENT_TYPE, event.content_type().to_owned()),
         // A browser must not run what a publisher sent.
@@ -207,9 +198,9 @@ async fn get_raw_payload(api: State, at: At) -> Result<impl IntoResponse> {
 ///
 /// The receivers' replies to it go too, and so do the duplicates of it that a source kept.
 #[utoipa::path(delete, path = "/msg/{msg_id}/content", tag = "Messages", responses((status = NO_CONTENT)))]
-async fn expunge(api: State, at: At) -> Result<Answer> {
+async fn expunge(api: Authorized<to::Administer>, path: OwnerPath) -> Result<Answer> {
     let expunge = |tx: WriteTx| async move {
-        let (app, id) = at.message(&tx).await?;
+        let (app, id) = path.message(&tx).await?;
         tx.erasure().expunge(app, &[id]).await.map(|()| app)
     };
     api.store.wait_for_chores(api.store.write(expunge).await?).await?;
@@ -217,7 +208,7 @@ async fn expunge(api: State, at: At) -> Result<Answer> {
 }
 
 /// Gives an erasure's answer once the database's files have been cleared too.
-pub async fn finish_erasing(api: &State, answer: Result<Answer>) -> Result<Answer> {
+pub async fn finish_erasing(api: &RequestState, answer: Result<Answer>) -> Result<Answer> {
     let answer = answer?;
     api.store.finish_erasing().await?;
     Ok(answer)
@@ -241,15 +232,15 @@ pub struct ExpungeOut {
 #[utoipa::path(post, path = "/msg/bulk-expunge", tag = "Messages", request_body = ExpungeIn,
     responses((status = OK, body = ExpungeOut)))]
 async fn expunge_some(
-    api: State,
-    at: At,
-    once: Once,
+    api: Authorized<to::Administer>,
+    path: OwnerPath,
+    idempotency: Idempotency,
     Input(body): Input<ExpungeIn>,
 ) -> Result<Answer> {
     let names = body.ids.unwrap_or_default();
     Invalid::unless_at_most("ids", names.len(), 250, "entries")?;
-    let app = api.store.read(|tx| async move { at.app(&tx).await }).await?;
-    let erasing = once.write(&api.store, move |tx| async move {
+    let app = api.store.read(|tx| async move { path.owner(&tx).await }).await?;
+    let erasing = idempotency.write(&api.store, move |tx| async move {
         let (mut found, mut results) = (Vec::new(), BTreeMap::new());
         for name in names {
             let id = match tx.messages().resolve(app, &name).await {
@@ -270,10 +261,15 @@ async fn expunge_some(
 /// Erase all of an application's payloads.
 #[utoipa::path(post, path = "/msg/expunge-all-contents", tag = "Messages",
     responses((status = ACCEPTED, body = TaskOut)))]
-async fn expunge_all(api: State, at: At, once: Once) -> Result<Answer> {
-    once.write(&api.store, |tx| async move {
-        let task = tx.tasks().start(at.app(&tx).await?, None, Work::ExpungeAll).await?;
-        Ok(Answer::new(StatusCode::ACCEPTED, TaskOut::new(task, tx.viewer())))
-    })
-    .await
+async fn expunge_all(
+    api: Authorized<to::Administer>,
+    path: OwnerPath,
+    idempotency: Idempotency,
+) -> Result<Answer> {
+    idempotency
+        .write(&api.store, |tx| async move {
+            let task = tx.tasks().start(path.owner(&tx).await?, None, Work::ExpungeAll).await?;
+            Ok(Answer::new(StatusCode::ACCEPTED, TaskOut::new(task, tx.viewer())))
+        })
+        .await
 }

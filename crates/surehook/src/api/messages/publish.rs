@@ -9,28 +9,25 @@ use serde_json::value::RawValue;
 use surehook_core::model::endpoint::Subscription;
 use surehook_store::{Error, Publish, Receipt, Verdict};
 use surehook_types::Invalid;
-use surehook_types::id::MessageId;
+use surehook_types::id::{MessageId, OwnerKind};
 use surehook_types::message::{Event, Message};
 use surehook_types::name::{Channel, EventTypeName};
 use utoipa::ToSchema;
-use utoipa_axum::routes;
 
-use crate::api::http::answer::{Answer, Once};
-use crate::api::http::body::{self, Input};
-use crate::api::http::document::Document;
-use crate::api::http::path::At;
+use crate::api::access::{Authorized, OwnerPath, Routes, routes, to};
+use crate::api::applications::settings::first_settings;
 use crate::api::http::query::{ContentQuery, Query};
-use crate::api::http::sender::Sender;
+use crate::api::http::{Answer, ApiError, Client, Fields, Idempotency, Input, Result, body};
 use crate::api::messages::MessageOut;
 use crate::api::messages::message_in::MessageIn;
-use crate::api::{Api, ApiError, Result, Routes, State};
+use crate::api::state::Api;
 
 const MAX_BATCH: usize = 1_000;
 const NO_APPLICATION: Error = Error::NotFound("application");
 
 /// These have whole paths, since each level of nesting rebuilds a request's URI.
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(publish)).routes(routes!(publish_batch)).routes(routes!(precheck))
+    routes![publish, publish_batch, precheck].owned_by(OwnerKind::Application)
 }
 
 impl Api {
@@ -41,15 +38,15 @@ impl Api {
                 let context = surehook_core::trace::context(&head.headers).boxed();
                 self.intake
                     .event_types
-                    .check(Sender::of(head)?.tenant, Event { context, ..event })
+                    .check(Client::of(head)?.tenant, Event { context, ..event })
                     .await?
             }
             invalid => invalid,
         })
     }
 
-    async fn create_first_application(&self, at: &At, settings: Document) -> Result<()> {
-        let settings = at.first_settings(settings)?;
+    async fn create_first_application(&self, path: &OwnerPath, settings: Fields) -> Result<()> {
+        let settings = first_settings(path, settings)?;
         self.store.write(|tx| async move { tx.applications().ensure(settings).await }).await?;
         Ok(())
     }
@@ -59,9 +56,9 @@ impl Api {
 #[utoipa::path(post, path = "/api/v1/app/{app_id}/msg", tag = "Messages", params(ContentQuery),
     request_body = MessageIn, responses((status = ACCEPTED, body = MessageOut)))]
 async fn publish(
-    api: State,
-    at: At,
-    Once(key): Once,
+    api: Authorized<to::Publish>,
+    path: OwnerPath,
+    Idempotency(key): Idempotency,
     Query(content): Query<ContentQuery>,
     request: Request,
 ) -> Result<Answer> {
@@ -71,13 +68,14 @@ async fn publish(
     let application = message.application.take();
     // Even an invalid one goes to the store, which knows whether its key has an answer already.
     let event = api.check(message, &head).await?;
-    let request = Publish { app: at.app_ref()?, events: vec![event.clone()], key, partial: false };
+    let request =
+        Publish { app: path.app_ref()?, events: vec![event.clone()], key, partial: false };
 
     let retry = application.map(|settings| (settings, request.clone()));
     let mut receipt = api.intake.publish(request).await?;
     if let (Receipt::NoApplication, Some((settings, request))) = (&receipt, retry) {
         event.as_ref().map_err(Invalid::clone)?;
-        Box::pin(api.create_first_application(&at, settings)).await?;
+        Box::pin(api.create_first_application(&path, settings)).await?;
         receipt = api.intake.publish(request).await?;
     }
     let Receipt::Judged { app, mut verdicts, repeated } = receipt else {
@@ -151,7 +149,12 @@ impl From<Verdict> for BatchItemOut {
 /// Publish many messages in one commit. One that is refused does not affect the others.
 #[utoipa::path(post, path = "/api/v1/app/{app_id}/msg/batch", tag = "Messages",
     request_body = BatchIn, responses((status = ACCEPTED, body = BatchOut)))]
-async fn publish_batch(api: State, at: At, Once(key): Once, request: Request) -> Result<Answer> {
+async fn publish_batch(
+    api: Authorized<to::Publish>,
+    path: OwnerPath,
+    Idempotency(key): Idempotency,
+    request: Request,
+) -> Result<Answer> {
     let (head, body) = request.into_parts();
     let body = api.bodies.read(&head, body, api.max_publish_bytes).await?;
     let BatchIn { messages } = body::parse(&body.bytes)?;
@@ -168,7 +171,7 @@ async fn publish_batch(api: State, at: At, Once(key): Once, request: Request) ->
         });
     }
     let receipt =
-        api.intake.publish(Publish { app: at.app_ref()?, events, key, partial: true }).await?;
+        api.intake.publish(Publish { app: path.app_ref()?, events, key, partial: true }).await?;
     let Receipt::Judged { verdicts, .. } = receipt else { return Err(NO_APPLICATION.into()) };
     Ok(Answer::new(
         StatusCode::ACCEPTED,
@@ -192,11 +195,15 @@ pub struct PrecheckOut {
 /// Whether any endpoint would get such a message.
 #[utoipa::path(post, path = "/api/v1/app/{app_id}/msg/precheck/active", tag = "Messages",
     request_body = PrecheckIn, responses((status = OK, body = PrecheckOut)))]
-async fn precheck(api: State, at: At, Input(body): Input<PrecheckIn>) -> Result<Json<PrecheckOut>> {
+async fn precheck(
+    api: Authorized<to::Publish>,
+    path: OwnerPath,
+    Input(body): Input<PrecheckIn>,
+) -> Result<Json<PrecheckOut>> {
     let channels = body.channels.unwrap_or_default();
     Invalid::unless_at_most("channels", channels.len(), 10, "entries")?;
     let subscriptions =
-        api.store.read(|tx| async move { tx.routes().subscriptions(at.app(&tx).await?).await });
+        api.store.read(|tx| async move { tx.routes().subscriptions(path.owner(&tx).await?).await });
     let wants = |subscription: &Subscription| subscription.wants(&body.event_type, &channels);
     Ok(Json(PrecheckOut { active: subscriptions.await?.iter().any(wants) }))
 }

@@ -8,23 +8,22 @@ use surehook_types::id::Id;
 use surehook_types::name::EventTypeName;
 use surehook_types::time::Timestamp;
 use utoipa::{IntoParams, ToSchema};
-use utoipa_axum::routes;
 
+use crate::api::access::{Authorized, OwnerPath, RequestState, Routes, routes, to};
 use crate::api::applications::names::OwnerOut;
-use crate::api::http::path::At;
+use crate::api::http::Result;
 use crate::api::http::query::{
     List, MessageQuery, Order, PageQuery, Query, StatusNumber, bad_query,
 };
 use crate::api::messages::MessageOut;
 use crate::api::messages::attempts::AttemptOut;
-use crate::api::{Result, Routes, State};
 
 pub fn of_everyone() -> Routes {
-    Routes::new().routes(routes!(search_all_messages)).routes(routes!(follow_all_attempts))
+    routes![search_all_messages, follow_all_attempts]
 }
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(search_messages)).routes(routes!(follow_attempts))
+    routes![search_messages, follow_attempts]
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -56,7 +55,11 @@ pub struct FoundOut {
 
 type Queries = (Query<PageQuery>, Query<MessageQuery>, Query<SearchQuery>);
 
-async fn search(api: State, owner: Option<At>, queries: Queries) -> Result<Json<SearchOut>> {
+async fn search(
+    api: &RequestState,
+    owner: Option<OwnerPath>,
+    queries: Queries,
+) -> Result<Json<SearchOut>> {
     let (Query(page), Query(messages), Query(SearchQuery { q, status })) = queries;
     let name = q.as_deref().map(str::trim).filter(|name| !name.is_empty()).map(str::parse);
     let mut search = Search {
@@ -68,8 +71,8 @@ async fn search(api: State, owner: Option<At>, queries: Queries) -> Result<Json<
     let request = page.request(Order::Descending)?;
     let (limit, backward) = (request.limit, request.is_backward());
     let read = move |tx: ReadTx| async move {
-        if let Some(at) = owner {
-            search.app = Some(at.app(&tx).await?);
+        if let Some(path) = owner {
+            search.app = Some(path.owner(&tx).await?);
         }
         tx.messages().search(&search, request).await
     };
@@ -87,15 +90,22 @@ async fn search(api: State, owner: Option<At>, queries: Queries) -> Result<Json<
 /// Search every application's, source's and notice's messages, newest first.
 #[utoipa::path(get, path = "/search/msg", tag = "Insight",
     params(PageQuery, MessageQuery, SearchQuery), responses((status = OK, body = SearchOut)))]
-async fn search_all_messages(api: State, queries: Queries) -> Result<Json<SearchOut>> {
-    search(api, None, queries).await
+async fn search_all_messages(
+    api: Authorized<to::Administer>,
+    queries: Queries,
+) -> Result<Json<SearchOut>> {
+    search(&api, None, queries).await
 }
 
 /// Search messages, newest first.
 #[utoipa::path(get, path = "/search/msg", tag = "Insight",
     params(PageQuery, MessageQuery, SearchQuery), responses((status = OK, body = SearchOut)))]
-async fn search_messages(api: State, at: At, queries: Queries) -> Result<Json<SearchOut>> {
-    search(api, Some(at), queries).await
+async fn search_messages(
+    api: Authorized<to::View>,
+    path: OwnerPath,
+    queries: Queries,
+) -> Result<Json<SearchOut>> {
+    search(&api, Some(path), queries).await
 }
 
 #[derive(Serialize, ToSchema)]
@@ -107,7 +117,11 @@ pub struct FeedItemOut {
     pub event_type: EventTypeName,
 }
 
-async fn follow(api: State, owner: Option<At>, page: PageQuery) -> Result<Json<List<FeedItemOut>>> {
+async fn follow(
+    api: &RequestState,
+    owner: Option<OwnerPath>,
+    page: PageQuery,
+) -> Result<Json<List<FeedItemOut>>> {
     let request = page.request(Order::Ascending)?;
     let after = match request.cursor {
         _ if request.descending => return Err(bad_query("order", "must be ascending in a feed")),
@@ -116,7 +130,7 @@ async fn follow(api: State, owner: Option<At>, page: PageQuery) -> Result<Json<L
         None => None,
     };
     let read = move |tx: ReadTx| async move {
-        let app = if let Some(at) = owner { Some(at.app(&tx).await?) } else { None };
+        let app = if let Some(path) = owner { Some(path.owner(&tx).await?) } else { None };
         tx.attempts().feed(app, after, request.limit).await
     };
     let show = |FeedItem { owner, event_type, record }| FeedItemOut {
@@ -131,19 +145,19 @@ async fn follow(api: State, owner: Option<At>, page: PageQuery) -> Result<Json<L
 #[utoipa::path(get, path = "/feed/attempt", tag = "Insight", params(PageQuery),
     responses((status = OK, body = List<FeedItemOut>)))]
 async fn follow_all_attempts(
-    api: State,
+    api: Authorized<to::Administer>,
     Query(page): Query<PageQuery>,
 ) -> Result<Json<List<FeedItemOut>>> {
-    follow(api, None, page).await
+    follow(&api, None, page).await
 }
 
 /// Follow attempts: the latest at first, and with the iterator each one since, oldest first.
 #[utoipa::path(get, path = "/feed/attempt", tag = "Insight", params(PageQuery),
     responses((status = OK, body = List<FeedItemOut>)))]
 async fn follow_attempts(
-    api: State,
-    at: At,
+    api: Authorized<to::View>,
+    path: OwnerPath,
     Query(page): Query<PageQuery>,
 ) -> Result<Json<List<FeedItemOut>>> {
-    follow(api, Some(at), page).await
+    follow(&api, Some(path), page).await
 }

@@ -14,25 +14,23 @@ use surehook_types::name::{EventOrigin, EventTypeName, Key};
 use surehook_types::origin::ScopedKey;
 use surehook_types::time::Timestamp;
 use utoipa::{IntoParams, ToSchema};
-use utoipa_axum::routes;
 
-use crate::api::http::answer::{Answer, Once};
-use crate::api::http::body::Input;
-use crate::api::http::path::At;
+use crate::api::access::{Authorized, OwnerPath, Routes, routes, to};
 use crate::api::http::query::{ContentQuery, List, Order, PageQuery, Query};
+use crate::api::http::{Answer, Idempotency, Input, Result};
 use crate::api::messages::{MessageOut, make_message};
-use crate::api::{Result, Routes, State};
 
 pub fn routes() -> Routes {
-    Routes::new()
-        .routes(routes!(list_refusals))
-        .routes(routes!(list_duplicates))
-        .routes(routes!(release_duplicate))
-        .routes(routes!(list_gaps))
-        .routes(routes!(skip_gap))
-        .routes(routes!(list_withheld))
-        .routes(routes!(release_withheld))
-        .routes(routes!(dismiss_withheld))
+    routes![
+        list_refusals,
+        list_duplicates,
+        release_duplicate,
+        list_gaps,
+        skip_gap,
+        list_withheld,
+        release_withheld,
+        dismiss_withheld
+    ]
 }
 
 #[derive(Serialize, ToSchema)]
@@ -45,10 +43,13 @@ pub struct RefusalOut {
 
 /// The latest 20 requests that failed verification, newest first.
 #[utoipa::path(get, path = "/refusal", tag = "Sources", responses((status = OK, body = List<RefusalOut>)))]
-async fn list_refusals(api: State, at: At) -> Result<Json<List<RefusalOut>>> {
+async fn list_refusals(
+    api: Authorized<to::Administer>,
+    path: OwnerPath,
+) -> Result<Json<List<RefusalOut>>> {
     let all = api
         .store
-        .read(|tx| async move { tx.incidents().refusals(at.app(&tx).await?).await })
+        .read(|tx| async move { tx.incidents().refusals(path.owner(&tx).await?).await })
         .await?;
     let show = |RefusedRequest { id, refusal }| RefusalOut { id, timestamp: id.time(), refusal };
     Ok(Json(List::whole(all.into_iter().map(show))))
@@ -70,14 +71,14 @@ pub struct DuplicateOut {
 #[utoipa::path(get, path = "/duplicate", tag = "Sources", params(PageQuery),
     responses((status = OK, body = List<DuplicateOut>)))]
 async fn list_duplicates(
-    api: State,
-    at: At,
+    api: Authorized<to::Administer>,
+    path: OwnerPath,
     Query(page): Query<PageQuery>,
 ) -> Result<Json<List<DuplicateOut>>> {
     let request = page.request(Order::Descending)?;
     let is_first = request.cursor.is_none();
     let read = |tx: ReadTx| async move {
-        tx.incidents().list_duplicates(at.app(&tx).await?, request).await
+        tx.incidents().list_duplicates(path.owner(&tx).await?, request).await
     };
     let page = api.store.read(read).await?;
     let show = |Duplicate { id, original, event_type, context }| {
@@ -93,9 +94,13 @@ async fn list_duplicates(
 /// Let a duplicate through, as a message of its own.
 #[utoipa::path(post, path = "/duplicate/{duplicate_id}/release", tag = "Sources",
     responses((status = ACCEPTED, body = MessageOut)))]
-async fn release_duplicate(api: State, at: At, once: Once) -> Result<Answer> {
-    make_message(&api, once, false, |tx| async move {
-        let (source, id) = (at.app(&tx).await?, at.name("duplicate_id", "duplicate")?);
+async fn release_duplicate(
+    api: Authorized<to::Administer>,
+    path: OwnerPath,
+    idempotency: Idempotency,
+) -> Result<Answer> {
+    make_message(&api, idempotency, false, |tx| async move {
+        let (source, id) = (path.owner(&tx).await?, path.name("duplicate_id", "duplicate")?);
         Ok(tx.incidents().release_duplicate(source, id).await?)
     })
     .await
@@ -154,14 +159,15 @@ struct GapQuery {
 #[utoipa::path(get, path = "/gap", tag = "Sources", params(PageQuery, GapQuery),
     responses((status = OK, body = List<GapOut>)))]
 async fn list_gaps(
-    api: State,
-    at: At,
+    api: Authorized<to::Administer>,
+    path: OwnerPath,
     Query(page): Query<PageQuery>,
     Query(GapQuery { key }): Query<GapQuery>,
 ) -> Result<Json<List<GapOut>>> {
     let request = page.request(Order::Ascending)?.map(|AtKey(key)| key);
-    let page =
-        api.store.read(|tx| async move { tx.gaps().list(at.app(&tx).await?, key, request).await });
+    let page = api
+        .store
+        .read(|tx| async move { tx.gaps().list(path.owner(&tx).await?, key, request).await });
     let show = |Gap { key: ScopedKey { name: key, origin }, awaited, next, waiting, since }| {
         GapOut { key, origin, awaited, next, waiting, since }
     };
@@ -185,48 +191,59 @@ pub struct SkipGapIn {
 /// With `from` or `to`, the answer is 409 if the gap is no longer that one.
 #[utoipa::path(post, path = "/gap/skip", tag = "Sources", request_body = SkipGapIn,
     responses((status = NO_CONTENT)))]
-async fn skip_gap(api: State, at: At, once: Once, Input(body): Input<SkipGapIn>) -> Result<Answer> {
-    once.write(&api.store, move |tx| async move {
-        let source = at.app(&tx).await?;
-        let key = tx.gaps().find(source, body.key, body.origin.as_deref()).await?;
-        tx.gaps().skip(source, key, body.from, body.to).await?;
-        Ok(Answer::DONE)
-    })
-    .await
+async fn skip_gap(
+    api: Authorized<to::Administer>,
+    path: OwnerPath,
+    idempotency: Idempotency,
+    Input(body): Input<SkipGapIn>,
+) -> Result<Answer> {
+    idempotency
+        .write(&api.store, move |tx| async move {
+            let source = path.owner(&tx).await?;
+            let key = tx.gaps().find(source, body.key, body.origin.as_deref()).await?;
+            tx.gaps().skip(source, key, body.from, body.to).await?;
+            Ok(Answer::DONE)
+        })
+        .await
 }
 
 /// List the events that are not forwarded yet. One with no `problem` waits behind a gap.
 #[utoipa::path(get, path = "/withheld", tag = "Sources", params(PageQuery, ContentQuery),
     responses((status = OK, body = List<MessageOut>)))]
 async fn list_withheld(
-    api: State,
-    at: At,
+    api: Authorized<to::Administer>,
+    path: OwnerPath,
     Query(page): Query<PageQuery>,
     Query(content): Query<ContentQuery>,
 ) -> Result<Json<List<MessageOut>>> {
     let (request, content) = (page.request(Order::Ascending)?, content.wanted());
     let page = api.store.read(move |tx| async move {
-        tx.withheld().list(at.app(&tx).await?, content, request).await
+        tx.withheld().list(path.owner(&tx).await?, content, request).await
     });
     Ok(Json(List::of(page.await?, |message| MessageOut::new(message, content))))
 }
 
 /// Forward an event in spite of its problem.
 #[utoipa::path(post, path = "/withheld/{msg_id}/release", tag = "Sources", responses((status = NO_CONTENT)))]
-async fn release_withheld(api: State, at: At, once: Once) -> Result<Answer> {
-    once.write(&api.store, |tx| async move {
-        let (source, message) = at.message(&tx).await?;
-        tx.withheld().release(source, message).await?;
-        Ok(Answer::DONE)
-    })
-    .await
+async fn release_withheld(
+    api: Authorized<to::Administer>,
+    path: OwnerPath,
+    idempotency: Idempotency,
+) -> Result<Answer> {
+    idempotency
+        .write(&api.store, |tx| async move {
+            let (source, message) = path.message(&tx).await?;
+            tx.withheld().release(source, message).await?;
+            Ok(Answer::DONE)
+        })
+        .await
 }
 
 /// Decide against forwarding an event. It stays in the history.
 #[utoipa::path(delete, path = "/withheld/{msg_id}", tag = "Sources", responses((status = NO_CONTENT)))]
-async fn dismiss_withheld(api: State, at: At) -> Result<Answer> {
+async fn dismiss_withheld(api: Authorized<to::Administer>, path: OwnerPath) -> Result<Answer> {
     let dismiss = |tx: WriteTx| async move {
-        let (source, message) = at.message(&tx).await?;
+        let (source, message) = path.message(&tx).await?;
         tx.withheld().dismiss(source, message).await?;
         Ok(Answer::DONE)
     };

@@ -1,10 +1,8 @@
 //! The URL that providers post to: verify, store once, and only then answer.
 
-use std::sync::Arc;
-
 use axum::extract::Request;
 use axum::response::{IntoResponse, Response};
-use axum::{Json, Router, routing};
+use axum::{Json, routing};
 use http::header::{CONTENT_TYPE, X_CONTENT_TYPE_OPTIONS};
 use http::{Method, StatusCode};
 use serde::Serialize;
@@ -14,10 +12,9 @@ use surehook_core::source::{
 use surehook_store::Error;
 use surehook_types::id::{AppId, MessageId};
 
-use crate::api::http::body;
-use crate::api::http::path::At;
-use crate::api::http::sender::Sender;
-use crate::api::{Api, ApiError, Result, State};
+use crate::api::access::{Public, Routes};
+use crate::api::http::{ApiError, Client, PathParams, Result, body};
+use crate::api::state::Api;
 use crate::intake::Received;
 use crate::metrics::METRICS;
 use crate::tenant::Tenant;
@@ -34,21 +31,21 @@ enum Stop {
     Failed(ApiError),
 }
 
-pub fn routes() -> Router<Arc<Api>> {
-    Router::new().route("/in/{source_id}/{token}", routing::any(ingest))
+pub fn routes() -> Routes {
+    Routes::default().undocumented("/in/{source_id}/{token}", routing::any, ingest)
 }
 
 pub fn url(public_url: &str, source: &Source) -> String {
     format!("{public_url}/in/{}/{}", source.id, source.secrets.token())
 }
 
-async fn ingest(api: State, at: At, request: Request) -> Result<Response> {
+async fn ingest(api: Public, path: PathParams, request: Request) -> Result<Response> {
     let unknown = || {
         METRICS.refused_inbound(None);
         Error::NotFound("source")
     };
-    let id = at.name("source_id", "source").map_err(|_| unknown())?;
-    let token: String = at.name("token", "source")?;
+    let id = path.name("source_id", "source").map_err(|_| unknown())?;
+    let token: String = path.name("token", "source")?;
     let source = api.intake.source(id).await?.filter(|source| source.secrets.has_token(&token));
     let source = source.ok_or_else(unknown)?;
     if let Some(answer) = source.verifier.answer_challenge(request.headers()) {
@@ -75,7 +72,7 @@ impl Api {
         request: Request,
     ) -> Result<Response, Stop> {
         let (mut head, body) = request.into_parts();
-        Sender::admit(&mut head, Tenant::source(id)).map_err(|it| Stop::Failed(it.into()))?;
+        Client::admit(&mut head, Tenant::source(id), None).map_err(|it| Stop::Failed(it.into()))?;
         let now = self.store.clock().now();
         let claim = verifier.claim(&head.headers);
         let claim = match claim.and_then(|it| verifier.check_time(&it, now).map(|()| it)) {

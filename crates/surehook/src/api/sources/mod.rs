@@ -2,6 +2,7 @@
 
 pub mod arrivals;
 pub mod ingest;
+pub mod settings;
 
 use axum::Json;
 use http::StatusCode;
@@ -9,31 +10,35 @@ use serde::{Deserialize, Serialize};
 use surehook_core::source::{Source, SourceSettings};
 use surehook_store::{Ref, SourceRecord, WriteTx};
 use surehook_types::Invalid;
-use surehook_types::id::{AppId, Id};
+use surehook_types::id::{AppId, Id, OwnerKind};
 use surehook_types::time::{Seconds, Timestamp};
 use utoipa::ToSchema;
-use utoipa_axum::routes;
 
+use crate::api::access::{Authorized, OwnerPath, RequestState, Routes, routes, to};
+use crate::api::applications::until_stopped;
 use crate::api::endpoints::credentials::grace_period;
-use crate::api::http::answer::{Answer, Once};
-use crate::api::http::body::Input;
-use crate::api::http::document::Document;
-use crate::api::http::path::{At, uid_to_create};
 use crate::api::http::query::{List, Order, PageQuery, Query};
-use crate::api::{Api, Result, Routes, State};
+use crate::api::http::{Answer, Idempotency, Input, Result, SettingsInput, uid_to_create};
+use crate::api::sources::settings::{Config, SourceIn, SourcePatch};
+use crate::api::state::Api;
 
 pub fn routes() -> Routes {
-    Routes::new()
-        .routes(routes!(list_sources, create_source))
-        .routes(routes!(get_source, put_source, patch_source, delete_source))
-        .routes(routes!(rotate_source_token))
-        .routes(routes!(rotate_source_secret))
-        .routes(routes!(end_previous_source_secrets))
+    let of_one = routes![
+        get_source,
+        put_source,
+        patch_source,
+        delete_source,
+        rotate_source_token,
+        rotate_source_secret,
+        end_previous_source_secrets
+    ];
+    routes![list_sources, create_source].merge(of_one.owned_by(OwnerKind::Source))
 }
 
-/// Only describes a body, which [`split`] reads.
+// What a request and an answer have in common. A request is read as a `SourceIn`.
 #[derive(Serialize, ToSchema)]
-pub struct SourceIn {
+#[schema(as = SourceIn)]
+pub struct SourceFields {
     #[serde(flatten)]
     pub settings: SourceSettings,
     #[schema(required = false)]
@@ -44,21 +49,12 @@ pub struct SourceIn {
     pub verified: bool,
 }
 
-#[derive(Default, Serialize, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Config {
-    /// The provider's secret, which is never read back. With `verify`, it may be given there.
-    #[serde(skip_serializing)]
-    #[schema(write_only)]
-    pub secret: Option<String>,
-}
-
 #[derive(Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct SourceOut {
     pub id: AppId,
     #[serde(flatten)]
-    pub given: SourceIn,
+    pub given: SourceFields,
     /// Where the provider posts. It holds a token, so treat it as a secret.
     pub ingest_url: String,
     /// When each secret that has been rotated out stops verifying.
@@ -70,23 +66,6 @@ pub struct SourceOut {
     pub updated_at: Timestamp,
 }
 
-/// What a body says of verification, beside the settings.
-struct Verification {
-    secret: Option<String>,
-    verified: Option<bool>,
-}
-
-/// Takes out of a body what is no setting, such as what a client has read and sends back.
-fn split(mut body: Document) -> Result<(Document, Verification), Invalid> {
-    for field in ["ingestUrl", "previousSecretsExpireAt", "refused", "duplicates"] {
-        body.take::<serde::de::IgnoredAny>(field)?;
-    }
-    let config: Config = body.take("config")?.unwrap_or_default();
-    let secret = body.take_within("verify", "secret")?.or(config.secret);
-    let verified = body.take("verified")?;
-    Ok((body, Verification { secret, verified }))
-}
-
 impl Api {
     fn show_source(&self, record: SourceRecord) -> SourceOut {
         let SourceRecord { source, refused, duplicates } = record;
@@ -95,7 +74,7 @@ impl Api {
         let Source { id, settings, secrets, updated_at } = source;
         SourceOut {
             id,
-            given: SourceIn { settings, config: Config::default(), verified },
+            given: SourceFields { settings, config: Config::default(), verified },
             ingest_url,
             previous_secrets_expire_at: secrets.grace_ends(self.store.clock().now()),
             refused,
@@ -105,24 +84,23 @@ impl Api {
         }
     }
 
-    fn with_known_queue(&self, settings: SourceSettings) -> Result<SourceSettings, Invalid> {
-        let known = settings
-            .queue
-            .as_ref()
-            .map_or(Ok(()), |queue| queue.find_in(&self.connections.brokers).map(drop));
-        known.map(|()| settings).map_err(|problem| Invalid::new("queue", problem))
+    fn check_queue(&self, settings: &SourceSettings) -> Result<(), Invalid> {
+        let Some(queue) = &settings.queue else { return Ok(()) };
+        queue
+            .find_in(&self.connections.brokers)
+            .map(drop)
+            .map_err(|problem| Invalid::new("queue", problem))
     }
 
-    /// It asks the broker, so it is done before the transaction begins.
-    async fn refuse_stream(&self, body: &Document) -> Result<(), Invalid> {
-        let Ok(Some(queue)) = body.clone().take("queue") else { return Ok(()) };
-        self.connections.check_queue(&queue).await.map_err(|problem| Invalid::new("queue", problem))
+    /// This asks the broker, so call it before the transaction begins.
+    async fn refuse_stream(&self, body: &SourcePatch) -> Result<(), Invalid> {
+        let Some(queue) = body.queue.given() else { return Ok(()) };
+        self.connections.check_queue(queue).await.map_err(|problem| Invalid::new("queue", problem))
     }
 
-    async fn create_source(&self, tx: &WriteTx, body: Document) -> Result<Answer> {
-        let (body, Verification { secret, verified }) = split(body)?;
-        let settings = self.with_known_queue(body.create()?)?;
-        settings.check_verification(secret.is_some(), verified == Some(true))?;
+    async fn create_source(&self, tx: &WriteTx, body: SourceIn) -> Result<Answer> {
+        let (settings, secret) = body.create()?;
+        self.check_queue(&settings)?;
         let record = tx.sources().create(settings, secret).await?;
         Ok(Answer::new(StatusCode::CREATED, self.show_source(record)))
     }
@@ -131,17 +109,11 @@ impl Api {
         &self,
         tx: &WriteTx,
         id: AppId,
-        body: Document,
-        merge: fn(Document, &SourceSettings) -> Result<SourceSettings, Invalid>,
+        patch: SourcePatch,
     ) -> Result<Answer> {
-        let (body, Verification { secret, verified }) = split(body)?;
         let edit = |source: &mut Source| {
-            let settings = self.with_known_queue(merge(body, &source.settings)?)?;
-            // The type is as it was, so only an explicit `"verify": null` can have removed it.
-            let removes_verify = settings.r#type == source.settings.r#type
-                && source.settings.verify.is_some()
-                && settings.verify.is_none();
-            source.configure(settings, secret, verified.or(removes_verify.then_some(false)))
+            patch.configure(source)?;
+            self.check_queue(&source.settings)
         };
         Ok(Answer::new(StatusCode::OK, self.show_source(tx.sources().update(id, edit).await?)))
     }
@@ -149,22 +121,25 @@ impl Api {
 
 /// Commits a change to a source, which this node then heeds at once.
 async fn change<F>(
-    api: State,
-    once: Once,
-    work: impl FnOnce(State, WriteTx) -> F + Send + 'static,
+    api: &RequestState,
+    idempotency: Idempotency,
+    work: impl FnOnce(RequestState, WriteTx) -> F + Send + 'static,
 ) -> Result<Answer>
 where
     F: Future<Output = Result<Answer>> + Send + 'static,
 {
     let shared = api.clone();
-    once.write(&api.store, |tx| work(shared, tx)).await.inspect(|_| api.intake.forget_sources())
+    idempotency
+        .write(&api.store, |tx| work(shared, tx))
+        .await
+        .inspect(|_| api.intake.forget_sources())
 }
 
 /// For `work` that may change the ordering of the source that it gives. The answer waits until
 /// every endpoint follows that.
 async fn configure<F>(
-    api: State,
-    work: impl FnOnce(State, WriteTx) -> F + Send + 'static,
+    api: &RequestState,
+    work: impl FnOnce(RequestState, WriteTx) -> F + Send + 'static,
 ) -> Result<Answer>
 where
     F: Future<Output = Result<(Answer, Option<AppId>)>> + Send + 'static,
@@ -181,45 +156,56 @@ where
 /// List sources.
 #[utoipa::path(get, path = "/source", tag = "Sources", params(PageQuery),
     responses((status = OK, body = List<SourceOut>)))]
-async fn list_sources(api: State, Query(page): Query<PageQuery>) -> Result<Json<List<SourceOut>>> {
+async fn list_sources(
+    api: Authorized<to::Administer>,
+    Query(page): Query<PageQuery>,
+) -> Result<Json<List<SourceOut>>> {
     let request = page.request(Order::Ascending)?;
     let page = api.store.read(|tx| async move { tx.sources().list(request).await }).await?;
     Ok(Json(List::of(page, |record| api.show_source(record))))
 }
 
 /// Create a source.
-#[utoipa::path(post, path = "/source", tag = "Sources", request_body = SourceIn,
+#[utoipa::path(post, path = "/source", tag = "Sources", request_body = SourceFields,
     responses((status = CREATED, body = SourceOut)))]
-async fn create_source(api: State, once: Once, Input(body): Input<Document>) -> Result<Answer> {
-    api.refuse_stream(&body).await?;
-    change(api, once, |api, tx| async move { api.create_source(&tx, body).await }).await
+async fn create_source(
+    api: Authorized<to::Administer>,
+    idempotency: Idempotency,
+    SettingsInput(body): SettingsInput<SourceIn>,
+) -> Result<Answer> {
+    api.refuse_stream(&body.settings).await?;
+    change(&api, idempotency, |api, tx| async move { api.create_source(&tx, body).await }).await
 }
 
 /// Get a source.
 #[utoipa::path(get, path = "/source/{source_id}", tag = "Sources",
     responses((status = OK, body = SourceOut)))]
-async fn get_source(api: State, at: At) -> Result<Json<SourceOut>> {
-    Ok(Json(api.show_source(api.store.read(|tx| async move { at.source(&tx).await }).await?)))
+async fn get_source(api: Authorized<to::Administer>, path: OwnerPath) -> Result<Json<SourceOut>> {
+    Ok(Json(api.show_source(api.store.read(|tx| async move { path.source(&tx).await }).await?)))
 }
 
 /// Replace a source's settings, or create one with the uid in the path.
 ///
 /// The secret and Surehook's own fields keep their values if they are left out.
-#[utoipa::path(put, path = "/source/{source_id}", tag = "Sources", request_body = SourceIn,
+#[utoipa::path(put, path = "/source/{source_id}", tag = "Sources", request_body = SourceFields,
     responses((status = OK, body = SourceOut), (status = CREATED, body = SourceOut)))]
-async fn put_source(api: State, at: At, Input(body): Input<Document>) -> Result<Answer> {
-    api.refuse_stream(&body).await?;
-    let name: Ref<AppId> = at.new_name("source_id")?;
-    configure(api, |api, tx| async move {
-        let body = body.keeping_name(&name);
+async fn put_source(
+    api: Authorized<to::Administer>,
+    path: OwnerPath,
+    SettingsInput(mut body): SettingsInput<SourceIn>,
+) -> Result<Answer> {
+    api.refuse_stream(&body.settings).await?;
+    let name: Ref<AppId> = path.new_name("source_id")?;
+    configure(&api, |api, tx| async move {
+        body.settings.uid.keep_from_path(&name);
         match tx.sources().find(&name).await? {
             Some(found) => {
                 let id = found.source.id;
-                Ok((api.configure_source(&tx, id, body, Document::replace).await?, Some(id)))
+                Ok((api.configure_source(&tx, id, body.into_replacement()).await?, Some(id)))
             }
             None => {
-                let uid = uid_to_create(name, "source")?;
-                Ok((api.create_source(&tx, body.named_by_path("uid", &uid)?).await?, None))
+                body.settings.uid.set_by_path("uid", uid_to_create(name, "source")?)?;
+                Ok((api.create_source(&tx, body).await?, None))
             }
         }
     })
@@ -227,27 +213,31 @@ async fn put_source(api: State, at: At, Input(body): Input<Document>) -> Result<
 }
 
 /// Change some of a source's settings.
-#[utoipa::path(patch, path = "/source/{source_id}", tag = "Sources", request_body = SourceIn,
+#[utoipa::path(patch, path = "/source/{source_id}", tag = "Sources", request_body = SourceFields,
     responses((status = OK, body = SourceOut)))]
-async fn patch_source(api: State, at: At, Input(body): Input<Document>) -> Result<Answer> {
+async fn patch_source(
+    api: Authorized<to::Administer>,
+    path: OwnerPath,
+    SettingsInput(body): SettingsInput<SourcePatch>,
+) -> Result<Answer> {
     api.refuse_stream(&body).await?;
-    configure(api, |api, tx| async move {
-        let id = at.app(&tx).await?;
-        Ok((api.configure_source(&tx, id, body, Document::patch).await?, Some(id)))
+    configure(&api, |api, tx| async move {
+        let id = path.owner(&tx).await?;
+        Ok((api.configure_source(&tx, id, body).await?, Some(id)))
     })
     .await
 }
 
 /// Delete a source, with its endpoints and its history.
 #[utoipa::path(delete, path = "/source/{source_id}", tag = "Sources", responses((status = NO_CONTENT)))]
-async fn delete_source(api: State, at: At) -> Result<Answer> {
+async fn delete_source(api: Authorized<to::Administer>, path: OwnerPath) -> Result<Answer> {
     let delete = |tx: WriteTx| async move {
-        let source = at.app(&tx).await?;
+        let source = path.owner(&tx).await?;
         tx.sources().delete(source).await.map(|()| source)
     };
     let source = api.store.write(delete).await?;
     api.intake.forget_sources();
-    crate::api::applications::until_stopped(&api, source).await;
+    until_stopped(&api, source).await;
     Ok(Answer::DONE)
 }
 
@@ -260,13 +250,17 @@ pub struct RotateTokenOut {
 /// Give a source a new URL. The old one stops working.
 #[utoipa::path(post, path = "/source/{source_id}/token/rotate", tag = "Sources",
     responses((status = OK, body = RotateTokenOut)))]
-async fn rotate_source_token(api: State, at: At, once: Once) -> Result<Answer> {
-    change(api, once, |api, tx| async move {
+async fn rotate_source_token(
+    api: Authorized<to::Administer>,
+    path: OwnerPath,
+    idempotency: Idempotency,
+) -> Result<Answer> {
+    change(&api, idempotency, |api, tx| async move {
         let rotate = |source: &mut Source| {
             source.secrets.rotate_token(rand::random());
             Ok(())
         };
-        let source = tx.sources().update(at.app(&tx).await?, rotate).await?.source;
+        let source = tx.sources().update(path.owner(&tx).await?, rotate).await?.source;
         Ok(Answer::new(
             StatusCode::OK,
             RotateTokenOut { ingest_url: ingest::url(&api.public_url, &source) },
@@ -289,18 +283,18 @@ pub struct RotateSourceSecretIn {
 #[utoipa::path(post, path = "/source/{source_id}/secret/rotate", tag = "Sources",
     request_body = RotateSourceSecretIn, responses((status = NO_CONTENT)))]
 async fn rotate_source_secret(
-    api: State,
-    at: At,
-    once: Once,
+    api: Authorized<to::Administer>,
+    path: OwnerPath,
+    idempotency: Idempotency,
     Input(body): Input<RotateSourceSecretIn>,
 ) -> Result<Answer> {
     let grace = grace_period(body.grace_period_seconds)?;
-    change(api, once, move |_, tx| async move {
+    change(&api, idempotency, move |_, tx| async move {
         let rotate = |source: &mut Source| {
             source.secrets.rotate(body.secret, grace, tx.now())?;
             source.verifier(tx.now()).map(drop).map_err(|it| Invalid::new("secret", it.problem))
         };
-        tx.sources().update(at.app(&tx).await?, rotate).await?;
+        tx.sources().update(path.owner(&tx).await?, rotate).await?;
         Ok(Answer::DONE)
     })
     .await
@@ -309,13 +303,16 @@ async fn rotate_source_secret(
 /// End the grace of every secret that has been rotated out. Only the present one verifies.
 #[utoipa::path(delete, path = "/source/{source_id}/secret/previous", tag = "Sources",
     responses((status = NO_CONTENT)))]
-async fn end_previous_source_secrets(api: State, at: At) -> Result<Answer> {
-    change(api, Once(None), |_, tx| async move {
+async fn end_previous_source_secrets(
+    api: Authorized<to::Administer>,
+    path: OwnerPath,
+) -> Result<Answer> {
+    change(&api, Idempotency(None), |_, tx| async move {
         let end = |source: &mut Source| {
             source.secrets.end_graces();
             Ok(())
         };
-        tx.sources().update(at.app(&tx).await?, end).await?;
+        tx.sources().update(path.owner(&tx).await?, end).await?;
         Ok(Answer::DONE)
     })
     .await

@@ -39,7 +39,13 @@ async fn the_api_still_offers_all_that_it_did() {
     }
     for release in Release::all() {
         let old: Value = serde_json::from_str(&release.read("openapi.json")).unwrap();
-        release.assert_none("The API has changed", terms::breaches(&old, &document));
+        // The document of 0.1.0 called an endpoint's `ordering` an object in a PATCH. It never was.
+        let is_correction = |breach: &String| {
+            breach.ends_with(r#"/endpoint/{endpoint_id} body.ordering no longer may be "object""#)
+        };
+        let mut breaches = terms::breaches(&old, &document);
+        breaches.retain(|breach| !is_correction(breach));
+        release.assert_none("The API has changed", breaches);
     }
 }
 

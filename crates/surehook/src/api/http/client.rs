@@ -1,26 +1,28 @@
-//! Whose a request is, for the purpose of sharing the node.
+//! Whom a request counts against, when the node is shared out.
 
 use std::sync::Arc;
 
 use http::request::Parts;
-use surehook_store::Error;
+use surehook_store::{Error, TokenHash};
 
 use crate::listener::Connection;
 use crate::tenant::Tenant;
 
-/// The tenant that sent a request, and the connection that it came on.
+/// Who sent a request, and the connection that it came on.
 #[derive(Clone)]
-pub struct Sender {
+pub struct Client {
     pub tenant: Tenant,
+    /// Absent for a provider's webhook.
+    pub token: Option<TokenHash>,
     pub connection: Arc<Connection>,
 }
 
-impl Sender {
+impl Client {
     /// Counts a request against its tenant, once it has shown a token or a source's URL.
-    pub fn admit(parts: &mut Parts, tenant: Tenant) -> Result<(), Error> {
+    pub fn admit(parts: &mut Parts, tenant: Tenant, token: Option<TokenHash>) -> Result<(), Error> {
         let connection: Arc<Connection> = parts.extensions.remove().ok_or_else(not_admitted)?;
         connection.admit(tenant)?;
-        parts.extensions.insert(Self { tenant, connection });
+        parts.extensions.insert(Self { tenant, token, connection });
         Ok(())
     }
 

@@ -1,48 +1,59 @@
-//! The catalogue of event types. A name may contain `/`, which some SDKs do not escape.
+//! `/api/v1/event-type`: the catalogue. A name may contain `/`, which some SDKs do not escape.
+
+pub mod settings;
 
 use axum::Json;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use surehook_core::model::event_type::{EventType, EventTypeSettings};
 use surehook_store::{Error, WriteTx};
-use surehook_types::Invalid;
 use surehook_types::name::EventTypeName;
+use surehook_types::time::Timestamp;
 use utoipa::{IntoParams, ToSchema};
-use utoipa_axum::routes;
 
-use crate::api::http::answer::{Answer, Once};
-use crate::api::http::body::Input;
-use crate::api::http::document::Document;
-use crate::api::http::path::At;
+use crate::api::access::{Authorized, RequestState, Routes, routes, to};
+use crate::api::event_types::settings::{EventTypeIn, EventTypePatch};
 use crate::api::http::query::{Flag, List, Order, PageQuery, Query};
-use crate::api::{Result, Routes, State};
+use crate::api::http::{Answer, Idempotency, PathParams, Result, SettingsInput};
 
 const NOT_FOUND: Error = Error::NotFound("event type");
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(list_event_types, create_event_type)).routes(routes!(
+    routes![
+        list_event_types,
+        create_event_type,
         get_event_type,
         put_event_type,
         patch_event_type,
         delete_event_type
-    ))
+    ]
 }
 
-fn name(at: &At) -> Result<EventTypeName, Error> {
-    at.name("event_type_name", "event type")
+fn name(path: &PathParams) -> Result<EventTypeName, Error> {
+    path.name("event_type_name", "event type")
 }
 
 /// Checks the schemas that a body gives. Call it before the transaction, which must not wait for it.
-async fn check_schemas(api: &State, body: &Document) -> Result<()> {
-    let schemas = body.clone().take("schemas")?;
+async fn check_schemas(api: &RequestState, body: &EventTypePatch) -> Result<()> {
+    let schemas = body.schemas.given().cloned();
     let settings = EventTypeSettings { schemas, ..Default::default() };
     settings.check()?;
     Ok(api.intake.event_types.check_schemas(&settings).await??)
 }
 
-/// The path names the event type, and the body may only agree.
-fn without_name(body: Document, name: &EventTypeName) -> Result<Document, Invalid> {
-    let mut body = body.named_by_path("name", name)?;
-    body.take::<EventTypeName>("name").map(|_| body)
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct EventTypeOut {
+    pub name: EventTypeName,
+    #[serde(flatten)]
+    pub settings: EventTypeSettings,
+    pub created_at: Timestamp,
+    pub updated_at: Timestamp,
+}
+
+impl From<EventType> for EventTypeOut {
+    fn from(EventType { name, settings, created_at, updated_at }: EventType) -> Self {
+        Self { name, settings, created_at, updated_at }
+    }
 }
 
 #[derive(Default, Deserialize, IntoParams)]
@@ -58,85 +69,84 @@ struct ListQuery {
 
 /// List event types. A portal token sees those with feature flags only if it has one of them.
 #[utoipa::path(get, path = "/event-type", tag = "Event types", params(PageQuery, ListQuery),
-    responses((status = OK, body = List<EventType>)))]
+    responses((status = OK, body = List<EventTypeOut>)))]
 async fn list_event_types(
-    api: State,
+    api: Authorized<to::View>,
     Query(page): Query<PageQuery>,
     Query(ListQuery { include_archived, with_content }): Query<ListQuery>,
-) -> Result<Json<List<EventType>>> {
+) -> Result<Json<List<EventTypeOut>>> {
     let request = page.request(Order::Ascending)?;
     let page = api
         .store
         .read(move |tx| async move { tx.event_types().list(include_archived.0, request).await });
     Ok(Json(List::of(page.await?, |mut event_type| {
         event_type.settings.schemas.take_if(|_| !with_content.0);
-        event_type
+        event_type.into()
     })))
-}
-
-#[derive(Deserialize, ToSchema)]
-pub struct EventTypeIn {
-    pub name: EventTypeName,
-    #[serde(flatten)]
-    pub settings: EventTypeSettings,
 }
 
 /// Create an event type, or bring back an archived one.
 #[utoipa::path(post, path = "/event-type", tag = "Event types", request_body = EventTypeIn,
-    responses((status = CREATED, body = EventType)))]
+    responses((status = CREATED, body = EventTypeOut)))]
 async fn create_event_type(
-    api: State,
-    once: Once,
-    Input(mut body): Input<Document>,
+    api: Authorized<to::Administer>,
+    idempotency: Idempotency,
+    SettingsInput(body): SettingsInput<EventTypeIn>,
 ) -> Result<Answer> {
-    let name = body.take("name")?.ok_or(Invalid::new("name", "is required"))?;
-    check_schemas(&api, &body).await?;
-    let new = EventTypeIn { name, settings: body.create()? };
+    check_schemas(&api, &body.settings).await?;
     let create = |tx: WriteTx| async move {
-        Ok(Answer::saved(true, tx.event_types().save(&new.name, &new.settings, false).await?))
+        let settings = body.settings.apply(EventTypeSettings::default());
+        let created = tx.event_types().save(&body.name, &settings, false).await?;
+        Ok(Answer::saved(true, EventTypeOut::from(created)))
     };
-    once.write(&api.store, create).await.inspect(|_| api.forget_event_types())
+    idempotency.write(&api.store, create).await.inspect(|_| api.forget_event_types())
 }
 
 /// Get an event type.
 #[utoipa::path(get, path = "/event-type/{*event_type_name}", tag = "Event types",
-    responses((status = OK, body = EventType)))]
-async fn get_event_type(api: State, at: At) -> Result<Json<EventType>> {
+    responses((status = OK, body = EventTypeOut)))]
+async fn get_event_type(api: Authorized<to::View>, path: PathParams) -> Result<Json<EventTypeOut>> {
     let found =
-        api.store.read(|tx| async move { tx.event_types().find(&name(&at)?).await }).await?;
-    Ok(Json(found.ok_or(NOT_FOUND)?))
+        api.store.read(|tx| async move { tx.event_types().find(&name(&path)?).await }).await?;
+    Ok(Json(found.ok_or(NOT_FOUND)?.into()))
 }
 
 /// Replace or create an event type.
 #[utoipa::path(put, path = "/event-type/{*event_type_name}", tag = "Event types",
     request_body = EventTypeSettings,
-    responses((status = OK, body = EventType), (status = CREATED, body = EventType)))]
-async fn put_event_type(api: State, at: At, Input(body): Input<Document>) -> Result<Answer> {
-    let name = at.new_name("event_type_name")?;
+    responses((status = OK, body = EventTypeOut), (status = CREATED, body = EventTypeOut)))]
+async fn put_event_type(
+    api: Authorized<to::Administer>,
+    path: PathParams,
+    SettingsInput(mut body): SettingsInput<EventTypePatch>,
+) -> Result<Answer> {
+    let name: EventTypeName = path.new_name("event_type_name")?;
+    body.name.set_by_path("name", name.clone())?;
     check_schemas(&api, &body).await?;
     let put = |tx: WriteTx| async move {
-        let present = tx.event_types().lock(&name).await?.map(|it| it.settings);
+        let present = tx.event_types().lock(&name).await?.map(|found| found.settings);
         let created = present.is_none();
-        let settings = without_name(body, &name)?.replace(&present.unwrap_or_default())?;
-        Ok(Answer::saved(created, tx.event_types().save(&name, &settings, true).await?))
+        let settings = body.into_replacement().apply(present.unwrap_or_default());
+        let saved = tx.event_types().save(&name, &settings, true).await?;
+        Ok(Answer::saved(created, EventTypeOut::from(saved)))
     };
     api.store.write(put).await.inspect(|_| api.forget_event_types())
 }
 
 /// Change some of an event type's fields.
 #[utoipa::path(patch, path = "/event-type/{*event_type_name}", tag = "Event types",
-    request_body = EventTypeSettings, responses((status = OK, body = EventType)))]
+    request_body = EventTypeSettings, responses((status = OK, body = EventTypeOut)))]
 async fn patch_event_type(
-    api: State,
-    at: At,
-    Input(body): Input<Document>,
-) -> Result<Json<EventType>> {
+    api: Authorized<to::Administer>,
+    path: PathParams,
+    SettingsInput(mut body): SettingsInput<EventTypePatch>,
+) -> Result<Json<EventTypeOut>> {
     check_schemas(&api, &body).await?;
     let patch = |tx: WriteTx| async move {
         let EventType { name, settings, .. } =
-            tx.event_types().lock(&name(&at)?).await?.ok_or(NOT_FOUND)?;
-        let settings = without_name(body, &name)?.patch(&settings)?;
-        Ok(tx.event_types().save(&name, &settings, true).await?)
+            tx.event_types().lock(&name(&path)?).await?.ok_or(NOT_FOUND)?;
+        body.name.set_by_path("name", name.clone())?;
+        Ok(tx.event_types().save(&name, &body.apply(settings), true).await?.into())
     };
     api.store.write(patch).await.inspect(|_| api.forget_event_types()).map(Json)
 }
@@ -153,10 +163,14 @@ struct DeleteQuery {
 /// Archive an event type, so that new messages of it are refused.
 #[utoipa::path(delete, path = "/event-type/{*event_type_name}", tag = "Event types", params(DeleteQuery),
     responses((status = NO_CONTENT)))]
-async fn delete_event_type(api: State, at: At, Query(query): Query<DeleteQuery>) -> Result<Answer> {
+async fn delete_event_type(
+    api: Authorized<to::Administer>,
+    path: PathParams,
+    Query(query): Query<DeleteQuery>,
+) -> Result<Answer> {
     let delete = move |tx: WriteTx| async move {
         let EventType { name, settings, .. } =
-            tx.event_types().lock(&name(&at)?).await?.ok_or(NOT_FOUND)?;
+            tx.event_types().lock(&name(&path)?).await?.ok_or(NOT_FOUND)?;
         if query.expunge.0 {
             tx.event_types().delete(&name).await?;
         } else {

@@ -3,19 +3,25 @@
 //! Each is checked after the change, in its transaction, so that a refusal undoes it.
 
 use http::StatusCode;
+use surehook_core::access::portal_limits::PortalLimits;
 use surehook_core::model::endpoint::Endpoint;
 use surehook_store::{ReadTx, WriteTx};
 use surehook_types::id::AppId;
 
-use crate::api::{Api, ApiError, Result};
+use super::guard::RequestState;
+use crate::api::http::{ApiError, Result};
 
-impl Api {
+impl RequestState {
+    /// The operator's limits, if they bind this caller.
+    pub fn limits(&self) -> Option<&PortalLimits> {
+        self.principal.portal().map(|_| &self.portal_limits)
+    }
+
     /// Call this after creating an endpoint.
     pub async fn limit_endpoints(&self, tx: &ReadTx, app: AppId) -> Result<()> {
-        if tx.viewer().is_operator() {
-            return Ok(());
-        }
-        let (most, flag) = (self.portal_limits.max_endpoints, "--portal-max-endpoints");
+        let Some(limits) = self.limits() else { return Ok(()) };
+        let most = limits.max_endpoints;
+        let flag = "--portal-max-endpoints";
         if tx.quotas().has_more_endpoints_than(app, most).await? {
             return Err(reached(
                 &format!("an application may have at most {most} endpoints"),
@@ -32,8 +38,9 @@ impl Api {
 
     /// Call this after starting a task.
     pub async fn limit_tasks(&self, tx: &WriteTx, app: AppId) -> Result<()> {
-        let most = self.portal_limits.max_tasks;
-        if tx.viewer().is_operator() || !tx.quotas().has_more_tasks_than(app, most).await? {
+        let Some(limits) = self.limits() else { return Ok(()) };
+        let most = limits.max_tasks;
+        if !tx.quotas().has_more_tasks_than(app, most).await? {
             return Ok(());
         }
         let limit = format!("an application may have at most {most} unfinished tasks");
