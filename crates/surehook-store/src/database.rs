@@ -53,6 +53,7 @@ impl Database {
             node: Mutex::default(),
             wakeups,
             scan_starts: Default::default(),
+            declined_lanes: Default::default(),
             observer: OnceLock::new(),
         });
         Ok(Self { driver, shared })

@@ -15,6 +15,9 @@ pub enum Error {
     Conflict(String),
     #[error(transparent)]
     Invalid(#[from] Invalid),
+    /// A record has settings that this node does not know, or cannot read. Another node may.
+    #[error("{0}")]
+    UnknownSettings(String),
     /// This database cannot be used as it is, and the operator must act.
     #[error("{0}")]
     Unusable(String),

@@ -12,7 +12,7 @@
 //! | whole databases | `open`, `schema`, `transfer` |
 //! | areas, which add the handles' methods | `accept`, `catalog`, `dispatch`, `history`, `insight`, `mailbox`, `source`, `upkeep`, `vault` |
 //! | the store | `store`, `database`, `turns`, `submission`, `metrics` |
-//! | what the areas have in common | `idempotency`, `locks`, `page`, `reference`, `span`, `visibility` |
+//! | what the areas have in common | `idempotency`, `locks`, `page`, `records`, `reference`, `span`, `visibility` |
 //! | transactions | `handles`, `tx`, `shared` |
 //! | drivers | `sqlite`, `postgres`, `sql` |
 //! | plain values | `clock`, `error`, `keyring`, `location`, `thread`, `wakeup` |
@@ -37,6 +37,7 @@ mod metrics;
 mod open;
 mod page;
 mod postgres;
+mod records;
 mod reference;
 mod schema;
 mod shared;

@@ -4,6 +4,7 @@ use surehook_types::id::Id;
 
 use crate::error::Result;
 use crate::handles::Pages;
+use crate::records::if_readable;
 use crate::sql::{FromRow, Param, Query};
 
 #[derive(Clone, Debug)]
@@ -78,6 +79,13 @@ impl<T, C> Page<T, C> {
     pub fn map_ends<D>(self, convert: impl Fn(C) -> D) -> Page<T, D> {
         let ends = self.ends.map(|(first, last)| (convert(first), convert(last)));
         Page { items: self.items, ends, done: self.done }
+    }
+
+    /// Leaves out the rows whose settings cannot be read. The page's ends stay where they are.
+    pub(crate) fn map_readable<U>(self, read: impl FnMut(T) -> Result<U>) -> Result<Page<U, C>> {
+        let rows = self.items.into_iter().map(read);
+        let items = rows.filter_map(|row| if_readable(row).transpose()).collect::<Result<_>>()?;
+        Ok(Page { items, ends: self.ends, done: self.done })
     }
 
     pub fn try_map<U>(self, convert: impl FnMut(T) -> Result<U>) -> Result<Page<U, C>> {

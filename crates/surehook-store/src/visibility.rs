@@ -3,7 +3,7 @@
 
 use std::collections::HashSet;
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use surehook_core::access::visibility::Flagged;
 use surehook_types::id::{AppId, EndpointId, MessageId};
 use surehook_types::message::{Message, TEST_HEADER};
@@ -11,14 +11,14 @@ use surehook_types::name::Label;
 
 use crate::error::Result;
 use crate::handles::{EventTypes, Messages, Visibility, VisibilityMut};
-use crate::sql::{Batch, Json, Query, listed, params};
+use crate::sql::{Batch, Query, listed, params};
 
 /// Whether the endpoint `seen` has an `http` or `https` URL. That is the first of its settings, and
 /// JSON functions would refuse some of the text in the others.
 const IS_WEB: &str = r#"lower(substr(seen.settings, 1, 12)) = '{"url":"http'"#;
 
 /// An event type's settings, without the schemas that make them large.
-#[derive(Serialize, Deserialize)]
+#[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Flags {
     feature_flags: Option<Vec<Label>>,
@@ -28,9 +28,13 @@ impl EventTypes<'_> {
     pub async fn flagged(self) -> Result<Vec<Flagged>> {
         let sql = r#"SELECT name, settings FROM event_types
                      WHERE strpos(settings, '"featureFlags":["') > 0"#;
-        let rows: Vec<(_, Json<Flags>)> = self.tx.all(sql, &[]).await?;
-        let flagged = rows.into_iter().filter_map(|(name, Json(settings))| {
-            Some((name, settings.feature_flags.filter(|flags| !flags.is_empty())?))
+        let rows: Vec<(_, String)> = self.tx.all(sql, &[]).await?;
+        let flagged = rows.into_iter().filter_map(|(name, record)| {
+            // No token has a flag of an empty list, so a type whose flags cannot be read is hidden.
+            let Ok(Flags { feature_flags }) = serde_json::from_str(&record) else {
+                return Some((name, Vec::new()));
+            };
+            Some((name, feature_flags.filter(|flags| !flags.is_empty())?))
         });
         Ok(flagged.collect())
     }

@@ -169,6 +169,7 @@ impl Store {
             _ => later.iter().map(|&(at, _)| at).min(),
         };
         DueBatch {
+            declined: false,
             endpoint,
             deliveries: rows.into_iter().take(look.limit).map(seen).collect(),
             next_at,

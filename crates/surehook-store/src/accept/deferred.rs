@@ -11,14 +11,15 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use surehook_core::model::delivery::Pending;
-use surehook_core::model::endpoint::{EndpointSettings, Subscription};
+use surehook_core::model::endpoint::Subscription;
 use surehook_types::id::{AppId, EndpointId, Id, MessageId};
 use surehook_types::message::{Event, Message};
 
 use crate::error::Result;
 use crate::handles::{FanOuts, FanOutsMut};
 use crate::history::messages::Summary;
-use crate::sql::{Batch, FromRow, Json, Query, Row, params};
+use crate::records;
+use crate::sql::{Batch, FromRow, Query, Row, params};
 use crate::store::Store;
 use crate::tx::WriteTx;
 use crate::wakeup::Wakeup;
@@ -127,8 +128,8 @@ impl FanOuts<'_> {
                        CASE WHEN e.disabled_at IS NULL OR e.gone AND $3 THEN e.settings ELSE 'null' END)
                    FROM endpoints e WHERE e.app_id = $1 AND e.id >= $4 ORDER BY e.id LIMIT $5";
         let params = params![app, routing_version, released, next_endpoint, limit];
-        let rows: Vec<(_, Json<Option<EndpointSettings>>)> = self.tx.all(sql, params).await?;
-        Ok(rows.into_iter().map(|(id, Json(it))| (id, it.as_ref().map(Subscription::of))).collect())
+        let rows: Vec<(_, String)> = self.tx.all(sql, params).await?;
+        rows.into_iter().map(|(id, record)| Ok((id, records::subscription(&record)?))).collect()
     }
 
     /// Those of these messages that have yet to be given all their deliveries.

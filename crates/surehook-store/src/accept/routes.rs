@@ -7,15 +7,16 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use surehook_core::model::endpoint::{EndpointSettings, Subscription};
+use surehook_core::model::endpoint::Subscription;
 use surehook_types::id::{AppId, EndpointId, Id};
 use surehook_types::name::Uid;
 
 use crate::error::Result;
 use crate::handles::{Routes, RoutesMut};
+use crate::records;
 use crate::reference::Ref;
 use crate::shared::routes::{KnownRoutes, Route};
-use crate::sql::{Batch, Json, params};
+use crate::sql::{Batch, params};
 use crate::store::Store;
 use crate::tx::ReadTx;
 
@@ -105,18 +106,15 @@ impl Routes<'_> {
         let (mut routes, mut read, mut after) = (Vec::new(), 0, EndpointId::from_bits(0));
         while read <= limit {
             let wanted = PAGE.min((limit - read).saturating_add(1));
-            let rows: Vec<(_, _, Option<Json<EndpointSettings>>)> =
+            let rows: Vec<(_, _, Option<String>)> =
                 self.tx.all(sql, params![app, after, wanted]).await?;
             let is_last = rows.len() < wanted;
             read += rows.len();
             for (endpoint_id, version, settings) in rows {
                 after = endpoint_id;
-                let Some(Json(settings)) = settings else { continue };
-                routes.push(Route {
-                    endpoint_id,
-                    version,
-                    subscription: Subscription::of(&settings),
-                });
+                let Some(record) = settings else { continue };
+                let Some(subscription) = records::subscription(&record)? else { continue };
+                routes.push(Route { endpoint_id, version, subscription });
             }
             if is_last {
                 return Ok((Some(routes.into()), read));

@@ -3,13 +3,15 @@ use std::collections::{BTreeSet, HashMap};
 use surehook_core::model::application::{Application, ApplicationSettings};
 use surehook_types::Invalid;
 use surehook_types::id::{AppId, EndpointId, OwnerKind};
+use surehook_types::time::Timestamp;
 
 use crate::error::{Error, Result};
 use crate::handles::{Applications, ApplicationsMut, Endpoints};
 use crate::page::{Page, PageRequest};
+use crate::records;
 use crate::reference::{Ref, check_uid};
 use crate::span::Walk;
-use crate::sql::{Batch, FromRow, Json, Query, Row, params};
+use crate::sql::{Batch, Json, Query, params};
 use crate::upkeep::chores::Chore;
 use crate::upkeep::tasks::Work;
 
@@ -21,10 +23,12 @@ pub struct ApplicationFilter {
     pub with_enabled_endpoints: bool,
 }
 
-impl FromRow for Application {
-    fn from_row(row: &mut Row) -> Result<Self> {
-        Ok(Self { id: row.take()?, settings: row.json()?, updated_at: row.take()? })
-    }
+const WHAT: &str = "application";
+
+type Stored = (AppId, String, Timestamp);
+
+fn read((id, record, updated_at): Stored) -> Result<Application> {
+    Ok(Application { id, settings: records::read(WHAT, record)?.known, updated_at })
 }
 
 fn applications() -> Query {
@@ -51,11 +55,8 @@ impl Query {
 
 impl Applications<'_> {
     pub async fn find(self, name: &Ref<AppId>) -> Result<Option<Application>> {
-        Ok(self
-            .tx
-            .select(applications().of_kind(OwnerKind::Application, Some(name)), "")
-            .await?
-            .pop())
+        let query = applications().of_kind(OwnerKind::Application, Some(name));
+        self.tx.select(query, "").await?.pop().map(read).transpose()
     }
 
     pub async fn get(self, name: &Ref<AppId>) -> Result<Application> {
@@ -76,9 +77,12 @@ impl Applications<'_> {
         let ids = BTreeSet::from_iter(ids);
         let sql = "SELECT a.id, a.settings, a.updated_at FROM batch, applications a
                    WHERE a.id == batch.id";
-        let owners: Vec<Application> =
-            self.tx.each(sql, Batch::of(&ids).with("id", |id| id)).await?;
-        Ok(owners.into_iter().map(|owner| (owner.id, owner)).collect())
+        let rows: Vec<Stored> = self.tx.each(sql, Batch::of(&ids).with("id", |id| id)).await?;
+        let mut owners = HashMap::new();
+        for row in rows {
+            owners.extend(records::if_readable(read(row))?.map(|owner| (owner.id, owner)));
+        }
+        Ok(owners)
     }
 
     pub async fn list(
@@ -100,7 +104,8 @@ impl Applications<'_> {
         let ids = Query::new("SELECT a.id FROM applications a");
         let walk =
             Walk { ids, column: "a.id", span: self.tx.pages().span(None, None, &request).await? };
-        self.tx.pages().of_walk(walk, query, &request, |app: &Application| app.id).await
+        let page = self.tx.pages().of_walk(walk, query, &request, |row: &Stored| row.0).await?;
+        page.map_readable(read)
     }
 }
 
@@ -146,8 +151,9 @@ impl ApplicationsMut<'_> {
     ) -> Result<Application> {
         let lanes = self.tx.lanes().lock_first_of(id).await?;
         let query = applications().of_kind(OwnerKind::Application, Some(&Ref::Id(id)));
-        let before: Option<Application> = self.tx.select(query, "FOR UPDATE").await?.pop();
-        let before = before.ok_or(Error::NotFound("application"))?.settings;
+        let before: Option<Stored> = self.tx.select(query, "FOR UPDATE").await?.pop();
+        let (_, record, _) = before.ok_or(Error::NotFound(WHAT))?;
+        let before: ApplicationSettings = records::read_whole(WHAT, record)?;
 
         let settings = edit(&before)?;
         settings.check().and(check_uid::<AppId>(settings.uid.as_ref()))?;

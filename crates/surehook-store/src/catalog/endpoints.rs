@@ -1,6 +1,6 @@
 use bytes::Bytes;
 use surehook_core::model::application::ApplicationSettings;
-use surehook_core::model::endpoint::{Endpoint, EndpointSettings};
+use surehook_core::model::endpoint::Endpoint;
 use surehook_types::Invalid;
 use surehook_types::id::{AppId, EndpointId, Id};
 use surehook_types::time::Timestamp;
@@ -9,6 +9,7 @@ use crate::error::{Error, Result};
 use crate::handles::{Endpoints, EndpointsMut};
 use crate::locks::FencedLanes;
 use crate::page::{Page, PageRequest};
+use crate::records;
 use crate::reference::{Ref, check_uid};
 use crate::span::Walk;
 use crate::sql::{FromRow, Json, Query, Row, Value, params};
@@ -20,19 +21,19 @@ const UID_TAKEN: &str = "an endpoint with this uid exists already";
 pub(crate) const HAS_APPLICATION: &str =
     "(SELECT a.id FROM applications a WHERE a.id = e.app_id) IS NOT NULL";
 
-/// An endpoint as it is stored, with its credentials sealed.
+/// An endpoint as it is stored: its records are not yet read, and its credentials are sealed.
 struct Stored {
     id: EndpointId,
     app_id: AppId,
     version: i64,
-    settings: EndpointSettings,
+    settings: String,
     credentials: Bytes,
     paused_at: Option<Timestamp>,
     disabled_at: Option<Timestamp>,
     gone: bool,
     changed_before_disabled_at: Option<Timestamp>,
     updated_at: Timestamp,
-    application: ApplicationSettings,
+    application: String,
 }
 
 fn endpoints() -> Query {
@@ -51,21 +52,21 @@ impl FromRow for Stored {
             id: row.take()?,
             app_id: row.take()?,
             version: row.take()?,
-            settings: row.json()?,
+            settings: row.take()?,
             credentials: row.take()?,
             paused_at: row.take()?,
             disabled_at: row.take()?,
             gone: row.take()?,
             changed_before_disabled_at: row.take()?,
             updated_at: row.take()?,
-            application: row.json()?,
+            application: row.take()?,
         })
     }
 }
 
 impl Endpoints<'_> {
     pub async fn find(self, app: AppId, name: &Ref<EndpointId>) -> Result<Option<Endpoint>> {
-        self.find_stored(app, name).await?.map(|stored| self.unseal(stored)).transpose()
+        self.find_stored(app, name).await?.map(|stored| Ok(self.read(stored)?.0)).transpose()
     }
 
     /// The id of an endpoint. Its settings are not read.
@@ -90,9 +91,7 @@ impl Endpoints<'_> {
     ) -> Result<Option<(Endpoint, ApplicationSettings)>> {
         let stored: Option<Stored> =
             self.tx.select(endpoints().and("e.id = ?", id), "").await?.pop();
-        let Some(stored) = stored else { return Ok(None) };
-        let application = stored.application.clone();
-        Ok(Some((self.unseal(stored)?, application)))
+        stored.map(|stored| self.read(stored)).transpose()
     }
 
     pub async fn list(
@@ -107,24 +106,41 @@ impl Endpoints<'_> {
             Walk { ids, column: "e.id", span: self.tx.pages().span(None, None, &request).await? };
         let page =
             self.tx.pages().of_walk(walk, query, &request, |stored: &Stored| stored.id).await?;
-        page.try_map(|stored| self.unseal(stored))
+        page.map_readable(|stored| Ok(self.read(stored)?.0))
     }
 
-    fn unseal(self, stored: Stored) -> Result<Endpoint> {
+    /// Also gives its application's settings.
+    fn read(self, stored: Stored) -> Result<(Endpoint, ApplicationSettings)> {
         let credentials = self.tx.vault().unseal(stored.id.bits(), &stored.credentials)?;
-        Ok(Endpoint {
+        let credentials = records::read("endpoint", credentials)?;
+        let settings = records::read("endpoint", stored.settings)?;
+        let application = records::read::<ApplicationSettings>("application", stored.application)?;
+
+        // An endpoint inherits settings from its application.
+        let inherited = application.unknown.iter().map(|name| format!("application.{name}"));
+        let own = settings.unknown.into_iter().chain(credentials.unknown);
+        let endpoint = Endpoint {
             id: stored.id,
             app_id: stored.app_id,
             version: stored.version,
-            settings: stored.settings,
-            credentials: serde_json::from_slice(&credentials).map_err(Error::internal)?,
-            inherited_rate: stored.application.throttle_rate,
+            settings: settings.known,
+            credentials: credentials.known,
+            unknown_settings: own.chain(inherited).collect(),
+            inherited_rate: application.known.throttle_rate,
             paused_at: stored.paused_at,
             disabled_at: stored.disabled_at,
             gone: stored.gone,
             changed_before_disabled_at: stored.changed_before_disabled_at,
             updated_at: stored.updated_at,
-        })
+        };
+        Ok((endpoint, application.known))
+    }
+
+    /// The endpoint that a lane is to send to. Fails if this node does not know all its settings.
+    pub(crate) async fn get_for_sending(self, id: EndpointId) -> Result<Endpoint> {
+        let found = self.find_with_application(id).await?;
+        let (endpoint, _) = found.ok_or(Error::NotFound("endpoint"))?;
+        records::require_known("endpoint", &endpoint.unknown_settings).map(|()| endpoint)
     }
 }
 
@@ -185,6 +201,7 @@ impl EndpointsMut<'_> {
 
     pub(crate) async fn save(self, lanes: &FencedLanes<'_>, endpoint: &mut Endpoint) -> Result<()> {
         lanes.assert_covers([endpoint.id]);
+        records::require_known("endpoint", &endpoint.unknown_settings)?;
         endpoint.version = (endpoint.version + 1).max(self.tx.version_floor());
         endpoint.updated_at = self.tx.now();
         if let Some(change) = self.tx.routes().raise_version(endpoint.app_id).await? {

@@ -1,28 +1,41 @@
 use surehook_core::model::event_type::{EventType, EventTypeSettings};
 use surehook_types::name::EventTypeName;
+use surehook_types::time::Timestamp;
 
 use crate::error::{Error, Result};
 use crate::handles::{EventTypes, EventTypesMut};
 use crate::page::{Page, PageRequest};
-use crate::sql::{FromRow, Json, Query, Row, params};
+use crate::records;
+use crate::sql::{Json, Query, params};
 
 const SELECT: &str = "SELECT name, settings, created_at, updated_at FROM event_types";
 
-impl FromRow for EventType {
-    fn from_row(row: &mut Row) -> Result<Self> {
-        Ok(Self {
-            name: row.take()?,
-            settings: row.json()?,
-            created_at: row.take()?,
-            updated_at: row.take()?,
-        })
-    }
+const WHAT: &str = "event type";
+
+type Stored = (EventTypeName, String, Timestamp, Timestamp);
+
+fn read((name, record, created_at, updated_at): Stored) -> Result<EventType> {
+    Ok(EventType { name, settings: records::read(WHAT, record)?.known, created_at, updated_at })
+}
+
+fn read_whole((name, record, created_at, updated_at): Stored) -> Result<EventType> {
+    Ok(EventType { name, settings: records::read_whole(WHAT, record)?, created_at, updated_at })
 }
 
 impl EventTypes<'_> {
     pub async fn find(self, name: &EventTypeName) -> Result<Option<EventType>> {
-        let found = self.tx.first(&format!("{SELECT} WHERE name = $1"), params![name]).await?;
-        Ok(found.filter(|it| self.is_visible(it)))
+        let found = self.find_stored(name).await?.map(read).transpose()?;
+        Ok(found.filter(|event_type| self.is_visible(event_type)))
+    }
+
+    /// The settings that a message of this type must obey. Fails if this node does not know them all.
+    pub async fn rules(self, name: &EventTypeName) -> Result<EventTypeSettings> {
+        let found = self.find_stored(name).await?.map(read_whole).transpose()?;
+        Ok(found.map(|event_type| event_type.settings).unwrap_or_default())
+    }
+
+    async fn find_stored(self, name: &EventTypeName) -> Result<Option<Stored>> {
+        self.tx.first(&format!("{SELECT} WHERE name = $1"), params![name]).await
     }
 
     /// The viewer's list of hidden types may be a moment old, and a type's own flags are not.
@@ -51,17 +64,20 @@ impl EventTypes<'_> {
         let mut page = self
             .tx
             .pages()
-            .by_column(listed(SELECT), "name", request, |it: &EventType| it.name.clone())
-            .await?;
+            .by_column(listed(SELECT), "name", request, |row: &Stored| row.0.clone())
+            .await?
+            .map_readable(read)?;
         page.items.retain(|it| self.is_visible(it));
         Ok(page)
     }
 }
 
 impl EventTypesMut<'_> {
-    /// Like `find_event_type`, and keeps others from changing it.
+    /// Locks an event type for a change. Fails if this node does not know all its settings, since
+    /// saving it would erase them.
     pub async fn lock(self, name: &EventTypeName) -> Result<Option<EventType>> {
-        self.tx.first(&format!("{SELECT} WHERE name = $1 FOR UPDATE"), params![name]).await
+        let sql = format!("{SELECT} WHERE name = $1 FOR UPDATE");
+        self.tx.first(&sql, params![name]).await?.map(read_whole).transpose()
     }
 
     /// Creates or replaces an event type. Unless `replace_live`, only an archived one is replaced.
@@ -79,10 +95,13 @@ impl EventTypesMut<'_> {
                    RETURNING name, settings, created_at, updated_at";
         let params = params![name, Json(settings), settings.archived, self.tx.now(), replace_live];
         let saved = self.tx.first(sql, params).await?;
-        saved.ok_or_else(|| Error::Conflict("an event type with this name exists already".into()))
+        let taken = || Error::Conflict("an event type with this name exists already".into());
+        read(saved.ok_or_else(taken)?)
     }
 
     pub async fn delete(self, name: &EventTypeName) -> Result<()> {
-        self.tx.execute("DELETE FROM event_types WHERE name = $1", params![name]).await
+        let sql = "DELETE FROM event_types WHERE name = $1 RETURNING name";
+        let deleted: Option<EventTypeName> = self.tx.first(sql, params![name]).await?;
+        deleted.map(drop).ok_or(Error::NotFound(WHAT))
     }
 }

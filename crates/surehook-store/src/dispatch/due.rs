@@ -146,8 +146,14 @@ impl Lanes<'_> {
         let (id, now) = (look.lease.endpoint_id, look.now);
         let mut sight = DueBatch::default();
         if version != Some(&look.version) {
-            let found = self.tx.endpoints().find_with_application(id).await?;
-            sight.endpoint = Some(Arc::new(found.ok_or(Error::NotFound("endpoint"))?.0));
+            match self.tx.endpoints().get_for_sending(id).await {
+                Err(Error::UnknownSettings(cause)) => {
+                    tracing::warn!(endpoint_id = %id, cause, "deliveries wait for another node");
+                    self.tx.shared().declined_lanes.decline(id, self.tx.now());
+                    return Ok(DueBatch { declined: true, ..DueBatch::default() });
+                }
+                endpoint => sight.endpoint = Some(Arc::new(endpoint?)),
+            }
         }
         if look.limit == 0 {
             return Ok(sight);

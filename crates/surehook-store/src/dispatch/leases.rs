@@ -139,7 +139,10 @@ impl LanesMut<'_> {
         if self.tx.first::<NodeId>(alive, params![node]).await?.is_none() {
             return Ok(Polled::default());
         }
-        let (ids, next_app) = self.choose_lanes(vacancies, due_by).await?;
+        let (mut ids, next_app) = self.choose_lanes(vacancies, due_by).await?;
+        if self.tx.is_clustered() {
+            self.tx.shared().declined_lanes.skip(&mut ids, self.tx.now());
+        }
         let take = "UPDATE lanes
                     SET node_id = batch.node, epoch = greatest(lanes.epoch + 1, batch.lowest)
                     FROM batch
@@ -220,7 +223,8 @@ impl LanesMut<'_> {
             };
             wake_times.insert(*id, rest.wake_at(due_at, overdue_at));
         }
-        let wake_at = |id| wake_times.get(&id).copied().unwrap_or(Some(self.tx.now()));
+        let at_once = |id| Some(self.tx.shared().declined_lanes.due_at(id, self.tx.now()));
+        let wake_at = |id| wake_times.get(&id).copied().unwrap_or_else(|| at_once(id));
         let batch = Batch::of(&releases)
             .with("id", |release| release.lease.endpoint_id)
             .with("epoch", |release| release.lease.epoch)

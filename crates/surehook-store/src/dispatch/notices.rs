@@ -17,6 +17,7 @@ use crate::error::Result;
 use crate::handles::{Notices, NoticesMut};
 use crate::history::attempts::last_failure;
 use crate::locks::FencedLanes;
+use crate::records::if_readable;
 use crate::shared::routes::recipients;
 use crate::sql::Batch;
 
@@ -85,8 +86,8 @@ impl NoticesMut<'_> {
         }
 
         for (id, News { alerts, failures }) in news {
-            let Some((mut endpoint, app)) = self.tx.endpoints().find_with_application(id).await?
-            else {
+            let found = if_readable(self.tx.endpoints().find_with_application(id).await)?;
+            let Some((mut endpoint, app)) = found.flatten() else {
                 continue;
             };
             let mut notices = self.exhausted(&subject(&endpoint, &app), &failures).await?;
@@ -135,6 +136,8 @@ impl NoticesMut<'_> {
             {
                 return Ok(None);
             }
+            // This node cannot save the endpoint. The node that sends next gets the 410 too.
+            AlertKind::Gone if !endpoint.unknown_settings.is_empty() => return Ok(None),
             AlertKind::Gone => {
                 endpoint.disable_as_gone(self.tx.now());
                 self.tx.endpoints().save(lanes, endpoint).await?;

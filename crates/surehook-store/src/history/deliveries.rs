@@ -9,6 +9,7 @@ use super::messages::{MessageFilter, SUMMARY, Summary};
 use crate::error::Result;
 use crate::handles::{Deliveries, DeliveriesMut};
 use crate::page::{Page, PageRequest};
+use crate::records::if_readable;
 use crate::reference::Ref;
 use crate::span::{Span, Walk};
 use crate::sql::{Batch, FromRow, Query, Row};
@@ -154,7 +155,8 @@ impl Deliveries<'_> {
         let Page { items: rows, ends, done } = page.await?;
         let mut items = Vec::new();
         for (id, delivery) in rows {
-            items.extend(self.tx.endpoints().find(app, &Ref::Id(id)).await?.zip(Some(delivery)));
+            let endpoint = if_readable(self.tx.endpoints().find(app, &Ref::Id(id)).await)?;
+            items.extend(endpoint.flatten().zip(Some(delivery)));
         }
         Ok(Page { items, ends, done })
     }

@@ -14,6 +14,7 @@ use crate::handles::Messages;
 use crate::history::attempts::{ATTEMPT, AttemptRecord, last_failure};
 use crate::history::deliveries::Delivery;
 use crate::history::messages::Summary;
+use crate::records::if_readable;
 use crate::reference::Ref;
 use crate::sql::params;
 
@@ -66,11 +67,14 @@ impl Messages<'_> {
         rows.iter().for_each(|(.., delivery)| *tally.of(delivery.status()) += 1);
         rows.sort_by_key(|(_, id, delivery)| (delivery.status() == Status::Success, *id));
 
-        let (done, mut deliveries) = (rows.len() <= limit, Vec::new());
+        let (mut done, mut deliveries) = (rows.len() <= limit, Vec::new());
         let places = self.positions_of_last_attempts(app, id).await?;
         for (_, endpoint, delivery) in rows.into_iter().take(limit) {
             let place = places.get(&endpoint).copied();
-            deliveries.push(self.explain_delivery(&summary, endpoint, delivery, place).await?);
+            match if_readable(self.explain_delivery(&summary, endpoint, delivery, place).await)? {
+                Some(explained) => deliveries.push(explained),
+                None => done = false,
+            }
         }
         Ok(ExplainedMessage {
             message: summary.message,

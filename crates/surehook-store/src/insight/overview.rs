@@ -8,6 +8,7 @@ use crate::dispatch::order::blocked_key_count;
 use crate::error::Result;
 use crate::handles::Overviews;
 use crate::history::backlog::endpoints_in;
+use crate::records::if_readable;
 use crate::sql::Json;
 
 pub struct EndpointOverview {
@@ -50,7 +51,8 @@ impl Overviews<'_> {
 
     /// Gives nothing for an endpoint that has been deleted since the survey.
     pub async fn of_endpoint(self, id: EndpointId) -> Result<Option<EndpointOverview>> {
-        let Some((endpoint, _)) = self.tx.endpoints().find_with_application(id).await? else {
+        let found = if_readable(self.tx.endpoints().find_with_application(id).await)?;
+        let Some((endpoint, _)) = found.flatten() else {
             return Ok(None);
         };
         let owner =

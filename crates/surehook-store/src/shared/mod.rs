@@ -2,6 +2,7 @@
 
 pub(crate) mod activity;
 pub(crate) mod background;
+pub(crate) mod declined_lanes;
 pub(crate) mod routes;
 pub(crate) mod scan_starts;
 
@@ -12,6 +13,7 @@ use tokio::sync::mpsc;
 
 use self::activity::UnsavedActivity;
 use self::background::Background;
+use self::declined_lanes::DeclinedLanes;
 use self::routes::RouteCache;
 use self::scan_starts::ScanStarts;
 use crate::clock::Clock;
@@ -32,5 +34,6 @@ pub(crate) struct Shared {
     pub node: Mutex<Option<NodeId>>,
     pub wakeups: mpsc::UnboundedSender<Wakeup>,
     pub scan_starts: ScanStarts,
+    pub declined_lanes: DeclinedLanes,
     pub observer: OnceLock<Observer>,
 }

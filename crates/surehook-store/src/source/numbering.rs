@@ -16,7 +16,8 @@ use surehook_types::time::Timestamp;
 
 use crate::error::Result;
 use crate::handles::{SourceKeys, SourceKeysMut};
-use crate::sql::{Batch, Json, params};
+use crate::records;
+use crate::sql::{Batch, params};
 
 /// For this long after a change, a request that was read under the old settings may still arrive.
 const IN_FLIGHT: Duration = Duration::from_secs(60);
@@ -38,10 +39,10 @@ impl SourceKeys<'_> {
     /// Absent for a source that keeps no order.
     pub(super) async fn numbering(self, source: AppId) -> Result<Option<Numbering>> {
         let sql = "SELECT settings, renumbered_at FROM sources WHERE app_id = $1";
-        let row: Option<(Json<SourceSettings>, _)> = self.tx.first(sql, params![source]).await?;
-        Ok(row.and_then(|(Json(settings), changed_at)| {
-            Some(Numbering { ordering: settings.ordering?, changed_at })
-        }))
+        let row: Option<(String, _)> = self.tx.first(sql, params![source]).await?;
+        let Some((record, changed_at)) = row else { return Ok(None) };
+        let settings: SourceSettings = records::read("source", record)?.known;
+        Ok(settings.ordering.map(|ordering| Numbering { ordering, changed_at }))
     }
 
     /// That of each source that has a keyed event among these messages.

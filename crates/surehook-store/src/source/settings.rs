@@ -10,6 +10,7 @@ use surehook_types::time::Timestamp;
 use crate::error::{Error, Result};
 use crate::handles::{Sources, SourcesMut};
 use crate::page::{Page, PageRequest};
+use crate::records;
 use crate::reference::{Ref, check_uid};
 use crate::sql::{Json, Query, params};
 use crate::upkeep::chores::Chore;
@@ -22,9 +23,20 @@ pub struct SourceRecord {
     /// Requests that failed verification.
     pub refused: i64,
     pub duplicates: i64,
+    /// Settings that a newer version saved, and that `source` lacks.
+    pub unknown_settings: Vec<String>,
 }
 
-type Stored = (AppId, Json<SourceSettings>, Bytes, Timestamp, (i64, i64));
+impl SourceRecord {
+    /// Fails if this node must neither change the source nor take events for it.
+    pub fn require_known(&self) -> Result<()> {
+        records::require_known(WHAT, &self.unknown_settings)
+    }
+}
+
+const WHAT: &str = "source";
+
+type Stored = (AppId, String, Bytes, Timestamp, (i64, i64));
 
 fn sources() -> Query {
     Query::new(
@@ -47,16 +59,18 @@ impl Sources<'_> {
     pub async fn list(self, request: PageRequest<AppId>) -> Result<Page<SourceRecord, AppId>> {
         let page =
             self.tx.pages().by_id(sources(), "s.app_id", request, |stored: &Stored| stored.0);
-        page.await?.try_map(|stored| self.unseal(stored))
+        page.await?.map_readable(|stored| self.unseal(stored))
     }
 
-    /// The sources that read a queue.
+    /// The sources that read a queue, if this node knows all their settings.
     pub async fn reading_queues(self) -> Result<Vec<Source>> {
         let likely = sources().and_sql("strpos(s.settings, 'broker://') > 0");
         let mut found = Vec::new();
         for stored in self.tx.select(likely, "").await? {
-            let source = self.unseal(stored)?.source;
-            found.extend(source.settings.queue.is_some().then_some(source));
+            let Some(record) = records::if_readable(self.unseal(stored))? else { continue };
+            if record.source.settings.queue.is_some() && record.unknown_settings.is_empty() {
+                found.push(record.source);
+            }
         }
         Ok(found)
     }
@@ -72,9 +86,9 @@ impl Sources<'_> {
     }
 
     pub(super) async fn settings(self, id: AppId) -> Result<Option<SourceSettings>> {
-        let settings =
-            self.tx.first("SELECT settings FROM sources WHERE app_id = $1", params![id]).await?;
-        Ok(settings.map(|Json(settings)| settings))
+        let sql = "SELECT settings FROM sources WHERE app_id = $1";
+        let record: Option<String> = self.tx.first(sql, params![id]).await?;
+        record.map(|record| Ok(records::read(WHAT, record)?.known)).transpose()
     }
 
     pub(super) async fn ordering(self, id: AppId) -> Result<Option<SourceOrdering>> {
@@ -82,11 +96,13 @@ impl Sources<'_> {
     }
 
     fn unseal(self, stored: Stored) -> Result<SourceRecord> {
-        let (id, Json(settings), secrets, updated_at, (refused, duplicates)) = stored;
+        let (id, settings, secrets, updated_at, (refused, duplicates)) = stored;
         let secrets = self.tx.vault().unseal(id.bits(), &secrets)?;
-        let secrets = serde_json::from_slice(&secrets).map_err(Error::internal)?;
+        let secrets = records::read(WHAT, secrets)?;
+        let settings = records::read(WHAT, settings)?;
         Ok(SourceRecord {
-            source: Source { id, settings, secrets, updated_at },
+            source: Source { id, settings: settings.known, secrets: secrets.known, updated_at },
+            unknown_settings: [settings.unknown, secrets.unknown].concat(),
             refused,
             duplicates,
         })
@@ -109,7 +125,7 @@ impl SourcesMut<'_> {
         let sql = "INSERT INTO sources (app_id, settings, secrets, refused, duplicates)
                    VALUES ($1, $2, $3, 0, 0)";
         self.tx.execute(sql, params![id, Json(&source.settings), secrets]).await?;
-        Ok(SourceRecord { source, refused: 0, duplicates: 0 })
+        Ok(SourceRecord { source, refused: 0, duplicates: 0, unknown_settings: Vec::new() })
     }
 
     /// Lets `edit` change a source, and brings its endpoints and its gaps into line.
@@ -121,6 +137,7 @@ impl SourcesMut<'_> {
         let lanes = self.tx.lanes().lock_first_of(id).await?;
         self.tx.routes().raise_version(id).await?;
         let mut record = self.get(&Ref::Id(id)).await?;
+        record.require_known()?;
         let source = &mut record.source;
         let ordering = source.settings.ordering.clone();
         edit(source)?;

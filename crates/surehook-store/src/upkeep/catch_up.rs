@@ -16,7 +16,7 @@ use std::time::Duration;
 
 use surehook_core::dispatch::lane::{DueBatch, FetchDue};
 use surehook_core::model::delivery::Status;
-use surehook_core::model::endpoint::{Endpoint, EndpointSettings, Subscription};
+use surehook_core::model::endpoint::{Endpoint, Subscription};
 use surehook_types::id::{AppId, EndpointId, Id, MessageId, TaskId};
 use surehook_types::time::Timestamp;
 
@@ -27,6 +27,7 @@ use crate::handles::{CatchUps, CatchUpsMut, Endpoints};
 use crate::history::deliveries::{Delivery, delivery};
 use crate::history::messages::MessageFilter;
 use crate::locks::LockedLanes;
+use crate::records;
 use crate::reference::Ref;
 use crate::sql::{Batch, Json, Query, params};
 use crate::store::Store;
@@ -138,8 +139,12 @@ impl Endpoints<'_> {
     /// The endpoints that a 410 has disabled, and that will be owed whatever they want meanwhile.
     pub(crate) async fn gone(self, app: AppId) -> Result<Vec<(EndpointId, Subscription)>> {
         let sql = "SELECT id, settings FROM endpoints WHERE app_id = $1 AND gone";
-        let rows: Vec<(_, Json<EndpointSettings>)> = self.tx.all(sql, params![app]).await?;
-        Ok(rows.into_iter().map(|(id, Json(settings))| (id, Subscription::of(&settings))).collect())
+        let rows: Vec<(_, String)> = self.tx.all(sql, params![app]).await?;
+        let mut gone = Vec::new();
+        for (id, record) in rows {
+            gone.extend(records::subscription(&record)?.map(|subscription| (id, subscription)));
+        }
+        Ok(gone)
     }
 }
 

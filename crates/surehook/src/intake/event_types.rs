@@ -90,8 +90,7 @@ impl EventTypeRules {
         let load = || {
             let name = name.clone();
             self.store.read(|tx| async move {
-                let event_type = tx.event_types().find(&name).await?;
-                let settings = event_type.map(|found| found.settings).unwrap_or_default();
+                let settings = tx.event_types().rules(&name).await?;
                 let enforced = settings.enforce_schema.then(|| Schemas::new(&settings.versions()));
                 Ok(Arc::new(Rules { archived: settings.archived, enforced }))
             })

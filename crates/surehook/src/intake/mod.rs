@@ -22,6 +22,7 @@ use surehook_core::source::{Arrival, Refusal, SourceSecrets, Verifier};
 use surehook_store::{
     Error, Incident, Publish, ReadTx, Receipt, Ref, Relayed, Result, Store, Verdict,
 };
+use surehook_types::Invalid;
 use surehook_types::id::{AppId, MessageId};
 use surehook_types::message::Event;
 
@@ -38,7 +39,8 @@ pub struct Intake {
 /// What a source's requests must pass: the token in its URL, and then its provider's proof.
 pub struct SourceRules {
     pub secrets: SourceSecrets,
-    pub verifier: Verifier,
+    /// An error if this node does not know all the settings, since it must not verify without them.
+    pub verifier: Result<Verifier>,
 }
 
 /// The message that a source's event became, or that it repeats.
@@ -94,8 +96,15 @@ impl Intake {
     pub async fn source(&self, id: AppId) -> Result<Option<Arc<SourceRules>>> {
         let read = move |tx: ReadTx| async move {
             let Some(record) = tx.sources().find(&Ref::Id(id)).await? else { return Ok(None) };
-            let verifier = record.source.verifier(tx.now());
-            let verifier = verifier.map_err(|invalid| Error::Internal(invalid.to_string()))?;
+            // Settings are checked when they are saved, so another version must have saved wrong ones.
+            let unusable = |invalid: Invalid| {
+                Error::UnknownSettings(format!(
+                    "this node cannot use the source's {}",
+                    invalid.field
+                ))
+            };
+            let verifier = record.source.verifier(tx.now()).map_err(unusable);
+            let verifier = record.require_known().and(verifier);
             Ok(Some(Arc::new(SourceRules { secrets: record.source.secrets, verifier })))
         };
         self.sources.find(&id, || self.store.read(read)).await

@@ -83,6 +83,10 @@ impl Lane {
             self.window.store_has_more = true;
             return;
         };
+        if batch.declined {
+            self.leaving = true;
+            return;
+        }
         if fetch.invalidated {
             return;
         }

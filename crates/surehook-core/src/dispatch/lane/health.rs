@@ -84,7 +84,7 @@ impl LaneState {
         let next_attempt_at = backlog.first_due_at.map(|at| at.max(free_at));
         Health {
             state,
-            reason,
+            reason: endpoint.waits_for_newer_node().or(reason),
             since,
             next_attempt_at: next_attempt_at.filter(|&at| at < Timestamp::MAX),
             backlog: backlog.count,

@@ -14,8 +14,9 @@
 //! ```
 //!
 //! A stale lane sends nothing until it has read its endpoint again. A leaving lane starts nothing
-//! new, and is released once its last attempt is recorded. In any state the lease may be lost, and
-//! the scheduler then drops the lane.
+//! new, and is released once its last attempt is recorded. A lane also leaves if a fetch is
+//! [declined](DueBatch::declined). In any state the lease may be lost, and the scheduler then drops
+//! the lane.
 //!
 //! What a current lane may send is decided by its gate, which follows from its [`LaneState`]:
 //!

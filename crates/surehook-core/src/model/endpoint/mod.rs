@@ -34,6 +34,9 @@ pub struct Endpoint {
     pub version: i64,
     pub settings: EndpointSettings,
     pub credentials: Credentials,
+    /// Settings that a newer version saved, and that the fields above lack. While it has any, this
+    /// node neither sends to the endpoint nor changes it.
+    pub unknown_settings: Vec<String>,
     /// The application's `throttleRate`.
     pub inherited_rate: Option<u32>,
     pub paused_at: Option<Timestamp>,
@@ -58,6 +61,7 @@ impl Endpoint {
             version: 1,
             settings: settings.clone(),
             credentials: Credentials::new(secret),
+            unknown_settings: Vec::new(),
             inherited_rate: None,
             paused_at: None,
             disabled_at: None,
@@ -131,6 +135,13 @@ impl Endpoint {
         // What it did not get before its last change, it did not get for another reason.
         let changed_at = self.changed_before_disabled_at.unwrap_or(disabled_at);
         Some(changed_at.clamp(disabled_at - LONGEST_TRANSACTION, disabled_at))
+    }
+
+    /// Says why this node does not send to the endpoint, if it has unknown settings.
+    pub fn waits_for_newer_node(&self) -> Option<String> {
+        let names = self.unknown_settings.join(", ");
+        (!names.is_empty())
+            .then(|| format!("only a node of a newer version can send with its settings ({names})"))
     }
 
     pub fn throttle_rate(&self) -> Option<u32> {

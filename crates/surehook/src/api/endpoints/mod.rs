@@ -49,17 +49,23 @@ pub struct EndpointOut {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[schema(required = false)]
     pub withheld_headers: Vec<String>,
+    /// Settings that only a node of a newer version knows. The node that answers neither sends
+    /// to the endpoint nor changes it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schema(required = false)]
+    pub unknown_settings: Vec<String>,
     pub created_at: Timestamp,
     pub updated_at: Timestamp,
 }
 
 impl EndpointOut {
     pub fn new(endpoint: Endpoint, viewer: &Viewer) -> Self {
-        let Endpoint { id, settings, credentials, updated_at, .. } = endpoint;
+        let Endpoint { id, settings, credentials, unknown_settings, updated_at, .. } = endpoint;
         Self {
             id,
             settings: viewer.endpoint(settings),
             withheld_headers: credentials.withheld_headers().map(String::from).collect(),
+            unknown_settings,
             created_at: id.time(),
             updated_at,
         }

@@ -95,6 +95,8 @@ async fn create_event_type(
 ) -> Result<Answer> {
     check_schemas(&api, &body.settings).await?;
     let create = |tx: WriteTx| async move {
+        // This fails if an archived one, which is about to be replaced, has unknown settings.
+        tx.event_types().lock(&body.name).await?;
         let settings = body.settings.apply(EventTypeSettings::default());
         let created = tx.event_types().save(&body.name, &settings, false).await?;
         Ok(Answer::saved(true, EventTypeOut::from(created)))
@@ -168,15 +170,14 @@ async fn delete_event_type(
     path: PathParams,
     Query(query): Query<DeleteQuery>,
 ) -> Result<Answer> {
+    let name = name(&path)?;
     let delete = move |tx: WriteTx| async move {
-        let EventType { name, settings, .. } =
-            tx.event_types().lock(&name(&path)?).await?.ok_or(NOT_FOUND)?;
         if query.expunge.0 {
             tx.event_types().delete(&name).await?;
         } else {
-            tx.event_types()
-                .save(&name, &EventTypeSettings { archived: true, ..settings }, true)
-                .await?;
+            let present = tx.event_types().lock(&name).await?.ok_or(NOT_FOUND)?.settings;
+            let archived = EventTypeSettings { archived: true, ..present };
+            tx.event_types().save(&name, &archived, true).await?;
         }
         Ok(Answer::DONE)
     };

@@ -101,6 +101,7 @@ impl From<Error> for ApiError {
             Error::NotFound(_) => (StatusCode::NOT_FOUND, "not_found"),
             Error::Conflict(_) => (StatusCode::CONFLICT, "conflict"),
             Error::Overloaded => (StatusCode::SERVICE_UNAVAILABLE, "overloaded"),
+            Error::UnknownSettings(_) => (StatusCode::SERVICE_UNAVAILABLE, "unknown_settings"),
             Error::Unavailable(_) => return Self::Unavailable(Cause(error.to_string())),
             Error::Unusable(_) | Error::Internal(_) => {
                 tracing::error!(%error, "a request failed");

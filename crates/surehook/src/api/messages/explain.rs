@@ -72,11 +72,11 @@ async fn explain_message(
     let ExplainedMessage { message, owner, withheld, fanning_out, tally, deliveries, done } =
         api.store.read(read).await?;
     let show = |traced: ExplainedDelivery| StandingOut {
+        explanation: explanation(&traced),
         endpoint_id: traced.endpoint_id,
         endpoint: traced.endpoint.map(|it| EndpointName::new(it, &api.viewer)),
         status_text: traced.delivery.status(),
         stage: traced.standing.stage,
-        explanation: traced.standing.explanation,
         attempts: traced.delivery.attempts,
         last_attempt: traced.last_attempt.map(|it| AttemptOut::new(it, &api.viewer)),
         next_attempt_at: traced.standing.next_attempt_at,
@@ -95,4 +95,13 @@ async fn explain_message(
         deliveries: deliveries.into_iter().map(show).collect(),
         done,
     }))
+}
+
+fn explanation(explained: &ExplainedDelivery) -> String {
+    let usual = &explained.standing.explanation;
+    let waiting = explained.endpoint.as_ref().filter(|_| explained.delivery.ending.is_none());
+    match waiting.and_then(|endpoint| endpoint.waits_for_newer_node()) {
+        Some(cause) => format!("{usual} It waits, because {cause}."),
+        None => usual.clone(),
+    }
 }

@@ -48,13 +48,14 @@ async fn ingest(api: Public, path: PathParams, request: Request) -> Result<Respo
     let token: String = path.name("token", "source")?;
     let source = api.intake.source(id).await?.filter(|source| source.secrets.has_token(&token));
     let source = source.ok_or_else(unknown)?;
-    if let Some(answer) = source.verifier.answer_challenge(request.headers()) {
+    let verifier = source.verifier.as_ref().map_err(Error::clone)?;
+    if let Some(answer) = verifier.answer_challenge(request.headers()) {
         return Ok([("webhook-challenge-response", answer)].into_response());
     }
     if request.method() != Method::POST {
         return Err(ApiError::wrong_method());
     }
-    match api.receive(id, &source.verifier, request).await {
+    match api.receive(id, verifier, request).await {
         Ok(answer) => Ok(answer),
         Err(Stop::Failed(error)) => Err(error),
         Err(Stop::Refused(status, refusal)) => {

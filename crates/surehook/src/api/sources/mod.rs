@@ -62,13 +62,18 @@ pub struct SourceOut {
     /// Requests that failed verification.
     pub refused: i64,
     pub duplicates: i64,
+    /// Settings that only a node of a newer version knows. The node that answers neither takes
+    /// events for the source nor changes it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schema(required = false)]
+    pub unknown_settings: Vec<String>,
     pub created_at: Timestamp,
     pub updated_at: Timestamp,
 }
 
 impl Api {
     fn show_source(&self, record: SourceRecord) -> SourceOut {
-        let SourceRecord { source, refused, duplicates } = record;
+        let SourceRecord { source, refused, duplicates, unknown_settings } = record;
         let ingest_url = ingest::url(&self.public_url, &source);
         let verified = source.is_verified();
         let Source { id, settings, secrets, updated_at } = source;
@@ -79,6 +84,7 @@ impl Api {
             previous_secrets_expire_at: secrets.grace_ends(self.store.clock().now()),
             refused,
             duplicates,
+            unknown_settings,
             created_at: id.time(),
             updated_at,
         }
@@ -198,9 +204,8 @@ async fn put_source(
     let name: Ref<AppId> = path.new_name("source_id")?;
     configure(&api, |api, tx| async move {
         body.settings.uid.keep_from_path(&name);
-        match tx.sources().find(&name).await? {
-            Some(found) => {
-                let id = found.source.id;
+        match tx.applications().find_id(OwnerKind::Source, &name).await? {
+            Some(id) => {
                 Ok((api.configure_source(&tx, id, body.into_replacement()).await?, Some(id)))
             }
             None => {

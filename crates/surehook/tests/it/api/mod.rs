@@ -15,6 +15,7 @@ mod idempotency;
 mod insight;
 mod lists;
 mod messages;
+mod newer_records;
 mod openapi;
 mod portal;
 mod replies;
