@@ -9,7 +9,7 @@ use surehook_store::{Error, Result};
 use tokio::sync::{OnceCell, Semaphore};
 use tokio::time::timeout;
 
-/// So a change made on another node takes effect on this one within this time.
+/// How long an entry is used. A change made on another node takes effect here within this time.
 const LIFETIME: Duration = Duration::from_secs(1);
 
 /// The cache starts over when it would hold more.
@@ -61,8 +61,8 @@ const FIRST_LOOKUP_WAIT: Duration = Duration::from_secs(2);
 /// The keys that are remembered as genuine.
 const MAX_FOUND: usize = 65_536;
 
-/// A cache for keys that anyone can make up: tokens, and the ids in ingest URLs. However many are
-/// made up, they neither keep a genuine one waiting nor push it out.
+/// A cache for keys that anyone can make up: tokens, and the ids in ingest URLs. Keys that have
+/// never been found have their own entries and few lookups, so they cannot delay or evict real ones.
 pub struct CredentialCache<K, V> {
     /// The keys that were found when they were last looked up.
     found: Mutex<HashSet<K>>,

@@ -95,7 +95,7 @@ fn patch_of(schema: &Value, document: &Value) -> Value {
             let is_object = !parts(field, document).is_empty();
             let field = if is_object { patch_of(field, document) } else { field.clone() };
             let is_required =
-                part["required"].as_array().is_some_and(|it| it.contains(&json!(name)));
+                part["required"].as_array().is_some_and(|names| names.contains(&json!(name)));
             patch["properties"][name] =
                 if is_required { field } else { json!({"anyOf": [field, {"type": "null"}]}) };
         }
@@ -105,8 +105,10 @@ fn patch_of(schema: &Value, document: &Value) -> Value {
 
 /// The objects that a schema is put together from.
 fn parts<'a>(schema: &'a Value, document: &'a Value) -> Vec<&'a Value> {
-    let named = schema["$ref"].as_str().and_then(|it| document.pointer(it.strip_prefix('#')?));
-    let listed = ["allOf", "oneOf"].into_iter().filter_map(|it| schema[it].as_array()).flatten();
+    let named =
+        schema["$ref"].as_str().and_then(|target| document.pointer(target.strip_prefix('#')?));
+    let listed =
+        ["allOf", "oneOf"].into_iter().filter_map(|keyword| schema[keyword].as_array()).flatten();
     let inner = named.into_iter().chain(listed).flat_map(|inner| parts(inner, document));
     inner.chain(schema.get("properties").map(|_| schema)).collect()
 }

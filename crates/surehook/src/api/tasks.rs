@@ -95,15 +95,15 @@ async fn list(
             true => Some(
                 svix::TASK_KINDS
                     .into_iter()
-                    .filter(|&it| asked.is_none_or(|asked| asked == it))
+                    .filter(|&kind| asked.is_none_or(|asked| asked == kind))
                     .collect(),
             ),
             false => asked.map(|kind| vec![kind]),
         };
         let filter = TaskFilter {
             kinds: kinds.as_deref(),
-            finished: query.status.map(|it| it != TaskStatus::Running),
-            failed: query.status.map(|it| it == TaskStatus::Failed),
+            finished: query.status.map(|status| status != TaskStatus::Running),
+            failed: query.status.map(|status| status == TaskStatus::Failed),
             app_id: tx.viewer().operators(query.app_id),
             endpoint_id: query.endpoint_id,
         };

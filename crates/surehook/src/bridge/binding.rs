@@ -1,10 +1,10 @@
 //! This server's use of a mailbox, which belongs to one server database.
 //!
-//! No row is taken from a mailbox, or put into it, unless it is bound to this database and this
-//! database has all that the mailbox has given it. A database and its copies share an id, so a
-//! binding also has a place, and a mark that shows which of them is ahead:
+//! The server uses a mailbox only if it is bound to this database, and this database still has every
+//! row that it took from it. A database shares its id with its backups and copies. So a binding also
+//! has the database's location, and a mark that rises with each batch and shows which is ahead:
 //!
-//! | the binding's place | this database lacks nothing | it is behind |
+//! | the binding's location | this database lacks nothing | it is behind |
 //! |---|---|---|
 //! | this one | it uses the mailbox | it was restored, and gets its rows again |
 //! | another | it has moved, if the other is silent | it is a copy, and is refused |
@@ -21,7 +21,7 @@ use surehook_store::{IdempotencyKey, ReadTx, Store, WriteTx};
 /// How often the mailbox hears that this database is alive. It waits 10 seconds for a silent one.
 pub const HEARTBEAT: Duration = Duration::from_secs(3);
 
-/// How the origin begins of an event that this server numbers.
+/// The start of the origin of each event that this server numbers.
 const OWN_ORIGINS: &str = "/app/";
 
 /// More than the clocks of two databases differ by.
@@ -34,11 +34,11 @@ pub struct BoundMailbox {
     store: Store,
     /// The id of this server's database.
     server: String,
-    memory: Mutex<Memory>,
+    observed: Mutex<Observed>,
 }
 
 #[derive(Default)]
-struct Memory {
+struct Observed {
     usable_at: Option<Instant>,
     /// The mailbox's mark when this database was found to be behind it.
     behind: Option<i64>,
@@ -69,13 +69,13 @@ pub enum Unusable {
 /// A mailbox's binding, beside what this database knows.
 struct Comparison {
     binding: Binding,
-    place: String,
-    kept: i64,
+    location: String,
+    own_mark: i64,
     has_old_node: bool,
 }
 
 impl Unusable {
-    /// Whether it is more than an outage.
+    /// Whether the mailbox answered and refused this server, as opposed to an outage.
     pub fn is_refusal(&self) -> bool {
         !matches!(self, Self::Mailbox(_) | Self::Store(_))
     }
@@ -88,11 +88,11 @@ impl Unusable {
 
 impl Comparison {
     fn is_behind(&self, server: &str) -> bool {
-        self.binding.server == server && self.kept < self.binding.mark
+        self.binding.server == server && self.own_mark < self.binding.mark
     }
 
     fn is_here(&self, server: &str) -> bool {
-        self.binding.server == server && self.binding.place.as_ref() == Some(&self.place)
+        self.binding.server == server && self.binding.place.as_ref() == Some(&self.location)
     }
 
     fn has_moved_here(&self, server: &str) -> bool {
@@ -101,7 +101,7 @@ impl Comparison {
     }
 
     fn verdict(self, server: &str) -> Result<Binding, Unusable> {
-        let name = format!("{server}-{}", self.place);
+        let name = format!("{server}-{}", self.location);
         match (self.is_here(server), self.is_behind(server)) {
             (false, _) => Err(Unusable::Elsewhere { name }),
             (true, true) => Err(Unusable::Behind { name }),
@@ -113,20 +113,20 @@ impl Comparison {
 
 impl BoundMailbox {
     pub fn new(mailbox: Mailbox, store: Store, server: String) -> Self {
-        Self { mailbox, store, server, memory: Mutex::default() }
+        Self { mailbox, store, server, observed: Mutex::default() }
     }
 
     pub fn server(&self) -> &str {
         &self.server
     }
 
-    fn memory(&self) -> MutexGuard<'_, Memory> {
-        self.memory.lock().expect("nothing panics under this lock")
+    fn observed(&self) -> MutexGuard<'_, Observed> {
+        self.observed.lock().expect("nothing panics under this lock")
     }
 
     /// The mailbox, if it was this database's within the last heartbeat.
     pub async fn open(&self) -> Result<&Mailbox, Unusable> {
-        let usable_at = self.memory().usable_at;
+        let usable_at = self.observed().usable_at;
         if usable_at.is_none_or(|at| at.elapsed() > HEARTBEAT) {
             self.check().await?;
         }
@@ -139,15 +139,15 @@ impl BoundMailbox {
 
     /// Takes the mailbox from the server database that has it.
     pub async fn bind(&self, key: Option<IdempotencyKey>) -> Result<(), Unusable> {
-        let place =
+        let location =
             self.store.read(|tx| async move { tx.database().location_hash().await }).await?;
-        Ok(under_key(&self.mailbox, key).bind(&format!("{}-{place}", self.server)).await?)
+        Ok(under_key(&self.mailbox, key).bind(&format!("{}-{location}", self.server)).await?)
     }
 
     /// Makes sure that the mailbox is this database's, and binds one that is free.
     pub async fn check(&self) -> Result<Binding, Unusable> {
         let checked = async { self.compare().await?.verdict(&self.server) }.await;
-        self.memory().usable_at = checked.is_ok().then(Instant::now);
+        self.observed().usable_at = checked.is_ok().then(Instant::now);
         checked
     }
 
@@ -156,20 +156,21 @@ impl BoundMailbox {
         if !comparison.has_moved_here(&self.server) {
             return Ok(comparison);
         }
-        self.mailbox.follow(&comparison.binding, &comparison.place).await?;
+        self.mailbox.follow(&comparison.binding, &comparison.location).await?;
         self.read_both().await
     }
 
-    /// In this order, the server's mark can be the lower only if it has lost commits.
+    /// Reads the mailbox first. The server's mark is raised before the mailbox's, so it can then be
+    /// the lower of the two only if the server has lost commits.
     async fn read_both(&self) -> Result<Comparison, Unusable> {
         let binding = self.mailbox.attach(&self.server).await?;
         let read = |tx: ReadTx| async move {
-            let (place, kept, has_old_node) = tokio::try_join!(
+            let (location, own_mark, has_old_node) = tokio::try_join!(
                 tx.database().location_hash(),
                 tx.mailboxes().mark(&binding.mailbox),
                 tx.nodes().any_without_origins(),
             )?;
-            Ok(Comparison { binding, place, kept, has_old_node })
+            Ok(Comparison { binding, location, own_mark, has_old_node })
         };
         self.store.read(read).await
     }
@@ -198,7 +199,7 @@ impl BoundMailbox {
             checked => checked,
         };
         let binding = checked?;
-        self.memory().behind = None;
+        self.observed().behind = None;
         self.confirm(binding, &[]).await
     }
 
@@ -207,16 +208,16 @@ impl BoundMailbox {
         if !comparison.is_behind(&self.server) {
             return Ok(());
         }
-        let (binding, first_seen) = (&comparison.binding, self.memory().behind);
+        let (binding, first_seen) = (&comparison.binding, self.observed().behind);
         if first_seen.is_none() {
-            self.pass_inbox_numbers(comparison.kept).await?;
-            self.memory().behind = Some(binding.mark);
+            self.pass_inbox_numbers(comparison.own_mark).await?;
+            self.observed().behind = Some(binding.mark);
         }
         // If the mark has risen since, the original is alive, and its silence is only an outage.
         let is_copy = first_seen.is_some_and(|mark| mark != binding.mark) && !binding.is_unused;
         if comparison.is_here(&self.server)
             && !is_copy
-            && let Some(rewound) = self.mailbox.rewind(binding, comparison.kept).await?
+            && let Some(rewound) = self.mailbox.rewind(binding, comparison.own_mark).await?
         {
             let (mailbox, resent, pruned) = (name, rewound.resent, rewound.pruned);
             tracing::warn!(mailbox, resent, "the database was behind, so outbox rows come again");
@@ -227,10 +228,10 @@ impl BoundMailbox {
         Ok(())
     }
 
-    /// The keys that this server numbers went back with its database. The inbox knows how far they
-    /// had come, and would take new events with those numbers for old ones.
-    async fn pass_inbox_numbers(&self, kept: i64) -> Result<(), Unusable> {
-        let backed_up = SystemTime::UNIX_EPOCH + Duration::from_micros(kept.unsigned_abs());
+    /// Moves this server's key numbers past those that the inbox has seen. A restore has set them
+    /// back, and the inbox would drop a new event that reused a number.
+    async fn pass_inbox_numbers(&self, own_mark: i64) -> Result<(), Unusable> {
+        let backed_up = SystemTime::UNIX_EPOCH + Duration::from_micros(own_mark.unsigned_abs());
         let numbers = self.mailbox.last_numbers(OWN_ORIGINS, backed_up - CLOCK_MARGIN).await?;
         let own = |last: &LastNumber| {
             let app = last.origin.strip_prefix(OWN_ORIGINS)?.parse().ok()?;

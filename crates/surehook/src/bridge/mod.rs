@@ -42,7 +42,9 @@ impl Connections {
     /// Refuses a stream, if the broker is there to say that the link names one.
     pub async fn check_queue(&self, link: &Link) -> Result<(), String> {
         match self.brokers.get(&link.connection).filter(|_| link.scheme() == "broker") {
-            Some(broker) => broker.consumer(&*link.name).check().await.map_err(|it| it.to_string()),
+            Some(broker) => {
+                broker.consumer(&*link.name).check().await.map_err(|error| error.to_string())
+            }
             None => Ok(()),
         }
     }

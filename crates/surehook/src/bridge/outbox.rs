@@ -23,8 +23,8 @@ use crate::tenant::Tenant;
 
 const BATCH_ROWS: usize = 500;
 
-/// How long a batch waits for the checks of one application's rows, since it holds other
-/// applications' rows too. Those that are left are retried after a wait, behind the others.
+/// How long one application's rows may take to check against their schemas. A batch has other
+/// applications' rows too, so the rows that are left by then are retried later.
 const CHECK_TIME: Duration = Duration::from_millis(500);
 const PUT_OFF: &str = "the application's earlier rows took long to check against their schemas";
 
@@ -32,7 +32,7 @@ const PUT_OFF: &str = "the application's earlier rows took long to check against
 const RETRY: Duration = Duration::from_secs(1);
 
 #[derive(Clone)]
-struct Pipeline {
+struct OutboxRelay {
     bridge: Arc<Bridge>,
     name: Uid,
     mailbox: Arc<BoundMailbox>,
@@ -48,19 +48,19 @@ pub async fn relay(
     mailbox: Arc<BoundMailbox>,
     stop: CancellationToken,
 ) {
-    let pipeline = Pipeline { bridge, name, mailbox };
-    while stop.run_until_cancelled(pipeline.until_usable()).await.is_some() {
-        let Ok(mailbox) = pipeline.mailbox.open().await else { continue };
-        let relay = mailbox.relay(pipeline.clone()).for_server(pipeline.mailbox.server());
+    let outbox = OutboxRelay { bridge, name, mailbox };
+    while stop.run_until_cancelled(outbox.until_usable()).await.is_some() {
+        let Ok(mailbox) = outbox.mailbox.open().await else { continue };
+        let relay = mailbox.relay(outbox.clone()).for_server(outbox.mailbox.server());
         let stop = stop.child_token();
         tokio::join!(relay.batch_rows(BATCH_ROWS).run(stop.cancelled()), async {
-            stop.run_until_cancelled(pipeline.until_refused()).await;
+            stop.run_until_cancelled(outbox.until_refused()).await;
             stop.cancel();
         });
     }
 }
 
-impl Pipeline {
+impl OutboxRelay {
     async fn until_usable(&self) {
         let mut logged = String::new();
         while let Err(error) = self.mailbox.heartbeat(&self.name).await {
@@ -73,7 +73,8 @@ impl Pipeline {
         }
     }
 
-    /// The relay waits an outage out by itself, and shows its cause on the rows.
+    /// Returns when the mailbox refuses this server. An outage does not end it, since the relay
+    /// retries by itself and notes the cause on the rows.
     async fn until_refused(&self) {
         loop {
             sleep(HEARTBEAT).await;
@@ -84,20 +85,20 @@ impl Pipeline {
     }
 }
 
-impl BatchTransport for Pipeline {
+impl BatchTransport for OutboxRelay {
     const DELAYS: bool = true;
 
     async fn send_batch(&self, rows: &[Outgoing]) -> Vec<Outcome> {
         let sent = self.send_and_confirm(rows).await;
-        sent.unwrap_or_else(|error| vec![passing(&error); rows.len()])
+        sent.unwrap_or_else(|error| vec![transient(&error); rows.len()])
     }
 }
 
-fn passing(error: &dyn std::error::Error) -> Outcome {
+fn transient(error: &dyn std::error::Error) -> Outcome {
     Outcome::Failed(SendError::Passing(error.to_string()))
 }
 
-impl Pipeline {
+impl OutboxRelay {
     async fn send_and_confirm(&self, rows: &[Outgoing]) -> Result<Vec<Outcome>, Unusable> {
         let binding = self.mailbox.check().await?;
         let stored = self.send_all(rows).await;
@@ -113,14 +114,14 @@ impl Pipeline {
 
     async fn send_all(&self, rows: &[Outgoing]) -> Vec<Stored> {
         let mut by_app: BTreeMap<&str, Vec<(usize, &Outgoing)>> = BTreeMap::new();
-        for (place, row) in rows.iter().enumerate() {
-            by_app.entry(&row.app).or_default().push((place, row));
+        for (index, row) in rows.iter().enumerate() {
+            by_app.entry(&row.app).or_default().push((index, row));
         }
         let send = async |(app, rows): (&str, Vec<(usize, &Outgoing)>)| {
-            let (places, rows): (Vec<_>, Vec<_>) = rows.into_iter().unzip();
+            let (indexes, rows): (Vec<_>, Vec<_>) = rows.into_iter().unzip();
             let stored = self.send(app, &rows).await;
-            let stored = stored.unwrap_or_else(|error| vec![Err(passing(&error)); rows.len()]);
-            places.into_iter().zip(stored)
+            let stored = stored.unwrap_or_else(|error| vec![Err(transient(&error)); rows.len()]);
+            indexes.into_iter().zip(stored)
         };
         let stored = join_all(by_app.into_iter().map(send).collect::<Vec<_>>()).await;
         stored.into_iter().flatten().collect::<BTreeMap<_, _>>().into_values().collect()
@@ -131,19 +132,19 @@ impl Pipeline {
         let (mut offered, mut relayed, mut stopped) = (Vec::new(), Vec::new(), HashSet::new());
         let (tenant, began) = (Tenant::application(app), Instant::now());
         let mut stored = vec![Err(Outcome::NotTried); rows.len()];
-        for (place, row) in rows.iter().enumerate() {
+        for (index, row) in rows.iter().enumerate() {
             let key = row.envelope.key.as_ref();
             if key.is_some_and(|key| stopped.contains(key)) {
                 continue;
             }
-            if place > 0 && began.elapsed() > CHECK_TIME && self.has_schema(row).await? {
-                stored[place] = Err(Outcome::Failed(SendError::Passing(PUT_OFF.into())));
+            if index > 0 && began.elapsed() > CHECK_TIME && self.has_schema(row).await? {
+                stored[index] = Err(Outcome::Failed(SendError::Passing(PUT_OFF.into())));
                 stopped.extend(key);
                 continue;
             }
             let event = self.check(tenant, row).await?;
             stopped.extend(key.filter(|_| event.is_err()));
-            offered.push(place);
+            offered.push(index);
             let message_id = row.message_id.as_ref().and_then(|id| id.parse().ok());
             relayed.push(Relayed { event, message_id, predates_origins: row.predates_origins });
         }
@@ -156,19 +157,19 @@ impl Pipeline {
         };
         let mut notices = Vec::new();
         let mut parked = HashSet::new();
-        for (place, message) in offered.into_iter().zip(messages) {
-            let row = rows[place];
+        for (index, message) in offered.into_iter().zip(messages) {
+            let row = rows[index];
             match message {
-                Ok(id) => stored[place] = Ok(id),
-                // Only a key's first refusal parks a row. Those behind it wait.
+                Ok(id) => stored[index] = Ok(id),
+                // Only the first row of a key that is refused is parked. The later ones wait for it.
                 Err(_) if row.envelope.key.as_ref().is_some_and(|key| !parked.insert(key)) => {}
                 Err(cause) => {
                     notices.push(self.notice(row, &cause));
-                    stored[place] = Err(Outcome::Failed(SendError::Unknown(cause)));
+                    stored[index] = Err(Outcome::Failed(SendError::Unknown(cause)));
                 }
             }
         }
-        // The notice comes first, so that a crash can repeat it and cannot lose it.
+        // The notices are stored before the rows are parked, so a crash may repeat one but loses none.
         if !notices.is_empty() {
             let (store, email) = (&self.bridge.store, self.bridge.notify_email.clone());
             store
@@ -207,7 +208,7 @@ impl Pipeline {
 fn event(row: &Outgoing) -> Result<Event, Invalid> {
     let channels = row.channels.iter().map(|name| name.parse()).collect::<Result<_, String>>();
     let mut event = row.envelope.clone().into_event()?;
-    // The key is older than origins, and this server has its numbers under none.
+    // Version 0.1.0 began this key, so the server has its numbers under no origin.
     if row.envelope.sequence_source.is_some() {
         event.set_key_origin(None);
     }

@@ -17,7 +17,7 @@ use tokio_util::task::TaskTracker;
 
 use super::Bridge;
 
-/// How soon a change to a source is heeded.
+/// How soon a change to a source takes effect.
 const POLL: Duration = Duration::from_secs(1);
 
 struct Reader {
@@ -29,28 +29,26 @@ struct Reader {
 
 /// Keeps one reader running for each such source, with its present settings.
 pub async fn read(bridge: Arc<Bridge>, stop: CancellationToken) {
-    let (tasks, mut readers) = (TaskTracker::new(), HashMap::<AppId, Reader>::new());
+    let tasks = TaskTracker::new();
+    let start = |source: Source, outdated: Option<Reader>| {
+        let version = source.updated_at;
+        let earlier = outdated.map(|reader| reader.task);
+        let stop = stop.child_token();
+        let task = tasks.spawn(read_queue(bridge.clone(), source, earlier, stop.clone()));
+        Reader { version, task, _stop: stop.drop_guard() }
+    };
+    let mut readers = HashMap::<AppId, Reader>::new();
     let follow = async {
         loop {
             match bridge.store.read(|tx| async move { tx.sources().reading_queues().await }).await {
                 Ok(sources) => {
-                    // A reader that is left in here is stopped, by the drop of its guard.
+                    // The readers that stay in `before` are stopped when their guards are dropped.
                     let mut before = std::mem::take(&mut readers);
                     for source in sources {
-                        let (id, version) = (source.id, source.updated_at);
+                        let id = source.id;
                         let reader = match before.remove(&id) {
-                            Some(reader) if reader.version == version => reader,
-                            outdated => {
-                                let (earlier, stop) =
-                                    (outdated.map(|it| it.task), stop.child_token());
-                                let read =
-                                    read_queue(bridge.clone(), source, earlier, stop.clone());
-                                Reader {
-                                    version,
-                                    task: tasks.spawn(read),
-                                    _stop: stop.drop_guard(),
-                                }
-                            }
+                            Some(reader) if reader.version == source.updated_at => reader,
+                            outdated => start(source, outdated),
                         };
                         readers.insert(id, reader);
                     }
@@ -71,12 +69,13 @@ async fn read_queue(
     earlier: Option<JoinHandle<()>>,
     stop: CancellationToken,
 ) {
-    // The source's earlier reader still stores what it holds, which must not be overtaken.
+    // Wait until the source's earlier reader has stored its messages, so that they keep their order.
     if let Some(earlier) = earlier {
         earlier.await.ok();
     }
     let Some(queue) = &source.settings.queue else { return };
-    let verifier = source.verifier(bridge.store.clock().now()).map_err(|it| it.to_string());
+    let verifier =
+        source.verifier(bridge.store.clock().now()).map_err(|invalid| invalid.to_string());
     match (queue.find_in(&bridge.connections.brokers), verifier) {
         (Ok(broker), Ok(verifier)) => {
             let keep = |delivery| bridge.keep(source.id, &verifier, delivery);
@@ -109,13 +108,13 @@ impl Bridge {
         Ok(verifier.read_queued(&Queued {
             body: &message.body,
             content_type,
-            id: envelope.as_ref().map(|it| &*it.id).or(message.message_id.as_deref()),
-            event_type: envelope.as_ref().map_or(own_type, |it| &it.event_type),
+            id: envelope.as_ref().map(|envelope| &*envelope.id).or(message.message_id.as_deref()),
+            event_type: envelope.as_ref().map_or(own_type, |envelope| &envelope.event_type),
         }))
     }
 }
 
-/// Its problem has it withheld, with a notice.
+/// An event for a message that cannot be read. It has a problem, so it is withheld with a notice.
 fn unreadable_event(message: &Delivery, cause: &str) -> Event {
     let mut event = Event::new(UNREADABLE.parse().expect("a valid name"), message.body.clone());
     event.event_id = message.message_id.as_ref().and_then(|id| id.parse().ok());

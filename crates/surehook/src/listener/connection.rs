@@ -1,4 +1,4 @@
-//! One connection's place in the roster, which its requests keep up to date.
+//! One connection's entry in the table, which its requests keep up to date.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -8,17 +8,17 @@ use surehook_store::Error;
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
-use super::roster::{Activity, Entry, Roster};
+use super::table::{Activity, ConnectionTable, Entry};
 use crate::tenant::Tenant;
 
 /// The least time that a client gets to read an answer.
 const WRITE_TIMEOUT: Duration = Duration::from_secs(120);
 
-pub type SharedRoster = Arc<Mutex<Roster<CancellationToken>>>;
+pub type SharedTable = Arc<Mutex<ConnectionTable<CancellationToken>>>;
 
-/// Every request has its own among its extensions.
+/// Each request has its connection among its extensions.
 pub struct Connection {
-    roster: SharedRoster,
+    table: SharedTable,
     entry: Mutex<Entry>,
     evicted: CancellationToken,
     /// Rises when a request begins and when it is answered, so it is odd in between.
@@ -26,32 +26,32 @@ pub struct Connection {
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().expect("the roster is never poisoned")
+    mutex.lock().expect("the table is never poisoned")
 }
 
 /// Closes the connection that must give way, and says whether there was one.
-pub fn evict_one(roster: &SharedRoster) -> bool {
-    let evicted = lock(roster).evict(Instant::now());
+pub fn evict_one(table: &SharedTable) -> bool {
+    let evicted = lock(table).evict(Instant::now());
     evicted.inspect(CancellationToken::cancel).is_some()
 }
 
 impl Connection {
-    pub(super) fn new(roster: SharedRoster) -> Self {
+    pub(super) fn new(table: SharedTable) -> Self {
         let evicted = CancellationToken::new();
-        let entry =
-            lock(&roster).insert(Activity::Unauthenticated, evicted.clone(), Instant::now());
-        Self { roster, entry: Mutex::new(entry), evicted, steps: AtomicU64::new(0) }
+        let entry = lock(&table).insert(Activity::Unauthenticated, evicted.clone(), Instant::now());
+        Self { table, entry: Mutex::new(entry), evicted, steps: AtomicU64::new(0) }
     }
 
     /// Counts the request against its tenant, unless that has too many at work.
     pub fn admit(&self, tenant: Tenant) -> Result<(), Error> {
-        if !lock(&self.roster).has_room_for(tenant) {
+        if !lock(&self.table).has_room_for(tenant) {
             return Err(Error::Overloaded);
         }
         self.change(Activity::Working(tenant))
     }
 
-    /// Lets the connection give way while `body` is awaited. If it did, the request must not go on.
+    /// Lets the connection be evicted while `body` is awaited. Fails if it was, and the request must
+    /// then not go on.
     pub async fn receiving<T>(
         &self,
         tenant: Tenant,
@@ -91,9 +91,9 @@ impl Connection {
     /// Fails if the connection has been evicted.
     fn change(&self, activity: Activity) -> Result<(), Error> {
         let mut entry = lock(&self.entry);
-        let mut roster = lock(&self.roster);
-        let evicted = roster.remove(*entry).ok_or(Error::Overloaded)?;
-        *entry = roster.insert(activity, evicted, Instant::now());
+        let mut table = lock(&self.table);
+        let evicted = table.remove(*entry).ok_or(Error::Overloaded)?;
+        *entry = table.insert(activity, evicted, Instant::now());
         Ok(())
     }
 }
@@ -101,6 +101,6 @@ impl Connection {
 impl Drop for Connection {
     fn drop(&mut self) {
         let entry = *lock(&self.entry);
-        lock(&self.roster).remove(entry);
+        lock(&self.table).remove(entry);
     }
 }

@@ -1,7 +1,7 @@
 //! Serves HTTP on a socket, within limits, until told to stop.
 
 mod connection;
-mod roster;
+mod table;
 
 use std::net::SocketAddr;
 use std::sync::{Arc, Mutex};
@@ -9,14 +9,14 @@ use std::time::Duration;
 
 use axum::Router;
 pub use connection::Connection;
-use connection::{SharedRoster, evict_one};
+use connection::{SharedTable, evict_one};
 use http::{Request, Uri};
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::{GracefulShutdown, Watcher};
-use roster::Roster;
+use table::ConnectionTable;
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{sleep, timeout};
@@ -53,11 +53,11 @@ pub async fn serve(
     stop: CancellationToken,
 ) {
     let room = Arc::new(Semaphore::new(max_connections));
-    let roster = Arc::new(Mutex::new(Roster::new(max_connections)));
+    let table = Arc::new(Mutex::new(ConnectionTable::new(max_connections)));
     let open = GracefulShutdown::new();
     let accept = || async {
         let (stream, _) = listener.accept().await?;
-        std::io::Result::Ok((stream, make_room(&room, &roster).await))
+        std::io::Result::Ok((stream, make_room(&room, &table).await))
     };
     while let Some(accepted) = stop.run_until_cancelled(accept()).await {
         let Ok((stream, permit)) =
@@ -66,7 +66,7 @@ pub async fn serve(
             sleep(Duration::from_millis(100)).await;
             continue;
         };
-        let connection = Arc::new(Connection::new(roster.clone()));
+        let connection = Arc::new(Connection::new(table.clone()));
         let (router, shutdown) = (router.clone(), open.watcher());
         tokio::spawn(async move {
             let _permit = permit;
@@ -77,9 +77,9 @@ pub async fn serve(
     timeout(GRACE, open.shutdown()).await.ok();
 }
 
-/// Waits for a place for a new connection. If there is none, another connection gives way.
-async fn make_room(room: &Arc<Semaphore>, roster: &SharedRoster) -> Option<OwnedSemaphorePermit> {
-    while room.available_permits() == 0 && !evict_one(roster) {
+/// Waits for room for a new connection, and evicts another if there is none.
+async fn make_room(room: &Arc<Semaphore>, table: &SharedTable) -> Option<OwnedSemaphorePermit> {
+    while room.available_permits() == 0 && !evict_one(table) {
         sleep(EVICTION_RETRY).await;
     }
     room.clone().acquire_owned().await.ok()

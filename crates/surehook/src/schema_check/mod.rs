@@ -18,18 +18,18 @@ use surehook_store::{Error, Result};
 use surehook_types::Invalid;
 use tokio::sync::{Mutex as Turn, Semaphore};
 use tokio::time::timeout;
-use worker::{Ending, Worker};
+use worker::{NoResult, Worker};
 
 use crate::tenant::Tenant;
 
-/// Every check begins in one of these seats.
-const QUICK_SEATS: usize = 3;
+/// Checks that may run at once. Every check begins with one of these permits.
+const QUICK_PERMITS: usize = 3;
 
-/// A check that has taken this long leaves its seat to the next that needs one.
+/// A check that has taken this long is slow, and gives its permit to the next that needs one.
 const QUICK: Duration = Duration::from_millis(250);
 
-/// Where such checks go on.
-const SLOW_SEATS: usize = 1;
+/// Slow checks that may run at once.
+const SLOW_PERMITS: usize = 1;
 
 /// How long a check waits behind those of its own application.
 const TURN_LIMIT: Duration = Duration::from_secs(10);
@@ -49,14 +49,14 @@ impl Schemas {
 }
 
 /// Whether the schemas are usable and the payload matches one of them.
-type Verdict = Result<(), Invalid>;
+type CheckResult = Result<(), Invalid>;
 
 pub struct Checkers {
     idle: Mutex<Vec<Worker>>,
-    /// An application has one check at a time, so it never has more than one seat.
+    /// An application has one check at a time, so it never has more than one permit.
     turns: Mutex<HashMap<Tenant, Weak<Turn<()>>>>,
-    quick_seats: Semaphore,
-    slow_seats: Semaphore,
+    quick_permits: Semaphore,
+    slow_permits: Semaphore,
 }
 
 impl Default for Checkers {
@@ -64,8 +64,8 @@ impl Default for Checkers {
         Self {
             idle: Mutex::default(),
             turns: Mutex::default(),
-            quick_seats: Semaphore::new(QUICK_SEATS),
-            slow_seats: Semaphore::new(SLOW_SEATS),
+            quick_permits: Semaphore::new(QUICK_PERMITS),
+            slow_permits: Semaphore::new(SLOW_PERMITS),
         }
     }
 }
@@ -78,13 +78,13 @@ impl Checkers {
         tenant: Tenant,
         schemas: &Schemas,
         payload: Option<&str>,
-    ) -> Result<Verdict> {
+    ) -> Result<CheckResult> {
         let turn = self.turn_of(tenant);
         let _turn = timeout(TURN_LIMIT, turn.lock()).await.map_err(|_| Error::Overloaded)?;
-        if let Some(verdict) = self.run_while_welcome(schemas, payload).await {
+        if let Some(verdict) = self.run_quickly(schemas, payload).await {
             return verdict;
         }
-        let _seat = self.slow_seats.acquire().await;
+        let _permit = self.slow_permits.acquire().await;
         self.run(schemas, payload).await
     }
 
@@ -98,31 +98,31 @@ impl Checkers {
         })
     }
 
-    /// Runs a check in a quick seat. Gives nothing if it was stopped to free that seat.
-    async fn run_while_welcome(
+    /// Runs a check with a quick permit. Gives nothing if it was stopped to free that permit.
+    async fn run_quickly(
         &self,
         schemas: &Schemas,
         payload: Option<&str>,
-    ) -> Option<Result<Verdict>> {
-        let quick_seat = self.quick_seats.acquire().await;
+    ) -> Option<Result<CheckResult>> {
+        let quick_permit = self.quick_permits.acquire().await;
         let mut run = pin!(self.run(schemas, payload));
         loop {
             if let Ok(verdict) = timeout(QUICK, &mut run).await {
                 return Some(verdict);
             }
-            if let Ok(_slow_seat) = self.slow_seats.try_acquire() {
-                drop(quick_seat);
+            if let Ok(_slow_permit) = self.slow_permits.try_acquire() {
+                drop(quick_permit);
                 return Some(run.await);
             }
-            if self.quick_seats.available_permits() == 0 {
+            if self.quick_permits.available_permits() == 0 {
                 return None;
             }
         }
     }
 
-    /// The budget is for a child's whole life. So only one that has done nothing else proves a check
-    /// too costly, and the work of any other that ends is tried again.
-    async fn run(&self, schemas: &Schemas, payload: Option<&str>) -> Result<Verdict> {
+    /// A child's budget covers its whole life, so a used child may run out through earlier checks.
+    /// If one ends, the check is tried again in a fresh child, and only that can find it too costly.
+    async fn run(&self, schemas: &Schemas, payload: Option<&str>) -> Result<CheckResult> {
         let used = self.idle.lock().expect("never poisoned").pop();
         if let Some(used) = used
             && let Ok(verdict) = self.run_in(used, schemas, payload).await
@@ -133,12 +133,12 @@ impl Checkers {
         let fresh = Worker::start().await.map_err(|error| failed(error.to_string()))?;
         match self.run_in(fresh, schemas, payload).await {
             Ok(verdict) => Ok(verdict),
-            Err(Ending::Mismatch) => Ok(Err(Invalid::new(
+            Err(NoResult::Mismatch) => Ok(Err(Invalid::new(
                 "payload",
                 "breaks the event type's schema, and it would cost too much to find where",
             ))),
-            Err(Ending::OverBudget) => Ok(Err(over_budget(payload.is_some()))),
-            Err(Ending::Failed(cause)) => Err(failed(cause)),
+            Err(NoResult::OverBudget) => Ok(Err(over_budget(payload.is_some()))),
+            Err(NoResult::Failed(cause)) => Err(failed(cause)),
         }
     }
 
@@ -147,7 +147,7 @@ impl Checkers {
         mut worker: Worker,
         schemas: &Schemas,
         payload: Option<&str>,
-    ) -> Result<Verdict, Ending> {
+    ) -> Result<CheckResult, NoResult> {
         let verdict = worker.check(schemas, payload).await?;
         self.idle.lock().expect("never poisoned").push(worker);
         Ok(verdict)

@@ -17,7 +17,7 @@ use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 
 use super::child::{ARGUMENT, Report};
-use super::{Schemas, Verdict};
+use super::{CheckResult, Schemas};
 
 /// Only a child that gets no processor time can take this long.
 const ANSWER_LIMIT: Duration = Duration::from_secs(60);
@@ -38,7 +38,7 @@ pub struct Worker {
 }
 
 /// Why a child gave no verdict. It is of no further use.
-pub enum Ending {
+pub enum NoResult {
     OverBudget,
     /// It found that the payload matches no schema, and ended while it looked for the reason.
     Mismatch,
@@ -74,7 +74,7 @@ impl Worker {
         &mut self,
         schemas: &Schemas,
         payload: Option<&str>,
-    ) -> Result<Verdict, Ending> {
+    ) -> Result<CheckResult, NoResult> {
         let mut mismatched = false;
         let exchange = async {
             self.send(schemas, payload.unwrap_or_default()).await?;
@@ -95,9 +95,9 @@ impl Worker {
                 }
                 Ok(verdict)
             }
-            _ if mismatched => Err(Ending::Mismatch),
+            _ if mismatched => Err(NoResult::Mismatch),
             Ok(Err(_)) => Err(self.ending().await),
-            Err(_) => Err(Ending::Failed(format!("no answer within {ANSWER_LIMIT:?}"))),
+            Err(_) => Err(NoResult::Failed(format!("no answer within {ANSWER_LIMIT:?}"))),
         }
     }
 
@@ -115,12 +115,12 @@ impl Worker {
         Ok(serde_json::from_str(&line)?)
     }
 
-    async fn ending(&mut self) -> Ending {
+    async fn ending(&mut self) -> NoResult {
         let process = self.process.take();
         match spawn_blocking(|| end(process?)).await.ok().flatten() {
-            Some(status) if is_over_budget(status) => Ending::OverBudget,
-            Some(status) => Ending::Failed(status.to_string()),
-            None => Ending::Failed("it could not be waited for".into()),
+            Some(status) if is_over_budget(status) => NoResult::OverBudget,
+            Some(status) => NoResult::Failed(status.to_string()),
+            None => NoResult::Failed("it could not be waited for".into()),
         }
     }
 }

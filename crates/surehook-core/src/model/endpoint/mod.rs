@@ -22,8 +22,8 @@ use target::Login;
 pub use target::{Origin, Target};
 pub(crate) use url_tokens::without_tokens;
 
-/// A message's time is when its transaction began. So one that found an endpoint disabled may be
-/// older than the disabling, though never by this much.
+/// A message's time is when its transaction began. So a message that missed an endpoint because it
+/// was disabled can be older than the disabling, by at most this long.
 const LONGEST_TRANSACTION: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Debug)]
@@ -80,7 +80,7 @@ impl Endpoint {
         now: Timestamp,
     ) -> Result<(), Invalid> {
         settings.check()?;
-        // Credentials that cannot be read must not be obtainable by pointing them elsewhere.
+        // A login is never shown, so it must not follow the URL to an origin where it could be read.
         let same_origin = settings.url.origin() == self.settings.url.origin();
         match settings.url.take_login() {
             Login::Absent => self.credentials.login = None,
@@ -132,7 +132,7 @@ impl Endpoint {
     /// While it is disabled, the time of the earliest message that it may have missed by that.
     pub fn missed_since(&self) -> Option<Timestamp> {
         let disabled_at = self.disabled_at?;
-        // What it did not get before its last change, it did not get for another reason.
+        // A message from before its last change was not missed because of the disabling.
         let changed_at = self.changed_before_disabled_at.unwrap_or(disabled_at);
         Some(changed_at.clamp(disabled_at - LONGEST_TRANSACTION, disabled_at))
     }

@@ -18,7 +18,7 @@ use crate::api::state::Api;
 use crate::bridge::{BoundMailbox, Unusable, under_key};
 use crate::metrics::STATUS_TIMEOUT;
 
-/// Gaps and overdue requests have no pages.
+/// How many gaps or overdue requests are listed. Those lists have no pages.
 const LISTED: u32 = 250;
 
 pub fn routes() -> Routes {
@@ -51,7 +51,7 @@ impl Api {
         Ok(self.named_mailbox(path)?.open().await?)
     }
 
-    /// The same, for a command that runs once under its idempotency key.
+    /// The same, for a command that must run only once for its idempotency key.
     async fn mailbox_once(
         &self,
         path: &PathParams,
@@ -170,7 +170,7 @@ impl RowQuery {
             _ => return Err(bad_query("order", "must be ascending in this list")),
         };
         let [name, key, event_id] =
-            [self.name, self.key, self.event_id].map(|it| it.map(|it| it.to_string()));
+            [self.name, self.key, self.event_id].map(|label| label.as_ref().map(Label::to_string));
         Ok(Filter { state: self.state, name, key, event_id, after, limit: page.limit as u32 })
     }
 }

@@ -132,7 +132,7 @@ impl ActivityOut {
         let mut total = AttemptCounts::default();
         series.iter().for_each(|(_, counts)| total.add(counts));
         let points =
-            series.into_iter().map(|(at, it)| PointOut { at, counts: it.into() }).collect();
+            series.into_iter().map(|(at, counts)| PointOut { at, counts: counts.into() }).collect();
         Self { step_seconds: period.step().as_secs(), total: total.into(), points }
     }
 }

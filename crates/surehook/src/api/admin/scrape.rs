@@ -1,5 +1,5 @@
-//! `/metrics`. Tokens are looked up in the database, and its outage is what a scraper most needs to
-//! hear of. So one that was let in last time gets the node's own figures while nobody can check.
+//! `/metrics`. While the database is away no token can be checked, yet that is when metrics matter
+//! most. So a scraper whose last request was let in then gets the figures that need no database.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};

@@ -72,6 +72,6 @@ async fn explain_retry(
 ) -> Result<Json<Explanation>> {
     let ExplainIn { retry, outage_seconds } = body;
     retry.check()?;
-    Invalid::unless_within("outageSeconds", outage_seconds.map(|it| it.0), 0.0..=1e9)?;
+    Invalid::unless_within("outageSeconds", outage_seconds.map(|seconds| seconds.0), 0.0..=1e9)?;
     Ok(Json(retry.explain(outage_seconds)))
 }

@@ -174,8 +174,8 @@ async fn delete_application(api: Authorized<to::Administer>, path: OwnerPath) ->
     Ok(Answer::DONE)
 }
 
-/// Waits until nothing more is sent for a deleted application: its endpoints are gone, or each of
-/// their lanes has had to read the store since.
+/// Waits until nothing more is sent for a deleted application. That is when its endpoints have been
+/// deleted, or at the latest after one sweep, in which each lane finds its application gone.
 pub async fn until_stopped(api: &RequestState, app: AppId) {
     tokio::time::timeout(SWEEP, api.store.wait_for_chores(app)).await.ok();
 }

@@ -62,7 +62,10 @@ async fn describe(tx: &ReadTx, Token { name, scope, expires_at, .. }: Token) -> 
         expires_at,
         session: matches!(scope, Scope::Session { .. }),
         application,
-        capabilities: Capability::ALL.into_iter().filter(|&it| scope.can(it)).collect(),
+        capabilities: Capability::ALL
+            .into_iter()
+            .filter(|&capability| scope.can(capability))
+            .collect(),
         limits: None,
     })
 }

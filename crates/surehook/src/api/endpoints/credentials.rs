@@ -36,7 +36,7 @@ pub fn choose_secret(
 
 /// How long a secret that has been replaced stays in use.
 pub fn grace_period(given: Option<Seconds>) -> Result<Duration, Invalid> {
-    Invalid::unless_within("gracePeriodSeconds", given.map(|it| it.0), 0.0..=604_800.0)?;
+    Invalid::unless_within("gracePeriodSeconds", given.map(|seconds| seconds.0), 0.0..=604_800.0)?;
     Ok(given.map_or(DAY, Seconds::duration))
 }
 
@@ -174,7 +174,7 @@ async fn patch_headers(
             .iter()
             .flatten()
             .chain(body.headers.keys())
-            .for_each(|it| credentials.remove_header(it));
+            .for_each(|name| credentials.remove_header(name));
         let mut given =
             body.headers.iter().filter_map(|(name, value)| Some((name, value.as_ref()?)));
         given.try_for_each(|(name, value)| credentials.set_header(name, value))

@@ -22,7 +22,7 @@ use super::error::{self, ApiError, Result};
 use super::patch::{Fields, FromFields};
 use crate::tenant::Tenant;
 
-/// For every body but a publish's and a provider's.
+/// The limit for every body, except those of publishers and of providers.
 const MAX_BYTES: usize = 1 << 20;
 /// Parsed, a value may take a hundred times the room of its text.
 const MAX_VALUES: usize = 50_000;
@@ -39,10 +39,10 @@ const TENANT_LARGE_BYTES: usize = 16 << 20;
 const TENANT_VALUES: usize = MAX_VALUES;
 const TENANTS: usize = 2;
 
-/// Beside a body of the largest size, a tenant always has this much for others.
+/// Room that a tenant has for other bodies, while it sends one of the largest size.
 const HEADROOM_BYTES: usize = 4 << 20;
 
-/// A body with only a few values does not wait for the others.
+/// A body with at most this many values takes nothing from the budget for values.
 const FEW_VALUES: usize = 100;
 
 /// A buffer that is full grows to this many times what has arrived, so that it is seldom copied.
@@ -66,7 +66,7 @@ pub struct BodyBudget {
 pub struct Shares(Arc<OnceLock<[Share; 2]>>);
 
 /// A body, which counts against the budget until it is dropped.
-pub struct Held {
+pub struct CountedBody {
     pub bytes: Bytes,
     share: Share,
 }
@@ -80,7 +80,7 @@ impl BodyBudget {
         }
     }
 
-    pub async fn read(&self, head: &Parts, mut body: Body, limit: usize) -> Result<Held> {
+    pub async fn read(&self, head: &Parts, mut body: Body, limit: usize) -> Result<CountedBody> {
         let Client { tenant, connection, .. } = Client::of(head)?;
         let is_plain =
             |encoding: &HeaderValue| encoding.as_bytes().eq_ignore_ascii_case(b"identity");
@@ -98,7 +98,7 @@ impl BodyBudget {
     }
 
     /// Takes memory for a body as its bytes arrive.
-    async fn collect(&self, tenant: Tenant, body: &mut Body, limit: usize) -> Result<Held> {
+    async fn collect(&self, tenant: Tenant, body: &mut Body, limit: usize) -> Result<CountedBody> {
         let within_limit = |length: u64| {
             usize::try_from(length).ok().filter(|&length| length <= limit).ok_or_else(|| {
                 let detail = format!("the body is larger than the limit of {limit} bytes");
@@ -129,7 +129,7 @@ impl BodyBudget {
         }
         bytes.shrink_to_fit();
         share.shrink_to(bytes.len());
-        Ok(Held { share, bytes: bytes.into() })
+        Ok(CountedBody { share, bytes: bytes.into() })
     }
 }
 
@@ -175,7 +175,8 @@ pub fn parse<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, Invalid> {
         check_depth(Shape::of(bytes).depth)?;
     }
     let mut reader = serde_json::Deserializer::from_str(text);
-    let value = serde_path_to_error::deserialize(&mut reader).map_err(|it| error::invalid(&it))?;
+    let value =
+        serde_path_to_error::deserialize(&mut reader).map_err(|error| error::invalid(&error))?;
     reader.end().map(|()| value).map_err(|error| Invalid::new("", error))
 }
 
@@ -225,7 +226,7 @@ impl<T: DeserializeOwned, S: AsRef<BodyBudget> + Send + Sync> FromRequest<Arc<S>
     async fn from_request(request: Request, state: &Arc<S>) -> Result<Self> {
         let budget: &BodyBudget = S::as_ref(state);
         let (head, body) = request.into_parts();
-        let Held { bytes, share } = budget.read(&head, body, MAX_BYTES).await?;
+        let CountedBody { bytes, share } = budget.read(&head, body, MAX_BYTES).await?;
         let Shape { depth, values } = Shape::of(&bytes);
         check_depth(depth)?;
         Invalid::unless_at_most("", values, MAX_VALUES, "values")?;
@@ -266,8 +267,8 @@ mod tests {
             _ => return Shape::default(),
         };
         Shape {
-            depth: 1 + inner.iter().map(|it| it.depth).max().unwrap_or(0),
-            values: inner.len().max(1) + inner.iter().map(|it| it.values).sum::<usize>(),
+            depth: 1 + inner.iter().map(|shape| shape.depth).max().unwrap_or(0),
+            values: inner.len().max(1) + inner.iter().map(|shape| shape.values).sum::<usize>(),
         }
     }
 

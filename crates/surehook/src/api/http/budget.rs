@@ -1,4 +1,4 @@
-//! Memory that requests share. [`Ledger`] has the rules, and this does the waiting.
+//! Memory that requests share. [`Accounts`] has the rules, and this does the waiting.
 
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
@@ -7,7 +7,7 @@ use surehook_store::Error;
 use tokio::sync::oneshot;
 use tokio::time::timeout;
 
-use super::accounts::{Claim, Ledger, Ticket};
+use super::accounts::{Accounts, MemoryRequest, Ticket};
 use crate::tenant::Tenant;
 
 /// How long a request waits for its share.
@@ -16,21 +16,21 @@ const WAIT_LIMIT: Duration = Duration::from_secs(2);
 type Waiter = oneshot::Sender<()>;
 
 #[derive(Clone)]
-pub struct Budget(Arc<Mutex<Ledger<Waiter>>>);
+pub struct Budget(Arc<Mutex<Accounts<Waiter>>>);
 
 /// What one request holds of a budget, until this is dropped.
 pub struct Share {
     budget: Budget,
     tenant: Tenant,
     held: usize,
-    /// The place and the amount that it waits for.
+    /// Its ticket, and the amount that it waits for.
     queued: Option<(Ticket, usize)>,
 }
 
 impl Budget {
     /// It has room for `tenants` that each hold all that one may.
     pub fn new(tenant_limit: usize, tenants: usize) -> Self {
-        Self(Arc::new(Mutex::new(Ledger::new(tenants * tenant_limit, tenant_limit))))
+        Self(Arc::new(Mutex::new(Accounts::new(tenants * tenant_limit, tenant_limit))))
     }
 
     /// A share that holds nothing yet.
@@ -38,8 +38,8 @@ impl Budget {
         Share { budget: self.clone(), tenant, held: 0, queued: None }
     }
 
-    fn ledger(&self) -> MutexGuard<'_, Ledger<Waiter>> {
-        self.0.lock().expect("the ledger is never poisoned")
+    fn accounts(&self) -> MutexGuard<'_, Accounts<Waiter>> {
+        self.0.lock().expect("never poisoned")
     }
 }
 
@@ -50,23 +50,23 @@ impl Share {
 
     /// Takes `amount` if that needs no wait.
     pub fn try_take(&mut self, amount: usize) -> bool {
-        let taken = self.budget.ledger().try_take(self.claim(amount), amount);
+        let taken = self.budget.accounts().try_take(self.request(amount), amount);
         self.held += if taken { amount } else { 0 };
         taken
     }
 
     /// Grows to at least `wanted`, on the way to at most `most`. Drop the share if this fails.
     pub async fn grow(&mut self, wanted: usize, most: usize) -> Result<(), Error> {
-        let claim = self.claim(most - self.held);
+        let request = self.request(most - self.held);
         let served = {
-            let mut ledger = self.budget.ledger();
-            if ledger.try_take(claim, wanted - self.held) {
+            let mut accounts = self.budget.accounts();
+            if accounts.try_take(request, wanted - self.held) {
                 self.held = wanted;
                 return Ok(());
             }
             let (waiter, served) = oneshot::channel();
-            self.queued = Some((ledger.enqueue(claim, waiter), claim.rest));
-            serve_waiters(&mut ledger);
+            self.queued = Some((accounts.enqueue(request, waiter), request.rest));
+            serve_waiters(&mut accounts);
             served
         };
         timeout(WAIT_LIMIT, served).await.ok().and_then(Result::ok).ok_or(Error::Overloaded)?;
@@ -78,25 +78,25 @@ impl Share {
         if amount >= self.held && self.queued.is_none() {
             return;
         }
-        let mut ledger = self.budget.ledger();
+        let mut accounts = self.budget.accounts();
         // A waiter can be served just as it gives up.
         if let Some((ticket, rest)) = self.queued.take()
-            && ledger.withdraw(self.tenant, ticket).is_none()
+            && accounts.withdraw(self.tenant, ticket).is_none()
         {
             self.held += rest;
         }
-        ledger.release(self.tenant, self.held - amount);
+        accounts.release(self.tenant, self.held - amount);
         self.held = amount;
-        serve_waiters(&mut ledger);
+        serve_waiters(&mut accounts);
     }
 
     /// Whether a body that is still arriving must be refused, to make room for another.
     pub fn must_give_way(&self, silence: Duration) -> bool {
-        self.held > 0 && self.budget.ledger().must_give_way(self.tenant, silence)
+        self.held > 0 && self.budget.accounts().must_give_way(self.tenant, silence)
     }
 
-    fn claim(&self, rest: usize) -> Claim {
-        Claim { tenant: self.tenant, rest, begun: self.held > 0 }
+    fn request(&self, rest: usize) -> MemoryRequest {
+        MemoryRequest { tenant: self.tenant, rest, begun: self.held > 0 }
     }
 }
 
@@ -106,8 +106,8 @@ impl Drop for Share {
     }
 }
 
-fn serve_waiters(ledger: &mut Ledger<Waiter>) {
-    while let Some(waiter) = ledger.serve_next() {
+fn serve_waiters(accounts: &mut Accounts<Waiter>) {
+    while let Some(waiter) = accounts.serve_next() {
         waiter.send(()).ok();
     }
 }

@@ -22,11 +22,11 @@ pub enum ApiError {
     Unavailable(Cause),
 }
 
-/// It can name hosts, roles and files.
+/// Why the database is away. It can name hosts, roles and files, so only admins see it.
 #[derive(Clone, Debug)]
 pub struct Cause(String);
 
-/// Completes an answer for an admin.
+/// Adds the [`Cause`] to an answer that has one. For admins only.
 pub fn with_cause(response: Response) -> Response {
     match response.extensions().get() {
         Some(Cause(cause)) => unavailable(cause),
@@ -127,9 +127,9 @@ impl IntoResponse for ApiError {
                 tracing::debug!(cause = cause.0, "a request was refused");
                 (Extension(cause), unavailable("the database is unavailable")).into_response()
             }
-            Self::Invalid(place, Invalid { field, problem }) => {
+            Self::Invalid(part, Invalid { field, problem }) => {
                 let steps = field.split(['.', '[', ']']).filter(|step| !step.is_empty());
-                let loc = [place].into_iter().chain(steps).map(clip).collect();
+                let loc = [part].into_iter().chain(steps).map(clip).collect();
                 let detail = vec![Violation { loc, msg: clip(&problem), r#type: "value_error" }];
                 (StatusCode::UNPROCESSABLE_ENTITY, Json(ValidationErrorOut { detail }))
                     .into_response()

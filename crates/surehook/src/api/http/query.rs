@@ -30,7 +30,7 @@ impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Query<T> {
         let parsed = serde_path_to_error::deserialize(serde_html_form::Deserializer::from_bytes(
             query.as_bytes(),
         ));
-        parsed.map(Self).map_err(|it| ApiError::Invalid("query", error::invalid(&it)))
+        parsed.map(Self).map_err(|error| ApiError::Invalid("query", error::invalid(&error)))
     }
 }
 
@@ -177,13 +177,13 @@ pub struct PageQuery {
     order: Option<Order>,
 }
 
-/// Marks an iterator that goes backward. No name starts with it, whereas one may start with Svix's `-`.
+/// Starts an iterator that goes backward. Svix uses `-`, but an event type's name may start with that.
 const BACKWARD: char = '~';
 
 impl PageQuery {
     pub fn request<C: FromStr>(self, default: Order) -> Result<PageRequest<C>> {
         let cursor = |text: String| match text.strip_prefix(BACKWARD) {
-            Some(place) => place.parse().map(Cursor::Before),
+            Some(boundary) => boundary.parse().map(Cursor::Before),
             None => text.parse().map(Cursor::After),
         };
         let cursor = self.iterator.filter(|text| !text.is_empty()).map(cursor).transpose();
@@ -218,8 +218,8 @@ impl<T> List<T> {
     }
 
     /// A page of a list that cannot be read backward. `next` is absent on the last.
-    pub fn forward(data: Vec<T>, next: Option<i64>, place: fn(&T) -> i64) -> Self {
-        let iterator = next.or(data.last().map(place)).map(|place| place.to_string());
+    pub fn forward(data: Vec<T>, next: Option<i64>, id_of: fn(&T) -> i64) -> Self {
+        let iterator = next.or(data.last().map(id_of)).map(|id| id.to_string());
         Self { data, iterator, prev_iterator: None, done: next.is_none() }
     }
 
@@ -227,8 +227,8 @@ impl<T> List<T> {
         let (first, last) = page.ends.unzip();
         Self {
             data: page.items.into_iter().map(show).collect(),
-            iterator: last.map(|place| place.to_string()),
-            prev_iterator: first.map(|place| format!("{BACKWARD}{place}")),
+            iterator: last.map(|boundary| boundary.to_string()),
+            prev_iterator: first.map(|boundary| format!("{BACKWARD}{boundary}")),
             done: page.done,
         }
     }
@@ -250,18 +250,19 @@ mod tests {
     }
 
     fn leads_back<C: FromStr + Display + Clone + PartialEq>(query: &[u8]) -> Option<()> {
-        let (Cursor::After(place) | Cursor::Before(place)) = cursor::<C>(query)?;
-        let ends = Some((place.clone(), place.clone()));
+        let (Cursor::After(boundary) | Cursor::Before(boundary)) = cursor::<C>(query)?;
+        let ends = Some((boundary.clone(), boundary.clone()));
         let list = List::of(Page { items: vec![()], ends, done: false }, |item| item);
         // No iterator needs escaping.
-        let follow = |it: Option<String>| cursor(format!("iterator={}", it.unwrap()).as_bytes());
-        assert!(follow(list.iterator) == Some(Cursor::After(place.clone())));
-        assert!(follow(list.prev_iterator) == Some(Cursor::Before(place)));
+        let follow =
+            |iterator: Option<String>| cursor(format!("iterator={}", iterator.unwrap()).as_bytes());
+        assert!(follow(list.iterator) == Some(Cursor::After(boundary.clone())));
+        assert!(follow(list.prev_iterator) == Some(Cursor::Before(boundary)));
         Some(())
     }
 
     #[test]
-    fn fuzzed_iterators_lead_back_to_their_place_in_either_direction() {
+    fn fuzzed_iterators_lead_back_to_their_position_in_either_direction() {
         let position = "pos_03670KHC67EPB15JJR8H1QWQ7MQ";
         fuzz(&[format!("limit=9&iterator=~{position}")], leads_back::<Position>);
         fuzz(&["iterator=-a.b/c&order=descending", "iterator=%7Ea"], leads_back::<EventTypeName>);

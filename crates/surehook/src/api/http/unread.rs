@@ -34,8 +34,8 @@ impl Default for UnreadAnswers {
 }
 
 impl UnreadAnswers {
-    /// Counts an answer until it has been sent. Without room it is dropped at once, since to wait
-    /// would be to keep it. So its request must be one that changed nothing.
+    /// Counts an answer's memory until it has been sent. If there is no room, it fails at once, since
+    /// an answer that waited would use the memory anyway. So use it only for requests that only read.
     pub async fn count(&self, tenant: Tenant, response: Response) -> Result<Response, Error> {
         let length = response.body().size_hint().exact().unwrap_or(0) as usize;
         if length <= SMALL_BYTES {

@@ -108,8 +108,8 @@ async fn list(
     let with_msg = query.with_msg.is_some_and(|Flag(wanted)| wanted);
     let mut filter = AttemptFilter {
         messages: messages.filter()?,
-        status: query.status.map(|it| it.0),
-        status_class: query.status_code_class.map(|it| it.0),
+        status: query.status.map(|StatusNumber(status)| status),
+        status_class: query.status_code_class.map(|StatusClass(class)| class),
         ..Default::default()
     };
     let page = api.store.read(move |tx| async move {

@@ -104,8 +104,10 @@ async fn list_endpoint_messages(
     Query(content): Query<ContentQuery>,
 ) -> Result<Json<List<EndpointMessageOut>>> {
     let (request, content) = (page.request(Order::Descending)?, content.wanted());
-    let filter =
-        DeliveryFilter { messages: messages.filter()?, status: query.status.map(|it| it.0) };
+    let filter = DeliveryFilter {
+        messages: messages.filter()?,
+        status: query.status.map(|StatusNumber(status)| status),
+    };
     let page = api.store.read(move |tx| async move {
         tx.deliveries()
             .list_for_endpoint(path.endpoint_id(&tx).await?.1, &filter, content, request)

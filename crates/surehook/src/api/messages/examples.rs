@@ -62,7 +62,7 @@ async fn send_example(
 
 async fn example(tx: &ReadTx, wanted: &ExampleIn) -> Result<String> {
     let event_type = tx.event_types().find(&wanted.event_type).await?;
-    let settings = event_type.map(|it| it.settings).unwrap_or_default();
+    let settings = event_type.map(|found| found.settings).unwrap_or_default();
     let (newest, index) = (settings.versions().pop(), wanted.example_index.unwrap_or(0));
     let example = newest.and_then(|(_, schema)| schema.get("examples")?.get(index));
     let problem = "has no such example in its schema; give a payload, or send surehook.ping";

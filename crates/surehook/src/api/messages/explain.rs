@@ -74,11 +74,11 @@ async fn explain_message(
     let show = |traced: ExplainedDelivery| StandingOut {
         explanation: explanation(&traced),
         endpoint_id: traced.endpoint_id,
-        endpoint: traced.endpoint.map(|it| EndpointName::new(it, &api.viewer)),
+        endpoint: traced.endpoint.map(|endpoint| EndpointName::new(endpoint, &api.viewer)),
         status_text: traced.delivery.status(),
         stage: traced.standing.stage,
         attempts: traced.delivery.attempts,
-        last_attempt: traced.last_attempt.map(|it| AttemptOut::new(it, &api.viewer)),
+        last_attempt: traced.last_attempt.map(|attempt| AttemptOut::new(attempt, &api.viewer)),
         next_attempt_at: traced.standing.next_attempt_at,
         node: api.viewer.operators(traced.node),
         waiting_for: traced.head.map(|head| head.message_id),

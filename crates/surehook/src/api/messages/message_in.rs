@@ -1,9 +1,11 @@
 //! A message as a publisher writes it.
 
 use std::collections::BTreeMap;
+use std::hash::Hash;
 
 use bytes::Bytes;
 use http::HeaderValue;
+use indexmap::IndexSet;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use surehook_core::model::application::ApplicationSettings;
@@ -116,19 +118,14 @@ impl MessageIn<'_> {
     }
 }
 
-fn distinct<T: PartialEq>(
+fn distinct<T: Eq + Hash>(
     field: &str,
     names: Option<Vec<T>>,
     most: usize,
 ) -> Result<Vec<T>, Invalid> {
     let names = names.unwrap_or_default();
     Invalid::unless_at_most(field, names.len(), most, "entries")?;
-    Ok(names.into_iter().fold(Vec::new(), |mut kept, name| {
-        if !kept.contains(&name) {
-            kept.push(name);
-        }
-        kept
-    }))
+    Ok(IndexSet::<T>::from_iter(names).into_iter().collect())
 }
 
 fn either<T: PartialEq>(

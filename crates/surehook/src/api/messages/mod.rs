@@ -107,14 +107,14 @@ impl MessageOut {
 
 /// What an idempotency key keeps of a message that its request made.
 #[derive(Serialize, Deserialize)]
-struct Made {
+struct KeptMessage {
     made: (AppId, MessageId),
     /// The message without its payload or headers, for a repeat that comes after its deletion.
     bare: serde_json::Value,
 }
 
-/// Makes a message once, and answers with it as it is now. So the answer that is kept for the key
-/// holds nothing that erasing the message would leave behind.
+/// Makes a message, and answers with it. An idempotency key keeps only the message's id and not its
+/// payload, so that erasing the message leaves no copy behind. A repeat reads the message again.
 pub async fn make_message<F>(
     api: &RequestState,
     idempotency: Idempotency,
@@ -134,11 +134,11 @@ where
         message.event.context = None;
         let made = (message.app_id, message.id);
         let bare = json!(MessageOut::new(message, false));
-        Ok(Answer::new(StatusCode::ACCEPTED, Made { made, bare }))
+        Ok(Answer::new(StatusCode::ACCEPTED, KeptMessage { made, bare }))
     });
     let kept = kept.await?;
     // Version 0.1.0 kept the answer itself.
-    let Some(Made { made, bare }) = kept.body() else { return Ok(kept) };
+    let Some(KeptMessage { made, bare }) = kept.body() else { return Ok(kept) };
     let stored = api.store.messages(vec![made]).await?.pop();
     Ok(stored.map_or_else(|| Answer::new(StatusCode::ACCEPTED, bare), show))
 }

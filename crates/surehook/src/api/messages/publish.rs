@@ -66,7 +66,7 @@ async fn publish(
     let body = api.bodies.read(&head, body, api.max_publish_bytes).await?;
     let mut message: MessageIn<'_> = body::parse(&body.bytes)?;
     let application = message.application.take();
-    // Even an invalid one goes to the store, which knows whether its key has an answer already.
+    // An invalid message goes to the store too, since its idempotency key may have an answer already.
     let event = api.check(message, &head).await?;
     let request =
         Publish { app: path.app_ref()?, events: vec![event.clone()], key, partial: false };

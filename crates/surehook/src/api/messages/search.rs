@@ -65,7 +65,7 @@ async fn search(
     let mut search = Search {
         app: None,
         name: name.transpose().map_err(|problem: String| bad_query("q", problem))?,
-        status: status.map(|it| it.0),
+        status: status.map(|StatusNumber(status)| status),
         messages: messages.filter()?,
     };
     let request = page.request(Order::Descending)?;
@@ -126,7 +126,7 @@ async fn follow(
     let after = match request.cursor {
         _ if request.descending => return Err(bad_query("order", "must be ascending in a feed")),
         Some(Cursor::Before(_)) => return Err(bad_query("iterator", "must go forward in a feed")),
-        Some(Cursor::After(place)) => Some(place),
+        Some(Cursor::After(position)) => Some(position),
         None => None,
     };
     let read = move |tx: ReadTx| async move {

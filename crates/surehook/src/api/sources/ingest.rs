@@ -20,13 +20,13 @@ use crate::metrics::METRICS;
 use crate::tenant::Tenant;
 
 #[derive(Serialize)]
-struct Receipt {
+struct ReceiptOut {
     id: MessageId,
     duplicate: bool,
 }
 
 /// Why a request made no message.
-enum Stop {
+enum NotAccepted {
     Refused(StatusCode, Refusal),
     Failed(ApiError),
 }
@@ -57,8 +57,8 @@ async fn ingest(api: Public, path: PathParams, request: Request) -> Result<Respo
     }
     match api.receive(id, verifier, request).await {
         Ok(answer) => Ok(answer),
-        Err(Stop::Failed(error)) => Err(error),
-        Err(Stop::Refused(status, refusal)) => {
+        Err(NotAccepted::Failed(error)) => Err(error),
+        Err(NotAccepted::Refused(status, refusal)) => {
             api.intake.note_refusal(id, refusal.clone()).await;
             Err(ApiError::new(status, refusal.reason.code(), refusal))
         }
@@ -71,12 +71,13 @@ impl Api {
         id: AppId,
         verifier: &Verifier,
         request: Request,
-    ) -> Result<Response, Stop> {
+    ) -> Result<Response, NotAccepted> {
         let (mut head, body) = request.into_parts();
-        Client::admit(&mut head, Tenant::source(id), None).map_err(|it| Stop::Failed(it.into()))?;
+        Client::admit(&mut head, Tenant::source(id), None)
+            .map_err(|error| NotAccepted::Failed(error.into()))?;
         let now = self.store.clock().now();
         let claim = verifier.claim(&head.headers);
-        let claim = match claim.and_then(|it| verifier.check_time(&it, now).map(|()| it)) {
+        let claim = match claim.and_then(|claim| verifier.check_time(&claim, now).map(|()| claim)) {
             Ok(claim) => claim,
             Err(refusal) => {
                 body::drain(body);
@@ -87,7 +88,7 @@ impl Api {
         let url = format!(
             "{}{}",
             self.public_url,
-            head.uri.path_and_query().map_or("", |it| it.as_str())
+            head.uri.path_and_query().map_or("", |target| target.as_str())
         );
         let request = Inbound { url: &url, headers: &head.headers, body: &body.bytes };
         verifier.verify(&claim, &request)?;
@@ -100,23 +101,24 @@ impl Api {
             }
         };
         let received = self.intake.receive_webhook(id, *arrival).await;
-        let Received { id, duplicate } = received.map_err(|error| Stop::Failed(error.into()))?;
+        let Received { id, duplicate } =
+            received.map_err(|error| NotAccepted::Failed(error.into()))?;
         Ok(match verifier.acknowledgement() {
-            Acknowledgement::Receipt => Json(Receipt { id, duplicate }).into_response(),
+            Acknowledgement::Receipt => Json(ReceiptOut { id, duplicate }).into_response(),
             Acknowledgement::Empty => StatusCode::OK.into_response(),
             Acknowledgement::NoContent => StatusCode::NO_CONTENT.into_response(),
         })
     }
 }
 
-impl From<Refusal> for Stop {
+impl From<Refusal> for NotAccepted {
     fn from(refusal: Refusal) -> Self {
         Self::Refused(StatusCode::UNAUTHORIZED, refusal)
     }
 }
 
 /// For the errors of reading a body.
-impl From<ApiError> for Stop {
+impl From<ApiError> for NotAccepted {
     fn from(error: ApiError) -> Self {
         match error {
             ApiError::Plain(status, error) if status.is_client_error() => {

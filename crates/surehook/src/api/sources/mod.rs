@@ -125,7 +125,7 @@ impl Api {
     }
 }
 
-/// Commits a change to a source, which this node then heeds at once.
+/// Commits a change to a source, and makes it take effect at once on this node.
 async fn change<F>(
     api: &RequestState,
     idempotency: Idempotency,
@@ -141,8 +141,8 @@ where
         .inspect(|_| api.intake.forget_sources())
 }
 
-/// For `work` that may change the ordering of the source that it gives. The answer waits until
-/// every endpoint follows that.
+/// The same, for a change that may alter a source's ordering. `work` gives that source's id, and the
+/// answer waits until all its endpoints have the new ordering.
 async fn configure<F>(
     api: &RequestState,
     work: impl FnOnce(RequestState, WriteTx) -> F + Send + 'static,
@@ -297,7 +297,10 @@ async fn rotate_source_secret(
     change(&api, idempotency, move |_, tx| async move {
         let rotate = |source: &mut Source| {
             source.secrets.rotate(body.secret, grace, tx.now())?;
-            source.verifier(tx.now()).map(drop).map_err(|it| Invalid::new("secret", it.problem))
+            source
+                .verifier(tx.now())
+                .map(drop)
+                .map_err(|invalid| Invalid::new("secret", invalid.problem))
         };
         tx.sources().update(path.owner(&tx).await?, rotate).await?;
         Ok(Answer::DONE)

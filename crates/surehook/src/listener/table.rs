@@ -1,17 +1,18 @@
-//! What each open connection is doing, and which one gives way when there is no room for another.
+//! What each open connection is doing, and which one is evicted when there is no room for another.
 
 use std::collections::{BTreeMap, HashMap};
 use std::time::{Duration, Instant};
 
 use crate::tenant::Tenant;
 
-/// A connection keeps its place for this long after it opens or changes its activity.
+/// A connection cannot be evicted for this long after it opens or changes its activity.
 const PROTECTED: Duration = Duration::from_millis(100);
 
-/// By now a genuine client has sent its token.
+/// A genuine client sends its token within this time.
 const TIME_TO_AUTHENTICATE: Duration = Duration::from_secs(1);
 
-/// A tenant may have this many requests at work for each connection that has none.
+/// A tenant's requests at work may be this many times the connections that are not at work. So one
+/// tenant can take seven eighths of them, and the next seven eighths of the rest.
 const SHARE_OF_THE_REST: usize = 7;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -26,7 +27,7 @@ pub enum Activity {
     Working(Tenant),
 }
 
-/// Where a connection is in the roster.
+/// Where a connection is in the table.
 #[derive(Clone, Copy, Debug)]
 pub struct Entry {
     pub activity: Activity,
@@ -34,7 +35,7 @@ pub struct Entry {
 }
 
 /// `T` is what closes a connection.
-pub struct Roster<T> {
+pub struct ConnectionTable<T> {
     capacity: usize,
     /// The connections of each activity, in the order in which they began it.
     groups: HashMap<Activity, BTreeMap<u64, (Instant, T)>>,
@@ -42,7 +43,7 @@ pub struct Roster<T> {
     last_number: u64,
 }
 
-impl<T> Roster<T> {
+impl<T> ConnectionTable<T> {
     pub fn new(capacity: usize) -> Self {
         Self { capacity, groups: HashMap::new(), working: 0, last_number: 0 }
     }
@@ -71,8 +72,8 @@ impl<T> Roster<T> {
         own < SHARE_OF_THE_REST * self.capacity.saturating_sub(self.working)
     }
 
-    /// Removes the connection that must give way to a new one: an unauthenticated one that has had
-    /// its time, or else the oldest of the largest group. Gives nothing while that one is protected.
+    /// Removes a connection to make room: one that has taken too long to authenticate, or else the
+    /// oldest of the largest group. Gives nothing if that one is too recent to be evicted.
     pub fn evict(&mut self, now: Instant) -> Option<T> {
         let oldest = |activity: Activity, least_age: Duration| {
             let (&number, (since, _)) = self.groups.get(&activity)?.first_key_value()?;
@@ -83,7 +84,7 @@ impl<T> Roster<T> {
         self.remove(entry)
     }
 
-    /// Of those that may give way. Among equals, an idle connection goes before a request.
+    /// The largest group that is not at work. If sizes are equal, an idle group is chosen.
     fn largest_group(&self) -> Option<Activity> {
         let groups = self.groups.iter();
         groups
@@ -101,7 +102,7 @@ mod tests {
     #[test]
     fn strangers_give_way_first_then_the_largest_group_and_never_a_request_at_work() {
         let (hog, other) = (Tenant::application("hog"), Tenant::application("other"));
-        let (mut roster, start) = (Roster::new(8), Instant::now());
+        let (mut table, start) = (ConnectionTable::new(8), Instant::now());
         for (activity, name) in [
             (Working(hog), "at work"),
             (Idle(other), "idle"),
@@ -109,21 +110,21 @@ mod tests {
             (Receiving(hog), "second stalled"),
             (Unauthenticated, "stranger"),
         ] {
-            roster.insert(activity, name, start);
+            table.insert(activity, name, start);
         }
-        assert_eq!(roster.evict(start), None);
+        assert_eq!(table.evict(start), None);
         let order: Vec<_> =
-            std::iter::from_fn(|| roster.evict(start + TIME_TO_AUTHENTICATE)).collect();
+            std::iter::from_fn(|| table.evict(start + TIME_TO_AUTHENTICATE)).collect();
         assert_eq!(order, ["stranger", "first stalled", "idle", "second stalled"]);
     }
 
     #[test]
     fn requests_at_work_always_leave_room_for_another_tenant() {
-        let mut roster = Roster::new(4_096);
+        let mut table = ConnectionTable::new(4_096);
         let mut fill = |name| {
             let (tenant, mut count) = (Tenant::application(name), 0);
-            while roster.has_room_for(tenant) {
-                roster.insert(Working(tenant), (), Instant::now());
+            while table.has_room_for(tenant) {
+                table.insert(Working(tenant), (), Instant::now());
                 count += 1;
             }
             count
