@@ -8,11 +8,12 @@ use surehook_types::time::Timestamp;
 /// A reading that took longer than this to arrive says little about the present.
 const PROMPT: Duration = Duration::from_millis(100);
 
-/// A reading is always a little behind, so the clock steps back only for more than that.
+/// A reading is always a little behind when it arrives. So the clock is set back only if it is
+/// ahead of a reading by more than this.
 const STEP_BACK: Duration = Duration::from_millis(200);
 
-/// Due times and leases are in this time, so a node whose own clock is wrong keeps its waits.
-/// Until it is first set, which on SQLite is never, it is the system's clock.
+/// Due times and leases use the database's clock, so a node whose own clock is wrong still waits as
+/// long as it should. Until the first reading, and always on SQLite, this is the system's clock.
 #[derive(Clone, Debug, Default)]
 pub struct Clock(Arc<OnceLock<RwLock<(Instant, Timestamp)>>>);
 

@@ -36,7 +36,7 @@ impl Error {
         Self::Internal(cause.to_string())
     }
 
-    /// Gives a unique constraint's refusal a message that names the cause.
+    /// If a unique constraint was violated, replaces the database's message with this one.
     pub(crate) fn or_conflict(self, message: &str) -> Self {
         if matches!(self, Self::Conflict(_)) { Self::Conflict(message.to_owned()) } else { self }
     }

@@ -29,7 +29,8 @@ impl IdempotencyKey {
         Self(u128::from_be_bytes(*hash.finish().as_ref().first_chunk().expect("32 bytes")))
     }
 
-    /// For a change in another database, which must keep the key itself.
+    /// For a request that changes another database, such as a mailbox. That database stores the
+    /// key.
     pub fn to_hex(self) -> String {
         format!("{:032x}", self.0)
     }
@@ -62,7 +63,8 @@ impl IdempotencyMut<'_> {
         self.save_answers(&[(key, sealed)]).await
     }
 
-    /// Takes distinct keys with their expected answers, and gives the answers of those already taken.
+    /// Claims distinct keys, saving the answer that each is expected to get. Returns the saved
+    /// answers of the keys that were taken already.
     pub(crate) async fn claim_many(
         self,
         mut keys: Vec<(IdempotencyKey, Bytes)>,
@@ -89,13 +91,14 @@ impl IdempotencyMut<'_> {
     }
 
     pub(crate) async fn save_answers(self, answers: &[(IdempotencyKey, Bytes)]) -> Result<()> {
-        let batch = Batch::of(answers).with("hash", |(key, _)| key.0).with("answer", |(_, it)| it);
+        let batch =
+            Batch::of(answers).with("hash", |(key, _)| key.0).with("answer", |(_, answer)| answer);
         let sql = "UPDATE idempotency_keys SET answer = batch.answer FROM batch
                    WHERE idempotency_keys.hash == batch.hash";
         self.tx.execute_each(sql, batch).await
     }
 
-    /// Gives back a key whose request was refused, since only a success is repeated.
+    /// Frees the key of a request that failed, so that the caller can try again with it.
     pub(crate) async fn release(self, key: IdempotencyKey) -> Result<()> {
         self.tx.execute("DELETE FROM idempotency_keys WHERE hash = $1", params![key.0]).await
     }

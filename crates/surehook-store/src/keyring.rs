@@ -66,7 +66,7 @@ impl FromStr for MasterKey {
 #[derive(Clone)]
 pub struct Keyring {
     pub master: MasterKey,
-    /// What a rotation changes to.
+    /// The key that a rotation changes to.
     pub next: Option<MasterKey>,
 }
 
@@ -85,7 +85,8 @@ impl Keyring {
         self.keys().find(|key| key.id() == id)
     }
 
-    /// For the node's row, where a rotation looks for them.
+    /// The keys' ids. A node saves them in its row, so that a rotation can check that every node
+    /// has the next key.
     pub(crate) fn ids(&self) -> String {
         self.keys().map(MasterKey::id).collect::<Vec<_>>().join(" ")
     }

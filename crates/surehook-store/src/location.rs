@@ -17,8 +17,9 @@ pub enum Location {
 impl FromStr for Location {
     type Err = &'static str;
 
-    /// A path is created if it is missing, and is printed. So whatever looks like another kind of
-    /// address, or like something that a shell should have replaced, is not taken for one.
+    /// A path's file is created if it is missing, and the path is printed. So text that looks like
+    /// another kind of address, which may hold a password, is refused. So is text that a shell
+    /// should have expanded.
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let text = text.trim();
         if is_connection_string(text) {

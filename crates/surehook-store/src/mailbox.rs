@@ -1,23 +1,26 @@
 //! What a database knows of the mailboxes that belong to it.
 //!
-//! For each it keeps a mark, which rises after every batch of rows. The mailbox keeps a copy, so a
-//! database that was restored from a backup finds that its own is the lower.
+//! For each mailbox it keeps a mark, which rises after every batch of rows. The mailbox keeps a
+//! copy of the mark. So a database that was restored from a backup finds its own mark lower than
+//! the mailbox's.
 
 use aws_lc_rs::digest::{SHA256, digest};
+use bytes::Buf;
 
 use crate::error::{Error, Result};
 use crate::handles::{DatabaseInfo, Mailboxes, MailboxesMut, Nodes};
 use crate::sql::params;
 
 impl DatabaseInfo<'_> {
-    /// It is made with the database, and is the same in its backups and after `surehook migrate`.
+    /// The database's id. It is made with the database, and stays the same in its backups and after
+    /// `surehook migrate`.
     pub async fn id(self) -> Result<String> {
         let id = self.setting("database_id").await?;
         id.ok_or_else(|| Error::internal("the database has no id"))
     }
 
-    /// Eight hexadecimal digits for where the database is, which tell it from most copies of it.
-    /// They stay the same through a failover, and through a restore in place.
+    /// Eight hexadecimal digits that stand for where the database is. They differ for most copies
+    /// of it, and stay the same through a failover, or a restore into the same database.
     pub async fn location_hash(self) -> Result<String> {
         let sql = match self.tx.is_clustered() {
             true => {
@@ -25,14 +28,14 @@ impl DatabaseInfo<'_> {
             }
             false => "SELECT file FROM pragma_database_list WHERE name = 'main'",
         };
-        let place: String = self.tx.first(sql, &[]).await?.unwrap_or_default();
-        let hash = digest(&SHA256, place.as_bytes());
-        Ok(hash.as_ref()[..4].iter().map(|byte| format!("{byte:02x}")).collect())
+        let location: String = self.tx.first(sql, &[]).await?.unwrap_or_default();
+        let hash = digest(&SHA256, location.as_bytes());
+        Ok(format!("{:08x}", hash.as_ref().get_u32()))
     }
 }
 
 impl Nodes<'_> {
-    /// Whether a node is running that keeps no origins.
+    /// Whether a node of version 0.1.0, which does not store events' origins, is running.
     pub async fn any_without_origins(self) -> Result<bool> {
         let sql = "SELECT EXISTS (SELECT 1 FROM nodes WHERE version = '0.1.0' AND expires_at > $1)";
         Ok(self.tx.is_clustered()

@@ -70,7 +70,7 @@ impl Metrics {
         })
     }
 
-    /// Counts what became of a request with this many events.
+    /// Counts the outcome of a request that had this many events.
     pub fn published(&self, events: usize, result: &Result<Receipt>) {
         match result {
             Ok(Receipt::Judged { repeated: true, .. }) => self.duplicates.inc_by(events as u64),

@@ -14,7 +14,7 @@ pub struct PageRequest<C> {
     pub cursor: Option<Cursor<C>>,
 }
 
-/// A side of an item, in the list's order.
+/// Where a page begins: just after or just before an item, in the list's order.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Cursor<C> {
     After(C),
@@ -24,15 +24,15 @@ pub enum Cursor<C> {
 #[derive(Debug)]
 pub struct Page<T, C> {
     pub items: Vec<T>,
-    /// The first and last items' places. An empty page stays where its cursor was, and one
-    /// that was cut short ends where the next begins.
+    /// The cursors of the first and the last item. An empty page repeats the request's cursor. A
+    /// page that stopped early ends at the last row that it read, where the next page begins.
     pub ends: Option<(C, C)>,
     /// There is nothing further in the direction that was asked for.
     pub done: bool,
 }
 
 impl<C: Clone> PageRequest<C> {
-    pub(crate) fn origin(&self) -> Option<&C> {
+    pub(crate) fn start(&self) -> Option<&C> {
         self.cursor.as_ref().map(|(Cursor::After(at) | Cursor::Before(at))| at)
     }
 
@@ -40,25 +40,26 @@ impl<C: Clone> PageRequest<C> {
         matches!(self.cursor, Some(Cursor::Before(_)))
     }
 
-    /// Whether rows are read from the highest place to the lowest.
+    /// Whether rows are read from the highest cursor to the lowest.
     pub(crate) fn walks_down(&self) -> bool {
         self.descending != self.is_backward()
     }
 
-    /// Makes a page of the items that a walk from the cursor found, of which one too many shows
-    /// that there are more. `stopped_at` is where the walk gave up, if it did.
+    /// Makes a page of the items that were found from the cursor on. The caller reads one more than
+    /// the limit, which shows whether there are more. `stopped_at` is the last row that it read, if
+    /// it stopped before the page was full.
     pub(crate) fn page<T>(
         &self,
         mut items: Vec<T>,
         stopped_at: Option<C>,
-        place: fn(&T) -> C,
+        cursor_of: fn(&T) -> C,
     ) -> Page<T, C> {
         let full = items.len() > self.limit;
         items.truncate(self.limit);
-        let (stopped_at, done) =
-            (stopped_at.clone().filter(|_| !full), !full && stopped_at.is_none());
-        let far = stopped_at.or(items.last().map(place)).or(self.origin().cloned());
-        let mut ends = items.first().map(place).or(far.clone()).zip(far);
+        let done = !full && stopped_at.is_none();
+        let stopped_at = stopped_at.filter(|_| !full);
+        let far = stopped_at.or(items.last().map(cursor_of)).or(self.start().cloned());
+        let mut ends = items.first().map(cursor_of).or(far.clone()).zip(far);
         if self.is_backward() {
             items.reverse();
             ends = ends.map(|(near, far)| (far, near));
@@ -68,8 +69,8 @@ impl<C: Clone> PageRequest<C> {
 
     pub fn map<D>(self, convert: impl FnOnce(C) -> D) -> PageRequest<D> {
         let cursor = self.cursor.map(|cursor| match cursor {
-            Cursor::After(place) => Cursor::After(convert(place)),
-            Cursor::Before(place) => Cursor::Before(convert(place)),
+            Cursor::After(at) => Cursor::After(convert(at)),
+            Cursor::Before(at) => Cursor::Before(convert(at)),
         });
         PageRequest { limit: self.limit, descending: self.descending, cursor }
     }
@@ -99,43 +100,44 @@ impl<T, C> Page<T, C> {
         limit: usize,
         backward: bool,
         size: impl Fn(&T) -> usize,
-        place: fn(&T) -> C,
+        cursor_of: fn(&T) -> C,
     ) {
         let mut total: usize = self.items.iter().map(&size).sum();
         while total > limit && self.items.len() > 1 {
             total -= size(&self.items.remove(if backward { 0 } else { self.items.len() - 1 }));
-            self.ends = self.items.first().map(place).zip(self.items.last().map(place));
+            self.ends = self.items.first().map(cursor_of).zip(self.items.last().map(cursor_of));
             self.done = false;
         }
     }
 }
 
 impl Pages<'_> {
-    /// Pages by a unique column, whose value in an item `place` gives. Every condition of the query
-    /// must be answered by an index. A list with any other uses [`Self::page_of_walk`].
+    /// Pages by a unique column, whose value `cursor_of` takes from an item. An index must answer
+    /// every condition of the query. For a list with other conditions, use [`Self::of_walk`].
     pub(crate) async fn by_column<T: FromRow, C: Param + Clone>(
         self,
         query: Query,
         column: &str,
         request: PageRequest<C>,
-        place: fn(&T) -> C,
+        cursor_of: fn(&T) -> C,
     ) -> Result<Page<T, C>> {
         let (sign, order) = if request.walks_down() { ("<", "DESC") } else { (">", "ASC") };
-        let query = query.and_some(&format!("{column} {sign} ?"), request.origin());
+        let query = query.and_some(&format!("{column} {sign} ?"), request.start());
         let clauses = format!("ORDER BY {column} {order} LIMIT {}", request.limit + 1);
-        Ok(request.page(self.tx.select(query, &clauses).await?, None, place))
+        Ok(request.page(self.tx.select(query, &clauses).await?, None, cursor_of))
     }
 
-    /// Pages by an id, and stops short of any that a row still uncommitted could precede.
+    /// Pages by an id. It leaves out ids so recent that a lower one could still commit, or the
+    /// cursor would pass that row.
     pub(crate) async fn by_id<T: FromRow, I: Id + Param>(
         self,
         query: Query,
         column: &str,
         request: PageRequest<I>,
-        place: fn(&T) -> I,
+        cursor_of: fn(&T) -> I,
     ) -> Result<Page<T, I>> {
         let horizon = self.tx.connection().settled(self.tx.now()).await?;
         let query = query.and_some(&format!("{column} < ?"), horizon.map(I::first_at));
-        self.by_column(query, column, request, place).await
+        self.by_column(query, column, request, cursor_of).await
     }
 }

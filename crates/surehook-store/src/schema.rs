@@ -11,8 +11,9 @@ use crate::{postgres, sqlite};
 const SETTINGS: &str =
     "CREATE TABLE IF NOT EXISTS settings (name text PRIMARY KEY, value text NOT NULL)";
 
-/// `CREATE SCHEMA IF NOT EXISTS` needs the right to create one even when it exists. The table
-/// is read because a lookup by name may be answered from before the wait for another node.
+/// `CREATE SCHEMA IF NOT EXISTS` needs the right to create a schema even when it exists, so this
+/// checks first. It reads `pg_namespace`, because a lookup by name may use a cache from before this
+/// node waited for another's migration.
 const SCHEMA: &str = "DO $$ BEGIN
     IF NOT EXISTS (SELECT FROM pg_namespace WHERE nspname = 'surehook_server') THEN
         CREATE SCHEMA surehook_server;

@@ -1,4 +1,5 @@
-//! Walks through ids that stop after a bounded number of rows.
+//! Lists whose filter no index answers. They walk an index by id, and stop after a bounded number
+//! of rows.
 
 use surehook_types::id::{AppId, Id};
 use surehook_types::name::Key;
@@ -9,25 +10,27 @@ use crate::handles::Pages;
 use crate::page::{Page, PageRequest};
 use crate::sql::{FromRow, Query, params};
 
-/// The rows that a page looks at, in turn, until it is full. After the last it ends short, so that
-/// a filter which little matches costs no more in a long history than in a short one.
+/// How many rows a page reads: the first window, and the second if the page is not yet full. After
+/// that it ends short. So a filter that matches little costs no more in a long history than in a
+/// short one.
 pub(crate) const WINDOWS: [usize; 2] = [500, 4_500];
 
-/// A merge reads the rows of this many parents, those whose first rows come first.
+/// A merge reads the rows of at most this many parents. It takes those whose first rows come
+/// earliest.
 const MERGED_PARENTS: usize = 250;
 
 /// The rows that a list walks, whether its filter keeps them or not.
 pub(crate) struct Walk<'a> {
-    /// A query for their ids. Its conditions are only those that lead an index, so that every
-    /// entry which it reads is one that it gives.
+    /// A query for their ids. It has conditions only on the leading columns of an index, so it
+    /// returns every entry that it reads.
     pub ids: Query,
-    /// The column of those ids, which that index has next.
+    /// The column of those ids. It is the index's next column.
     pub column: &'a str,
     pub span: Span,
 }
 
-/// The ids that a walk has yet to pass. It keeps one bound a side, because SQLite seeks by only
-/// one, and tests any other on every row.
+/// The ids that a walk has yet to pass. It keeps a single bound on each side, because SQLite seeks
+/// by one bound only, and tests any other on every row.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Span {
     from: u128,
@@ -40,7 +43,7 @@ impl Span {
     /// All that is past a request's cursor.
     pub fn of<I: Id>(request: &PageRequest<I>) -> Self {
         let span = Self { from: 0, to: u128::MAX, descending: request.walks_down() };
-        request.origin().map_or(span, |origin| span.past(origin.bits()))
+        request.start().map_or(span, |start| span.past(start.bits()))
     }
 
     /// What is left after an id.
@@ -63,7 +66,7 @@ impl Span {
         (self.from..self.to).contains(&id)
     }
 
-    /// Rises along the walk.
+    /// A sort key that puts ids in the walk's order.
     pub fn rank(self, id: u128) -> u128 {
         if self.descending { !id } else { id }
     }
@@ -77,7 +80,8 @@ impl Span {
     }
 }
 
-/// An index that has its rows in order within each endpoint, or within each application.
+/// An index whose rows are in the order of their ids within each parent. The parent is an
+/// application for `Key`, and an endpoint for the others.
 #[derive(Clone, Copy)]
 pub(crate) enum Index<'a> {
     Pending,
@@ -89,7 +93,7 @@ pub(crate) enum Index<'a> {
 
 /// A row that a walk has come to.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Lead {
+pub(crate) struct Hit {
     pub id: u128,
     pub app: AppId,
     /// The id of the endpoint or application that it was found under.
@@ -98,8 +102,8 @@ pub(crate) struct Lead {
 
 /// The next rows of a walk, in order.
 #[derive(Default)]
-pub(crate) struct Leads {
-    pub rows: Vec<Lead>,
+pub(crate) struct Hits {
+    pub rows: Vec<Hit>,
     /// There may be more after these.
     pub more: bool,
 }
@@ -128,7 +132,8 @@ impl Index<'_> {
 }
 
 impl Pages<'_> {
-    /// What a page has to walk, short of any id that a row still uncommitted could precede.
+    /// The ids that a page has to walk. It leaves out those so recent that a lower one could still
+    /// commit.
     pub(crate) async fn span<I: Id>(
         self,
         since: Option<Timestamp>,
@@ -143,15 +148,16 @@ impl Pages<'_> {
     }
 
     /// Pages the rows of a walk that `query` keeps. The page may end short, or empty, and yet not be
-    /// the last. `query` repeats the walk's conditions, and `place` gives an item's id.
+    /// the last. `query` repeats the walk's conditions, and `cursor_of` gives an item's id.
     pub(crate) async fn of_walk<T: FromRow, I: Id>(
         self,
         Walk { ids, column, mut span }: Walk<'_>,
         query: Query,
         request: &PageRequest<I>,
-        place: fn(&T) -> I,
+        cursor_of: fn(&T) -> I,
     ) -> Result<Page<T, I>> {
-        let (mut rows, mut edge) = (Vec::new(), None);
+        let mut rows = Vec::new();
+        let mut edge = None;
         for window in WINDOWS {
             let clauses = format!("{} LIMIT 1 OFFSET {}", span.order(column), window - 1);
             edge = self.tx.select::<u128>(span.confine(ids.clone(), column), &clauses).await?.pop();
@@ -164,21 +170,21 @@ impl Pages<'_> {
                 _ => break,
             }
         }
-        Ok(request.page(rows, edge.map(I::from_bits), place))
+        Ok(request.page(rows, edge.map(I::from_bits), cursor_of))
     }
 
     /// Merges an index's rows under all parents, or under one application's. That costs a step for
     /// each parent, where an index across them would cost a write for each row.
     ///
-    /// It aims at `least` rows, and gives up to `most` if parents are few. It gives fewer if the
-    /// same ids are under very many parents.
+    /// It returns about `least` rows, or up to `most` if there are few parents. It may return fewer
+    /// if very many parents have the same ids.
     pub(crate) async fn merge(
         self,
         index: Index<'_>,
         app: Option<AppId>,
         mut span: Span,
         (least, most): (usize, usize),
-    ) -> Result<Leads> {
+    ) -> Result<Hits> {
         let (table, app_column) = index.parents();
         let key = if let Index::Key(key) = index { Some(key) } else { None };
         let visible =
@@ -194,12 +200,13 @@ impl Pages<'_> {
             self.tx.all(&sql, params![span.from, span.to, app, key]).await?;
         heads.sort_unstable_by_key(|&(first, _, _)| span.rank(first));
 
-        let (wanted, mut leads) = ((most / heads.len().max(1)).max(least), Leads::default());
+        let wanted = (most / heads.len().max(1)).max(least);
+        let mut hits = Hits::default();
         if let Some(&(id, app, parent)) = heads.get(MERGED_PARENTS) {
             // The parents that are left out have nothing before this row.
             heads.truncate(MERGED_PARENTS);
             span = span.through(id);
-            leads = Leads { rows: vec![Lead { id, app, parent }], more: true };
+            hits = Hits { rows: vec![Hit { id, app, parent }], more: true };
         }
         let sql = format!("{} LIMIT $5", index.ids("$3", span));
         for (first, app, parent) in heads {
@@ -207,14 +214,14 @@ impl Pages<'_> {
                 break;
             }
             let ids = self.tx.all(&sql, params![span.from, span.to, parent, key, wanted]).await?;
-            leads.rows.extend(ids.into_iter().map(|id| Lead { id, app, parent }));
-            leads.rows.sort_by_key(|lead| span.rank(lead.id));
-            leads.rows.dedup_by_key(|lead| lead.id);
-            if let Some(last) = leads.rows.get(wanted - 1) {
-                (span, leads.more) = (span.through(last.id), true);
-                leads.rows.truncate(wanted);
+            hits.rows.extend(ids.into_iter().map(|id| Hit { id, app, parent }));
+            hits.rows.sort_by_key(|hit| span.rank(hit.id));
+            hits.rows.dedup_by_key(|hit| hit.id);
+            if let Some(last) = hits.rows.get(wanted - 1) {
+                (span, hits.more) = (span.through(last.id), true);
+                hits.rows.truncate(wanted);
             }
         }
-        Ok(leads)
+        Ok(hits)
     }
 }

@@ -14,7 +14,7 @@ use crate::submission::Queued;
 use crate::turns::Turns;
 use crate::tx::{ReadTx, WriteTx};
 
-/// How long a request waits for its turn before it is refused.
+/// How long a request waits for a turn, or for the writer, before it is refused as overloaded.
 pub(crate) const MAX_QUEUE_WAIT: Duration = Duration::from_secs(2);
 
 #[derive(Clone)]
@@ -23,7 +23,8 @@ pub struct Store {
     /// The way to the writer that accepts messages.
     pub(crate) submissions: mpsc::Sender<Queued>,
     turns: Arc<Turns>,
-    /// Whose turns it takes, if not the intake's.
+    /// The application whose share of the turns it uses. With none, it uses the turns that are kept
+    /// for intake.
     application: Option<Arc<str>>,
     viewer: Viewer,
 }
@@ -43,8 +44,8 @@ impl Store {
         }
     }
 
-    /// For the end of the process. A SQLite file then takes no more writes, and is whole without
-    /// its log.
+    /// Call this before the process ends. A SQLite database then takes no more writes, and its file
+    /// is complete without the write-ahead log.
     pub async fn close(&self) -> Result<()> {
         match self.database.sqlite() {
             Some(sqlite) => sqlite.close().await,
@@ -58,7 +59,8 @@ impl Store {
     }
 
     /// The same store, where [`Self::read`] and [`Self::write`] take an application's share of the
-    /// turns. Any name will do. A store as it was opened takes the turns that are kept for intake.
+    /// turns. The name only tells shares apart, and need not exist. A store as it was opened takes
+    /// the turns that are kept for intake.
     pub fn for_application(&self, name: &str) -> Self {
         Self { application: Some(name.into()), ..self.clone() }
     }
@@ -111,9 +113,11 @@ impl Store {
         let turn = self.turns.take(self.application.as_deref(), mode);
         let turn =
             tokio::time::timeout(MAX_QUEUE_WAIT, turn).await.map_err(|_| Error::Overloaded)?;
-        let (database, viewer) = (self.database.clone(), self.viewer.clone());
+        let database = self.database.clone();
+        let viewer = self.viewer.clone();
         let job: Job = Box::new(|tx| job(tx.seen_by(viewer)));
-        // A task of its own sees the transaction to its end, hints and all, if the caller hangs up.
+        // In a task of its own, the transaction ends and sends its wake-ups even if the caller
+        // hangs up.
         let task = tokio::spawn(async move {
             let _turn = turn;
             database.run(mode, job).await

@@ -17,7 +17,8 @@ use crate::reference::Ref;
 #[derive(Clone, Debug)]
 pub struct Publish {
     pub app: Ref<AppId>,
-    /// Those that the caller has refused already are here too, so that a repeat gets every verdict.
+    /// The events that the caller found invalid are here too, so that a repeat of the request gets
+    /// their verdicts as well.
     pub events: Vec<Result<Event, Invalid>>,
     pub key: Option<IdempotencyKey>,
     /// Whether the request succeeds, and so uses up its key, even if events are turned away.
@@ -57,7 +58,7 @@ pub enum Verdict {
     Duplicate {
         id: MessageId,
     },
-    /// It clashes with how its key was numbered before.
+    /// It clashes with how its key was numbered before, or an outbox has reused its event id.
     Conflict {
         problem: String,
     },

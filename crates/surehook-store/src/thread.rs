@@ -11,7 +11,7 @@ use tokio::sync::oneshot;
 
 use crate::error::{Error, Result};
 
-/// The thread ends with the last of these.
+/// A handle on the thread, which ends when the last handle is dropped.
 #[derive(Clone)]
 pub(crate) struct WriterThread {
     runtime: Handle,
@@ -21,13 +21,15 @@ pub(crate) struct WriterThread {
 
 impl WriterThread {
     pub fn start() -> Result<Self> {
-        // Its own tasks and those from other threads take turns.
-        let runtime = Builder::new_current_thread().global_queue_interval(2).enable_all().build();
-        let (runtime, (running, stopped)) = (runtime.map_err(Error::internal)?, oneshot::channel());
-        let (handle, thread) = (runtime.handle().clone(), std::thread::Builder::new());
-        let thread = thread.name("writer".into()).spawn(move || runtime.block_on(stopped));
-        let id = thread.map_err(Error::internal)?.thread().id();
-        Ok(Self { runtime: handle, id, _running: running.into() })
+        // With this interval, tasks from other threads take turns with its own.
+        let mut builder = Builder::new_current_thread();
+        let runtime =
+            builder.global_queue_interval(2).enable_all().build().map_err(Error::internal)?;
+        let handle = runtime.handle().clone();
+        let (running, stopped) = oneshot::channel();
+        let thread = std::thread::Builder::new().name("writer".into());
+        let thread = thread.spawn(move || runtime.block_on(stopped)).map_err(Error::internal)?;
+        Ok(Self { runtime: handle, id: thread.thread().id(), _running: running.into() })
     }
 
     pub fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {
@@ -38,7 +40,7 @@ impl WriterThread {
         });
     }
 
-    /// Runs a task on the thread, and at once if this is it.
+    /// Runs a task on the thread. A caller that is on the thread already runs it directly.
     pub async fn run<T: Send + 'static>(
         &self,
         task: impl Future<Output = T> + Send + 'static,

@@ -12,7 +12,7 @@ use crate::sql::{Batch, Row, Value, ValueKind, params};
 use crate::store::Store;
 use crate::tx::{ReadTx, WriteTx};
 
-/// Rows a statement, for tables with payloads and for the rest.
+/// Rows copied per statement, in tables with payloads and in the others.
 const PAYLOAD_ROWS: usize = 50;
 const OTHER_ROWS: usize = 2_000;
 
@@ -22,7 +22,7 @@ const LAST_NODE: &str = "last_node";
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Transferred {
-    /// Each table, and its rows on both sides.
+    /// It was copied now. Each table comes with its number of rows.
     Now(Vec<(String, i64)>),
     Before,
 }
@@ -53,7 +53,8 @@ pub async fn transfer(
         check_unused(&target).await?;
 
         let tables = tables(&source, &target).await?;
-        let (mut done, total) = (0, tables.iter().map(|table| table.rows).sum::<i64>());
+        let mut done = 0;
+        let total = tables.iter().map(|table| table.rows).sum::<i64>();
         for table in &tables {
             target.execute(&format!("DELETE FROM {}", table.name), &[]).await?;
             copy_table(&source, &target, table, |rows| {
@@ -100,7 +101,7 @@ async fn check_unused(target: &ReadTx) -> Result<()> {
     }
 }
 
-/// PostgreSQL's catalogue describes both schemas. Nodes and their hints do not move.
+/// PostgreSQL's catalogue describes both schemas. Nodes and their wake-ups are not copied.
 async fn tables(source: &Store, target: &WriteTx) -> Result<Vec<Table>> {
     let sql = "SELECT c.relname, a.attname, t.typname
                FROM pg_class c JOIN pg_attribute a ON a.attrelid = c.oid
@@ -114,10 +115,11 @@ async fn tables(source: &Store, target: &WriteTx) -> Result<Vec<Table>> {
         let column = |(_, name, kind): &(_, String, String)| Some((name.clone(), kind_of(kind)?));
         let columns = group.iter().map(column).collect::<Option<_>>();
         let columns = columns.ok_or_else(|| Error::internal("a column has an unknown type"))?;
-        let (name, counted) = (group[0].0.clone(), group[0].0.clone());
+        let name = group[0].0.clone();
+        let counted = group[0].0.clone();
         let rows = source.read(|tx| async move { count(&tx, &counted).await }).await?;
         tables.push(Table { name, columns, rows });
-        // A long count must not look like a frozen node.
+        // Keeps the PostgreSQL transaction from being ended as idle while SQLite counts.
         target.execute("SELECT TRUE", &[]).await?;
     }
     Ok(tables)
@@ -148,8 +150,9 @@ async fn copy_table(
 
     let mut after: Vec<Value> = Vec::new();
     loop {
-        let places: Vec<_> = (1..=after.len()).map(|number| format!("${number}")).collect();
-        let from = (!after.is_empty()).then(|| format!("WHERE ({key}) > ({})", places.join(", ")));
+        let parameters: Vec<_> = (1..=after.len()).map(|number| format!("${number}")).collect();
+        let from =
+            (!after.is_empty()).then(|| format!("WHERE ({key}) > ({})", parameters.join(", ")));
         let (columns, from) = (names.join(", "), from.unwrap_or_default());
         let sql =
             format!("SELECT {columns} FROM {} {from} ORDER BY {key} LIMIT {limit}", table.name);

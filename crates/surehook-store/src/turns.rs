@@ -19,8 +19,9 @@ const INTAKE_TURNS: usize = 3;
 const READ_TURNS: usize = 4;
 const WRITE_TURNS: usize = 3;
 
-/// The turns of a pool that one party may have or be in line for. Its other requests wait in a line
-/// of their own, so however many they are, no more than this stand before another party's.
+/// How many of a pool's turns one party may have or be in line for. Its other requests wait in a
+/// line of their own. So however many it sends, at most this many are ahead of another party's
+/// request.
 const SHARE: usize = 2;
 
 pub(crate) struct Turns {
@@ -52,7 +53,8 @@ impl Default for Turns {
 }
 
 impl Turns {
-    /// Waits for a turn of an application's, or else of the intake's.
+    /// Waits for a turn in an application's share. With no application, the turn is one of
+    /// intake's.
     pub async fn take(&self, application: Option<&str>, mode: Mode) -> Turn {
         match (application, mode) {
             (Some(application), Mode::Read) => self.reads.take(application).await,

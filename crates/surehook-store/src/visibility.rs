@@ -13,8 +13,9 @@ use crate::error::Result;
 use crate::handles::{EventTypes, Messages, Visibility, VisibilityMut};
 use crate::sql::{Batch, Query, listed, params};
 
-/// Whether the endpoint `seen` has an `http` or `https` URL. That is the first of its settings, and
-/// JSON functions would refuse some of the text in the others.
+/// Whether the endpoint `seen` has an `http` or `https` URL. The URL is the first field of its
+/// settings, so this compares their beginning. The databases' JSON functions would refuse some of
+/// the text that other fields may hold.
 const IS_WEB: &str = r#"lower(substr(seen.settings, 1, 12)) = '{"url":"http'"#;
 
 /// An event type's settings, without the schemas that make them large.
@@ -41,7 +42,8 @@ impl EventTypes<'_> {
 }
 
 impl Visibility<'_> {
-    /// A condition on a column of endpoints' ids, which may be those of deleted ones.
+    /// A condition that the viewer sees the endpoint whose id is in a column. It may have been
+    /// deleted.
     pub(crate) fn of_endpoint(self, column: &str) -> String {
         if self.tx.viewer().is_operator() {
             return "TRUE".into();
@@ -53,7 +55,8 @@ impl Visibility<'_> {
         )
     }
 
-    /// A condition on the attempt `a`. Its endpoint may have had another kind of URL at the time.
+    /// A condition that the viewer sees the attempt `a`. It checks the URL too, since the endpoint
+    /// may have had another kind at the time.
     pub(crate) fn of_attempt(self) -> String {
         if self.tx.viewer().is_operator() {
             return "TRUE".into();
@@ -126,7 +129,8 @@ impl Messages<'_> {
 }
 
 impl VisibilityMut<'_> {
-    /// Keeps an endpoint's history in its customer's view. It is about to be deleted.
+    /// Call this before deleting an endpoint, so that a customer who could see its history still
+    /// can.
     pub(crate) async fn remember_endpoint(self, endpoint: EndpointId) -> Result<()> {
         let sql = format!(
             "INSERT INTO deleted_web_endpoints (id, deleted_at)

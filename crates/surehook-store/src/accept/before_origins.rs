@@ -14,14 +14,15 @@ use crate::sql::{Batch, params};
 use crate::submission::Provenance;
 
 impl EventIds<'_> {
-    /// Such an id stops an event from any origin, unless its message shows that it was another
-    /// event. A repeat gives up its origin, so that claiming its id refuses it.
+    /// An id with no origin makes a duplicate of an event from any origin, unless the stored
+    /// message shows that the two differ. Such a duplicate drops its origin here, so that claiming
+    /// its id turns it away.
     pub(super) async fn find_repeats_without_origin(
         self,
         candidates: &mut [Candidate],
     ) -> Result<()> {
-        let with_origin = |it: &Candidate| {
-            let Message { app_id, event, .. } = &it.message;
+        let with_origin = |candidate: &Candidate| {
+            let Message { app_id, event, .. } = &candidate.message;
             event.origin().and(Some((*app_id, event.event_id.clone()?)))
         };
         let wanted: Vec<_> = candidates.iter().filter_map(with_origin).collect();
@@ -47,7 +48,8 @@ impl EventIds<'_> {
 }
 
 impl KeyNumbers<'_> {
-    /// An origin that starts again from 1 is another sender, unless the key still lacks that number.
+    /// Whether this number continues the key that has no origin. An origin that starts from 1 is
+    /// taken for another sender, unless the old key is still missing that number.
     async fn continues_old_key(self, app: AppId, key: &ScopedKey, sequence: i64) -> Result<bool> {
         let sql = "SELECT EXISTS (SELECT 1 FROM key_counters WHERE app_id = $1 AND key = $2),
                           EXISTS (SELECT 1 FROM key_numbers WHERE app_id = $1 AND key = $3),
@@ -61,13 +63,14 @@ impl KeyNumbers<'_> {
 
 impl EventIdsMut<'_> {
     /// A row from before its mailbox had an id is also recorded with no origin. If that mailbox is
-    /// restored and upgraded again, it gets another id, and sends the row under that.
+    /// restored and upgraded again, it gets another id, and sends the row again from that new
+    /// origin.
     pub(super) async fn record_rows_without_origin(self, candidates: &[Candidate]) -> Result<()> {
         let rows: BTreeMap<_, _> = (candidates.iter())
-            .filter(|it| {
-                matches!(it.provenance, Provenance::Relayed { predates_origins: true, .. })
+            .filter(|candidate| {
+                matches!(candidate.provenance, Provenance::Relayed { predates_origins: true, .. })
             })
-            .filter(|it| it.verdict.is_none())
+            .filter(|candidate| candidate.verdict.is_none())
             .filter_map(|Candidate { message, .. }| {
                 Some(((message.app_id, message.event.event_id.as_ref()?), message.id))
             })
@@ -82,16 +85,21 @@ impl EventIdsMut<'_> {
 }
 
 impl KeyNumbersMut<'_> {
-    /// The first origin that goes on with the numbers of a source's key takes that key over, with
-    /// its gaps and its waiting events. A mailbox needs no such guess: it marks its old keys.
+    /// A source's key with no origin is taken over, with its gaps and its waiting events, by the
+    /// first origin that continues its numbers. A mailbox needs no such guess, since it marks its
+    /// old keys.
     pub(super) async fn continue_keys_without_origin(
         self,
         candidates: &mut [Candidate],
     ) -> Result<()> {
-        let scoped = |it: &Candidate| {
-            let Message { app_id, event, .. } = &it.message;
+        let scoped = |candidate: &Candidate| {
+            let Message { app_id, event, .. } = &candidate.message;
             let key = event.scoped_key().filter(|key| key.origin.is_some())?;
-            (app_id.is_source() && it.verdict.is_none()).then_some((*app_id, key, event.sequence?))
+            (app_id.is_source() && candidate.verdict.is_none()).then_some((
+                *app_id,
+                key,
+                event.sequence?,
+            ))
         };
         let wanted: Vec<_> = candidates.iter().filter_map(scoped).collect();
         let batch =

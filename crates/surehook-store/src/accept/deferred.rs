@@ -27,22 +27,22 @@ use crate::wakeup::Wakeup;
 /// A step ends once it has this many deliveries. It looks at half as many endpoints at most.
 pub(crate) const STEP_DELIVERIES: usize = 2_000;
 
-/// Messages that walk through the endpoints together.
+/// The most messages that one step takes through the endpoints together.
 const GROUP: usize = 250;
 
-/// Endpoints a statement.
+/// Endpoints read per statement.
 const PAGE: usize = 100;
 
-/// An endpoint's backlog counts its share of this many waiting messages at most.
+/// An endpoint's backlog includes what it is owed of the oldest deferred messages, up to this many.
 const MAX_COUNTED: usize = 1_000;
 
 /// Which endpoints a waiting message is still to reach.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Audience {
     routing_version: i64,
-    /// It was withheld, so the endpoints that a 410 disabled get it too.
+    /// Its source withheld it at first. The endpoints that a 410 has disabled then get it too.
     released: bool,
-    /// Those with lower ids have been served.
+    /// The endpoints with lower ids have their deliveries already.
     next_endpoint: EndpointId,
 }
 
@@ -54,11 +54,11 @@ impl FromRow for Audience {
 }
 
 fn wants(route: &Option<Subscription>, event: &Event) -> bool {
-    route.as_ref().is_some_and(|it| it.wants(&event.event_type, &event.channels))
+    route.as_ref().is_some_and(|route| route.wants(&event.event_type, &event.channels))
 }
 
 impl Store {
-    /// Takes a step of the next application's fan-out, and says whether there was one.
+    /// Takes a step of the next application's fan-out, and returns whether there was one.
     pub async fn run_fan_out_step(&self) -> Result<bool> {
         let step = |tx: WriteTx| async move {
             let sql = "SELECT app_id FROM fan_outs WHERE app_id >= $1 ORDER BY app_id LIMIT 1";
@@ -79,14 +79,14 @@ impl Store {
 }
 
 impl FanOuts<'_> {
-    /// The last place in the queue of each of these applications that has one.
+    /// The last position in the queue of each of these applications that has one.
     pub(super) async fn last_positions(self, apps: &[AppId]) -> Result<HashMap<AppId, i64>> {
         let sql = "SELECT batch.id, (SELECT f.place FROM fan_outs f WHERE f.app_id = batch.id
                                      ORDER BY f.place DESC LIMIT 1)
                    FROM batch";
         let rows: Vec<(AppId, Option<i64>)> =
             self.tx.each(sql, Batch::of(apps).with("id", |id| id)).await?;
-        Ok(rows.into_iter().filter_map(|(app, place)| Some((app, place?))).collect())
+        Ok(rows.into_iter().filter_map(|(app, position)| Some((app, position?))).collect())
     }
 
     /// A step's deliveries, and where the next step begins if one is needed.
@@ -97,7 +97,8 @@ impl FanOuts<'_> {
         messages: &[Summary],
         budget: usize,
     ) -> Result<(Vec<(EndpointId, MessageId)>, Option<EndpointId>)> {
-        let (mut deliveries, mut examined) = (Vec::new(), 0);
+        let mut deliveries = Vec::new();
+        let mut examined = 0;
         loop {
             let page = self.routes_of(app, audience, PAGE).await?;
             for (endpoint, route) in &page {
@@ -105,8 +106,8 @@ impl FanOuts<'_> {
                     return Ok((deliveries, Some(*endpoint)));
                 }
                 examined += 1;
-                let wanted = messages.iter().filter(|it| wants(route, &it.message.event));
-                deliveries.extend(wanted.map(|it| (*endpoint, it.message.id)));
+                let wanted = messages.iter().filter(|summary| wants(route, &summary.message.event));
+                deliveries.extend(wanted.map(|summary| (*endpoint, summary.message.id)));
             }
             let Some((last, _)) = page.get(PAGE - 1) else { return Ok((deliveries, None)) };
             audience.next_endpoint = EndpointId::from_bits(last.bits() + 1);
@@ -180,7 +181,10 @@ impl FanOuts<'_> {
         let mut routes = HashMap::new();
         for audience in HashSet::<Audience>::from_iter(audiences.values().copied()) {
             let route = self.routes_of(app, audience, 1).await?.pop();
-            routes.insert(audience, route.filter(|(id, _)| *id == endpoint).and_then(|it| it.1));
+            routes.insert(
+                audience,
+                route.filter(|(id, _)| *id == endpoint).and_then(|found| found.1),
+            );
         }
         let ids: Vec<_> = audiences.keys().map(|&id| (app, id)).collect();
         let mut summaries = self.tx.messages().summaries(&ids).await?;
@@ -192,7 +196,7 @@ impl FanOuts<'_> {
 }
 
 impl FanOutsMut<'_> {
-    /// Queues one application's messages behind the place `last`. The caller holds their keys' locks.
+    /// Queues one application's messages behind the position `last`.
     pub(super) async fn defer(
         self,
         mut messages: Vec<&Message>,
@@ -206,7 +210,7 @@ impl FanOutsMut<'_> {
         let batch = Batch::of(&rows)
             .with("app_id", |(message, _)| message.app_id)
             .with("message_id", |(message, _)| message.id)
-            .with("place", |(_, place)| place)
+            .with("place", |(_, position)| position)
             .with("routing_version", |_| routing_version)
             .with("released", |_| released)
             .with("next_endpoint", |_| EndpointId::from_bits(0));
@@ -216,7 +220,8 @@ impl FanOutsMut<'_> {
 
     /// Gives a source's stored events their deliveries: at once if they are few, or else in steps.
     ///
-    /// An endpoint that a 410 disabled gets them too, as they may be older than what it will catch up on.
+    /// An endpoint that a 410 has disabled gets them too. Its catch-up would miss them if they came
+    /// before it was disabled.
     pub(crate) async fn forward(self, source: AppId, messages: &[MessageId]) -> Result<()> {
         if messages.is_empty() {
             return Ok(());
@@ -225,7 +230,8 @@ impl FanOutsMut<'_> {
         let ids: Vec<_> = messages.iter().map(|&id| (source, id)).collect();
         let summaries = self.tx.messages().summaries(&ids).await?;
         let last = self.last_positions(&[source]).await?.remove(&source);
-        self.defer(summaries.iter().map(|it| &it.message).collect(), version, true, last).await?;
+        self.defer(summaries.iter().map(|summary| &summary.message).collect(), version, true, last)
+            .await?;
         if last.is_none() {
             // One transaction reviews several keys, so each gets a fraction of a step.
             self.advance(source, STEP_DELIVERIES / 10).await?;
@@ -233,14 +239,14 @@ impl FanOutsMut<'_> {
         Ok(())
     }
 
-    /// Writes about `budget` deliveries of the first messages in an application's queue. Says
+    /// Writes about `budget` deliveries of the first messages in an application's queue. Returns
     /// whether that emptied the queue.
     pub(crate) async fn advance(self, app: AppId, budget: usize) -> Result<bool> {
         let sql = "SELECT message_id, routing_version, released, next_endpoint FROM fan_outs
                    WHERE app_id = $1 ORDER BY place LIMIT $2 FOR UPDATE";
         let head: Vec<(MessageId, Audience)> = self.tx.all(sql, params![app, GROUP]).await?;
         let Some(&(_, audience)) = head.first() else { return Ok(false) };
-        let group = head.iter().take_while(|(_, it)| *it == audience);
+        let group = head.iter().take_while(|(_, other)| *other == audience);
         let ids: Vec<_> = group.map(|&(id, _)| (app, id)).collect();
 
         let summaries = self.tx.messages().summaries(&ids).await?;
@@ -258,7 +264,8 @@ impl FanOutsMut<'_> {
                    WHERE fan_outs.app_id == batch.app_id AND fan_outs.message_id == batch.id";
         self.tx.execute_each(sql, batch).await?;
 
-        // Read before the queue: a route that a later message needs is not among these.
+        // Delete the former routes that no queued message needs. The version is read before the
+        // queue, so that a message which is queued meanwhile keeps the routes that it needs.
         let latest = self.tx.routes().version(app).await?.unwrap_or(i64::MAX);
         let is_empty = self.last_positions(&[app]).await?.is_empty();
         let unneeded = if is_empty { latest } else { audience.routing_version };
@@ -268,7 +275,8 @@ impl FanOutsMut<'_> {
         Ok(is_empty)
     }
 
-    /// Leaves out those that a resend has made already, and those whose payload has been erased.
+    /// Writes deliveries of stored messages. It leaves out those that a resend has made already,
+    /// and those whose payload has been erased.
     async fn insert_late_deliveries(
         self,
         app: AppId,
@@ -295,7 +303,8 @@ impl FanOutsMut<'_> {
         let inserted: Vec<(EndpointId, MessageId)> =
             self.tx.insert_with("deliveries", batch, clauses).await?;
 
-        let (mut new, mut due) = (Vec::new(), BTreeMap::new());
+        let mut new = Vec::new();
+        let mut due = BTreeMap::new();
         for (endpoint, id) in inserted {
             let delivery = pending[&id].clone();
             let at = due.entry(endpoint).or_insert(delivery.started_at);

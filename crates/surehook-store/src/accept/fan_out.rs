@@ -22,11 +22,13 @@ pub(super) const MAX_DELIVERIES: usize = 4_000;
 /// Asking this many cached routes about a message takes about as long as writing one delivery.
 const ROUTES_PER_DELIVERY: usize = 500;
 
-/// The routes that a commit reads for the cache. After that, it reads only applications with few.
+/// The most uncached routes that a commit reads. After that, it reads only the routes of
+/// applications that have no more than `FEW_ROUTES`.
 const MAX_ROUTES_READ: usize = 2_000;
 const FEW_ROUTES: usize = 16;
 
-/// A message, and each endpoint that gets it with the version of it that was seen.
+/// A message and its recipients. Each recipient is an endpoint, with the version of it that chose
+/// the message.
 pub(crate) type Addressed = (Message, Vec<(EndpointId, i64)>);
 
 /// What one message of each application cost, in deliveries.
@@ -58,8 +60,12 @@ impl MessagesMut<'_> {
         messages: Vec<Message>,
         versions: &HashMap<AppId, i64>,
     ) -> Result<Widths> {
-        // Asked after the keys were locked, so it finds what another node deferred just before.
-        let keyed = messages.iter().filter(|it| it.event.key.is_some()).map(|it| it.app_id);
+        // The keys' counters are locked, so this finds any earlier event of theirs that another
+        // node deferred.
+        let keyed = messages
+            .iter()
+            .filter(|message| message.event.key.is_some())
+            .map(|message| message.app_id);
         let queues =
             self.tx.fan_outs().last_positions(&Vec::from_iter(BTreeSet::from_iter(keyed))).await?;
 
@@ -67,7 +73,8 @@ impl MessagesMut<'_> {
         for message in messages {
             by_app.entry(message.app_id).or_default().push(message);
         }
-        let (mut shares, mut readable) = (Vec::new(), MAX_ROUTES_READ);
+        let mut shares = Vec::new();
+        let mut readable = MAX_ROUTES_READ;
         for (app, messages) in by_app {
             let (routes, read) =
                 self.tx.routes().at_version(app, versions[&app], readable.max(FEW_ROUTES)).await?;
@@ -76,12 +83,15 @@ impl MessagesMut<'_> {
         }
         // The smallest first, so that no application is deferred for the sake of a larger one.
         shares.sort_by_key(|(_, routes, messages)| {
-            routes.as_ref().map(|it| it.len() * messages.len())
+            routes.as_ref().map(|routes| routes.len() * messages.len())
         });
 
-        let (mut addressed, mut widths, mut room) = (Vec::new(), Widths::new(), MAX_DELIVERIES);
+        let mut addressed = Vec::new();
+        let mut widths = Widths::new();
+        let mut room = MAX_DELIVERIES;
         for (app, routes, messages) in shares {
-            let (last, room_before) = (queues.get(&app).copied(), room);
+            let last = queues.get(&app).copied();
+            let room_before = room;
             let usable = routes.as_ref().filter(|_| last.is_none());
             if let Some(to) = usable.and_then(|routes| address(routes, &messages, &mut room)) {
                 widths.insert(app, (room_before - room).div_ceil(messages.len()));
@@ -100,7 +110,7 @@ impl MessagesMut<'_> {
         Ok(widths)
     }
 
-    /// Stores one message outside the shared commit, for every endpoint that wants it.
+    /// Stores one message with no key, outside the shared commit, for every endpoint that wants it.
     pub(crate) async fn store_one(self, message: Message) -> Result<()> {
         let app = message.app_id;
         let version = self.tx.routes().version(app).await?.ok_or(Error::NotFound("application"))?;
@@ -129,16 +139,19 @@ impl MessagesMut<'_> {
         let ids: Vec<_> = addressed.iter().flat_map(|(_, to)| to).map(|(id, _)| *id).collect();
         let lanes = self.tx.lanes().pin(ids).await?;
         self.tx.insert("messages", batch).await?;
-        let (mut deliveries, mut to_wake) = (Vec::new(), BTreeMap::new());
+        let mut deliveries = Vec::new();
+        let mut to_wake = BTreeMap::new();
         let own_node = self.tx.own_node();
         for (message, endpoints) in addressed {
-            let (pending, message) = (Pending::new(&message, self.tx.now()), Arc::new(message));
+            let pending = Pending::new(&message, self.tx.now());
+            let message = Arc::new(message);
             for (endpoint_id, version) in endpoints {
                 // An endpoint with no lane was deleted a moment ago.
                 let Some(lane) = lanes.get(&endpoint_id) else { continue };
                 if lane.node.is_some() && lane.node == own_node {
                     let lease = Lease { endpoint_id, app_id: lane.app_id, epoch: lane.epoch };
-                    let (message, delivery) = (message.clone(), pending.clone());
+                    let message = message.clone();
+                    let delivery = pending.clone();
                     self.tx.wake(Wakeup::Fresh { lease, version, message, delivery });
                 } else {
                     let at = to_wake.entry(endpoint_id).or_insert(pending.started_at);

@@ -21,7 +21,14 @@ impl EventIds<'_> {
         self,
         ids: &[(AppId, MessageId)],
     ) -> Result<HashMap<MessageId, Event>> {
-        Ok(self.tx.messages().by_ids(ids).await?.into_iter().map(|it| (it.id, it.event)).collect())
+        Ok(self
+            .tx
+            .messages()
+            .by_ids(ids)
+            .await?
+            .into_iter()
+            .map(|message| (message.id, message.event))
+            .collect())
     }
 }
 
@@ -80,7 +87,7 @@ impl EventIdsMut<'_> {
         Ok(())
     }
 
-    /// Records each id that is new, and gives the message that each id belongs to.
+    /// Records each id that is new, and returns the message that each id belongs to.
     pub(super) async fn claim(
         self,
         claims: BTreeMap<(AppId, ScopedId), MessageId>,

@@ -45,7 +45,8 @@ impl Counter {
 }
 
 impl KeyNumbers<'_> {
-    /// An outbox's key that is older than origins had its numbers listed, and not counted.
+    /// Version 0.1.0 listed an outbox key's numbers in `key_numbers`, and left its counter at 0.
+    /// This sets such a counter to the highest number listed.
     async fn count_given_numbers(self, keyed: &[Keyed<'_>], counters: &mut Counters) -> Result<()> {
         let uncounted: HashSet<_> = (keyed.iter())
             .filter(|(_, candidate)| matches!(candidate.provenance, Provenance::Relayed { .. }))
@@ -71,7 +72,9 @@ impl KeyNumbersMut<'_> {
     pub(super) async fn assign(self, candidates: &mut [Candidate]) -> Result<LockedCounters> {
         let mut keyed: Vec<_> = (candidates.iter_mut())
             .filter(|candidate| candidate.verdict.is_none())
-            .filter_map(|c| Some(((c.message.app_id, c.message.event.scoped_key()?), c)))
+            .filter_map(|candidate| {
+                Some(((candidate.message.app_id, candidate.message.event.scoped_key()?), candidate))
+            })
             .collect();
         let mut counters = self.lock_counters(&keyed).await?;
         self.count_given_numbers(&keyed, &mut counters).await?;
@@ -80,13 +83,15 @@ impl KeyNumbersMut<'_> {
         let mut given = Vec::new();
         for (key, Candidate { message, verdict, provenance, .. }) in &mut keyed {
             let Some(counter) = counters.get_mut(key) else { continue };
-            let (is_source, event) = (message.app_id.is_source(), &mut message.event);
+            let is_source = message.app_id.is_source();
+            let event = &mut message.event;
             // A source's settings decide who numbers its keys, and they can change.
             let by_publisher =
                 if is_source { event.sequence.is_some() } else { counter.by_publisher };
             match (event.sequence, by_publisher) {
-                // An outbox sends a key's rows in order, so a number that is not new means that its
-                // counter went back with a restore. The key goes on from where it was.
+                // An outbox sends a key's rows in order. So if a number is not new, the outbox was
+                // restored and its counter went back. The event then gets the key's next free
+                // number.
                 (Some(sequence), _) if matches!(provenance, Provenance::Relayed { .. }) => {
                     event.sequence = Some(counter.at_least(sequence));
                 }
@@ -116,11 +121,14 @@ impl KeyNumbersMut<'_> {
         for id in self.tx.insert_with::<MessageId>("key_numbers", batch, clauses).await? {
             repeated.remove(&id);
         }
-        for (_, candidate) in keyed.iter_mut().filter(|(_, c)| repeated.contains(&c.message.id)) {
+        for (_, candidate) in
+            keyed.iter_mut().filter(|(_, candidate)| repeated.contains(&candidate.message.id))
+        {
             candidate.verdict = conflict("another event of this key has this sequence number");
         }
 
-        let raised: Vec<_> = counters.iter().filter(|(_, it)| it.highest != it.saved).collect();
+        let raised: Vec<_> =
+            counters.iter().filter(|(_, counter)| counter.highest != counter.saved).collect();
         let batch = Batch::of(&raised)
             .with("app_id", |((app, _), _)| app)
             .with("key", |((_, key), _)| key)
@@ -131,7 +139,8 @@ impl KeyNumbersMut<'_> {
         Ok(LockedCounters(()))
     }
 
-    /// After a restore: makes sure that Surehook does not give these numbers, or lower ones, again.
+    /// Makes each key go on after the given number. After a restore, this keeps Surehook from
+    /// giving a number twice.
     pub async fn skip_past(self, numbers: &BTreeMap<(AppId, Key), i64>) -> Result<()> {
         let numbers: Vec<_> = numbers.iter().collect();
         let batch = Batch::of(&numbers)
@@ -146,7 +155,8 @@ impl KeyNumbersMut<'_> {
         self.tx.upsert("key_counters", batch, clauses).await
     }
 
-    /// A key's first event decides who numbers it. The lock makes numbers follow commit order.
+    /// Locks each key's counter, so that its numbers follow the order of the commits. A new key
+    /// gets a counter, and its first event decides whether Surehook or the publisher numbers it.
     async fn lock_counters(self, keyed: &[Keyed<'_>]) -> Result<Counters> {
         let mut keys = BTreeMap::new();
         for (key, candidate) in keyed {

@@ -1,6 +1,6 @@
 //! What is particular to rows from an outbox, where either database may have been restored.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use super::candidate::Candidate;
 use crate::error::Result;
@@ -9,13 +9,13 @@ use crate::sql::Batch;
 use crate::submission::{Provenance, Verdict};
 
 impl EventIds<'_> {
-    /// A mailbox gives no id twice, unless it has forgotten the first: it was restored or copied, or
-    /// its records were pruned. A row that differs from the message with its id is then refused,
-    /// for a person to judge, and so are the later rows of its key.
+    /// A mailbox gives an event id twice only if it has forgotten the first: it was restored or
+    /// copied, or its records were pruned. If such a row differs from the message that has its id,
+    /// it is refused, for a person to judge. So are the later rows of its key.
     pub(super) async fn refuse_reused_ids(self, candidates: &mut [Candidate]) -> Result<()> {
-        let repeated = |it: &Candidate| match (&it.provenance, &it.verdict) {
+        let repeated = |candidate: &Candidate| match (&candidate.provenance, &candidate.verdict) {
             (Provenance::Relayed { .. }, Some(Verdict::Duplicate { id })) => {
-                Some((it.message.app_id, *id))
+                Some((candidate.message.app_id, *id))
             }
             _ => None,
         };
@@ -24,7 +24,11 @@ impl EventIds<'_> {
             return Ok(());
         }
         let mut earlier = self.events_by_id(&owners).await?;
-        earlier.extend(candidates.iter().map(|it| (it.message.id, it.message.event.clone())));
+        earlier.extend(
+            candidates
+                .iter()
+                .map(|candidate| (candidate.message.id, candidate.message.event.clone())),
+        );
 
         let mut stopped = HashSet::new();
         for candidate in candidates {
@@ -40,7 +44,9 @@ impl EventIds<'_> {
                 );
                 candidate.verdict = Some(Verdict::Conflict { problem });
                 stopped.extend(line);
-            } else if candidate.verdict.is_none() && line.is_some_and(|it| stopped.contains(&it)) {
+            } else if candidate.verdict.is_none()
+                && line.is_some_and(|line| stopped.contains(&line))
+            {
                 let problem = "an earlier event of its key was refused".into();
                 candidate.verdict = Some(Verdict::Conflict { problem });
             }
@@ -50,17 +56,26 @@ impl EventIds<'_> {
 }
 
 impl EventIdsMut<'_> {
-    /// A row that comes again after a restore gets the id under which it may have been delivered.
-    /// It has claimed its event id under a new one, which showed that it is not here already.
+    /// After this database is restored, an outbox sends some rows again. Each gets back the message
+    /// id that it had before, since receivers may know that id. This runs after event ids are
+    /// claimed, because claiming with a new message id is what shows that the row is not stored
+    /// already.
     pub(super) async fn restore_message_ids(self, candidates: &mut [Candidate]) -> Result<()> {
-        let mut changes = Vec::new();
-        for Candidate { message, verdict, provenance, .. } in candidates {
+        let mut former_ids = BTreeMap::new();
+        for Candidate { message, verdict, provenance, .. } in candidates.iter_mut() {
             if let (None, Provenance::Relayed { message_id: Some(former), .. }) =
                 (verdict, provenance)
             {
-                changes.push((std::mem::replace(&mut message.id, *former), *former));
+                former_ids.insert(std::mem::replace(&mut message.id, *former), *former);
             }
         }
+        // If the row came twice in this commit, its duplicate must name the id that is stored.
+        for candidate in candidates {
+            if let Some(&id) = candidate.duplicate_of().and_then(|id| former_ids.get(&id)) {
+                candidate.verdict = Some(Verdict::Duplicate { id });
+            }
+        }
+        let changes = Vec::from_iter(former_ids);
         let batch =
             Batch::of(&changes).with("id", |(id, _)| id).with("former", |(_, former)| former);
         let sql = "UPDATE event_ids SET message_id = batch.former FROM batch

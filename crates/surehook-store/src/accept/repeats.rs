@@ -13,20 +13,21 @@ use super::candidate::Candidate;
 use crate::error::Result;
 use crate::handles::{EventIds, EventIdsMut};
 use crate::sql::Batch;
-use crate::submission::Verdict;
 
 /// For a candidate's id: how it compares with an earlier message, and that message.
 pub(super) type Likenesses = HashMap<MessageId, (Likeness, MessageId)>;
 
 impl EventIds<'_> {
     /// Compares requests with the records of version 0.1.0, which hashed only the content. A
-    /// duplicate takes the record's event id, so that claiming the id refuses it.
+    /// duplicate takes the record's event id, so that claiming the id turns it away.
     pub(super) async fn compare_with_content_ids(
         self,
         candidates: &mut [Candidate],
     ) -> Result<Likenesses> {
         let wanted: Vec<_> = (candidates.iter())
-            .filter_map(|it| Some((it.message.app_id, it.provenance.fingerprint()?.content_id())))
+            .filter_map(|candidate| {
+                Some((candidate.message.app_id, candidate.provenance.fingerprint()?.content_id()))
+            })
             .collect();
         let batch = Batch::of(&wanted).with("app_id", |(app, _)| app).with("id", |(_, id)| id);
         let sql = "SELECT e.app_id, e.event_id, e.message_id FROM batch, event_ids e
@@ -55,17 +56,20 @@ impl EventIds<'_> {
 }
 
 impl EventIdsMut<'_> {
-    /// Once event ids are claimed: marks the doubtful requests to be withheld, and keeps a copy
-    /// of each duplicate that no delivery id proves to be one.
+    /// Runs after event ids are claimed. It marks the requests that may be repeats, so that they
+    /// are withheld. It also keeps a copy of each duplicate, unless a delivery id proves that it is
+    /// one.
     pub(super) async fn settle_repeats(
         self,
         candidates: &mut [Candidate],
         likenesses: &Likenesses,
     ) -> Result<()> {
-        // A duplicate's traits count too: a retry has a signed time of its own, and can be replayed.
+        // A duplicate's traits are recorded too. A provider's retry has a signed time of its own,
+        // and someone could replay that request.
         let mut claims = BTreeMap::new();
-        for Candidate { message, verdict, provenance, .. } in candidates.iter() {
-            let owner = duplicated(verdict).unwrap_or(message.id);
+        for candidate in candidates.iter() {
+            let Candidate { message, provenance, .. } = candidate;
+            let owner = candidate.duplicate_of().unwrap_or(message.id);
             for hash in provenance.fingerprint().into_iter().flat_map(Fingerprint::traits) {
                 claims.entry((message.app_id, hash.into())).or_insert(owner);
             }
@@ -73,10 +77,12 @@ impl EventIdsMut<'_> {
         let owners = self.claim(claims).await?;
 
         let mut unproven: Vec<(&Message, MessageId)> = Vec::new();
-        for Candidate { message, verdict, provenance, .. } in candidates {
+        for candidate in candidates {
+            let duplicate_of = candidate.duplicate_of();
+            let Candidate { message, provenance, .. } = candidate;
             let Some(fingerprint) = provenance.fingerprint() else { continue };
             let by_content = likenesses.get(&message.id);
-            if let Some(original) = duplicated(verdict) {
+            if let Some(original) = duplicate_of {
                 let is_by_content = matches!(by_content, Some((Likeness::Duplicate, _)));
                 if is_by_content || !fingerprint.has_delivery_id() {
                     unproven.push((message, original));
@@ -94,13 +100,5 @@ impl EventIdsMut<'_> {
             }
         }
         self.tx.incidents().keep_duplicates(&unproven).await
-    }
-}
-
-/// The earlier message, if the candidate was refused as its duplicate.
-fn duplicated(verdict: &Option<Verdict>) -> Option<MessageId> {
-    match verdict {
-        Some(Verdict::Duplicate { id }) => Some(*id),
-        _ => None,
     }
 }

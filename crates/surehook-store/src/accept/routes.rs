@@ -23,12 +23,12 @@ use crate::tx::ReadTx;
 /// An application with more endpoints than this is not cached, and all its fan-outs are deferred.
 const MAX_ROUTES: usize = 25_000;
 
-/// Routes a statement.
+/// Routes read per statement.
 const PAGE: usize = 1_000;
 
 impl Store {
     /// Caches the routes of an application that has too many for an accepting transaction to read.
-    /// If few of its endpoints want each message, its next ones then need not be deferred.
+    /// Its later messages then need not be deferred, as long as few endpoints want each.
     pub(super) async fn warm_routes(&self, app: AppId) -> Result<()> {
         let warm = move |tx: ReadTx| async move {
             let Some(version) = tx.routes().version(app).await? else { return Ok(()) };
@@ -47,7 +47,8 @@ impl Routes<'_> {
         self,
         names: impl Iterator<Item = &Ref<AppId>>,
     ) -> Result<HashMap<Ref<AppId>, (AppId, i64)>> {
-        let (mut ids, mut uids) = (BTreeSet::new(), BTreeSet::new());
+        let mut ids = BTreeSet::new();
+        let mut uids = BTreeSet::new();
         for name in names {
             match name {
                 Ref::Id(id) => ids.insert(*id),
@@ -58,7 +59,8 @@ impl Routes<'_> {
                    WHERE a.id == batch.id AND a.kind <> 'system'";
         let by_id: Vec<(AppId, i64)> =
             self.tx.each(sql, Batch::of(&ids).with("id", |id| id)).await?;
-        // In a join, the planner may read every customer's application if it takes them for few.
+        // These are subqueries because, in a join, the planner may read all customers' applications
+        // if it believes that they are few.
         let of_uid = |column| {
             format!(
                 "(SELECT a.{column} FROM applications a
@@ -81,8 +83,9 @@ impl Routes<'_> {
         self.tx.first("SELECT routing_version FROM applications WHERE id = $1", params![app]).await
     }
 
-    /// The routes of a routing version that was read before, or newer ones, unless that takes
-    /// reading more than `limit` endpoints. Also gives how many it read.
+    /// The routes as of `version`, or newer ones, from the cache or the database. They are `None`
+    /// if that would take reading more than `limit` endpoints. Also returns how many endpoints it
+    /// read.
     pub(super) async fn at_version(
         self,
         app: AppId,
@@ -93,7 +96,8 @@ impl Routes<'_> {
             return Ok((routes, 0));
         }
         let (routes, read) = self.load(app, limit).await?;
-        // Newer routes must not be kept under this version, which a restore could bring back.
+        // Cache them only if the version has not changed meanwhile. A restore could bring this
+        // version back, and the cache would then have routes from after it.
         if routes.is_some() && self.version(app).await? == Some(version) {
             self.tx.shared().routes.put(app, version, routes.clone());
         }
@@ -103,7 +107,9 @@ impl Routes<'_> {
     async fn load(self, app: AppId, limit: usize) -> Result<(KnownRoutes, usize)> {
         let sql = "SELECT id, version, CASE WHEN disabled_at IS NULL THEN settings END
                    FROM endpoints WHERE app_id = $1 AND id > $2 ORDER BY id LIMIT $3";
-        let (mut routes, mut read, mut after) = (Vec::new(), 0, EndpointId::from_bits(0));
+        let mut routes = Vec::new();
+        let mut read = 0;
+        let mut after = EndpointId::from_bits(0);
         while read <= limit {
             let wanted = PAGE.min((limit - read).saturating_add(1));
             let rows: Vec<(_, _, Option<String>)> =
@@ -125,7 +131,7 @@ impl Routes<'_> {
 
     /// What each of an application's enabled endpoints wants.
     pub async fn subscriptions(self, app: AppId) -> Result<Vec<Subscription>> {
-        Ok(self.current(app).await?.iter().map(|it| it.subscription.clone()).collect())
+        Ok(self.current(app).await?.iter().map(|route| route.subscription.clone()).collect())
     }
 
     pub(crate) async fn current(self, app: AppId) -> Result<Arc<[Route]>> {
@@ -137,7 +143,7 @@ impl Routes<'_> {
 pub(crate) struct RoutingChange(());
 
 impl RoutesMut<'_> {
-    /// Makes every node read an application's routes again for its next message. Returns nothing if
+    /// Makes every node read an application's routes again for its next message. Returns `None` if
     /// the application has been deleted.
     pub(crate) async fn raise_version(self, app: AppId) -> Result<Option<RoutingChange>> {
         let sql = "UPDATE applications SET routing_version = greatest(routing_version + 1, $2)

@@ -29,14 +29,15 @@ const MAX_WAITING: usize = 4_096;
 /// A transaction takes no further request once it has this much.
 const BATCH_BYTES: usize = 4 << 20;
 
-/// What an event counts for beside its payload, so that a batch has a thousand or so at most.
+/// The weight of an event beside its payload. It limits a commit to about a thousand events.
 const EVENT_BYTES: usize = 4 << 10;
 
-/// What a delivery counts for, if that comes to more. The last request of a batch may pass the
-/// batch's size, so this leaves half of the commit's deliveries for it.
+/// The weight of a delivery, used when a request's deliveries outweigh its events. A full commit
+/// then has half of `MAX_DELIVERIES`. The other half is for its last request, which may go over the
+/// commit's size.
 const DELIVERY_BYTES: usize = BATCH_BYTES / (MAX_DELIVERIES / 2);
 
-/// The applications whose widths are remembered. The list starts over when it would hold more.
+/// The most applications whose widths are remembered. Beyond that, all are forgotten.
 const MAX_WIDTHS: usize = 10_000;
 
 impl Queued {
@@ -45,7 +46,8 @@ impl Queued {
     }
 }
 
-/// Counted here and not by the caller, who may have hung up.
+/// Answers a request, and counts it in the metrics. The caller cannot do that, as it may have hung
+/// up.
 fn answer(reply: oneshot::Sender<Result<Receipt>>, events: usize, result: Result<Receipt>) {
     METRICS.published(events, &result);
     reply.send(result).ok();
@@ -57,7 +59,8 @@ impl Store {
         self.submit_outbound(Submission { publish: request, provenances: Vec::new() }).await
     }
 
-    /// The same for one application's outbox rows. A refused row's key takes none after it.
+    /// Like [`Self::publish`], for one application's outbox rows. If a row is refused for reusing
+    /// an event id, so are the later rows of its key.
     pub async fn relay(&self, app: Ref<AppId>, rows: Vec<Relayed>) -> Result<Receipt> {
         let part = |Relayed { event, message_id, predates_origins }| {
             (event, Provenance::Relayed { message_id, predates_origins })
@@ -94,11 +97,12 @@ impl Store {
         self.submit_inbound(source, events, Vec::new()).await
     }
 
-    /// The same for one request, which may have to be known by its fingerprint.
+    /// Like [`Self::receive`], for one request. If it has no id that can be trusted, repeats are
+    /// found by its fingerprint.
     pub async fn receive_request(&self, source: AppId, arrival: Arrival) -> Result<Verdict> {
         let provenances = arrival
             .fingerprint
-            .map(|it| Provenance::Fingerprinted(it.into()))
+            .map(|fingerprint| Provenance::Fingerprinted(fingerprint.into()))
             .into_iter()
             .collect();
         let verdicts = self.submit_inbound(source, vec![arrival.event], provenances).await;
@@ -160,10 +164,11 @@ struct CommitQueue {
 }
 
 impl CommitQueue {
-    /// Says whether a request waits, or none ever will.
+    /// Waits for a request. Returns false once the store has been dropped.
     async fn wait(&mut self) -> bool {
         (self.requests, self.replies) = Default::default();
-        !self.queue.is_empty() || self.arrivals.recv().await.map(|it| self.enqueue(it)).is_some()
+        !self.queue.is_empty()
+            || self.arrivals.recv().await.map(|queued| self.enqueue(queued)).is_some()
     }
 
     fn enqueue(&mut self, waiting: Queued) {
@@ -220,7 +225,7 @@ impl CommitQueue {
 }
 
 async fn commit(database: Database, queue: Arc<Mutex<CommitQueue>>) {
-    // The batch is filled once the transaction is open, so it takes in all that came meanwhile.
+    // Requests are taken only once the transaction is open, so those that came meanwhile share it.
     let shared = queue.clone();
     let accept = |tx: WriteTx| async move {
         let mut queue = shared.lock().await;
@@ -234,10 +239,12 @@ async fn commit(database: Database, queue: Arc<Mutex<CommitQueue>>) {
 
     let mut queue = queue.lock().await;
     if receipts.is_err() {
-        // If the transaction could not even begin, those that wait would fare no better.
+        // If the transaction could not even begin, it took no requests. Take them now, so that they
+        // get the error.
         queue.fill();
     }
-    let (requests, replies) = (take(&mut queue.requests), take(&mut queue.replies));
+    let requests = take(&mut queue.requests);
+    let replies = take(&mut queue.replies);
     debug_assert_eq!(requests.len(), replies.len());
     let sizes: Vec<_> = requests.iter().map(|request| request.publish.events.len()).collect();
     let (results, wakeups): (Vec<_>, _) = match receipts {
@@ -256,7 +263,8 @@ async fn commit(database: Database, queue: Arc<Mutex<CommitQueue>>) {
     for ((reply, events), result) in replies.into_iter().zip(sizes).zip(results) {
         answer(reply, events, result);
     }
-    // Publishers hear first, so that their next commit runs while these messages are being sent.
+    // Publishers are answered first, so that their next commit runs while these messages are being
+    // sent.
     database.send_wakeups(wakeups);
 }
 

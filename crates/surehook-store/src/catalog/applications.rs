@@ -46,7 +46,8 @@ fn stored_kind(kind: OwnerKind) -> &'static str {
 impl Query {
     /// Keeps the application `a` if it is of a kind, and has the name if one is given.
     pub(crate) fn of_kind(self, kind: OwnerKind, name: Option<&Ref<AppId>>) -> Self {
-        // Only a search by uid is to use the index on kind and uid. An expression rules it out.
+        // Only a search by uid should use the index on kind and uid. For other searches, comparing
+        // an expression keeps the planner from choosing it.
         let column = if let Some(Ref::Uid(_)) = name { "a.kind" } else { "a.kind || ''" };
         let query = self.and_sql(&format!("{column} = '{}'", stored_kind(kind)));
         if let Some(name) = name { query.named("a", name) } else { query }
@@ -123,7 +124,7 @@ impl ApplicationsMut<'_> {
         }
     }
 
-    /// Gives the application with this uid, and whether it had to be created.
+    /// Creates an application, unless one has its uid. Returns it, and whether it was created.
     pub async fn ensure(self, settings: ApplicationSettings) -> Result<(Application, bool)> {
         settings.check()?;
         check_uid::<AppId>(settings.uid.as_ref())?;
@@ -170,8 +171,9 @@ impl ApplicationsMut<'_> {
         self.tx.execute(sql, params![id, settings.uid, Json(settings), self.tx.now()]).await
     }
 
-    /// An endpoint without an application counts as deleted, so a lane that the first step does not
-    /// reach stops at its next read. The rows are deleted in the background.
+    /// Deletes the application's row now, and everything else in the background. An endpoint with
+    /// no application counts as deleted, so even a lane that the first step does not reach stops at
+    /// its next read.
     pub async fn delete(self, id: AppId) -> Result<()> {
         let lanes = self.tx.lanes().lock_first_of(id).await?;
         self.tx.execute("DELETE FROM applications WHERE id = $1", params![id]).await?;

@@ -17,7 +17,8 @@ use crate::upkeep::tasks::Work;
 
 const UID_TAKEN: &str = "an endpoint with this uid exists already";
 
-/// A condition on the endpoint `e`. Those of a deleted application stay until a chore reaches them.
+/// A condition that the endpoint `e` still has its application. A deleted application's endpoints
+/// stay until a chore deletes them.
 pub(crate) const HAS_APPLICATION: &str =
     "(SELECT a.id FROM applications a WHERE a.id = e.app_id) IS NOT NULL";
 
@@ -160,7 +161,7 @@ impl EndpointsMut<'_> {
         self.tx.execute(sql, params![endpoint.id, endpoint.app_id]).await
     }
 
-    /// Lets `edit` change an endpoint, and tells its lane.
+    /// Lets `edit` change an endpoint, and wakes its lane.
     pub async fn update(
         self,
         app: AppId,

@@ -38,7 +38,7 @@ impl EventTypes<'_> {
         self.tx.first(&format!("{SELECT} WHERE name = $1"), params![name]).await
     }
 
-    /// The viewer's list of hidden types may be a moment old, and a type's own flags are not.
+    /// Checks the type's own flags, since the viewer's list of hidden types may be a moment old.
     fn is_visible(self, event_type: &EventType) -> bool {
         self.tx.viewer().sees_type_with(event_type.settings.feature_flags.as_deref())
     }
@@ -48,7 +48,8 @@ impl EventTypes<'_> {
         include_archived: bool,
         mut request: PageRequest<EventTypeName>,
     ) -> Result<Page<EventType, EventTypeName>> {
-        /// Schemas take many times this much once they are parsed.
+        /// The most bytes of settings in a page. Parsed, their schemas take many times as much
+        /// memory.
         const PAGE_BYTES: usize = 2 << 20;
 
         let listed = |select| {
@@ -67,7 +68,7 @@ impl EventTypes<'_> {
             .by_column(listed(SELECT), "name", request, |row: &Stored| row.0.clone())
             .await?
             .map_readable(read)?;
-        page.items.retain(|it| self.is_visible(it));
+        page.items.retain(|event_type| self.is_visible(event_type));
         Ok(page)
     }
 }

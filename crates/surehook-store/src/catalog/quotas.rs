@@ -8,7 +8,8 @@ use crate::sql::{Query, params};
 use crate::upkeep::tasks::Work;
 
 impl Quotas<'_> {
-    /// Creating an endpoint locks its application, so two that are created at once see each other.
+    /// Call this after creating the endpoint. That locks the application, so of two requests at
+    /// once, the second counts both endpoints.
     pub async fn has_more_endpoints_than(self, app: AppId, most: u32) -> Result<bool> {
         let query = Query::new("SELECT TRUE FROM endpoints e").and("e.app_id = ?", app);
         self.has_more_than(query.and_sql(&self.tx.visibility().of_endpoint("e.id")), most).await
@@ -33,7 +34,7 @@ impl Quotas<'_> {
 
 impl QuotasMut<'_> {
     /// Counts unfinished tasks, but not those that remove a deleted endpoint. It locks the
-    /// application, so that two that are started at once see each other.
+    /// application, so of two requests at once, the second counts both tasks.
     pub async fn has_more_tasks_than(self, app: AppId, most: u32) -> Result<bool> {
         let lock = "SELECT id FROM applications WHERE id = $1 FOR NO KEY UPDATE";
         self.tx.first::<AppId>(lock, params![app]).await?;

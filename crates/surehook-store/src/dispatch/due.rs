@@ -23,11 +23,12 @@ use crate::sql::{Batch, FromRow, Json, Row, params};
 use crate::store::Store;
 use crate::tx::{ReadTx, WriteTx};
 
-/// A probe is the least tried of about this many, the longest due. No index has them by attempts,
-/// and one would cost every delivery a write.
+/// A probe is the least tried among this many deliveries, those that have been due longest. An
+/// index by attempts would find it exactly, but would cost every delivery a write.
 const PROBE_CHOICES: usize = 1_000;
 
-/// A query for the deliveries that are not parked and whose time in a column is from `$4` to `$2`.
+/// A query for the deliveries that do not wait for their keys and whose time in a column is from
+/// `$4` to `$2`.
 fn earliest(column: &str, limit: &str) -> String {
     format!(
         "SELECT * FROM pending WHERE endpoint_id = $1 AND {} AND {column} BETWEEN $4 AND $2
@@ -36,14 +37,14 @@ fn earliest(column: &str, limit: &str) -> String {
     )
 }
 
-/// Where to find when deliveries started. Most fell due at that moment, and only the rest are in the
-/// index on `started_at`, which saves a write for each. Each column comes with the time that its
-/// scan begins at.
+/// The two columns that hold the times at which deliveries started, each with the time that its
+/// scan begins at. Most deliveries are still due at the moment they started, so `due_at` has that
+/// time. Only the others are in the index on `started_at`, which saves most a write.
 fn starts(scan_start: Timestamp) -> [(&'static str, Timestamp); 2] {
     [("due_at", scan_start), ("started_at", Timestamp::MIN)]
 }
 
-/// The rows that the index on a column of times holds. None of them is parked.
+/// A condition for the rows in the index on a column of times. None of them waits for its key.
 fn indexed(column: &str) -> &'static str {
     if column == "started_at" { "started_at < due_at" } else { "due_at IS NOT NULL" }
 }
@@ -66,39 +67,41 @@ impl FromRow for Fetched {
 }
 
 impl Store {
-    /// Answers each look. One for a deleted endpoint gets `NotFound`.
-    pub async fn fetch_due(&self, looks: Vec<FetchDue>) -> Result<Vec<Result<DueBatch>>> {
-        let look = |tx: ReadTx| async move {
-            let ids = looks.iter().map(|look| look.lease.endpoint_id).collect();
-            // In this order, a lane that finds its endpoint enabled also finds the catch-up.
+    /// Reads each lane's next deliveries. A fetch for a deleted endpoint gets `NotFound`.
+    pub async fn fetch_due(&self, fetches: Vec<FetchDue>) -> Result<Vec<Result<DueBatch>>> {
+        let read = |tx: ReadTx| async move {
+            let ids = fetches.iter().map(|fetch| fetch.lease.endpoint_id).collect();
+            // Versions are read before catch-ups. So a lane that finds its endpoint enabled also
+            // finds the catch-up that enabling it started.
             let (versions, catching_up, entries_before) = try_join!(biased;
                 tx.lanes().endpoint_versions(ids),
                 tx.catch_ups().under_way(),
                 tx.lanes().due_entries_read(),
             )?;
-            let (mut sights, mut fallen_due) = (Vec::new(), Vec::new());
-            for look in &looks {
+            let mut batches = Vec::new();
+            let mut fallen_due = Vec::new();
+            for fetch in &fetches {
                 match tx
                     .lanes()
-                    .fetch_due(look, versions.get(&look.lease.endpoint_id), &mut fallen_due)
+                    .fetch_due(fetch, versions.get(&fetch.lease.endpoint_id), &mut fallen_due)
                     .await
                 {
                     Err(error) if error.is_transient() => return Err(error),
-                    sight => sights.push(sight),
+                    batch => batches.push(batch),
                 }
             }
-            let found: usize = sights.iter().flatten().map(|sight| sight.deliveries.len()).sum();
+            let found: usize = batches.iter().flatten().map(|batch| batch.deliveries.len()).sum();
             let dead = tx.lanes().due_entries_read().await?.saturating_sub(entries_before + found);
-            tx.lanes().move_scan_starts(&looks, dead).await?;
-            catching_up.hold(&looks, &mut sights);
-            Ok((sights, fallen_due))
+            tx.lanes().move_scan_starts(&fetches, dead).await?;
+            catching_up.hold(&fetches, &mut batches);
+            Ok((batches, fallen_due))
         };
-        let (sights, fallen_due) = self.database.read(look).await?;
+        let (batches, fallen_due) = self.database.read(read).await?;
         if !fallen_due.is_empty() {
             let join = |tx: WriteTx| async move { tx.order().join_keys(&fallen_due).await };
             self.database.write(join).await?;
         }
-        Ok(sights)
+        Ok(batches)
     }
 }
 
@@ -107,7 +110,7 @@ impl Lanes<'_> {
         self.find_health(endpoint).await?.ok_or(Error::NotFound("endpoint"))
     }
 
-    /// Gives nothing if the endpoint has been deleted since it was read.
+    /// Returns `None` if the endpoint has been deleted since it was read.
     pub async fn find_health(self, endpoint: &Endpoint) -> Result<Option<Health>> {
         let sql = "SELECT state FROM lanes WHERE endpoint_id = $1";
         let state: Option<Json<LaneState>> = self.tx.first(sql, params![endpoint.id]).await?;
@@ -139,31 +142,33 @@ impl Lanes<'_> {
     /// Adds to `fallen_due` the scheduled deliveries that must join their keys before any can go.
     async fn fetch_due(
         self,
-        look: &FetchDue,
+        fetch: &FetchDue,
         version: Option<&i64>,
         fallen_due: &mut Vec<(Lease, MessageId)>,
     ) -> Result<DueBatch> {
-        let (id, now) = (look.lease.endpoint_id, look.now);
-        let mut sight = DueBatch::default();
-        if version != Some(&look.version) {
+        let id = fetch.lease.endpoint_id;
+        let now = fetch.now;
+        let mut batch = DueBatch::default();
+        if version != Some(&fetch.version) {
             match self.tx.endpoints().get_for_sending(id).await {
                 Err(Error::UnknownSettings(cause)) => {
                     tracing::warn!(endpoint_id = %id, cause, "deliveries wait for another node");
                     self.tx.shared().declined_lanes.decline(id, self.tx.now());
                     return Ok(DueBatch { declined: true, ..DueBatch::default() });
                 }
-                endpoint => sight.endpoint = Some(Arc::new(endpoint?)),
+                endpoint => batch.endpoint = Some(Arc::new(endpoint?)),
             }
         }
-        if look.limit == 0 {
-            return Ok(sight);
+        if fetch.limit == 0 {
+            return Ok(batch);
         }
-        let ordering = sight.endpoint.as_ref().map_or(look.ordering, |it| it.settings.ordering);
+        let ordering =
+            batch.endpoint.as_ref().map_or(fetch.ordering, |endpoint| endpoint.settings.ordering);
 
-        let start = self.tx.shared().scan_starts.of(look.lease);
+        let start = self.tx.shared().scan_starts.of(fetch.lease);
 
         // Each search is a query on the lane `$1` with the limit `$3`, and its range of times.
-        let searches = match look.wanted {
+        let searches = match fetch.wanted {
             Wanted::Due => vec![(earliest("due_at", "$3"), start..=now)],
             Wanted::LeastTried => {
                 let due = earliest("due_at", &format!("$3 + {PROBE_CHOICES}"));
@@ -181,29 +186,29 @@ impl Lanes<'_> {
             }
         };
         for (search, times) in searches {
-            let room = look.limit - sight.deliveries.len();
+            let room = fetch.limit - batch.deliveries.len();
             if room > 0 {
-                sight.deliveries.extend(self.search(id, ordering, &search, times, room).await?);
+                batch.deliveries.extend(self.search(id, ordering, &search, times, room).await?);
             }
         }
         // Asked after the search, so that it also finds any such delivery that the search has read.
         if ordering != Ordering::None {
             let due = self.tx.order().fallen_due(id, now).await?;
             if !due.is_empty() {
-                fallen_due.extend(due.into_iter().map(|message| (look.lease, message)));
-                return Ok(DueBatch { deliveries: Vec::new(), next_at: Some(now), ..sight });
+                fallen_due.extend(due.into_iter().map(|message| (fetch.lease, message)));
+                return Ok(DueBatch { deliveries: Vec::new(), next_at: Some(now), ..batch });
             }
         }
-        if sight.deliveries.len() < look.limit {
+        if batch.deliveries.len() < fetch.limit {
             let after = now + Duration::from_micros(1);
-            sight.next_at = match look.wanted {
+            batch.next_at = match fetch.wanted {
                 Wanted::Due | Wanted::LeastTried => self.first_pending(id, "due_at", after).await?,
                 Wanted::Overdue { deadline } => {
                     self.first_overdue_past(start, id, deadline, after).await?
                 }
             };
         }
-        Ok(sight)
+        Ok(batch)
     }
 
     async fn search(
@@ -223,7 +228,8 @@ impl Lanes<'_> {
         self.tx.all(&sql, params![id, times.end(), limit, times.start()]).await
     }
 
-    /// The earliest time in a column, from `from` on, among the deliveries that are not parked.
+    /// The earliest time in a column, from `from` on, among the deliveries that do not wait for
+    /// their keys.
     pub(super) async fn first_pending(
         self,
         id: EndpointId,
@@ -249,7 +255,7 @@ impl Lanes<'_> {
         self.first_overdue_past(Timestamp::MIN, id, deadline, from).await
     }
 
-    /// The same, with the due times read from `scan_start` on.
+    /// Like [`Self::first_overdue`], with the due times read from `scan_start` on.
     async fn first_overdue_past(
         self,
         scan_start: Timestamp,

@@ -3,8 +3,8 @@
 //! The first notice of a kind for an endpoint is sent at once. Those that follow within the hour
 //! become one more email at its end, so an outage makes a few, however many deliveries it fails.
 //!
-//! The last email about an endpoint must be true. So word of a recovery waits for the emails about
-//! the trouble before it, and new trouble withdraws it.
+//! The last email about an endpoint must be true. So an email about a recovery waits for the emails
+//! about the trouble before it, and is canceled by new trouble.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -22,7 +22,8 @@ use crate::tx::WriteTx;
 
 const QUIET: Duration = HOUR;
 
-/// Longer than sending takes. If the node dies, another sends the email after this.
+/// How long a claim lasts. It is longer than sending takes. If the node dies, another sends the
+/// email after this.
 const CLAIM: Duration = MINUTE;
 
 /// The emails of one application that a node sends at once.
@@ -38,11 +39,13 @@ pub struct Email {
 }
 
 impl Store {
-    /// Takes the email that has been due longest, of those that may go beside the ones that this node
-    /// is `sending`: a recipient gets one at a time, and an application has only a few under way.
+    /// Claims the email that has been due longest. It passes over those that may not go beside the
+    /// ones that this node is `sending`: a recipient gets one at a time, and an application has
+    /// only a few under way.
     pub async fn claim_email(&self, sending: &[Email]) -> Result<Option<Email>> {
         // No address has a space in it.
-        let recipients: String = sending.iter().map(|it| format!(" {} ", it.recipient)).collect();
+        let recipients: String =
+            sending.iter().map(|email| format!(" {} ", email.recipient)).collect();
         let mut query = Query::new("SELECT recipient, notice, notices, noticed_at FROM emails e")
             .and("strpos(?, ' ' || recipient || ' ') = 0", recipients)
             .and_sql(
@@ -75,14 +78,15 @@ impl Store {
                        SET notices = greatest(notices - $3, 0), quiet_until = $4,
                            due_at = CASE WHEN notices > $3 THEN $4 END
                        WHERE subject_id = $1 AND kind = $2";
-            let (id, kind) = (email.notice.subject_id(), email.notice.event_type());
+            let id = email.notice.subject_id();
+            let kind = email.notice.event_type();
             tx.execute(sql, params![id, kind, email.notices, tx.now() + QUIET]).await
         };
         self.database.write(settle).await
     }
 }
 
-/// Those that have all the emails under way that they may.
+/// The applications that have as many emails under way as they may.
 fn busy_applications(sending: &[Email]) -> impl Iterator<Item = AppId> {
     let mut counts = BTreeMap::<_, usize>::new();
     for email in sending {
@@ -129,7 +133,8 @@ impl EmailsMut<'_> {
     async fn postpone(self, email: &Email, wait: Duration) -> Result<()> {
         let sql = "UPDATE emails SET due_at = $3, tried_at = $4
                    WHERE subject_id = $1 AND kind = $2 AND notices > 0";
-        let (id, kind) = (email.notice.subject_id(), email.notice.event_type());
+        let id = email.notice.subject_id();
+        let kind = email.notice.event_type();
         self.tx.execute(sql, params![id, kind, self.tx.now() + wait, self.tx.now()]).await
     }
 }

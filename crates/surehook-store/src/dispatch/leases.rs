@@ -40,24 +40,26 @@ pub struct Polled {
     pub acquired: Vec<(Lease, LaneState)>,
     /// When the next lane with no holder is due.
     pub next_due_at: Option<Timestamp>,
-    /// Where the search for applications with due lanes goes on, unless it begins again.
+    /// Where the next poll goes on searching for applications with due lanes. With `None`, it
+    /// starts over.
     pub next_app: Option<AppId>,
 }
 
 impl Store {
-    /// Takes lanes that have been due for `patience`, and passes on other nodes' hints.
+    /// Takes lanes that have been due for at least `overdue_by`, and collects the wake-ups that
+    /// other nodes have left for this one.
     pub async fn poll(
         &self,
         node: NodeId,
         vacancies: impl Into<Vacancies>,
-        patience: Duration,
+        overdue_by: Duration,
     ) -> Result<Polled> {
         let vacancies = vacancies.into();
         let poll = move |tx: WriteTx| async move {
             if tx.is_clustered() {
                 tx.lanes().collect_remote_wakeups(node).await?;
             }
-            tx.lanes().acquire(node, vacancies, patience).await
+            tx.lanes().acquire(node, vacancies, overdue_by).await
         };
         self.database.write(poll).await
     }
@@ -67,7 +69,8 @@ impl Store {
         self.database.write(|tx| async move { tx.lanes().release(releases).await }).await
     }
 
-    /// Gives back lanes whose acquisition committed unknown to the node.
+    /// Gives back lanes that the node holds without knowing it, because a poll committed and its
+    /// answer was lost.
     pub async fn disown(&self, leases: Vec<Lease>) -> Result<()> {
         let disown = |tx: WriteTx| async move {
             let batch = Batch::of(&leases)
@@ -113,9 +116,9 @@ impl LanesMut<'_> {
         let sql =
             "DELETE FROM nudges WHERE node_id = $1 AND place > $2 RETURNING endpoint_id, changed";
         let oldest = Position::first_at(self.tx.now() - REMOTE_WAKEUP_LIFETIME);
-        let nudges: BTreeSet<(_, bool)> =
+        let wakeups: BTreeSet<(_, bool)> =
             self.tx.all(sql, params![node, oldest]).await?.into_iter().collect();
-        for (id, changed) in nudges {
+        for (id, changed) in wakeups {
             self.tx.wake(if changed { Wakeup::Changed(id) } else { Wakeup::Grew(id) });
         }
         Ok(())
@@ -125,12 +128,12 @@ impl LanesMut<'_> {
         self,
         node: NodeId,
         vacancies: Vacancies,
-        patience: Duration,
+        overdue_by: Duration,
     ) -> Result<Polled> {
         let sql = "SELECT due_at FROM lanes WHERE node_id IS NULL AND due_at IS NOT NULL
                    ORDER BY due_at LIMIT 1";
         let next_due_at = self.tx.first(sql, &[]).await?;
-        let due_by = self.tx.now() - patience;
+        let due_by = self.tx.now() - overdue_by;
         if vacancies.limit == 0 || next_due_at.is_none_or(|at| at > due_by) {
             return Ok(Polled { next_due_at, ..Polled::default() });
         }
@@ -160,7 +163,7 @@ impl LanesMut<'_> {
         Ok(Polled { acquired, next_due_at: self.tx.first(sql, &[]).await?, next_app })
     }
 
-    /// Locks the lanes to take, and gives them with [`Polled::next_app`]. If it cannot take all that
+    /// Locks the lanes to take, and returns them with [`Polled::next_app`]. If it cannot take all that
     /// are due, it divides the vacancies between applications, and those that hold least go first.
     async fn choose_lanes(
         self,
@@ -170,7 +173,8 @@ impl LanesMut<'_> {
         let sql = "SELECT app_id FROM lanes WHERE node_id IS NULL AND due_at <= $1
                    ORDER BY due_at LIMIT $2";
         let mut apps: Vec<AppId> = self.tx.all(sql, params![due_by, limit + 1]).await?;
-        let (has_seen_all, any) = (apps.len() <= limit, limit.min(held.room_for_any()));
+        let has_seen_all = apps.len() <= limit;
+        let any = limit.min(held.room_for_any());
         if apps.len() <= any {
             let sql = "SELECT endpoint_id FROM lanes WHERE node_id IS NULL AND due_at <= $1
                        ORDER BY due_at LIMIT $2 FOR NO KEY UPDATE SKIP LOCKED";
@@ -178,8 +182,9 @@ impl LanesMut<'_> {
         }
         let mut resume_at = None;
         if !has_seen_all {
-            // One application's lanes may fill any part of the queue. A lane that has just fallen
-            // due is at its end, and the walk comes to every other within a few polls.
+            // One application's lanes may fill the head of the queue, and hide all others. So also
+            // read the queue's end, where a lane that has just fallen due is. Then walk the
+            // applications by id, which reaches every other lane within a few polls.
             let sql = "SELECT app_id FROM lanes WHERE node_id IS NULL AND due_at <= $1
                        ORDER BY due_at DESC LIMIT $2";
             apps.extend(self.tx.all::<AppId>(sql, params![due_by, limit]).await?);
@@ -208,20 +213,22 @@ impl LanesMut<'_> {
 
     async fn release(self, mut releases: Vec<Release>) -> Result<()> {
         releases.sort_by_key(|release| release.lease);
-        let idle: Vec<_> =
-            releases.iter().filter_map(|it| Some((it.lease.endpoint_id, it.idle?))).collect();
+        let idle: Vec<_> = releases
+            .iter()
+            .filter_map(|release| Some((release.lease.endpoint_id, release.idle?)))
+            .collect();
         let idle_ids: Vec<_> = idle.iter().map(|(id, _)| *id).collect();
         self.lock_for_release(idle_ids.clone()).await?;
         let versions = self.endpoint_versions(idle_ids).await?;
 
         let mut wake_times = HashMap::new();
-        for (id, rest) in idle.iter().filter(|(id, rest)| versions.get(id) == Some(&rest.version)) {
+        for (id, lane) in idle.iter().filter(|(id, lane)| versions.get(id) == Some(&lane.version)) {
             let due_at = self.first_pending(*id, "due_at", Timestamp::MIN).await?;
             let overdue_at = match due_at {
-                Some(_) => self.first_overdue(*id, rest.deadline, Timestamp::MIN).await?,
+                Some(_) => self.first_overdue(*id, lane.deadline, Timestamp::MIN).await?,
                 None => None,
             };
-            wake_times.insert(*id, rest.wake_at(due_at, overdue_at));
+            wake_times.insert(*id, lane.wake_at(due_at, overdue_at));
         }
         let at_once = |id| Some(self.tx.shared().declined_lanes.due_at(id, self.tx.now()));
         let wake_at = |id| wake_times.get(&id).copied().unwrap_or_else(|| at_once(id));

@@ -16,15 +16,15 @@ use crate::tx::WriteTx;
 /// How long after a node's last renewal the others may take its lanes.
 pub const LEASE: Duration = Duration::from_secs(10);
 
-/// A node that has not renewed for this long is not one to leave lanes to.
+/// A node that has not renewed for this long no longer counts when lanes are shared out.
 pub(crate) const LATE: Duration = Duration::from_secs(3);
 
 #[derive(Debug)]
 pub struct Heartbeat {
     /// No other node takes its lanes before then.
     pub leased_until: Timestamp,
-    /// What the database had before this renewal. If that is less than the node was last told, the
-    /// database has lost commits.
+    /// The lease's end in the database before this renewal. If that is earlier than the last
+    /// heartbeat's `leased_until`, the database has lost commits.
     pub previously_until: Timestamp,
     /// The lanes that the database says it holds.
     pub held: Vec<Lease>,
@@ -36,13 +36,15 @@ impl Store {
     /// Joins as a new node.
     pub async fn join(&self) -> Result<NodeId> {
         let join = |tx: WriteTx| async move {
-            let (node, keys) = (tx.new_id(), tx.shared().keyring.ids());
+            let node = tx.new_id();
+            let keys = tx.shared().keyring.ids();
             if !tx.is_clustered() {
                 // The file's lock proves that every earlier process has ended.
                 tx.nodes().evict_expired(Timestamp::MAX).await?;
                 tx.database().note_use_by(node).await?;
             }
-            // A node that was away during a rotation could not read the lanes that it took.
+            // A node that missed a rotation of the master key must not join: it could not open the
+            // endpoints' secrets.
             tx.vault().check_keyring().await?;
             let sql = "INSERT INTO nodes (id, version, expires_at, lanes, master_keys)
                        VALUES ($1, $2, $3, 0, $4)";
@@ -55,7 +57,7 @@ impl Store {
         Ok(node)
     }
 
-    /// Renews a node's lease, and evicts the nodes that failed to. Gives nothing if this one was
+    /// Renews a node's lease, and evicts the nodes that failed to. Returns `None` if this one was
     /// evicted. A node that is `leaving` no longer counts when lanes are shared out.
     pub async fn heartbeat(&self, node: NodeId, leaving: bool) -> Result<Option<Heartbeat>> {
         if self.is_clustered() {
@@ -136,8 +138,8 @@ impl NodesMut<'_> {
         Ok(())
     }
 
-    /// Leaves a lane that is locked, and so the node's row, for a later heartbeat. To wait for it
-    /// would hold up this node's own renewal.
+    /// Frees a node's lanes, and deletes its row once it has none. A lane that is locked is left
+    /// for a later heartbeat, since waiting for it would hold up this node's own renewal.
     async fn evict(self, node: NodeId) -> Result<()> {
         let sql = "SELECT endpoint_id FROM lanes WHERE node_id = $1 FOR NO KEY UPDATE SKIP LOCKED";
         let ids: Vec<EndpointId> = self.tx.all(sql, params![node]).await?;

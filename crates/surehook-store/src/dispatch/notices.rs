@@ -1,4 +1,4 @@
-//! Notices, written in the commit that changes the state that they tell of.
+//! Notices. Each is written in the same commit as the change that it reports.
 
 use std::collections::BTreeMap;
 
@@ -21,7 +21,7 @@ use crate::records::if_readable;
 use crate::shared::routes::recipients;
 use crate::sql::Batch;
 
-/// What one commit has to say of one endpoint.
+/// What one commit has to report about one endpoint.
 #[derive(Default)]
 struct News<'a> {
     /// Each with the URL of the attempt that raised it.
@@ -36,9 +36,9 @@ impl Notices<'_> {
         failures: &[(Move<'_>, Ending)],
     ) -> Result<Vec<Notice>> {
         let batch = Batch::of(failures)
-            .with("app_id", |(it, _)| it.app_id)
-            .with("message_id", |(it, _)| it.message_id)
-            .with("endpoint_id", |(it, _)| it.endpoint_id)
+            .with("app_id", |(moved, _)| moved.app_id)
+            .with("message_id", |(moved, _)| moved.message_id)
+            .with("endpoint_id", |(moved, _)| moved.endpoint_id)
             .with("ending", |(_, ending)| ending);
         let last = |column| last_failure(column, "m.id", "batch.endpoint_id");
         let sql = format!(
@@ -81,8 +81,8 @@ impl NoticesMut<'_> {
                 news.entry(entry.record.lease.endpoint_id).or_default().alerts.push((alert, url));
             }
         }
-        for &(it, ending) in ended.iter().filter(|(_, ending)| ending.status() == Status::Fail) {
-            news.entry(it.endpoint_id).or_default().failures.push((it, ending));
+        for &(moved, ending) in ended.iter().filter(|(_, ending)| ending.status() == Status::Fail) {
+            news.entry(moved.endpoint_id).or_default().failures.push((moved, ending));
         }
 
         for (id, News { alerts, failures }) in news {
@@ -95,7 +95,7 @@ impl NoticesMut<'_> {
                 notices.extend(self.handle_alert(lanes, alert, url, &mut endpoint, &app).await?);
             }
             let recipient = visibility::notice_recipient(&endpoint, &app);
-            // A notice's own failure makes none.
+            // The failure of an endpoint for notices raises no further notice.
             if endpoint.app_id != AppId::SYSTEM {
                 self.raise(recipient, &notices).await?;
             }
@@ -105,7 +105,8 @@ impl NoticesMut<'_> {
 
     pub(crate) async fn raise_disabled_by_hand(self, id: EndpointId) -> Result<()> {
         let found = self.tx.endpoints().find_with_application(id).await?;
-        let Some((endpoint, app)) = found.filter(|(it, _)| it.app_id != AppId::SYSTEM) else {
+        let Some((endpoint, app)) = found.filter(|(endpoint, _)| endpoint.app_id != AppId::SYSTEM)
+        else {
             return Ok(());
         };
         let trouble = Trouble {
@@ -130,7 +131,8 @@ impl NoticesMut<'_> {
             AlertKind::Failing => (Notice::Failing, None),
             AlertKind::Rejecting => (Notice::Rejecting, None),
             AlertKind::Recovered => (Notice::Recovered, None),
-            // A 410 from the URL that it had before says nothing of the present one.
+            // Ignore a 410 if the endpoint is disabled already, or if its URL has changed since the
+            // request.
             AlertKind::Gone
                 if endpoint.settings.disabled || url != Some(endpoint.settings.url.shown()) =>
             {
@@ -153,8 +155,9 @@ impl NoticesMut<'_> {
         })))
     }
 
-    /// Emails notices that have one subject, and stores each that an operational endpoint wants,
-    /// now or once it is enabled after a 410.
+    /// Raises notices that all have one subject. They are emailed to `recipient`, if there is one.
+    /// Each is also stored as a message if an operational endpoint wants it, even one that a 410
+    /// has disabled, which will catch up later.
     pub async fn raise(self, recipient: Option<&Email>, notices: &[Notice]) -> Result<()> {
         if notices.is_empty() {
             return Ok(());
@@ -168,7 +171,9 @@ impl NoticesMut<'_> {
             let message =
                 Message { id: self.tx.new_id(), app_id: AppId::SYSTEM, event: notice.event() };
             let endpoints = recipients(&routes, &message.event);
-            let is_owed = gone.iter().any(|(_, it)| it.wants(&message.event.event_type, &[]));
+            let is_owed = gone
+                .iter()
+                .any(|(_, subscription)| subscription.wants(&message.event.event_type, &[]));
             (is_owed || !endpoints.is_empty()).then_some((message, endpoints))
         };
         self.tx.messages().store_addressed(notices.iter().filter_map(address).collect()).await

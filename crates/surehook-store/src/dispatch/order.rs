@@ -1,8 +1,9 @@
 //! Order within a key.
 //!
-//! Accepting a message knows nothing of order. The lane's holder finds a delivery behind another
-//! and parks it, and whatever ends a delivery brings the key's lowest one back. Both happen under
-//! the lane's lock, so they cannot cross.
+//! Accepting a message knows nothing of order. When the lane's holder finds a delivery behind
+//! another of its key, the delivery loses its due time and *waits for its key*. Whatever ends a
+//! delivery makes the key's lowest one due again. Both take the lane's lock, so no delivery is left
+//! waiting for one that has ended.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -18,7 +19,7 @@ use crate::locks::{FencedLanes, LockedLanes};
 use crate::page::{Page, PageRequest};
 use crate::sql::{Batch, Query, params};
 
-/// Counts of keys, and of what waits behind one, stop here.
+/// Counts of blocked keys, and of the deliveries that wait behind one, stop at this number.
 const MAX_COUNT: usize = 1_000;
 
 /// A `fifo` head that failed for good, and holds up its key.
@@ -71,8 +72,8 @@ impl KeyOrder<'_> {
              FROM blocked_keys b"
         ));
         let query = query.and("b.endpoint_id = ?", endpoint);
-        let place = |row: &(MessageId, ScopedKey, _, _)| row.0;
-        let page = self.tx.pages().by_column(query, "b.message_id", request, place);
+        let cursor_of = |row: &(MessageId, ScopedKey, _, _)| row.0;
+        let page = self.tx.pages().by_column(query, "b.message_id", request, cursor_of);
         page.await?.try_map(|(message_id, key, sequence, waiting)| {
             Ok(BlockedKey { message_id, key: key.name, sequence, waiting })
         })
@@ -117,7 +118,7 @@ impl KeyOrderMut<'_> {
         self.tx.upsert("blocked_keys", batch, "ON CONFLICT DO NOTHING").await
     }
 
-    /// Lifts the blocks that these messages are, and gives their keys.
+    /// Unblocks the keys that these failed messages block, and returns those keys.
     pub(crate) async fn unblock(
         self,
         lanes: &LockedLanes<'_>,
@@ -147,8 +148,8 @@ impl KeyOrderMut<'_> {
         self.tx.upsert("latest_numbers", batch, clauses).await
     }
 
-    /// Makes each key's lowest delivery due, if it is parked and nothing blocks it. Its deadline
-    /// starts now, as it had no chance before. Gives the endpoints that have new work.
+    /// Makes each key's lowest delivery due, if it waits for its key and the key is not blocked. If
+    /// it has never been tried, its deadline starts now. Returns the endpoints that have new work.
     pub(crate) async fn promote(
         self,
         lanes: &FencedLanes<'_>,

@@ -68,7 +68,8 @@ impl<'a> Move<'a> {
         Ended { endpoint_id, message_id, ending, attempts: step.delivery.attempts, counted }
     }
 
-    /// The owed resends that this step settles. Any beyond them keep the delivery pending.
+    /// How many requested resends this step uses up. If more have been requested, the delivery
+    /// stays pending.
     fn resends_settled(&self) -> u32 {
         match (self.attempt, self.ending()) {
             (Some(attempt), _) => attempt.manual.into(),
@@ -183,7 +184,8 @@ impl RecordsMut<'_> {
                    RETURNING batch.endpoint_id, batch.message_id";
         let removed: HashSet<(EndpointId, MessageId)> =
             self.tx.each(sql, batch).await?.into_iter().collect();
-        let (mut ended, mut unfinished) = (Vec::new(), Vec::new());
+        let mut ended = Vec::new();
+        let mut unfinished = Vec::new();
         for &moved in moves {
             match moved
                 .ending()
@@ -196,7 +198,7 @@ impl RecordsMut<'_> {
         Ok((ended, unfinished))
     }
 
-    /// Gives each delivery's new due time. One that was canceled meanwhile is left out.
+    /// Returns each delivery's new due time. One that was canceled meanwhile is left out.
     async fn reschedule(
         self,
         moves: &[Move<'_>],
@@ -228,7 +230,7 @@ impl RecordsMut<'_> {
         Ok(self.tx.each(sql, batch).await?.into_iter().collect())
     }
 
-    /// Gives the endpoints on which a parked delivery became due.
+    /// Returns the endpoints on which a delivery that waited for its key became due.
     async fn keep_order(
         self,
         lanes: &FencedLanes<'_>,
@@ -249,7 +251,8 @@ impl RecordsMut<'_> {
             .collect();
         self.tx.order().block_keys(lanes, &blocks).await?;
 
-        let (mut keys, mut latest) = (BTreeSet::new(), BTreeMap::new());
+        let mut keys = BTreeSet::new();
+        let mut latest = BTreeMap::new();
         for moved in moves {
             let Some((key, sequence)) = &moved.step.delivery.key_and_sequence else { continue };
             if !matches!(moved.step.next, Next::Retry(_)) {

@@ -4,7 +4,7 @@
 //! the lane, and each scan would pass them all. So when scans pass many, the node notes where the
 //! lane's first live entry is, and the next scans start there.
 //!
-//! A start is only a hint, as a delivery can commit behind it. None is left there for good:
+//! A delivery can still commit behind a start. Three rules make sure that it is found:
 //!
 //! - A start stays behind the clock, so few deliveries commit behind it.
 //! - It expires, and the next scan is from the head.
@@ -18,7 +18,7 @@ use surehook_types::time::Timestamp;
 use crate::error::Result;
 use crate::handles::Lanes;
 
-/// To pass this many dead entries costs about as much as the rest of a look.
+/// Passing this many dead entries costs about as much as the rest of a fetch.
 const MANY_ENTRIES: usize = 2_000;
 
 /// How far a start stays behind the clock. Few transactions take so long.
@@ -36,14 +36,15 @@ impl Lanes<'_> {
     }
 
     /// Moves these lanes' starts, if their scans passed many `dead` entries in all.
-    pub(super) async fn move_scan_starts(self, looks: &[FetchDue], dead: usize) -> Result<()> {
-        if dead <= MANY_ENTRIES * looks.len() {
+    pub(super) async fn move_scan_starts(self, fetches: &[FetchDue], dead: usize) -> Result<()> {
+        if dead <= MANY_ENTRIES * fetches.len() {
             return Ok(());
         }
         let starts = &self.tx.shared().scan_starts;
         let latest = self.tx.now() - MARGIN;
-        for FetchDue { lease, .. } in looks {
-            let (start, began) = (starts.of(*lease), Instant::now());
+        for FetchDue { lease, .. } in fetches {
+            let start = starts.of(*lease);
+            let began = Instant::now();
             let first = self.first_pending(lease.endpoint_id, "due_at", start).await?;
             let due_at = first.map_or(latest, |first| first.min(latest));
             if start == Timestamp::MIN {

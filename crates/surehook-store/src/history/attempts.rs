@@ -15,7 +15,8 @@ use crate::page::{Page, PageRequest};
 use crate::span::Walk;
 use crate::sql::{Batch, FromRow, Query, Row, params};
 
-/// An attempt's place is never later than this after its start, which bounds a search by time.
+/// An attempt's position (the column `place`) has the time at which it was recorded, but at most
+/// this long after it began. So a search by time need only walk a bounded range of positions.
 const MAX_LAG: Duration = HOUR;
 
 /// The columns of the attempt `a` that [`AttemptRecord`] reads.
@@ -38,7 +39,7 @@ pub(crate) fn last_failure(columns: &str, message: &str, endpoint: &str) -> Stri
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct AttemptRecord {
-    pub place: Position,
+    pub position: Position,
     pub message_id: MessageId,
     pub endpoint_id: EndpointId,
     /// The retry that was scheduled after it.
@@ -60,7 +61,7 @@ pub(crate) struct NewAttempt<'a> {
 pub struct AttemptFilter {
     pub message: Option<MessageId>,
     pub endpoint: Option<EndpointId>,
-    /// Its times are taken as the attempts' own.
+    /// Its `since` and `until` apply to the attempts, and not to their messages.
     pub messages: MessageFilter,
     pub status: Option<Status>,
     /// A multiple of 100, or 0 for no answer.
@@ -69,7 +70,7 @@ pub struct AttemptFilter {
 
 impl FromRow for AttemptRecord {
     fn from_row(row: &mut Row) -> Result<Self> {
-        let (place, message_id, endpoint_id, retry_at) = FromRow::from_row(row)?;
+        let (position, message_id, endpoint_id, retry_at) = FromRow::from_row(row)?;
         let (id, url, duration_ms, code, fault): (_, String, u32, _, Option<Fault>) =
             FromRow::from_row(row)?;
         let answer = Answer::from_stored(code, fault, !Destination::is_link(&url));
@@ -81,7 +82,7 @@ impl FromRow for AttemptRecord {
             response: row.take()?,
             manual: row.take()?,
         };
-        Ok(Self { place, message_id, endpoint_id, retry_at, attempt })
+        Ok(Self { position, message_id, endpoint_id, retry_at, attempt })
     }
 }
 
@@ -113,7 +114,8 @@ impl Attempts<'_> {
             "SELECT {SUMMARY}, {ATTEMPT} FROM attempts a CROSS JOIN messages m"
         )))
         .and_sql("m.app_id = a.app_id AND m.id = a.message_id")
-        // As expressions, these lead the planner to no other index than the one that is walked.
+        // These compare expressions, so that the planner cannot choose an index other than the one
+        // that is walked.
         .and("coalesce(a.app_id, a.app_id) = ?", app)
         .and_some("coalesce(a.endpoint_id, a.endpoint_id) = ?", filter.endpoint)
         .and_sql(&self.tx.visibility().of_attempt())
@@ -126,7 +128,7 @@ impl Attempts<'_> {
             Some(Status::Fail) => "a.status_code / 100 <> 2",
             Some(Status::Pending | Status::Sending | Status::Canceled) => "FALSE",
         });
-        let place = |(_, record): &(Summary, AttemptRecord)| record.place;
+        let cursor_of = |(_, record): &(Summary, AttemptRecord)| record.position;
         let query = filter.messages.in_content(query);
         let ids = indexed(Query::new("SELECT a.place FROM attempts a"));
         let [since, until] = [since.map(|at| at - MAX_LAG), until.map(|at| at + MAX_LAG)];
@@ -135,8 +137,11 @@ impl Attempts<'_> {
             column: "a.place",
             span: self.tx.pages().span(since, until, &request).await?,
         };
-        let page = self.tx.pages().of_walk(walk, query, &request, place).await?;
-        self.tx.messages().with_messages(page, with_payloads, request.is_backward(), place).await
+        let page = self.tx.pages().of_walk(walk, query, &request, cursor_of).await?;
+        self.tx
+            .messages()
+            .with_messages(page, with_payloads, request.is_backward(), cursor_of)
+            .await
     }
 }
 

@@ -1,7 +1,7 @@
 //! The size of a backlog, without counting it all each time.
 //!
-//! A counter that every accept raised would slow each message for the sake of the few that wait.
-//! So each lane has a mark. Its pending deliveries up to the mark are in its tallies, and those
+//! A counter that every accept raised would slow each message for the sake of the few that wait. So
+//! each lane has a mark. Its pending deliveries up to the mark are in its hourly counts, and those
 //! beyond are counted when someone asks. A background duty moves the mark over any that pile up.
 //! The mark of a lane that keeps up never moves.
 
@@ -18,13 +18,14 @@ use crate::sql::{Value, params};
 use crate::store::Store;
 use crate::tx::{ReadTx, WriteTx};
 
-/// So few beyond the mark are quicker to count than to write down.
+/// The mark moves only if more deliveries than this are beyond it. Fewer are quicker to count each
+/// time.
 const FEW: usize = 100;
 
-/// Younger deliveries are likely to end in a moment.
+/// The mark does not pass younger deliveries, since they are likely to end in a moment.
 const MIN_AGE: Duration = Duration::from_secs(2);
 
-/// Deliveries a transaction, during which their lane records nothing.
+/// Deliveries counted per transaction. Their lane cannot record meanwhile.
 const STEP: usize = 5_000;
 
 /// The relation `busy`: the `id` of each endpoint that has rows in a table, and last a NULL.
@@ -47,7 +48,7 @@ fn mark(endpoint: &str) -> String {
 }
 
 /// An expression for an endpoint's backlog within [`hours`]. Being one statement, it sees the mark
-/// and the tallies at one moment.
+/// and the hourly counts at one moment.
 fn size(endpoint: &str) -> String {
     format!(
         "(SELECT CAST(coalesce(sum(t.pending), 0) AS bigint) FROM tallies t
@@ -138,7 +139,7 @@ impl Backlogs<'_> {
 }
 
 impl BacklogsMut<'_> {
-    /// Says whether there may be more.
+    /// Returns whether there may be more.
     async fn move_mark(self, endpoint: EndpointId, until: MessageId) -> Result<bool> {
         let lanes = self.tx.lanes().lock([endpoint]).await?;
         let Some(lane) = lanes.get(&endpoint) else { return Ok(false) };
@@ -149,25 +150,27 @@ impl BacklogsMut<'_> {
             self.tx.all(sql, params![endpoint, lane.counted_to, until, STEP]).await?;
         let Some(last) = ids.last() else { return Ok(false) };
 
-        let mut tallies = CountChanges::default();
-        ids.iter().for_each(|&id| tallies.count_pending(endpoint, id, 1));
-        self.tx.counts().save(tallies).await?;
+        let mut changes = CountChanges::default();
+        ids.iter().for_each(|&id| changes.count_pending(endpoint, id, 1));
+        self.tx.counts().save(changes).await?;
         let sql = "UPDATE lanes SET counted_to = $2 WHERE endpoint_id = $1";
         self.tx.execute(sql, params![endpoint, last]).await?;
         Ok(ids.len() == STEP)
     }
 
-    /// Counts those of these new deliveries that are behind their lanes' marks. Only one of an
-    /// earlier transaction's message can be, so accepting runs no statement here.
+    /// Counts those of these new deliveries that are behind their lanes' marks. Only a delivery of
+    /// a message from an earlier transaction can be. So for newly accepted messages, this runs no
+    /// statement.
     pub(crate) async fn count_latecomers(self, new: &[(AppId, EndpointId, Pending)]) -> Result<()> {
-        let late = || new.iter().filter(|(_, _, it)| it.message_id.time() != self.tx.id_time());
+        let late =
+            || new.iter().filter(|(_, _, pending)| pending.message_id.time() != self.tx.id_time());
         let lanes = self.tx.lanes().lock(late().map(|(_, id, _)| *id).collect::<Vec<_>>()).await?;
-        let mut tallies = CountChanges::default();
+        let mut changes = CountChanges::default();
         for (_, endpoint, Pending { message_id, .. }) in late() {
             if lanes.get(endpoint).is_some_and(|lane| *message_id <= lane.counted_to) {
-                tallies.count_pending(*endpoint, *message_id, 1);
+                changes.count_pending(*endpoint, *message_id, 1);
             }
         }
-        self.tx.counts().save(tallies).await
+        self.tx.counts().save(changes).await
     }
 }

@@ -1,4 +1,5 @@
-//! Counts by the hour, kept as deliveries end, so that statistics need not scan history.
+//! Counts by the hour, kept as deliveries end, so that counting needs no scan of history. They are
+//! in the table `tallies`.
 
 use std::collections::BTreeMap;
 
@@ -64,17 +65,17 @@ impl CountChanges {
     }
 
     pub fn count_attempt(&mut self, endpoint: EndpointId, attempt: &Attempt) {
-        let tally = self.0.entry((endpoint, attempt.id.time().hour())).or_default();
+        let counts = self.0.entry((endpoint, attempt.id.time().hour())).or_default();
         match attempt.status() {
-            Status::Success => tally.attempts_succeeded += 1,
-            _ => tally.attempts_failed += 1,
+            Status::Success => counts.attempts_succeeded += 1,
+            _ => counts.attempts_failed += 1,
         }
     }
 }
 
 impl HourlyCounts<'_> {
-    /// Counts the deliveries of the messages from `since` up to `until`. A busy hour that the range
-    /// cuts through counts whole.
+    /// Counts the deliveries of the messages from `since` up to `until`. If the range covers part
+    /// of a busy hour, all of that hour is counted.
     pub async fn of_endpoint(
         self,
         endpoint: EndpointId,
@@ -93,18 +94,19 @@ impl HourlyCounts<'_> {
             self.tx.all(sql, params![endpoint, since.hour(), until]).await?;
 
         let mut total = EndpointCounts::default();
-        for (hour, tally) in hours {
-            total.attempts_succeeded += tally.attempts_succeeded;
-            total.attempts_failed += tally.attempts_failed;
+        for (hour, counts) in hours {
+            total.attempts_succeeded += counts.attempts_succeeded;
+            total.attempts_failed += counts.attempts_failed;
             if since <= hour && (hour + HOUR).min(self.tx.now()) <= until {
-                // Restarting a delivery that outlived its hour's tally takes that below zero.
-                total.succeeded += tally.succeeded.max(0);
-                total.failed += tally.failed.max(0);
-                total.canceled += tally.canceled.max(0);
+                // A count is negative if a delivery was restarted after retention had deleted its
+                // hour's row.
+                total.succeeded += counts.succeeded.max(0);
+                total.failed += counts.failed.max(0);
+                total.canceled += counts.canceled.max(0);
                 continue;
             }
-            // Only an hour that the range cuts through is counted row by row. Pending deliveries look
-            // like the usual successes there, so they are taken off those.
+            // Only an hour that the range cuts through is counted row by row. In `deliveries`, a
+            // pending delivery looks like a first success, so the pending ones are subtracted.
             let range = "endpoint_id = $1 AND message_id >= $2 AND message_id < $3";
             let sql = format!(
                 "SELECT ending, count(*) FROM deliveries WHERE {range} GROUP BY ending
@@ -138,17 +140,17 @@ impl HourlyCounts<'_> {
 }
 
 impl HourlyCountsMut<'_> {
-    pub(crate) async fn save(self, tallies: CountChanges) -> Result<()> {
-        let rows: Vec<_> = tallies.0.into_iter().collect();
+    pub(crate) async fn save(self, changes: CountChanges) -> Result<()> {
+        let rows: Vec<_> = changes.0.into_iter().collect();
         let batch = Batch::of(&rows)
             .with("endpoint_id", |((endpoint, _), _)| endpoint)
             .with("hour", |((_, hour), _)| hour)
-            .with("pending", |(_, tally)| tally.pending)
-            .with("succeeded", |(_, tally)| tally.succeeded)
-            .with("failed", |(_, tally)| tally.failed)
-            .with("canceled", |(_, tally)| tally.canceled)
-            .with("attempts_succeeded", |(_, tally)| tally.attempts_succeeded)
-            .with("attempts_failed", |(_, tally)| tally.attempts_failed);
+            .with("pending", |(_, counts)| counts.pending)
+            .with("succeeded", |(_, counts)| counts.succeeded)
+            .with("failed", |(_, counts)| counts.failed)
+            .with("canceled", |(_, counts)| counts.canceled)
+            .with("attempts_succeeded", |(_, counts)| counts.attempts_succeeded)
+            .with("attempts_failed", |(_, counts)| counts.attempts_failed);
         let clauses = "ON CONFLICT (endpoint_id, hour) DO UPDATE
                        SET pending = tallies.pending + excluded.pending,
                            succeeded = tallies.succeeded + excluded.succeeded,

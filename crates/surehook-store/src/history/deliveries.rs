@@ -19,7 +19,7 @@ use crate::sql::{Batch, FromRow, Query, Row};
 pub struct Delivery {
     /// Absent while it is pending.
     pub ending: Option<Ending>,
-    /// Since it was last started.
+    /// The attempts since it was last started.
     pub attempts: u32,
     /// Absent if it has ended, or waits behind its key.
     pub due_at: Option<Timestamp>,
@@ -43,12 +43,13 @@ pub(crate) struct Ended {
     pub message_id: MessageId,
     pub ending: Ending,
     pub attempts: u32,
-    /// It was behind its lane's mark, and so in the tallies as pending.
+    /// It was behind its lane's mark, so the hourly counts have it as pending.
     pub counted: bool,
 }
 
 impl Ended {
-    /// This is what a delivery's row stands for as it was first written.
+    /// Whether it succeeded at the first attempt. A delivery's row is written for that end, so it
+    /// then needs no update.
     fn is_as_usual(&self) -> bool {
         self.ending == Ending::Delivered && self.attempts == 1
     }
@@ -93,7 +94,7 @@ impl Deliveries<'_> {
         with_payloads: bool,
         request: PageRequest<MessageId>,
     ) -> Result<Page<(Message, Delivery), MessageId>> {
-        // Successes are most, so only the other statuses have an index each to walk.
+        // Most deliveries succeed, so only the other statuses have indexes of their own.
         let (table, column, indexed) = match filter.status {
             None | Some(Status::Success) => ("deliveries d", "d.message_id", "d.endpoint_id = ?"),
             Some(Status::Fail) => {
@@ -104,7 +105,8 @@ impl Deliveries<'_> {
             }
             Some(Status::Pending) => ("pending q", "q.message_id", "q.endpoint_id = ?"),
             Some(Status::Sending) => {
-                let page = request.page(Vec::new(), None, |(it, _): &(Message, Delivery)| it.id);
+                let page =
+                    request.page(Vec::new(), None, |(message, _): &(Message, Delivery)| message.id);
                 return Ok(page);
             }
         };
@@ -129,10 +131,13 @@ impl Deliveries<'_> {
         let ids = Query::new(format!("SELECT {column} FROM {table}")).and(indexed, endpoint);
         let span =
             self.tx.pages().span(filter.messages.since, filter.messages.until, &request).await?;
-        let place = |(summary, _): &(Summary, Delivery)| summary.message.id;
+        let cursor_of = |(summary, _): &(Summary, Delivery)| summary.message.id;
         let page =
-            self.tx.pages().of_walk(Walk { ids, column, span }, query, &request, place).await?;
-        self.tx.messages().with_messages(page, with_payloads, request.is_backward(), place).await
+            self.tx.pages().of_walk(Walk { ids, column, span }, query, &request, cursor_of).await?;
+        self.tx
+            .messages()
+            .with_messages(page, with_payloads, request.is_backward(), cursor_of)
+            .await
     }
 
     /// A message's deliveries to the endpoints that still exist.
@@ -181,21 +186,26 @@ impl DeliveriesMut<'_> {
     pub(crate) async fn mark_ended(
         self,
         ended: &[Ended],
-        tallies: &mut CountChanges,
+        changes: &mut CountChanges,
     ) -> Result<()> {
-        for it in ended {
-            tallies.count_delivery(it.endpoint_id, it.message_id, it.ending.status(), 1);
-            if it.counted {
-                tallies.count_pending(it.endpoint_id, it.message_id, -1);
+        for delivery in ended {
+            changes.count_delivery(
+                delivery.endpoint_id,
+                delivery.message_id,
+                delivery.ending.status(),
+                1,
+            );
+            if delivery.counted {
+                changes.count_pending(delivery.endpoint_id, delivery.message_id, -1);
             }
         }
-        let batch = Batch::of(ended.iter().filter(|it| !it.is_as_usual()))
-            .with("endpoint_id", |it| it.endpoint_id)
-            .with("message_id", |it| it.message_id)
-            .with("failed", |it| it.ending.status() == Status::Fail)
-            .with("canceled", |it| it.ending.status() == Status::Canceled)
-            .with("ending", |it| it.ending)
-            .with("attempts", |it| it.attempts)
+        let batch = Batch::of(ended.iter().filter(|delivery| !delivery.is_as_usual()))
+            .with("endpoint_id", |delivery| delivery.endpoint_id)
+            .with("message_id", |delivery| delivery.message_id)
+            .with("failed", |delivery| delivery.ending.status() == Status::Fail)
+            .with("canceled", |delivery| delivery.ending.status() == Status::Canceled)
+            .with("ending", |delivery| delivery.ending)
+            .with("attempts", |delivery| delivery.attempts)
             .with("now", |_| self.tx.now());
         let sql = "UPDATE deliveries
                    SET failed = batch.failed, canceled = batch.canceled, ending = batch.ending,

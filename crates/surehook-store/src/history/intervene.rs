@@ -101,7 +101,7 @@ impl DeliveriesMut<'_> {
         self.end_deliveries(lanes, &deliveries, ending).await
     }
 
-    /// Ends those of these deliveries that are pending, on any lanes, and tells their holders.
+    /// Ends those of these deliveries that are pending, on any lanes, and wakes their holders.
     pub(crate) async fn cancel_pending(
         self,
         deliveries: &[(EndpointId, MessageId)],
@@ -165,11 +165,12 @@ impl DeliveriesMut<'_> {
         messages: &[MessageId],
     ) -> Result<usize> {
         lanes.assert_covers([endpoint]);
-        // Read before the deliveries, so that an event that is released meanwhile is in one of the two.
+        // Read before the deliveries. An event that is released meanwhile is then found as
+        // withheld, or with its delivery.
         let in_app: Vec<_> = messages.iter().map(|&id| (app, id)).collect();
         let withheld = self.tx.withheld().among(&in_app).await?;
 
-        // Held before the deliveries are read, or retention could delete those in between.
+        // Locked before the deliveries are read, or retention could delete those in between.
         let summaries = self.tx.messages().lock_shared(app, messages).await?;
 
         let batch = Batch::of(messages).with("endpoint_id", |_| endpoint).with("id", |id| id);
@@ -194,7 +195,7 @@ impl DeliveriesMut<'_> {
             match known.get(&id).map(|delivery| delivery.ending) {
                 _ if self.tx.messages().obstacle_to_sending(&summary).is_some()
                     || withheld.contains(&id) => {}
-                _ if summary.message.event.problem().is_some_and(|it| it.dismissed) => {}
+                _ if summary.message.event.problem().is_some_and(|problem| problem.dismissed) => {}
                 Some(None) => {}
                 Some(Some(ending)) => {
                     changes.count_delivery(endpoint, id, ending.status(), -1);

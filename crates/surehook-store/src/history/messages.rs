@@ -17,7 +17,7 @@ use crate::store::Store;
 /// A page of messages ends early rather than hold more payload than this.
 const PAGE_BYTES: usize = 8 << 20;
 
-/// One event id finds the messages of this many origins in an application.
+/// A search by event id finds the messages of at most this many origins.
 const MAX_ORIGINS: usize = 100;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -79,7 +79,8 @@ pub(crate) struct Summary {
 
 impl FromRow for Summary {
     fn from_row(row: &mut Row) -> Result<Self> {
-        let (id, app_id) = (row.take()?, row.take()?);
+        let id = row.take()?;
+        let app_id = row.take()?;
         let event = Event {
             event_type: row.take()?,
             event_id: row.take()?,
@@ -115,7 +116,7 @@ impl Store {
 }
 
 impl Messages<'_> {
-    /// The id of the message that a caller names by its id or its event id. Of several with that
+    /// The id of the message that a caller names by its id or its event id. If several have that
     /// event id, it is the one that was published through the API.
     pub async fn resolve(self, app: AppId, name: &EventId) -> Result<MessageId> {
         let sql = "SELECT id FROM messages WHERE app_id = $1 AND id = $2";
@@ -190,10 +191,11 @@ impl Messages<'_> {
         let ids = Query::new("SELECT m.id FROM messages m").and("m.app_id = ?", app);
         let ids = ids.and_some("m.key = ?", filter.key.as_ref());
         let span = self.tx.pages().span(filter.since, filter.until, &request).await?;
-        let place = |(summary, ()): &(Summary, ())| summary.message.id;
+        let cursor_of = |(summary, ()): &(Summary, ())| summary.message.id;
         let walk = Walk { ids, column: "m.id", span };
-        let page = self.tx.pages().of_walk(walk, query, &request, place).await?;
-        let page = self.with_messages(page, with_payloads, request.is_backward(), place).await?;
+        let page = self.tx.pages().of_walk(walk, query, &request, cursor_of).await?;
+        let page =
+            self.with_messages(page, with_payloads, request.is_backward(), cursor_of).await?;
         page.try_map(|(message, ())| Ok(message))
     }
 
@@ -204,11 +206,11 @@ impl Messages<'_> {
         column: &str,
         with_payloads: bool,
         request: PageRequest<I>,
-        place: fn(&(Summary, T)) -> I,
+        cursor_of: fn(&(Summary, T)) -> I,
     ) -> Result<Page<(Message, T), I>> {
         let backward = request.is_backward();
-        let page = self.tx.pages().by_id(query, column, request, place).await?;
-        self.with_messages(page, with_payloads, backward, place).await
+        let page = self.tx.pages().by_id(query, column, request, cursor_of).await?;
+        self.with_messages(page, with_payloads, backward, cursor_of).await
     }
 
     /// Turns a page's summaries into messages.
@@ -217,13 +219,16 @@ impl Messages<'_> {
         mut page: Page<(Summary, T), I>,
         with_payloads: bool,
         backward: bool,
-        place: fn(&(Summary, T)) -> I,
+        cursor_of: fn(&(Summary, T)) -> I,
     ) -> Result<Page<(Message, T), I>> {
         if with_payloads {
             let size = |(summary, _): &(Summary, T)| summary.payload_bytes.unwrap_or(0) as usize;
-            page.shorten(PAGE_BYTES, backward, size, place);
-            let ids: Vec<_> =
-                page.items.iter().map(|(it, _)| (it.message.app_id, it.message.id)).collect();
+            page.shorten(PAGE_BYTES, backward, size, cursor_of);
+            let ids: Vec<_> = page
+                .items
+                .iter()
+                .map(|(summary, _)| (summary.message.app_id, summary.message.id))
+                .collect();
             let whole = self.by_ids(&ids).await?;
             for (Summary { message, .. }, _) in &mut page.items {
                 let found = whole.iter().find(|whole| whole.id == message.id);

@@ -15,7 +15,7 @@ use crate::sql::{Batch, Json, params};
 use crate::store::Store;
 use crate::tx::WriteTx;
 
-/// Endpoints' minutes a transaction.
+/// How many of the endpoints' minutes one transaction saves.
 const STEP: usize = 250;
 
 /// Stands for all endpoints together.
@@ -30,7 +30,8 @@ impl Store {
         let unsaved = &self.database.shared.activity;
         let minutes: Arc<[Minute]> = unsaved.take().into();
         for first in (0..minutes.len()).step_by(STEP) {
-            let (all, end) = (minutes.clone(), minutes.len().min(first + STEP));
+            let all = minutes.clone();
+            let end = minutes.len().min(first + STEP);
             let save = move |tx: WriteTx| async move { tx.activity().add(&all[first..end]).await };
             let saved = self.background_step(save).await;
             saved.inspect_err(|_| unsaved.put_back(&minutes[first..]))?;
@@ -48,7 +49,8 @@ impl ActivitySeries<'_> {
     ) -> Result<Vec<(Timestamp, AttemptCounts)>> {
         let sql = "SELECT at, counts FROM activity
                    WHERE endpoint_id = $1 AND step_seconds = $2 AND at >= $3";
-        let (id, step) = (endpoint.map_or(EVERYONE, Id::bits), period.step().as_secs() as i64);
+        let id = endpoint.map_or(EVERYONE, Id::bits);
+        let step = period.step().as_secs() as i64;
         let rows = self.tx.all(sql, params![id, step, period.starts(self.tx.now()).next()]).await?;
         let mut saved: HashMap<Timestamp, Json<AttemptCounts>> = rows.into_iter().collect();
         let point = |at| (at, saved.remove(&at).map(|Json(counts)| counts).unwrap_or_default());

@@ -42,7 +42,7 @@ pub struct Stuck {
 }
 
 impl Stuck {
-    /// As one node reports it. A node with no mail server is not meant to send emails, though
+    /// What one node should report. A node with no mail server is not meant to send emails, though
     /// customers may still ask for them.
     pub fn on_node(self, sends_email: bool) -> Self {
         Self { overdue_emails: if sends_email { self.overdue_emails } else { 0 }, ..self }
@@ -77,8 +77,9 @@ impl Nodes<'_> {
 
 impl Overviews<'_> {
     pub async fn stuck_work(self) -> Result<Stuck> {
-        // Word of a recovery waits on purpose, for the emails before it. So do the emails of an
-        // application whose turns go to recipients that hang.
+        // Two kinds of overdue email are not stuck. One about a recovery waits for the emails
+        // before it. And an application's emails wait while its others are being tried, as when
+        // their recipients hang.
         let sql = "SELECT (SELECT count(*) FROM lanes WHERE node_id IS NULL AND due_at < $1),
                           (SELECT count(*) FROM tasks WHERE NOT finished AND updated_at < $1),
                           (SELECT count(*) FROM emails e

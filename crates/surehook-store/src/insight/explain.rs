@@ -18,7 +18,8 @@ use crate::records::if_readable;
 use crate::reference::Ref;
 use crate::sql::params;
 
-/// A success is looked for among this many of a message's attempts, the latest.
+/// A delivery's last attempt is searched for among this many of the message's latest attempts.
+/// Beyond them, only a failed one is found.
 const LATEST_ATTEMPTS: usize = 10_000;
 
 pub struct ExplainedMessage {
@@ -29,7 +30,7 @@ pub struct ExplainedMessage {
     pub withheld: bool,
     /// It has yet to be given all its deliveries.
     pub fanning_out: bool,
-    pub tally: StatusCounts,
+    pub counts: StatusCounts,
     /// Those that were not delivered come first.
     pub deliveries: Vec<ExplainedDelivery>,
     /// There are no more deliveries than these.
@@ -41,7 +42,7 @@ pub struct ExplainedDelivery {
     /// Absent if it has been deleted.
     pub endpoint: Option<Endpoint>,
     pub delivery: Delivery,
-    pub standing: DeliveryExplanation,
+    pub explanation: DeliveryExplanation,
     pub last_attempt: Option<AttemptRecord>,
     /// The holder of a pending delivery's lane.
     pub node: Option<NodeId>,
@@ -49,7 +50,7 @@ pub struct ExplainedDelivery {
 }
 
 impl Messages<'_> {
-    /// Traces up to `limit` of a message's deliveries.
+    /// Explains up to `limit` of a message's deliveries.
     pub async fn explain(
         self,
         app: AppId,
@@ -63,15 +64,16 @@ impl Messages<'_> {
         let withheld = self.tx.withheld().among(&[(app, id)]).await?.contains(&id);
         let fanning_out = !self.tx.fan_outs().unfinished_among(&[(app, id)]).await?.is_empty();
         let mut rows = self.tx.deliveries().of_messages(&[(app, id)]).await?;
-        let mut tally = StatusCounts::default();
-        rows.iter().for_each(|(.., delivery)| *tally.of(delivery.status()) += 1);
+        let mut counts = StatusCounts::default();
+        rows.iter().for_each(|(.., delivery)| *counts.of(delivery.status()) += 1);
         rows.sort_by_key(|(_, id, delivery)| (delivery.status() == Status::Success, *id));
 
-        let (mut done, mut deliveries) = (rows.len() <= limit, Vec::new());
-        let places = self.positions_of_last_attempts(app, id).await?;
+        let mut done = rows.len() <= limit;
+        let mut deliveries = Vec::new();
+        let positions = self.positions_of_last_attempts(app, id).await?;
         for (_, endpoint, delivery) in rows.into_iter().take(limit) {
-            let place = places.get(&endpoint).copied();
-            match if_readable(self.explain_delivery(&summary, endpoint, delivery, place).await)? {
+            let position = positions.get(&endpoint).copied();
+            match if_readable(self.explain_delivery(&summary, endpoint, delivery, position).await)? {
                 Some(explained) => deliveries.push(explained),
                 None => done = false,
             }
@@ -81,7 +83,7 @@ impl Messages<'_> {
             owner,
             withheld,
             fanning_out,
-            tally,
+            counts,
             deliveries,
             done,
         })
@@ -93,24 +95,25 @@ impl Messages<'_> {
         id: MessageId,
     ) -> Result<HashMap<EndpointId, Position>> {
         let sql = format!(
-            "SELECT a.endpoint_id, a.place
-             FROM (SELECT endpoint_id, place, url FROM attempts WHERE app_id = $1 AND message_id = $2
-                   ORDER BY place DESC LIMIT {LATEST_ATTEMPTS}) a
+            "SELECT a.endpoint_id, a.position
+             FROM (SELECT endpoint_id, position, url FROM attempts WHERE app_id = $1 AND message_id = $2
+                   ORDER BY position DESC LIMIT {LATEST_ATTEMPTS}) a
              WHERE {}",
             self.tx.visibility().of_attempt()
         );
-        let mut places: Vec<(EndpointId, Position)> = self.tx.all(&sql, params![app, id]).await?;
-        places.sort_unstable();
-        Ok(places.into_iter().collect())
+        let mut positions: Vec<(EndpointId, Position)> =
+            self.tx.all(&sql, params![app, id]).await?;
+        positions.sort_unstable();
+        Ok(positions.into_iter().collect())
     }
 
-    /// `place` is that of its last attempt, if that is known.
+    /// `position` is its last attempt's, if that was among the latest.
     async fn explain_delivery(
         self,
         summary: &Summary,
         endpoint_id: EndpointId,
         delivery: Delivery,
-        place: Option<Position>,
+        position: Option<Position>,
     ) -> Result<ExplainedDelivery> {
         let Message { id, app_id, .. } = summary.message;
         let endpoint = self.tx.endpoints().find(app_id, &Ref::Id(endpoint_id)).await?;
@@ -118,13 +121,13 @@ impl Messages<'_> {
             Some(endpoint) => self.tx.lanes().find_health(endpoint).await?,
             None => None,
         };
-        let last_attempt: Option<AttemptRecord> = match place {
-            Some(place) => {
+        let last_attempt: Option<AttemptRecord> = match position {
+            Some(position) => {
                 let sql = format!(
                     "SELECT {ATTEMPT} FROM attempts a
-                     WHERE a.app_id = $1 AND a.message_id = $2 AND a.place = $3"
+                     WHERE a.app_id = $1 AND a.message_id = $2 AND a.position = $3"
                 );
-                self.tx.first(&sql, params![app_id, id, place]).await?
+                self.tx.first(&sql, params![app_id, id, position]).await?
             }
             None if delivery.status() == Status::Success => None,
             None => {
@@ -140,9 +143,12 @@ impl Messages<'_> {
                           EXISTS (SELECT 1 FROM blocked_keys WHERE endpoint_id = $1 AND message_id = $2)";
         let (node, blocks_key): (Option<_>, _) =
             self.tx.first(sql, params![endpoint_id, id]).await?.unwrap_or_default();
-        let parked = delivery.ending.is_none() && delivery.due_at.is_none();
-        let head =
-            if parked { self.head_of_key(endpoint_id, &summary.message).await? } else { None };
+        let waits_for_key = delivery.ending.is_none() && delivery.due_at.is_none();
+        let head = if waits_for_key {
+            self.head_of_key(endpoint_id, &summary.message).await?
+        } else {
+            None
+        };
         let overtaken = match &endpoint {
             Some(endpoint) => {
                 self.tx.order().is_overtaken(endpoint, &summary.message.event).await?
@@ -161,13 +167,13 @@ impl Messages<'_> {
             deliver_at: summary.message.event.deliver_at,
             sendable: self.obstacle_to_sending(summary).is_none(),
         };
-        let (standing, node) =
-            (facts.explain(self.tx.now()), node.filter(|_| facts.ending.is_none()));
+        let explanation = facts.explain(self.tx.now());
+        let node = node.filter(|_| facts.ending.is_none());
         Ok(ExplainedDelivery {
             endpoint_id,
             endpoint,
             delivery,
-            standing,
+            explanation,
             last_attempt,
             node,
             head,

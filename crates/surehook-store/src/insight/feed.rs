@@ -18,7 +18,7 @@ pub struct FeedItem {
 }
 
 impl Attempts<'_> {
-    /// The attempts after a place, or else the latest, oldest first. The page always has ends.
+    /// The attempts after a position, or else the latest, oldest first. The page always has ends.
     pub async fn feed(
         self,
         app: Option<AppId>,
@@ -28,11 +28,11 @@ impl Attempts<'_> {
         let request =
             PageRequest { limit, descending: after.is_none(), cursor: after.map(Cursor::After) };
         let span = self.tx.pages().span(None, None, &request).await?;
-        let mut leads = self.tx.pages().merge(Index::Attempts, app, span, (limit, limit)).await?;
-        leads.rows.sort_unstable_by_key(|lead| lead.id);
+        let mut hits = self.tx.pages().merge(Index::Attempts, app, span, (limit, limit)).await?;
+        hits.rows.sort_unstable_by_key(|hit| hit.id);
 
         let batch =
-            Batch::of(&leads.rows).with("endpoint_id", |it| it.parent).with("place", |it| it.id);
+            Batch::of(&hits.rows).with("endpoint_id", |hit| hit.parent).with("place", |hit| hit.id);
         let sql = format!(
             "SELECT {ATTEMPT}, a.app_id,
                     (SELECT m.event_type FROM messages m
@@ -42,19 +42,19 @@ impl Attempts<'_> {
             self.tx.visibility().of_attempt()
         );
         let mut rows: Vec<(AttemptRecord, AppId, _)> = self.tx.each(&sql, batch).await?;
-        rows.sort_unstable_by_key(|(record, _, _)| record.place);
-        let owners = self.tx.applications().by_ids(leads.rows.iter().map(|lead| lead.app)).await?;
+        rows.sort_unstable_by_key(|(record, _, _)| record.position);
+        let owners = self.tx.applications().by_ids(hits.rows.iter().map(|hit| hit.app)).await?;
         let item = |(record, app, event_type)| {
             Some(FeedItem { owner: owners.get(&app)?.clone(), event_type, record })
         };
 
         let start = after.unwrap_or(Position::from_bits(0));
-        let ends = [leads.rows.first(), leads.rows.last()];
-        let [first, last] = ends.map(|lead| lead.map_or(start, |it| Position::from_bits(it.id)));
+        let ends = [hits.rows.first(), hits.rows.last()];
+        let [first, last] = ends.map(|hit| hit.map_or(start, |hit| Position::from_bits(hit.id)));
         Ok(Page {
             items: rows.into_iter().filter_map(item).collect(),
             ends: Some((first, last)),
-            done: after.is_none() || !leads.more,
+            done: after.is_none() || !hits.more,
         })
     }
 }

@@ -20,10 +20,10 @@ pub struct EndpointOverview {
 impl Overviews<'_> {
     pub async fn of_all_endpoints(self) -> Result<Overview> {
         let endpoints = self.tx.first("SELECT count(*) FROM endpoints", &[]).await?.unwrap_or(0);
-        let mut survey = Overview { endpoints, ..Default::default() };
+        let mut overview = Overview { endpoints, ..Default::default() };
 
         for (id, backlog, oldest) in self.tx.backlogs().list().await? {
-            let condition = survey.notable.entry(id).or_default();
+            let condition = overview.notable.entry(id).or_default();
             (condition.backlog, condition.oldest_pending_at) = (backlog, Some(oldest.time()));
         }
         let sql = format!(
@@ -33,23 +33,23 @@ impl Overviews<'_> {
             blocked_key_count("busy.id"),
         );
         for (id, keys) in self.tx.all(&sql, &[]).await? {
-            survey.notable.entry(id).or_default().blocked_keys = keys;
+            overview.notable.entry(id).or_default().blocked_keys = keys;
         }
         let sql = "SELECT endpoint_id, state FROM lanes WHERE troubled";
         for (id, Json(lane)) in self.tx.all::<(_, Json<LaneState>)>(sql, &[]).await? {
-            survey.notable.entry(id).or_default().add_lane(&lane, self.tx.now());
+            overview.notable.entry(id).or_default().add_lane(&lane, self.tx.now());
         }
         let sql = "SELECT id, disabled_at IS NOT NULL, gone FROM endpoints
                    WHERE coalesce(disabled_at, paused_at) IS NOT NULL";
         for (id, disabled, gone) in self.tx.all(sql, &[]).await? {
             let state = if disabled { HealthState::Disabled } else { HealthState::Paused };
-            let condition = survey.notable.entry(id).or_default();
+            let condition = overview.notable.entry(id).or_default();
             (condition.state, condition.gone) = (state, gone);
         }
-        Ok(survey)
+        Ok(overview)
     }
 
-    /// Gives nothing for an endpoint that has been deleted since the survey.
+    /// Returns `None` for an endpoint that has been deleted since it was listed.
     pub async fn of_endpoint(self, id: EndpointId) -> Result<Option<EndpointOverview>> {
         let found = if_readable(self.tx.endpoints().find_with_application(id).await)?;
         let Some((endpoint, _)) = found.flatten() else {

@@ -15,7 +15,7 @@ use crate::error::Result;
 use crate::handles::Messages;
 use crate::history::messages::MessageFilter;
 use crate::page::{Page, PageRequest};
-use crate::span::{Index, Lead, Leads, Span, WINDOWS};
+use crate::span::{Hit, Hits, Index, Span, WINDOWS};
 use crate::sql::{Query, params};
 
 #[derive(Clone, Debug, Default)]
@@ -23,7 +23,7 @@ pub struct Search {
     pub app: Option<AppId>,
     /// A message's id, event id or key.
     pub name: Option<Key>,
-    /// Of any of its deliveries.
+    /// A status that at least one of its deliveries has.
     pub status: Option<Status>,
     pub messages: MessageFilter,
 }
@@ -57,21 +57,23 @@ impl Messages<'_> {
     ) -> Result<Page<Found, MessageId>> {
         let mut span =
             self.tx.pages().span(search.messages.since, search.messages.until, &request).await?;
-        let (wanted, mut found, mut stopped_at) = (request.limit + 1, Vec::new(), None);
+        let wanted = request.limit + 1;
+        let mut found = Vec::new();
+        let mut stopped_at = None;
         let mut budget = Budget::new();
         for window in [wanted].into_iter().chain(WINDOWS) {
-            let leads = self.leads(search, span, (wanted, window)).await?;
-            let (mut messages, owners) = self.matching_leads(search, &leads.rows).await?;
+            let hits = self.hits(search, span, (wanted, window)).await?;
+            let (mut messages, owners) = self.matching_hits(search, &hits.rows).await?;
             if search.status.is_none() {
                 messages.truncate(wanted - found.len());
             }
-            let tallies = self.tx.deliveries().count_by_status(&messages, &mut budget).await?;
-            stopped_at = if tallies.len() < messages.len() {
-                messages[..tallies.len()].last().map(|message| message.id.bits())
+            let counts = self.tx.deliveries().count_by_status(&messages, &mut budget).await?;
+            stopped_at = if counts.len() < messages.len() {
+                messages[..counts.len()].last().map(|message| message.id.bits())
             } else {
-                leads.rows.last().filter(|_| leads.more).map(|lead| lead.id)
+                hits.rows.last().filter(|_| hits.more).map(|hit| hit.id)
             };
-            for (message, mut deliveries) in messages.into_iter().zip(tallies) {
+            for (message, mut deliveries) in messages.into_iter().zip(counts) {
                 if search.status.is_none_or(|status| *deliveries.of(status) > 0) {
                     let owner = owners[&message.app_id].clone();
                     found.push(Found { message, owner, deliveries });
@@ -82,34 +84,35 @@ impl Messages<'_> {
                 _ => break,
             }
         }
-        Ok(request.page(found, stopped_at.map(MessageId::from_bits), |it| it.message.id))
+        Ok(request.page(found, stopped_at.map(MessageId::from_bits), |found| found.message.id))
     }
 
-    async fn leads(self, search: &Search, span: Span, counts: (usize, usize)) -> Result<Leads> {
-        let lead = |(id, app): (u128, AppId)| Lead { id, app, parent: app.bits() };
+    async fn hits(self, search: &Search, span: Span, counts: (usize, usize)) -> Result<Hits> {
+        let hit = |(id, app): (u128, AppId)| Hit { id, app, parent: app.bits() };
         let Some(index) = search.index() else {
             let query =
                 Query::new("SELECT id, app_id FROM messages").and_some("app_id = ?", search.app);
-            let (clauses, (_, most)) = (span.order("id"), counts);
+            let clauses = span.order("id");
+            let (_, most) = counts;
             let rows = self
                 .tx
                 .select(span.confine(query, "id"), &format!("{clauses} LIMIT {most}"))
                 .await?;
-            return Ok(Leads {
+            return Ok(Hits {
                 more: rows.len() == most,
-                rows: rows.into_iter().map(lead).collect(),
+                rows: rows.into_iter().map(hit).collect(),
             });
         };
-        let mut leads = self.tx.pages().merge(index, search.app, span, counts).await?;
+        let mut hits = self.tx.pages().merge(index, search.app, span, counts).await?;
         if let Some(name) = &search.name {
-            let last = leads.rows.last().filter(|_| leads.more);
+            let last = hits.rows.last().filter(|_| hits.more);
             let passed = last.map_or(span, |last| span.through(last.id));
-            let named = self.named(search.app, name).await?.into_iter().map(lead);
-            leads.rows.extend(named.filter(|lead| passed.contains(lead.id)));
-            leads.rows.sort_by_key(|lead| span.rank(lead.id));
-            leads.rows.dedup_by_key(|lead| lead.id);
+            let named = self.named(search.app, name).await?.into_iter().map(hit);
+            hits.rows.extend(named.filter(|hit| passed.contains(hit.id)));
+            hits.rows.sort_by_key(|hit| span.rank(hit.id));
+            hits.rows.dedup_by_key(|hit| hit.id);
         }
-        Ok(leads)
+        Ok(hits)
     }
 
     /// The messages that have a name as their id or as their event id.
@@ -144,13 +147,13 @@ impl Messages<'_> {
     }
 
     /// The messages that the search lets through, whatever their status, and their applications.
-    async fn matching_leads(
+    async fn matching_hits(
         self,
         search: &Search,
-        leads: &[Lead],
+        hits: &[Hit],
     ) -> Result<(Vec<Message>, HashMap<AppId, Application>)> {
-        let ids: Vec<_> = leads.iter().map(|it| (it.app, MessageId::from_bits(it.id))).collect();
-        let summaries = self.summaries(&ids).await?.into_iter().map(|it| it.message);
+        let ids: Vec<_> = hits.iter().map(|hit| (hit.app, MessageId::from_bits(hit.id))).collect();
+        let summaries = self.summaries(&ids).await?.into_iter().map(|summary| summary.message);
         let mut by_id: HashMap<_, _> = summaries.map(|message| (message.id, message)).collect();
         let mut messages: Vec<_> = ids.iter().filter_map(|(_, id)| by_id.remove(id)).collect();
         messages.retain(|message| search.messages.matches_content(&message.event));

@@ -13,10 +13,12 @@ use crate::sql::Batch;
 /// Messages with no more deliveries than this are counted together, outside the budget.
 const FEW_DELIVERIES: usize = 10;
 
-/// The deliveries of other messages that one page counts. It ends with the message that passes this.
+/// How many deliveries of wider messages one page counts. The page ends with the message that goes
+/// over this.
 const BUDGET: usize = 10_000;
 
-/// The least that a message with a statement of its own costs. A page of 250 still fits.
+/// The least that a wide message takes from the budget, since it needs a statement of its own. A
+/// page of 250 such messages still fits.
 const STATEMENT_COST: usize = 39;
 
 /// What a page may still count.
@@ -33,13 +35,13 @@ impl Budget {
 }
 
 impl Deliveries<'_> {
-    /// A tally for each message in turn, as far as the budget goes.
+    /// The counts of each message in turn, until the budget is spent.
     pub(super) async fn count_by_status(
         self,
         messages: &[Message],
         budget: &mut Budget,
     ) -> Result<Vec<StatusCounts>> {
-        let ids: Vec<_> = messages.iter().map(|it| (it.app_id, it.id)).collect();
+        let ids: Vec<_> = messages.iter().map(|message| (message.app_id, message.id)).collect();
         let wide = self.with_many_deliveries(&ids).await?;
         let narrow: Vec<_> = ids.iter().copied().filter(|(_, id)| !wide.contains(id)).collect();
         let mut known: HashMap<_, StatusCounts> = HashMap::new();
@@ -47,20 +49,20 @@ impl Deliveries<'_> {
             *known.entry(id).or_default().of(delivery.status()) += 1;
         }
 
-        let mut tallies = Vec::new();
+        let mut all_counts = Vec::new();
         for (app, id) in ids {
             if budget.is_spent() {
                 break;
             }
-            let mut tally = known.remove(&id).unwrap_or_default();
+            let mut counts = known.remove(&id).unwrap_or_default();
             if wide.contains(&id) {
                 let deliveries = self.of_messages(&[(app, id)]).await?;
-                deliveries.iter().for_each(|(.., delivery)| *tally.of(delivery.status()) += 1);
+                deliveries.iter().for_each(|(.., delivery)| *counts.of(delivery.status()) += 1);
                 budget.0 = budget.0.saturating_sub(deliveries.len().max(STATEMENT_COST));
             }
-            tallies.push(tally);
+            all_counts.push(counts);
         }
-        Ok(tallies)
+        Ok(all_counts)
     }
 
     async fn with_many_deliveries(self, ids: &[(AppId, MessageId)]) -> Result<HashSet<MessageId>> {

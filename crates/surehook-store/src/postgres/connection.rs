@@ -50,17 +50,20 @@ const NO_TIME_LIMITS: &str = "
 
 const NOW: &str = "(extract(epoch FROM clock_timestamp()) * 1000000)::bigint";
 
-/// A dump makes its indexes after it has loaded its tables, and the last of these last. Without this,
-/// a message that came during a restore could find its application and none of its endpoints.
+/// Fails while a dump is being restored. A restore creates indexes after it has loaded every table,
+/// and `withheld_by_original` comes last. Without this check, a message that came during a restore
+/// could find its application but none of its endpoints.
 const IS_WHOLE: &str = "SELECT 'endpoints_by_app'::regclass, 'withheld_by_original'::regclass;";
 
-/// A pooler applies a client's name with `SET`, whereas a backend of its own had it from the start.
+/// Detects a pooler. A pooler applies the client's application name with `SET`, whereas a direct
+/// connection has it from its startup.
 const IS_DIRECT: &str = "SELECT source = 'client' FROM pg_settings WHERE name = 'application_name'";
 
-/// Lists can be filtered in more ways than are worth keeping.
+/// The most prepared statements of a connection. Lists' filters make more variants than are worth
+/// keeping.
 const MAX_PREPARED: usize = 256;
 
-/// Statements that wait to share a round trip.
+/// The most statements that wait to share a round trip.
 const MAX_UNSENT: usize = 6;
 
 type Typed<'a> = (&'a (dyn ToSql + Sync), Type);
@@ -89,7 +92,7 @@ pub(super) struct PostgresConnection {
     prepared: Mutex<HashMap<String, Statement>>,
     unsent: Mutex<Vec<Unsent>>,
     client: surehook_postgres::Connection,
-    /// It failed in a way that another connection might not.
+    /// It has had a transient error, so it is not put back in the pool.
     suspect: AtomicBool,
 }
 
@@ -103,7 +106,7 @@ impl PostgresConnection {
         !self.client.is_closed() && !self.suspect.load(Ordering::Relaxed)
     }
 
-    /// Begins a transaction, and gives the database's time.
+    /// Begins a transaction, and returns the database's time.
     pub async fn begin(&self, mode: Mode) -> Result<Timestamp> {
         // A writer takes its lock before it reads the clock. `settled` relies on that.
         let lock = |function, key| format!("SELECT {function}({LOCK_CLASS}, {key}), {DURABLE};");
@@ -138,7 +141,8 @@ impl PostgresConnection {
         Ok(Timestamp::from_micros(micros))
     }
 
-    /// A connection that ever meets a second backend is pooled after all, and prepares no more.
+    /// Works out whether there is a pooler. If a connection that seemed direct ever reaches a
+    /// second backend, it is pooled after all, and stops preparing statements.
     async fn note_backend(&self, backend: i32) -> Result<()> {
         let pooling = match self.pooling() {
             Pooling::Unknown => {
@@ -198,8 +202,9 @@ impl PostgresConnection {
         })
     }
 
-    /// If one of the unsent statements cannot be sent, neither is `next`. If one fails in the
-    /// database, so does its transaction. So no commit follows a failure.
+    /// Sends the unsent statements, and then `next`, in one round trip. No commit can follow a
+    /// failure: if a statement cannot be sent, `next` is not sent either, and if one fails in the
+    /// database, so does its transaction.
     async fn after_unsent<T>(&self, next: impl Future<Output = Result<T>>) -> Result<T> {
         let unsent = take(&mut *self.unsent());
         let send = |Unsent { sql, prepared, batch }| async move {
@@ -263,7 +268,8 @@ impl Connection for PostgresConnection {
         Box::pin(self.after_unsent(async { self.check(self.client.batch_execute(sql).await) }))
     }
 
-    /// Rows, index entries and blocks that were read. It takes all three to show every kind of walk.
+    /// Rows, index entries and blocks that were read. Each kind of scan shows in at least one of
+    /// the three.
     fn work_done(&self) -> Reply<'_, i64> {
         let sql = "SELECT sum(pg_stat_get_xact_tuples_returned(oid)
                               + pg_stat_get_xact_blocks_fetched(oid))::bigint
@@ -271,10 +277,12 @@ impl Connection for PostgresConnection {
         Box::pin(async move { self.run(sql, &[]).await?.remove(0).take() })
     }
 
-    /// Waits out the writers that are open now. Later ones make their ids from a later time.
+    /// Waits until the writers that are open now have ended. Later ones make their ids from a later
+    /// time.
     fn settled(&self, began: Timestamp) -> Reply<'_, Option<Timestamp>> {
         Box::pin(async move {
-            let (mut earlier, mut pause) = (self.open_writers().await?, Duration::from_millis(1));
+            let mut earlier = self.open_writers().await?;
+            let mut pause = Duration::from_millis(1);
             while !earlier.is_empty() {
                 tokio::time::sleep(pause).await;
                 pause = (pause * 2).min(Duration::from_millis(100));

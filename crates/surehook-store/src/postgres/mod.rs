@@ -47,7 +47,7 @@ const TRANSACTION_LIMIT: Duration = Duration::from_secs(10);
 pub(crate) struct Postgres {
     connector: Connector,
     clock: Clock,
-    /// The callers bound how many there are.
+    /// The pool has no limit of its own, because the callers limit how many transactions run.
     idle: Mutex<Vec<Arc<PostgresConnection>>>,
 }
 
@@ -97,7 +97,8 @@ impl Postgres {
                 Err(_) => self.idle().clear(),
             }
         }
-        // The driver's own limit does not cover the login, and a start has no other.
+        // The driver's timeout does not cover the login, and the migration at startup has no limit
+        // of its own.
         let connect = tokio::time::timeout(TRANSACTION_LIMIT, self.connector.connect());
         let connection = PostgresConnection::new(connect.await.map_err(|_| no_answer())??);
         let now = self.begin_on(&connection, mode).await?;

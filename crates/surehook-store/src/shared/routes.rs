@@ -7,10 +7,10 @@ use surehook_core::model::endpoint::Subscription;
 use surehook_types::id::{AppId, EndpointId};
 use surehook_types::message::Event;
 
-/// Applications and endpoints together. The cache starts over when it would hold more.
+/// The most applications and endpoints, together, that are added before the cache is emptied.
 const MAX_CACHED: usize = 100_000;
 
-/// Absent if they are too many to read now, or to keep.
+/// An application's routes, or `None` if they are too many to read now or to cache.
 pub(crate) type KnownRoutes = Option<Arc<[Route]>>;
 
 pub(crate) struct Route {
@@ -22,7 +22,7 @@ pub(crate) struct Route {
 /// The endpoints that want an event, each with its version.
 pub(crate) fn recipients(routes: &[Route], event: &Event) -> Vec<(EndpointId, i64)> {
     let wanting =
-        routes.iter().filter(|it| it.subscription.wants(&event.event_type, &event.channels));
+        routes.iter().filter(|route| route.subscription.wants(&event.event_type, &event.channels));
     wanting.map(|route| (route.endpoint_id, route.version)).collect()
 }
 

@@ -40,7 +40,7 @@ impl ScanStarts {
         start.map_or(Timestamp::MIN, |start| start.due_at)
     }
 
-    /// Only a scan from the head may give a start a new life.
+    /// Sets a start, with a new expiry. Call it only after a scan from the lane's head.
     pub fn begin(&self, lease: Lease, due_at: Timestamp, scan_took: Duration) {
         let now = Instant::now();
         let expires_at = now + LIFETIME.max(scan_took * LIFETIME_IN_SCANS);

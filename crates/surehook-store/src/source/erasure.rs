@@ -11,8 +11,9 @@ use crate::handles::{ErasuresMut, MessagesMut};
 use crate::sql::{Batch, Json};
 
 impl ErasuresMut<'_> {
-    /// These messages, and the requests that are withheld or dismissed for having their bodies. None
-    /// of them waits for a person any longer, since there will be nothing to release.
+    /// Returns these messages, with the requests that were withheld or dismissed for having the
+    /// same bodies. They all stop waiting for a person, since there will be nothing left to
+    /// release.
     pub(crate) async fn gather_copies(
         self,
         app: AppId,
@@ -22,7 +23,8 @@ impl ErasuresMut<'_> {
             return Ok(messages.to_vec());
         }
         let batch = || Batch::of(messages).with("app_id", |_| app).with("id", |id| id);
-        // In one statement, SQLite would walk all of the source's withheld events.
+        // This takes two statements because, in one, SQLite would walk all of the source's withheld
+        // events.
         let sql = "SELECT w.message_id FROM batch, withheld w
                    WHERE w.app_id == batch.app_id AND w.original_id == batch.id
                      AND w.original_id IS NOT NULL";

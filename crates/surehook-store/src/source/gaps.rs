@@ -35,7 +35,7 @@ pub struct Gap {
 }
 
 impl Store {
-    /// Reviews some keys that are due, and says whether there were any.
+    /// Reviews some keys that are due, and returns whether there were any.
     pub async fn review_keys(&self) -> Result<bool> {
         let review = |tx: WriteTx| async move {
             let due = tx.source_keys().lock_due(KEYS).await?;
@@ -128,8 +128,8 @@ impl GapsMut<'_> {
         self.review(locked).await
     }
 
-    /// A step for a source whose ordering has changed. It marks no more keys than one review takes,
-    /// so other sources' keys do not queue behind them.
+    /// A step of the chore that follows a change of a source's ordering. It marks no more keys than
+    /// one review takes, so other sources' keys do not queue behind them.
     pub(crate) async fn mark_for_review(self, source: AppId, after: &str) -> Result<Reached> {
         self.tx.wake(Wakeup::Task);
         let sql = "SELECT key FROM source_keys
@@ -154,9 +154,13 @@ impl GapsMut<'_> {
 
     async fn review_key(self, source: AppId, key: &ScopedKey, state: &mut KeyState) -> Result<()> {
         let numbering = self.tx.source_keys().numbering(source).await?;
-        if let Some(numbering) = numbering.as_ref().filter(|it| it.changed_at.is_some()) {
-            // No event can close a gap in numbers that the source no longer reads. The expression
-            // rules out the primary key, which would have all the source's withheld events sorted.
+        if let Some(numbering) =
+            numbering.as_ref().filter(|numbering| numbering.changed_at.is_some())
+        {
+            // Forward the events of an earlier numbering: no new event can close a gap in numbers
+            // that the source no longer reads. The query compares an expression so that the planner
+            // does not use the primary key, with which it would sort all of the source's withheld
+            // events.
             let sql = "SELECT message_id FROM withheld
                        WHERE app_id = $1 AND key = $2 AND coalesce(message_id, message_id) < $3
                        ORDER BY sequence LIMIT $4";

@@ -1,4 +1,5 @@
-//! Between an inbound event's identity and its fan-out: the source's order.
+//! Applies a source's ordering to its new events, after duplicates are turned away and before the
+//! fan-out.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -37,10 +38,12 @@ impl FromRow for KeyState {
 }
 
 impl SourceKeysMut<'_> {
-    /// Stores those of these sources' events that may not be forwarded yet, and gives the others.
+    /// Stores those of these sources' events that may not be forwarded yet, and returns the others.
     pub(crate) async fn admit(self, messages: Vec<Message>) -> Result<Vec<Message>> {
         let admissions = self.judge_order(&messages).await?;
-        let (mut passing, mut early, mut doubtful) = (Vec::new(), Vec::new(), Vec::new());
+        let mut admitted = Vec::new();
+        let mut early = Vec::new();
+        let mut doubtful = Vec::new();
         for mut message in messages {
             match admissions.get(&message.id) {
                 Some(Admission::Early) => {
@@ -55,10 +58,10 @@ impl SourceKeysMut<'_> {
                 Some(Admission::Pass) | None => {}
             }
             let is_doubtful = message.event.problem().is_some_and(Problem::withholds);
-            if is_doubtful { &mut doubtful } else { &mut passing }.push(message);
+            if is_doubtful { &mut doubtful } else { &mut admitted }.push(message);
         }
         self.tx.withheld().add(early, doubtful).await?;
-        Ok(passing)
+        Ok(admitted)
     }
 
     /// Judges the numbered events, in the order of their numbers. Under `fifo` all pass, but their
@@ -126,7 +129,7 @@ impl SourceKeysMut<'_> {
         self.tx.execute_each(sql, batch).await
     }
 
-    /// Makes each lane cancel the event, also one whose filter passed over the later event.
+    /// Makes every lane cancel this event, even a lane whose filter did not want the newer one.
     async fn supersede(self, message: &Message, newest: i64) -> Result<()> {
         let Some(key) = &message.event.scoped_key() else { return Ok(()) };
         let routes = self.tx.routes().current(message.app_id).await?;

@@ -38,7 +38,7 @@ pub struct Duplicate {
 }
 
 impl Incidents<'_> {
-    /// The newest first.
+    /// A source's latest refused requests, the newest first.
     pub async fn refusals(self, source: AppId) -> Result<Vec<RefusedRequest>> {
         let sql = "SELECT id, refusal FROM incidents WHERE app_id = $1 AND refusal IS NOT NULL
                    ORDER BY id DESC";
@@ -46,7 +46,7 @@ impl Incidents<'_> {
         Ok(rows.into_iter().map(|(id, Json(refusal))| RefusedRequest { id, refusal }).collect())
     }
 
-    /// Those that were kept.
+    /// Lists the duplicates of which a copy was kept.
     pub async fn list_duplicates(
         self,
         source: AppId,
@@ -56,7 +56,12 @@ impl Incidents<'_> {
         let query = query.and("app_id = ?", source).and_sql("original_id IS NOT NULL");
         let page = self.tx.pages().by_id(query, "id", request, |row: &(IncidentId, _, _, _)| row.0);
         page.await?.try_map(|(id, original, event_type, context): (_, _, _, Option<Json<_>>)| {
-            Ok(Duplicate { id, original, event_type, context: context.map(|Json(it)| it) })
+            Ok(Duplicate {
+                id,
+                original,
+                event_type,
+                context: context.map(|Json(context)| context),
+            })
         })
     }
 }
@@ -94,7 +99,7 @@ impl IncidentsMut<'_> {
         self.tx.execute(&sql, params![source]).await
     }
 
-    /// Keeps these requests whole. Each comes with the message that it was taken for.
+    /// Keeps these requests whole. Each comes with the message that it was judged to repeat.
     pub(crate) async fn keep_duplicates(self, copies: &[(&Message, MessageId)]) -> Result<()> {
         let batch = Batch::of(copies)
             .with("app_id", |(copy, _)| copy.app_id)

@@ -45,7 +45,7 @@ impl SourceKeys<'_> {
         Ok(settings.ordering.map(|ordering| Numbering { ordering, changed_at }))
     }
 
-    /// That of each source that has a keyed event among these messages.
+    /// The numbering of each source that has a keyed event among these messages.
     pub(super) async fn numberings(
         self,
         messages: Vec<&Message>,
@@ -69,10 +69,12 @@ impl SourceKeysMut<'_> {
         self.tx.execute(sql, params![source, self.tx.now()]).await
     }
 
-    /// Before events claim their numbers: makes sure that those are of the present numbering, and
-    /// that no event of an earlier one holds them.
+    /// Runs before events claim their numbers. An event that was read under the old settings is
+    /// read again. Then any event of an earlier numbering that holds one of their numbers gives it
+    /// up.
     pub(crate) async fn follow_renumbering(self, messages: Vec<&mut Message>) -> Result<()> {
-        let numberings = self.numberings(messages.iter().map(|it| &**it).collect()).await?;
+        let numberings =
+            self.numberings(messages.iter().map(|message| &**message).collect()).await?;
         let mut numbers = BTreeSet::new();
         for Message { app_id, event, .. } in messages {
             let Some(Some(numbering)) = numberings.get(app_id) else { continue };
@@ -118,8 +120,8 @@ impl SourceKeysMut<'_> {
             state.renumber(changed_at, was_in_use.then_some(sequence));
             self.forget_latest_numbers(*source, key).await?;
         }
-        // Version 0.1.0 did not update the state under `fifo`. While no event of the key waits, a
-        // number that was claimed has gone through.
+        // Version 0.1.0 did not update the state under `fifo`. So if the number before this one was
+        // claimed, and no event of the key waits, that event was forwarded and there is no gap.
         if state.opens_gap(&numbering.ordering, sequence) {
             let sql = "SELECT message_id FROM key_numbers
                        WHERE app_id = $1 AND key = $2 AND sequence = $3";

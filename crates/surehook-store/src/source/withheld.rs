@@ -23,10 +23,13 @@ impl WithheldEvents<'_> {
         let query = Query::new(format!(
             "SELECT {SUMMARY} FROM withheld w JOIN messages m ON m.app_id = w.app_id AND m.id = w.message_id"
         ));
-        let (query, place) =
-            (query.and("w.app_id = ?", source), |(it, ()): &(Summary, ())| it.message.id);
-        let page =
-            self.tx.messages().page(query, "w.message_id", with_payloads, request, place).await?;
+        let query = query.and("w.app_id = ?", source);
+        let cursor_of = |(summary, ()): &(Summary, ())| summary.message.id;
+        let page = self
+            .tx
+            .messages()
+            .page(query, "w.message_id", with_payloads, request, cursor_of)
+            .await?;
         page.try_map(|(message, ())| Ok(message))
     }
 
@@ -58,7 +61,8 @@ impl WithheldEventsMut<'_> {
 
         for Message { id, app_id, event } in &doubtful {
             let Some(problem) = event.problem().cloned() else { continue };
-            let (msg_id, msg_event_id) = (*id, event.event_id.clone());
+            let msg_id = *id;
+            let msg_event_id = event.event_id.clone();
             let notice =
                 |subject| Notice::Withheld(Withheld { subject, msg_id, msg_event_id, problem });
             self.tx.notices().raise_for_source(*app_id, notice).await?;
@@ -85,7 +89,7 @@ impl WithheldEventsMut<'_> {
         self.set_dismissed(&summary.ok_or(Error::NotFound("message"))?.message, true).await
     }
 
-    /// Replays pass over a dismissed event.
+    /// Marks an event as dismissed, so that replays pass over it, or clears that mark.
     pub(crate) async fn set_dismissed(self, message: &Message, dismissed: bool) -> Result<()> {
         let Some(mut context) = message.event.context.clone() else { return Ok(()) };
         match &mut context.problem {

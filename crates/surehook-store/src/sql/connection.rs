@@ -1,15 +1,15 @@
 //! The trait behind which the two databases differ.
 
-use std::pin::Pin;
 use std::sync::Arc;
 
+use futures_util::future::BoxFuture;
 use surehook_types::time::Timestamp;
 
 use super::batch::Batch;
 use super::value::{Row, Value};
 use crate::error::Result;
 
-pub(crate) type Reply<'a, T> = Pin<Box<dyn Future<Output = Result<T>> + Send + 'a>>;
+pub(crate) type Reply<'a, T> = BoxFuture<'a, Result<T>>;
 
 /// What a transaction does, given its connection and the time at which it began.
 pub(crate) type TxBody =
@@ -28,7 +28,7 @@ pub(crate) enum Mode {
 pub(crate) enum ForEach<'a> {
     /// A statement that reads from `batch`.
     Run(&'a str),
-    /// In order. `clauses` may hold `ON CONFLICT` and `RETURNING`.
+    /// Inserts the rows in order. `clauses` may hold `ON CONFLICT` and `RETURNING`.
     Insert { table: &'a str, clauses: &'a str },
 }
 
@@ -38,16 +38,17 @@ pub(crate) trait Connection: Send + Sync {
 
     fn each<'a>(&'a self, step: ForEach<'a>, batch: Batch) -> Reply<'a, Vec<Row>>;
 
-    /// The same with no result, so it may travel ahead of the next statement or the commit, in one
-    /// round trip. Its error is then that one's.
+    /// Like [`Self::each`], for a statement whose result is not needed. It may be sent later, in
+    /// one round trip with the next statement or the commit. If it fails, that later call returns
+    /// the error.
     fn each_unawaited<'a>(&'a self, step: ForEach<'a>, batch: Batch) -> Reply<'a, ()>;
 
     /// Runs statements in the database's own dialect.
     fn script<'a>(&'a self, sql: &'a str) -> Reply<'a, ()>;
 
-    /// Gives a time before which no further id can appear, so that a list which stops there skips
-    /// no row that commits late. `began` is when this transaction did. Gives none if ids
-    /// always commit in order.
+    /// Returns a time before which no new id can appear. A list that stops there skips no row that
+    /// commits late. `began` is when this transaction began. Returns `None` if ids always commit in
+    /// order.
     fn settled(&self, began: Timestamp) -> Reply<'_, Option<Timestamp>>;
 
     /// The time that this transaction's ids begin with, given the time at which it began.
@@ -55,7 +56,8 @@ pub(crate) trait Connection: Send + Sync {
         now
     }
 
-    /// Notes that this transaction removes content, of which the files are to keep no trace.
+    /// Notes that this transaction erases content, which must also be cleared from the database's
+    /// files.
     fn note_erasure(&self) {}
 
     /// A running count of what the database has done for this connection, in a unit of its own.

@@ -78,12 +78,12 @@ macro_rules! params {
 pub(crate) use params;
 
 macro_rules! columns {
-    ($kind:ident: $($type:ty),+ => |$it:ident| $write:expr, |$stored:ident| $read:expr) => {$(
+    ($kind:ident: $($type:ty),+ => |$given:ident| $write:expr, |$stored:ident| $read:expr) => {$(
         impl Param for $type {
             const KIND: ValueKind = ValueKind::$kind;
 
             fn value(&self) -> Value {
-                let $it = self;
+                let $given = self;
                 Value::$kind($write)
             }
         }
@@ -97,21 +97,21 @@ macro_rules! columns {
     )+};
 }
 
-columns!(Bool: bool => |it| *it, |stored| Some(stored));
-columns!(Int: i64 => |it| *it, |stored| Some(stored));
-columns!(Int: u16, u32 => |it| i64::from(*it), |stored| stored.try_into().ok());
-columns!(Int: usize => |it| *it as i64, |stored| stored.try_into().ok());
-columns!(Int: Timestamp => |it| it.micros(), |stored| Some(Timestamp::from_micros(stored)));
-columns!(Text: String => |it| it.clone(), |stored| Some(stored));
+columns!(Bool: bool => |given| *given, |stored| Some(stored));
+columns!(Int: i64 => |given| *given, |stored| Some(stored));
+columns!(Int: u16, u32 => |given| i64::from(*given), |stored| stored.try_into().ok());
+columns!(Int: usize => |given| *given as i64, |stored| stored.try_into().ok());
+columns!(Int: Timestamp => |given| given.micros(), |stored| Some(Timestamp::from_micros(stored)));
+columns!(Text: String => |given| given.clone(), |stored| Some(stored));
 columns!(Text: Uid, EventTypeName, EventId, Key, Label, EventOrigin, ScopedId, ScopedKey =>
-    |it| it.to_string(), |stored| stored.parse().ok());
+    |given| given.to_string(), |stored| stored.parse().ok());
 columns!(Text: Ending, Fault =>
-    |it| serde_json::json!(it).as_str().unwrap_or_default().to_owned(),
+    |given| serde_json::json!(given).as_str().unwrap_or_default().to_owned(),
     |stored| serde_json::from_value(stored.into()).ok());
-columns!(Blob: Bytes => |it| it.clone(), |stored| Some(stored));
-columns!(Id: u128 => |it| it.to_be_bytes(), |stored| Some(u128::from_be_bytes(stored)));
+columns!(Blob: Bytes => |given| given.clone(), |stored| Some(stored));
+columns!(Id: u128 => |given| given.to_be_bytes(), |stored| Some(u128::from_be_bytes(stored)));
 columns!(Id: AppId, EndpointId, MessageId, AttemptId, TaskId, TokenId, IncidentId, NodeId, Position =>
-    |it| it.bits().to_be_bytes(),
+    |given| given.bits().to_be_bytes(),
     |stored| Some(Self::from_bits(u128::from_be_bytes(stored))));
 
 impl Param for str {

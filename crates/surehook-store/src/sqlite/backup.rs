@@ -27,7 +27,7 @@ pub fn backup(database: &Path, copy: &Path) -> Result<()> {
     if let Err(error) =
         SqliteConnection::open(database, "PRAGMA secure_delete = ON").and_then(vacuum)
     {
-        // It may be what filled the disk.
+        // The partial copy may be what filled the disk.
         fs::remove_file(&partial).ok();
         return Err(error);
     }

@@ -16,7 +16,8 @@ use super::scrub::Scrubber;
 use super::writer::Writer;
 use crate::error::{Error, Result};
 
-/// A longer log lets more writes of one page become one. This is 64 MiB.
+/// The length at which the log is moved: 64 MiB. In a longer log, more writes to one page become a
+/// single write to the file.
 const LOG_PAGES: i64 = 16_384;
 const CHECK_EVERY: Duration = Duration::from_millis(50);
 
@@ -37,7 +38,7 @@ pub(super) struct Checkpointer {
 
 struct Checkpoints {
     written: Notify,
-    /// A write failed, perhaps for lack of room, which reusing the log may give.
+    /// A write failed. If the disk is full, reusing the log may make room.
     urgent: AtomicBool,
     log: Arc<Mutex<Log>>,
     writer: Writer,
@@ -63,12 +64,12 @@ impl Checkpointer {
         self.checkpoints.written.notify_one();
     }
 
-    /// Ends the checkpoints that nobody asks for.
+    /// Stops the background checkpoints. [`Self::empty_log`] still works.
     pub fn stop(&self) {
         self.task.abort();
     }
 
-    /// Moves all that is committed into the file, and leaves no old page or row behind. Gives false
+    /// Moves all that is committed into the file, and leaves no old page or row behind. Returns false
     /// if a long read, such as a backup, still needs the log.
     pub async fn empty_log(&self) -> Result<bool> {
         let began = Instant::now();
@@ -108,14 +109,16 @@ impl Checkpoints {
         }
     }
 
-    /// Says whether the whole log was moved.
+    /// Returns whether the whole log was moved.
     async fn checkpoint(&self, goal: Goal) -> Result<bool> {
         let mut log = self.log.clone().lock_owned().await;
         let catch_up = move || log.catch_up(goal).map(|caught_up| caught_up.then_some(log));
-        // The log starts over only once all of it is moved, so the writer waits for the last few
-        // pages, unless a long read, such as a backup, would make that wait useless.
+        // The log starts over only once all of it is moved, so the writer must wait for the last
+        // few pages. That wait is skipped if a long read, such as a backup, would make it useless.
         match spawn_blocking(catch_up).await.map_err(Error::internal)?? {
-            Some(mut log) => self.writer.between_writes(move |it| log.finish(it, goal)).await,
+            Some(mut log) => {
+                self.writer.between_writes(move |writer| log.finish(writer, goal)).await
+            }
             None => Ok(false),
         }
     }
@@ -125,7 +128,8 @@ struct Log {
     connection: SqliteConnection,
     reader: SqliteConnection,
     scrubber: Scrubber,
-    /// It comes last, since its file must stay open for as long as the connections do.
+    /// This field comes last, so that it is dropped last: the writer's file must outlive the
+    /// connections.
     writer: Writer,
 }
 
@@ -137,7 +141,7 @@ impl Log {
         Ok(Self { connection, reader: SqliteConnection::open(path, READER)?, scrubber, writer })
     }
 
-    /// Moves most of the log while the writer goes on, and says whether to finish now.
+    /// Moves most of the log while the writer goes on, and returns whether to finish now.
     fn catch_up(&mut self, goal: Goal) -> Result<bool> {
         let logged = self.checkpoint("NOOP")?.logged;
         if goal == Goal::ReuseIfLong && logged < LOG_PAGES {
@@ -148,8 +152,8 @@ impl Log {
     }
 
     fn move_pages(&mut self) -> Result<Progress> {
-        // A checkpoint stops at the oldest open read. This one keeps it from moving frames that the
-        // scrubber has not seen, which the writer could then overwrite.
+        // A checkpoint stops at the oldest open read. So this read keeps it from moving frames that
+        // the scrubber has not seen. Once moved, the writer could overwrite them.
         self.reader.execute("BEGIN")?;
         let progress = (self.reader.number("SELECT count(*) FROM sqlite_schema"))
             .and_then(|_| self.show_scrubber())
@@ -157,7 +161,7 @@ impl Log {
         self.reader.roll_back().and(progress)
     }
 
-    /// Runs while the writer waits. Says whether the whole log was moved.
+    /// Runs while the writer waits. Returns whether the whole log was moved.
     fn finish(&mut self, writer: &SqliteConnection, goal: Goal) -> Result<bool> {
         self.show_scrubber()?;
         if self.checkpoint(if goal == Goal::Empty { "TRUNCATE" } else { "RESTART" })?.busy {
@@ -178,7 +182,8 @@ impl Log {
         Ok(true)
     }
 
-    /// `whole_file` is for one that was written without `secure_delete`, or without the scrubber.
+    /// Set `whole_file` for a file that was written without `secure_delete`, or without the
+    /// scrubber.
     fn scrub(
         &mut self,
         writer: &SqliteConnection,
@@ -194,7 +199,7 @@ impl Log {
             self.scrubber.scrub_all(file, lock).map_err(cannot_scrub)?;
         }
         if self.scrubber.scrub(file, lock).map_err(cannot_scrub)? || whole_file {
-            // Or it would write the leftovers back, from the pages in its cache.
+            // Empties the writer's cache, or it would write the leftovers back from there.
             writer.execute("PRAGMA shrink_memory")?;
         }
         Ok(true)

@@ -1,9 +1,9 @@
 //! The time of each write, on a machine whose clock may be set back.
 //!
-//! The writer follows the system's clock, since `deliverAt` and `expiresAt` are in its terms. But most
-//! stored times mean "after a wait", and would come that much later. So when the clock has been set
-//! back, those are moved back with it before anything else is written. Ids go on rising, so that
-//! lists and their cursors miss nothing.
+//! The writer follows the system's clock, since `deliverAt` and `expiresAt` are in its terms. But
+//! most stored times mean "after a wait", and setting the clock back would make those waits longer.
+//! So when the clock has been set back, the stored times are moved back with it before anything
+//! else is written. Ids go on rising, so that lists and their cursors miss nothing.
 
 use std::time::{Duration, Instant, SystemTime};
 
@@ -14,14 +14,15 @@ use surehook_types::time::{DAY, Timestamp};
 use super::connection::SqliteConnection;
 use crate::error::{Error, Result};
 
-/// The setting with the time of a recent write and that of its ids, which outlasts a restart.
+/// The setting that keeps, across a restart, the time of a recent write and the time in its ids.
 const SETTING: &str = "last_write";
 const SAVE_EVERY: Duration = Duration::from_secs(1);
 
 /// A smaller step of the clock is simply waited out.
 const LEAST_STEP: Duration = Duration::from_secs(2);
 
-/// An id's time is also its message's, so ids that are further ahead than this follow the clock back.
+/// How far ids may run ahead of the clock. Beyond that they go back with it, since a message's time
+/// is read from its id.
 const MAX_ID_LEAD: Duration = DAY;
 
 const TICK: Duration = Duration::from_micros(1);
@@ -32,8 +33,8 @@ pub(super) struct WriterClock {
     read_at: Instant,
     id_time: Timestamp,
     saved_at: Timestamp,
-    /// How far this process has moved the stored times back. If the clock was wrong and is put
-    /// forward again, they return, or deadlines would pass that never ran.
+    /// How far this process has moved the stored times back. If the clock is then put forward
+    /// again, they are moved forward too. Otherwise deadlines would pass before their time had run.
     set_back: Duration,
 }
 
@@ -48,9 +49,11 @@ impl WriterClock {
         Ok(Self { now, read_at: Instant::now(), id_time, saved_at, set_back })
     }
 
-    /// Gives the time for the next write, and tells the connection that of its ids.
+    /// Returns the time for the next write, and sets the time that the connection's new ids begin
+    /// with.
     pub fn tick(&mut self, connection: &SqliteConnection) -> Result<Timestamp> {
-        let (read_at, system) = (Instant::now(), Timestamp::from(SystemTime::now()));
+        let read_at = Instant::now();
+        let system = Timestamp::from(SystemTime::now());
         let expected = self.now + (read_at - self.read_at);
         let put_forward = (system - expected).min(self.set_back);
         if self.now - system > LEAST_STEP {
@@ -116,7 +119,8 @@ impl WriterClock {
     }
 }
 
-/// Also takes the lanes from their holder, whose memory is in the old time. It takes them afresh.
+/// Moves the times in the lanes' states. It also ends their leases, since their holder remembers
+/// the old times. The holder then takes them again.
 fn shift_lanes(connection: &Connection, by: i64, now: Timestamp) -> Result<()> {
     connection.execute(
         "UPDATE lanes SET node_id = NULL, epoch = epoch + 1, due_at = ?1

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
 
-/// Creates the file if need be, and gives its real path with a lock that ends with the process.
+/// Creates the file if need be, and returns its real path with a lock that ends with the process.
 pub(super) fn claim(path: &Path) -> Result<(PathBuf, File)> {
     let unusable = |error| Error::Unusable(format!("cannot open {}: {error}", path.display()));
     if !path.exists() {

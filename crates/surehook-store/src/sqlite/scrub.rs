@@ -14,6 +14,8 @@ use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
+use bytes::Buf;
+
 use super::connection::WriteLock;
 
 const LOG_HEADER_BYTES: usize = 32;
@@ -23,7 +25,7 @@ const FRAME_HEADER_BYTES: usize = 24;
 const TABLE_LEAF: u8 = 0x0d;
 const TABLE_INTERIOR: u8 = 0x05;
 
-/// It changes whenever the log starts over, and each frame repeats it.
+/// A number in the log's header, which changes whenever the log starts over. Each frame repeats it.
 pub(super) type Salt = [u8; 8];
 
 pub(super) struct Scrubber {
@@ -42,7 +44,7 @@ impl Scrubber {
         Self { log: log.into(), page_bytes, read: Default::default(), suspects: BTreeSet::new() }
     }
 
-    /// Gives nothing if the log is empty.
+    /// Returns `None` if the log is empty.
     pub fn salt(&self) -> io::Result<Option<Salt>> {
         let mut salt = Salt::default();
         match File::open(&self.log).and_then(|log| log.read_exact_at(&mut salt, 16)) {
@@ -79,7 +81,7 @@ impl Scrubber {
         Ok(())
     }
 
-    /// Clears the suspects, and says whether the file has changed.
+    /// Clears the suspects, and returns whether the file has changed.
     ///
     /// The whole log must have been moved into the file.
     pub fn scrub(&mut self, file: &File, _: &WriteLock) -> io::Result<bool> {
@@ -96,7 +98,8 @@ impl Scrubber {
         self.clear_pages(file, 1..=self.pages(file)?)?;
 
         let first_page = self.page(file, 1)?;
-        let (mut trunk, mut free_pages) = (number_at(&first_page, 32), number_at(&first_page, 36));
+        let mut trunk = number_at(&first_page, 32);
+        let mut free_pages = number_at(&first_page, 36);
         // A trunk holds the next trunk's number, a count, and that many numbers of free pages.
         while trunk != 0 {
             let page = self.page(file, trunk)?;
@@ -118,7 +121,8 @@ impl Scrubber {
     }
 
     fn clear_pages(&self, file: &File, numbers: impl Iterator<Item = u32>) -> io::Result<bool> {
-        let (pages, mut changed) = (self.pages(file)?, false);
+        let pages = self.pages(file)?;
+        let mut changed = false;
         // If someone has turned `auto_vacuum` on, a pointer map may begin as an interior page does.
         let has_pointer_maps = pages > 0 && number_at(&self.page(file, 1)?, 52) != 0;
         for number in numbers.filter(|&number| number <= pages) {
@@ -155,16 +159,17 @@ impl Scrubber {
     }
 }
 
-/// The unallocated middle of a table's page, if that is what this is, and it is not blank.
+/// If this is a table's page whose unallocated middle is not blank, returns that middle.
 fn leftovers(page: &[u8]) -> Option<Range<usize>> {
     let header_bytes = match page[0] {
         TABLE_LEAF => 8,
         TABLE_INTERIOR => 12,
         _ => return None,
     };
-    let field = |at: usize| usize::from(u16::from_be_bytes([page[at], page[at + 1]]));
+    let field = |at: usize| usize::from((&page[at..]).get_u16());
     // After the header come two bytes for each row. The rows themselves fill the page from its end.
-    let (rows, content_start) = (field(3), field(5));
+    let rows = field(3);
+    let content_start = field(5);
     let unallocated =
         header_bytes + 2 * rows..if content_start == 0 { 65_536 } else { content_start };
     (!is_blank(page.get(unallocated.clone())?)).then_some(unallocated)
@@ -176,7 +181,7 @@ fn is_blank(bytes: &[u8]) -> bool {
 }
 
 fn number_at(bytes: &[u8], at: usize) -> u32 {
-    u32::from_be_bytes([bytes[at], bytes[at + 1], bytes[at + 2], bytes[at + 3]])
+    (&bytes[at..]).get_u32()
 }
 
 #[cfg(test)]

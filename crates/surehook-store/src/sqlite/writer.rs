@@ -23,7 +23,7 @@ const PRAGMAS: &str = "
     PRAGMA secure_delete = ON;
 ";
 
-/// Those who use it bound how many wait for it.
+/// Its line of waiting writes has no limit here, because each caller limits its own.
 #[derive(Clone)]
 pub(super) struct Writer {
     thread: WriterThread,
@@ -42,8 +42,8 @@ struct WriterState {
 impl Writer {
     pub fn open(path: &Path, thread: WriterThread) -> Result<Self> {
         let file = File::options().read(true).write(true).open(path);
-        let file =
-            file.map_err(|it| Error::Unusable(format!("cannot open {}: {it}", path.display())));
+        let file = file
+            .map_err(|error| Error::Unusable(format!("cannot open {}: {error}", path.display())));
         let file = Arc::new(file?);
         let connection = Arc::new(SqliteConnection::open(path, PRAGMAS)?);
         // A crash may have come between an erasure and its checkpoint.
@@ -63,7 +63,8 @@ impl Writer {
 
     /// Runs the work in its turn, and commits unless it fails.
     pub async fn write(&self, work: TxBody) -> Result<()> {
-        let (connection, turn) = (self.connection.clone(), self.turn.clone());
+        let connection = self.connection.clone();
+        let turn = self.turn.clone();
         let in_turn = async move {
             let WriterState { clock, closed } = &mut *turn.lock().await;
             if *closed {
@@ -90,7 +91,8 @@ impl Writer {
         &self,
         job: impl FnOnce(&SqliteConnection) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let (connection, turn) = (self.connection.clone(), self.turn.clone());
+        let connection = self.connection.clone();
+        let turn = self.turn.clone();
         let in_turn = async move {
             let _turn = turn.lock().await;
             connection.roll_back().and_then(|()| job(&connection))

@@ -10,8 +10,8 @@ use crate::store::Store;
 use crate::tx::WriteTx;
 
 impl Store {
-    /// Runs a step of background work. On SQLite all such steps share one place in the line for
-    /// the write connection, so publishing and recording wait for one of them at most.
+    /// Runs a step of background work. On SQLite only one such step at a time queues for the write
+    /// connection, so publishing and recording wait for one of them at most.
     pub(crate) async fn background_step<T, E, F>(
         &self,
         work: impl FnOnce(WriteTx) -> F + Send + 'static,

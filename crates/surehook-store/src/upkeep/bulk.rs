@@ -41,10 +41,13 @@ impl Tasks<'_> {
         );
         let ids = self.next_messages(task, Among::Messages, filter).await?;
         let outcomes = self.outcomes(endpoint, &ids).await?;
-        let is_missing = |id| outcomes.get(&id).is_none_or(|(it, _)| it.status() == Status::Fail);
-        let messages = self.matching(task, &ids, filter).await?.into_iter().map(|it| it.message);
-        let wanted =
-            messages.filter(|it| subscription.wants(&it.event.event_type, &it.event.channels));
+        let is_missing =
+            |id| outcomes.get(&id).is_none_or(|(delivery, _)| delivery.status() == Status::Fail);
+        let messages =
+            self.matching(task, &ids, filter).await?.into_iter().map(|summary| summary.message);
+        let wanted = messages.filter(|message| {
+            subscription.wants(&message.event.event_type, &message.event.channels)
+        });
         Ok(wanted.map(|message| message.id).filter(|&id| is_missing(id)).collect())
     }
 
@@ -168,7 +171,8 @@ impl TasksMut<'_> {
                 let to = self.tx.endpoints().get(app, &Ref::Id(endpoint)).await?;
                 let mut wanted = Vec::new();
                 for Summary { message, .. } in self.matching(task, &ids, &messages).await? {
-                    // An overtaken snapshot would only be canceled, and so lose its real ending.
+                    // Under `latest`, an event that a newer one has overtaken would only be
+                    // canceled, and would lose its real ending.
                     if !self.tx.order().is_overtaken(&to, &message.event).await? {
                         wanted.push(message.id);
                     }
@@ -177,7 +181,7 @@ impl TasksMut<'_> {
                 let matches = |(_, (delivery, code)): &(_, (Delivery, Option<u16>))| {
                     status.is_none_or(|status| status == delivery.status() as u16)
                         && status_class
-                            .is_none_or(|class| code.is_some_and(|it| it / 100 * 100 == class))
+                            .is_none_or(|class| code.is_some_and(|code| code / 100 * 100 == class))
                 };
                 outcomes.filter(matches).map(|(id, _)| id).collect()
             }

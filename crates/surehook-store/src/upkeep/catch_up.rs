@@ -33,18 +33,19 @@ use crate::sql::{Batch, Json, Query, params};
 use crate::store::Store;
 use crate::tx::{ReadTx, WriteTx};
 
-/// How soon a lane looks again whether its catch-up has ended, should it miss the hint.
+/// How often a lane checks whether its catch-up has ended, in case it misses the wake-up.
 const POLL: Duration = Duration::from_secs(1);
 
 pub(crate) struct CatchingUp(HashSet<EndpointId>);
 
 impl CatchingUp {
-    /// Empties what the waiting lanes have read. There is a sight for each look.
-    pub fn hold(&self, looks: &[FetchDue], sights: &mut [Result<DueBatch>]) {
-        for (look, sight) in looks.iter().zip(sights) {
-            if let (true, Ok(sight)) = (self.0.contains(&look.lease.endpoint_id), sight) {
-                sight.deliveries.clear();
-                sight.next_at = Some(look.now + POLL);
+    /// Empties the batches of the lanes that wait for a catch-up. There is one batch for each
+    /// fetch.
+    pub fn hold(&self, fetches: &[FetchDue], batches: &mut [Result<DueBatch>]) {
+        for (fetch, batch) in fetches.iter().zip(batches) {
+            if let (true, Ok(batch)) = (self.0.contains(&fetch.lease.endpoint_id), batch) {
+                batch.deliveries.clear();
+                batch.next_at = Some(fetch.now + POLL);
             }
         }
     }
@@ -63,9 +64,10 @@ impl Task {
 }
 
 impl Store {
-    /// Gives a catch-up its end. A publisher can find the endpoint disabled until the enabling has
-    /// committed, and can commit later still. So the end is a time after the first, and this waits
-    /// for the second. It must hold no lock meanwhile, or the publisher could be waiting for that.
+    /// Sets the end of a catch-up's period. A publisher may see the endpoint as disabled until the
+    /// enabling commits, and may itself commit later still. So the end is a time after the
+    /// enabling, and this waits for the transactions that were open at that time. It holds no lock
+    /// while it waits, since a publisher could be waiting for that lock.
     pub(super) async fn close_period(&self, task: TaskId, period: MessageFilter) -> Result<()> {
         let settle =
             |tx: ReadTx| async move { tx.connection().settled(tx.now()).await.map(|_| tx.now()) };
@@ -97,7 +99,8 @@ impl CatchUps<'_> {
     ) -> Result<Vec<MessageId>> {
         let [since, until] = [period.since, period.until]
             .map(|time| MessageId::first_at(time.unwrap_or(task.id.time())));
-        let (reached, mut ids) = (task.reached, Vec::new());
+        let reached = task.reached;
+        let mut ids = Vec::new();
         let failed = Query::new("SELECT message_id FROM deliveries").and_sql("failed");
         for older in [failed, Query::new("SELECT message_id FROM pending")] {
             let older = older.and("endpoint_id = ?", endpoint).and("message_id > ?", reached);
@@ -129,14 +132,16 @@ impl CatchUps<'_> {
             Subscription::of(&self.tx.endpoints().get(app, &Ref::Id(endpoint)).await?.settings);
         let messages =
             self.tx.messages().summaries(ids).await?.into_iter().map(|summary| summary.message);
-        let wanted =
-            messages.filter(|it| subscription.wants(&it.event.event_type, &it.event.channels));
+        let wanted = messages.filter(|message| {
+            subscription.wants(&message.event.event_type, &message.event.channels)
+        });
         Ok(wanted.map(|message| message.id).collect())
     }
 }
 
 impl Endpoints<'_> {
-    /// The endpoints that a 410 has disabled, and that will be owed whatever they want meanwhile.
+    /// The endpoints that a 410 has disabled, with what each wants. They will catch up on that once
+    /// they are enabled.
     pub(crate) async fn gone(self, app: AppId) -> Result<Vec<(EndpointId, Subscription)>> {
         let sql = "SELECT id, settings FROM endpoints WHERE app_id = $1 AND gone";
         let rows: Vec<(_, String)> = self.tx.all(sql, params![app]).await?;
@@ -158,7 +163,7 @@ impl CatchUpsMut<'_> {
         self.tx.execute(sql, params![task.id, disabled.disabled_at]).await
     }
 
-    /// Takes a catch-up's next step, and gives the messages to restart.
+    /// Takes a catch-up's next step, and returns the messages to restart.
     pub(super) async fn advance(
         self,
         lanes: &LockedLanes<'_>,
@@ -177,7 +182,9 @@ impl CatchUpsMut<'_> {
         let known: HashMap<MessageId, (Delivery, Option<Timestamp>)> =
             self.tx.each(&sql, batch).await?.into_iter().collect();
 
-        let (mut kept, mut failed, mut absent) = (Vec::new(), Vec::new(), Vec::new());
+        let mut kept = Vec::new();
+        let mut failed = Vec::new();
+        let mut absent = Vec::new();
         for id in ids {
             match known.get(&id).map(|(delivery, ended_at)| (delivery.status(), *ended_at)) {
                 Some((Status::Pending, _)) => kept.push(id),
@@ -190,7 +197,8 @@ impl CatchUpsMut<'_> {
         Ok([failed, self.wanted_by(task.app_id, endpoint, &absent).await?].concat())
     }
 
-    /// Makes pending deliveries due, with a new deadline. Scheduled and parked ones stay as they are.
+    /// Makes pending deliveries due, with a new deadline. Those that are scheduled, or wait for
+    /// their keys, stay as they are.
     async fn renew(self, endpoint: EndpointId, ids: &[MessageId]) -> Result<()> {
         let batch = Batch::of(ids)
             .with("endpoint_id", |_| endpoint)

@@ -2,7 +2,8 @@
 //!
 //! A request takes a chore's first step itself, so a small change is whole when it commits. Only a
 //! large one leaves a row in `chores`, which any node then takes further, a step at a time. Users
-//! see no chores. They are not rows of `tasks`, whose kinds every running version must know.
+//! see no chores. They have a table of their own, because a node of an older version would fail on
+//! a kind of task that it does not know.
 
 use std::str::FromStr;
 use std::time::Duration;
@@ -22,7 +23,7 @@ use crate::wakeup::Wakeup;
 
 const SELECT: &str = "SELECT app_id, id, work, reached FROM chores";
 
-/// How often a request looks whether its chores are done.
+/// How often a request checks whether its chores are done.
 const POLL: Duration = Duration::from_millis(50);
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -37,7 +38,8 @@ pub(crate) enum Chore {
     ReviewGaps,
     /// The endpoint's ordering has changed.
     LiftBlocks(EndpointId),
-    Unpark(EndpointId),
+    #[serde(rename = "unpark")]
+    ReleaseWaiting(EndpointId),
     /// The message's payload is to be erased.
     Erase(MessageId),
 }
@@ -45,7 +47,7 @@ pub(crate) enum Chore {
 /// The key of the last row that a step dealt with. Absent if the chore is done.
 pub(crate) type Reached = Option<String>;
 
-/// Where a step that read `keys` has got to. A short step is the last.
+/// Where a step that read `keys` has got to. A step with fewer than `limit` is the last.
 pub(crate) fn reached(keys: &[impl ToString], limit: usize) -> Reached {
     keys.get(limit - 1).map(ToString::to_string)
 }
@@ -71,7 +73,7 @@ pub(super) fn after<I: Id>(reached: &str) -> Result<I> {
 }
 
 impl Store {
-    /// Takes a step of the next application's chores, and says whether there was one.
+    /// Takes a step of the next application's chores, and returns whether there was one.
     pub(super) async fn run_chore_step(&self) -> Result<bool> {
         let step = |tx: WriteTx| async move {
             let sql = format!(
@@ -145,7 +147,7 @@ impl ChoresMut<'_> {
         self.tx.insert("chores", batch).await
     }
 
-    /// Takes a step of one of an application's chores, and says whether it has any.
+    /// Takes a step of one of an application's chores, and returns whether it has any.
     pub(super) async fn advance_one_of(self, app: AppId) -> Result<bool> {
         let sql = format!("{SELECT} WHERE app_id = $1 ORDER BY updated_at LIMIT 1 FOR UPDATE");
         match self.tx.first::<(AppId, Saved)>(&sql, params![app]).await? {
@@ -178,7 +180,7 @@ impl ChoresMut<'_> {
             Chore::LiftBlocks(id) => {
                 self.tx.order().lift_blocks(id, started_at, after(reached)?).await
             }
-            Chore::Unpark(id) => self.tx.order().unblock_backlog(id, after(reached)?).await,
+            Chore::ReleaseWaiting(id) => self.tx.order().release_waiting(id, after(reached)?).await,
             Chore::Erase(id) => self.tx.erasure().erase_wide(app, id, reached).await,
         }
     }

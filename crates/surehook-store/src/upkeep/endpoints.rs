@@ -9,7 +9,7 @@ use crate::locks::LockedLanes;
 use crate::reference::Ref;
 use crate::sql::{Batch, Query, params};
 
-/// Endpoints a step.
+/// Endpoints per step.
 const STEP: usize = 100;
 
 /// The tables that have rows of an endpoint beside its history, with their primary keys.
@@ -19,7 +19,7 @@ pub(super) const OF_ENDPOINT: [(&str, &str); 3] = [
     ("tallies", "endpoint_id, hour"),
 ];
 
-/// Rebinding writes each endpoint with statements of its own.
+/// Endpoints per step of rebinding. They are fewer, since each needs statements of its own.
 const REBIND_STEP: usize = 20;
 
 impl Endpoints<'_> {
@@ -33,7 +33,8 @@ impl Endpoints<'_> {
         self.tx.all(sql, params![app, after, limit]).await
     }
 
-    /// Whether the endpoint has a blocked key, or any backlog that could be parked.
+    /// Whether the endpoint has a blocked key, or any pending delivery, which might wait for its
+    /// key.
     async fn may_hold_back(self, endpoint: EndpointId) -> Result<bool> {
         let sql = "SELECT coalesce((SELECT TRUE FROM pending WHERE endpoint_id = $1 LIMIT 1),
                                    (SELECT TRUE FROM blocked_keys WHERE endpoint_id = $1 LIMIT 1),
@@ -52,8 +53,8 @@ impl<'tx> LanesMut<'tx> {
 }
 
 impl EndpointsMut<'_> {
-    /// Deletes the next endpoints of a deleted application. It stays with them until their
-    /// backlogs are gone too.
+    /// Deletes the next endpoints of a deleted application. The chore moves past them only once
+    /// their backlogs are deleted too.
     pub(super) async fn delete_next(self, app: AppId, after: EndpointId) -> Result<Reached> {
         let ids = self.ids_after(app, after, STEP).await?;
         if ids.is_empty() {
@@ -113,7 +114,10 @@ impl EndpointsMut<'_> {
             let ordering = endpoint.settings.ordering;
             self.save(&lanes, &mut endpoint).await?;
             if endpoint.settings.ordering != ordering && self.may_hold_back(id).await? {
-                self.tx.chores().queue(app, &[Chore::LiftBlocks(id), Chore::Unpark(id)]).await?;
+                self.tx
+                    .chores()
+                    .queue(app, &[Chore::LiftBlocks(id), Chore::ReleaseWaiting(id)])
+                    .await?;
             }
         }
         self.tx.lanes().wake_changed(&lanes).await?;
@@ -124,10 +128,10 @@ impl EndpointsMut<'_> {
 /// Confines a query to some endpoints. They are repeated to fill a step, so that the statement is
 /// always the same.
 fn of_any(mut query: Query, endpoints: &[EndpointId]) -> Query {
-    let mut places = Vec::new();
+    let mut parameters = Vec::new();
     for endpoint in endpoints.iter().cycle().take(STEP) {
         query.params.extend_from_slice(params![endpoint]);
-        places.push(format!("${}", query.params.len()));
+        parameters.push(format!("${}", query.params.len()));
     }
-    query.and_sql(&format!("endpoint_id IN ({})", places.join(", ")))
+    query.and_sql(&format!("endpoint_id IN ({})", parameters.join(", ")))
 }

@@ -26,8 +26,9 @@ fn batch(messages: &[(AppId, MessageId)]) -> Batch {
 
 impl ErasuresMut<'_> {
     /// Erases payloads, and cancels the deliveries that still needed them. Once it has committed,
-    /// [`Store::wait_for_chores`](crate::Store::wait_for_chores) sees to what did not fit in it, and
-    /// then [`Store::finish_erasing`](crate::Store::finish_erasing) clears the database's files.
+    /// [`Store::wait_for_chores`](crate::Store::wait_for_chores) waits for what did not fit in this
+    /// transaction, and then [`Store::finish_erasing`](crate::Store::finish_erasing) clears the
+    /// database's files.
     pub async fn expunge(self, app: AppId, messages: &[MessageId]) -> Result<()> {
         let ids: Vec<_> = messages.iter().map(|&id| (app, id)).collect();
         let (now, later) = messages.split_at(self.tx.messages().fitting_in_step(&ids).await?);
@@ -65,8 +66,9 @@ impl ErasuresMut<'_> {
         self.erase_copies(messages).await
     }
 
-    /// For messages whose attempts were just saved, though their deliveries had ended during the
-    /// request. If a message was erased or deleted meanwhile, its reply must not outlive it.
+    /// Call this for messages whose attempts were just saved, although their deliveries had ended
+    /// during the request. If a message was erased or deleted meanwhile, its reply must not outlive
+    /// it.
     pub(crate) async fn erase_late_replies(self, messages: &[(AppId, MessageId)]) -> Result<()> {
         for &(app, id) in messages {
             match self.tx.messages().lock_shared(app, &[id]).await?.pop() {
@@ -109,7 +111,7 @@ impl ErasuresMut<'_> {
         self.tx.execute_each(sql, batch(&inbound)).await
     }
 
-    /// Erases the replies of the attempts that were recorded from the place `first` on.
+    /// Erases the replies of the attempts that were recorded from the position `first` on.
     async fn erase_replies_to(
         self,
         messages: &[(AppId, MessageId)],

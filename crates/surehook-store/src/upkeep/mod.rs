@@ -12,5 +12,6 @@ pub(crate) mod retention;
 pub(crate) mod tasks;
 mod wide;
 
-/// Rows a transaction. Each takes a few milliseconds, so publishers never wait long behind one.
+/// Rows per transaction. A transaction then takes a few milliseconds, so publishers never wait long
+/// behind one.
 const STEP: usize = 250;

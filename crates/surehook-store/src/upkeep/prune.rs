@@ -7,10 +7,11 @@ use crate::error::Result;
 use crate::handles::{MessagesMut, PruningMut};
 use crate::sql::{Batch, Param, Query};
 
-/// These rows are small, and there may be one for every message.
+/// Rows deleted per step. It is more than [`STEP`], since these rows are small and there may be one
+/// for every message.
 const PRUNE_STEP: usize = 4 * STEP;
 
-/// The payloads that one step deletes or erases, unless a single one is larger.
+/// The bytes of payload that one step deletes or erases, unless a single one is larger.
 pub(super) const STEP_BYTES: usize = 8 << 20;
 
 /// The beginning of a query for [`PruningMut::incidents`].
@@ -21,7 +22,7 @@ pub(super) fn incidents() -> Query {
 }
 
 impl PruningMut<'_> {
-    /// Deletes some rows that meet a condition, and says whether there may be more.
+    /// Deletes some rows that meet a condition, and returns whether there may be more.
     /// `key` names the primary key's columns.
     pub(super) async fn rows_where(
         self,
@@ -34,7 +35,7 @@ impl PruningMut<'_> {
         self.rows_of(table, key, query).await
     }
 
-    /// The same for the rows of a query, which selects their primary key.
+    /// Like [`Self::rows_where`], for the rows of a query, which selects their primary key.
     pub(crate) async fn rows_of(self, table: &str, key: &str, query: Query) -> Result<bool> {
         let sql = format!("{} LIMIT {PRUNE_STEP} FOR UPDATE SKIP LOCKED", query.sql);
         let rows = self.tx.connection().query(&sql, &query.params).await?;
@@ -48,11 +49,13 @@ impl PruningMut<'_> {
         Ok(more)
     }
 
-    /// The same for incidents. A kept duplicate has a payload, so these are weighed.
+    /// Like [`Self::rows_of`], for incidents. A kept duplicate has a payload, so a step is limited
+    /// by bytes too.
     pub(super) async fn incidents(self, query: Query) -> Result<bool> {
         let found: Vec<(AppId, IncidentId, usize)> =
             self.tx.select(query, &format!("LIMIT {STEP} FOR UPDATE SKIP LOCKED")).await?;
-        let (mut count, mut bytes) = (0, 0);
+        let mut count = 0;
+        let mut bytes = 0;
         while count < found.len() && bytes < STEP_BYTES {
             bytes += found[count].2;
             count += 1;

@@ -1,6 +1,8 @@
-//! The steps after an endpoint's ordering has changed: nothing stays blocked or parked.
+//! The steps after an endpoint's ordering has changed: no key stays blocked, and no delivery still
+//! waits for its key.
 //!
-//! The lane follows the new ordering from the start, and parks again whatever must still wait.
+//! The lane follows the new ordering from the start, and makes a delivery wait again if that
+//! ordering requires it.
 
 use std::collections::BTreeSet;
 
@@ -13,7 +15,7 @@ use crate::handles::KeyOrderMut;
 use crate::locks::LockedLanes;
 use crate::sql::{Batch, params};
 
-/// Deliveries a step.
+/// Deliveries per step.
 const STEP: usize = 1_000;
 
 impl KeyOrderMut<'_> {
@@ -25,10 +27,11 @@ impl KeyOrderMut<'_> {
     ) -> Result<()> {
         lanes.assert_covers([endpoint]);
         self.tx.chores().start(lanes, app, Chore::LiftBlocks(endpoint)).await?;
-        self.tx.chores().start(lanes, app, Chore::Unpark(endpoint)).await
+        self.tx.chores().start(lanes, app, Chore::ReleaseWaiting(endpoint)).await
     }
 
-    /// A head that failed after the change blocks its key under the new ordering, and stays.
+    /// Unblocks the keys that were blocked before the change. A key that has been blocked since,
+    /// under the new ordering, stays so.
     pub(super) async fn lift_blocks(
         self,
         endpoint: EndpointId,
@@ -56,7 +59,7 @@ impl KeyOrderMut<'_> {
         Ok(reached(&heads.into_iter().map(|(id, _)| id).collect::<Vec<_>>(), STEP))
     }
 
-    pub(super) async fn unblock_backlog(
+    pub(super) async fn release_waiting(
         self,
         endpoint: EndpointId,
         after: MessageId,
@@ -65,9 +68,9 @@ impl KeyOrderMut<'_> {
         let sql = "SELECT message_id, due_at IS NULL FROM pending
                    WHERE endpoint_id = $1 AND message_id > $2 ORDER BY message_id LIMIT $3";
         let rows: Vec<(MessageId, bool)> = self.tx.all(sql, params![endpoint, after, STEP]).await?;
-        let parked: Vec<_> = rows.iter().filter(|(_, is_parked)| *is_parked).collect();
-        if !parked.is_empty() {
-            let batch = Batch::of(parked)
+        let waiting: Vec<_> = rows.iter().filter(|(_, waits)| *waits).collect();
+        if !waiting.is_empty() {
+            let batch = Batch::of(waiting)
                 .with("endpoint_id", |_| endpoint)
                 .with("id", |(id, _)| id)
                 .with("now", |_| self.tx.now());

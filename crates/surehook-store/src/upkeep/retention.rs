@@ -27,8 +27,8 @@ pub struct Retention {
     pub dedupe: Duration,
 }
 
-/// A walk through a table's old rows, in the order of their messages. It passes each row once,
-/// however many of them must stay.
+/// A scan of a table's old rows, in the order of their messages. It passes each row once, however
+/// many of them must stay.
 #[derive(Clone, Copy)]
 struct Scan {
     /// Absent once it has reached the end.
@@ -37,7 +37,7 @@ struct Scan {
 }
 
 impl Scan {
-    /// Moves over a step's rows, of which `spared` stay.
+    /// Moves past a step's rows, of which `spared` were kept.
     fn pass(&mut self, old: &[(AppId, MessageId)], spared: usize) {
         self.after = old.get(STEP - 1).map(|&(_, id)| id);
         self.spared += spared;
@@ -49,14 +49,15 @@ impl Store {
     /// needed, which the next call will have to read again.
     pub async fn enforce_retention(&self, retention: Retention) -> Result<usize> {
         let mut scans = [Scan { after: Some(MessageId::from_bits(0)), spared: 0 }; 3];
-        let (mut erasing, mut pruning) = (true, true);
+        let mut erasing = true;
+        let mut pruning = true;
         // Each round takes a step of everything, so that no table waits for another to catch up.
         while erasing || pruning || scans.iter().any(|scan| scan.after.is_some()) {
             let round = move |tx: WriteTx| async move {
                 let [messages, event_ids, numbers] = &mut scans;
                 let old =
                     tx.pruning().delete_history(messages, tx.now() - retention.history).await?;
-                // These stay as long as their messages, so younger ones need no look.
+                // These stay as long as their messages, so younger ones need not be read.
                 let cutoff = tx.now() - retention.dedupe.max(retention.history);
                 tx.pruning().forget("event_ids", event_ids, cutoff).await?;
                 tx.pruning().forget("key_numbers", numbers, cutoff).await?;
@@ -83,7 +84,8 @@ impl Store {
         Ok(scans.iter().map(|scan| scan.spared).sum())
     }
 
-    /// Deletes a wide message in steps, unless it is needed. Counts the rows that it read in vain.
+    /// Deletes a wide message in steps, unless it is needed. If it is needed, returns how many rows
+    /// were read to find that out.
     async fn delete_wide(&self, (app, id): (AppId, MessageId), history: Duration) -> Result<usize> {
         let cutoff = self.clock().now() - history;
         if let Some(read) = self.find_need(app, id, cutoff).await? {
@@ -117,15 +119,16 @@ impl Store {
         self.background_step(erase).await
     }
 
-    /// `still_needed` for a wide message, a page a transaction. If the message is needed,
-    /// gives how many rows it took to find that.
+    /// `still_needed` for a wide message, with a transaction for each page. If the message is
+    /// needed, returns how many rows it took to find that.
     async fn find_need(
         &self,
         app: AppId,
         id: MessageId,
         cutoff: Timestamp,
     ) -> Result<Option<usize>> {
-        let (mut after, mut read) = (Some(EndpointId::from_bits(0)), 0);
+        let mut after = Some(EndpointId::from_bits(0));
+        let mut read = 0;
         while let Some(endpoint) = after {
             let page = move |tx: ReadTx| async move {
                 let is_awaited = !tx.pruning().awaited(&[(app, id)]).await?.is_empty();
@@ -168,7 +171,8 @@ fn needs_its_message(cutoff: &str) -> String {
 type Wide = Option<(AppId, MessageId)>;
 
 impl Pruning<'_> {
-    /// Those that await deliveries, or have one that is pending, blocks a key, or ended since `cutoff`.
+    /// Those of these messages that await deliveries, or have one that is pending, blocks a key, or
+    /// ended since `cutoff`.
     async fn still_needed(
         self,
         messages: &[(AppId, MessageId)],
@@ -182,14 +186,16 @@ impl Pruning<'_> {
         );
         let batch = Batch::of(messages).with("app_id", |(app, _)| app).with("id", |(_, id)| id);
         needed.extend(self.tx.each::<MessageId>(&sql, batch.with("cutoff", |_| cutoff)).await?);
-        // The usual end has no time but that of its attempt. These are read second, so that a
-        // delivery which ends meanwhile is seen one way or the other.
+        // A delivery that succeeded at once has no `ended_at`, so its attempt gives the time.
+        // Attempts are read second: a delivery that ends meanwhile is then found as pending, or by
+        // its attempt.
         needed.extend(self.attempted_since(messages, cutoff).await?);
         Ok(needed)
     }
 
-    /// Those that are withheld or being fanned out. They move from the first to the second, and on
-    /// to their deliveries, so those must be read in this order.
+    /// Those of these messages that are withheld or being fanned out. A message goes from withheld
+    /// to being fanned out, and then has its deliveries. Reading the three in that order misses
+    /// none that moves meanwhile.
     async fn awaited(self, messages: &[(AppId, MessageId)]) -> Result<HashSet<MessageId>> {
         let mut awaited = self.tx.withheld().among(messages).await?;
         awaited.extend(self.tx.fan_outs().unfinished_among(messages).await?);
@@ -244,7 +250,7 @@ impl PruningMut<'_> {
         Ok(())
     }
 
-    /// Locks the rows of a walk's next step. `column` holds their messages' ids.
+    /// Locks the rows of a scan's next step. `column` holds their messages' ids.
     async fn next_rows(
         self,
         table: &str,
@@ -260,13 +266,14 @@ impl PruningMut<'_> {
         self.tx.all(&sql, params![after, MessageId::first_at(cutoff), STEP]).await
     }
 
-    /// Erases the payloads whose own retention has run out, and says whether there may be more.
+    /// Erases the payloads whose own retention has run out, and returns whether there may be more.
     async fn erase_payloads(self) -> Result<(bool, Wide)> {
         let locked = self.tx.erasure().lock_expired(STEP).await?;
         let found = locked.ids();
         let fitting = self.tx.messages().fitting_in_step(found).await?;
         let mut needed = self.still_needed(&found[..fitting], Timestamp::MAX).await?;
-        // A wide one is put off like one that is needed, in case the caller does not get to erase it.
+        // A wide message is left to the caller. It is also postponed, like one that is needed, so
+        // that it comes up again if the caller fails.
         let wide = found.first().copied().filter(|_| fitting == 0);
         needed.extend(wide.map(|(_, id)| id));
         let due = &found[..fitting + usize::from(wide.is_some())];
@@ -283,7 +290,7 @@ impl PruningMut<'_> {
         Ok((found.len() == STEP || due.len() < found.len(), wide))
     }
 
-    /// Says whether there may be more.
+    /// Returns whether there may be more.
     async fn prune_records(self, retention: Retention) -> Result<bool> {
         const ACTIVITY_KEY: &str = "endpoint_id, step_seconds, at";
         const HISTORY_IS_GONE: &str = "deleted_at < ? AND

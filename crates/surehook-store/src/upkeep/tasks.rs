@@ -79,12 +79,13 @@ pub struct Task {
     /// Why it stopped early.
     pub error: Option<String>,
     pub updated_at: Timestamp,
-    /// Only in a replay that enabling its endpoint started: when that had been disabled.
+    /// When its endpoint was disabled, if this task is the catch-up that enabling it started.
     pub disabled_at: Option<Timestamp>,
 }
 
 impl Task {
-    /// Moves over the messages of a step. A short step is the last.
+    /// Records that a step has examined these messages. A step with fewer than [`STEP`] is the
+    /// last.
     pub(super) fn pass(&mut self, ids: &[MessageId]) {
         self.reached = ids.last().copied().unwrap_or(self.reached);
         self.examined += ids.len();
@@ -122,7 +123,7 @@ impl FromRow for Task {
 }
 
 impl Store {
-    /// Takes a step of a chore and one of a task, and says whether there was either. Applications
+    /// Takes a step of a chore and one of a task, and returns whether there was either. Applications
     /// take turns, however many each has started.
     pub async fn run_task_step(&self) -> Result<bool> {
         let chore = self.run_chore_step().await;
@@ -183,9 +184,10 @@ impl Store {
 enum StepOutcome {
     Idle,
     Taken,
-    /// A catch-up's first, which is taken outside the transaction.
+    /// A catch-up's first step is next. That runs outside this transaction.
     ClosePeriod(TaskId, MessageFilter),
-    /// An erasing task's last on SQLite, which must follow the commit. It is finished only then.
+    /// An erasing task on SQLite has only the files left to clear. That must follow the commit, and
+    /// the task is finished after it.
     ClearFiles(TaskId),
 }
 
@@ -240,7 +242,8 @@ impl TasksMut<'_> {
         endpoint_id: Option<EndpointId>,
         work: Work,
     ) -> Result<Task> {
-        let (id, reached) = (self.tx.new_id(), MessageId::from_bits(0));
+        let id = self.tx.new_id();
+        let reached = MessageId::from_bits(0);
         let sql = "INSERT INTO tasks (id, app_id, endpoint_id, kind, work, reached, examined,
                                       affected, finished, updated_at)
                    VALUES ($1, $2, $3, $4, $5, $6, 0, 0, FALSE, $7)";

@@ -24,7 +24,8 @@ pub(super) const PAGE: usize = 1_000;
 /// Messages are weighed in doubling batches up to this size, so little is read past the step's end.
 const MAX_WEIGHED: usize = 16;
 
-/// How an erasure's position begins once it has passed the deliveries.
+/// The prefix of an erasing chore's progress, once it has finished the deliveries and is erasing
+/// replies.
 const AMONG_REPLIES: &str = "reply ";
 
 impl Messages<'_> {
@@ -49,7 +50,8 @@ impl Messages<'_> {
                      WHERE m.app_id = batch.app_id AND m.id = batch.id)
              FROM batch"
         );
-        let (mut fitting, mut rows) = (0, 0);
+        let mut fitting = 0;
+        let mut rows = 0;
         while fitting < messages.len() {
             let end = messages.len().min(fitting + fitting.clamp(1, MAX_WEIGHED));
             let next = &messages[fitting..end];
@@ -73,8 +75,8 @@ impl Messages<'_> {
 }
 
 impl PruningMut<'_> {
-    /// Deletes a page of a wide message's attempts, and one of its deliveries that meet a condition
-    /// on `d`. Says whether there may be more.
+    /// Deletes a page of a wide message's attempts, and a page of those of its deliveries that meet
+    /// a condition on `d`. Returns whether there may be more.
     pub(super) async fn trim(self, app: AppId, id: MessageId, condition: &str) -> Result<bool> {
         let rows = |key: &str, from: &str| {
             let query = Query::new(format!("SELECT {key} FROM {from}"));
@@ -102,15 +104,16 @@ impl ErasuresMut<'_> {
                 EndpointId::from_bits(0).to_string()
             }));
         }
-        let Some(place) = from.strip_prefix(AMONG_REPLIES) else {
+        let Some(position) = from.strip_prefix(AMONG_REPLIES) else {
             let reached = self.cancel_erased(app, id, after(from)?).await?;
             return Ok(reached.or_else(|| Some(format!("{AMONG_REPLIES}0"))));
         };
-        let reached = self.erase_replies(app, id, place.parse().map_err(Error::internal)?).await?;
-        Ok(reached.map(|place| format!("{AMONG_REPLIES}{place}")))
+        let reached =
+            self.erase_replies(app, id, position.parse().map_err(Error::internal)?).await?;
+        Ok(reached.map(|position| format!("{AMONG_REPLIES}{position}")))
     }
 
-    /// Erases some of what a source keeps of a request, and says whether there may be more.
+    /// Erases some of what a source keeps of a request, and returns whether there may be more.
     async fn erase_inbound_copies(self, source: AppId, id: MessageId) -> Result<bool> {
         let of_message = |query: Query| {
             query
@@ -159,13 +162,15 @@ impl ErasuresMut<'_> {
         self.tx.connection().note_erasure();
         let sql = "SELECT place FROM attempts WHERE app_id = $1 AND message_id = $2 AND place > $3
                    ORDER BY place LIMIT $4";
-        let places: Vec<Position> = self.tx.all(sql, params![app, id, after, PAGE]).await?;
-        let batch =
-            Batch::of(&places).with("app_id", |_| app).with("id", |_| id).with("place", |it| it);
+        let positions: Vec<Position> = self.tx.all(sql, params![app, id, after, PAGE]).await?;
+        let batch = Batch::of(&positions)
+            .with("app_id", |_| app)
+            .with("id", |_| id)
+            .with("place", |position| position);
         let sql = "UPDATE attempts SET response = '' FROM batch
                    WHERE attempts.app_id == batch.app_id AND attempts.message_id == batch.id
                      AND attempts.place == batch.place AND attempts.response <> ''";
         self.tx.execute_each(sql, batch).await?;
-        Ok(reached(&places.into_iter().map(Id::bits).collect::<Vec<_>>(), PAGE))
+        Ok(reached(&positions.into_iter().map(Id::bits).collect::<Vec<_>>(), PAGE))
     }
 }

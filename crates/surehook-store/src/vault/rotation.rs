@@ -1,5 +1,5 @@
 //! Changing the master key. One commit makes the next key the one that seals, and further commits
-//! each seal some rows again. The place is saved with them, so any node can go on from there.
+//! each seal some rows again. The progress is saved with each, so any node can go on from there.
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
@@ -66,7 +66,8 @@ impl VaultMut<'_> {
             let problem = "this node has no next key; restart every node with --next-master-key";
             return Err(Error::Conflict(problem.into()));
         };
-        // This waits for whoever is sealing or joining, so every node is in the table by now.
+        // This lock waits for every transaction that is sealing or joining. After it, every running
+        // node is in the table `nodes`.
         self.tx
             .execute("SELECT name FROM settings WHERE name = $1 FOR UPDATE", params![SEALING_KEY])
             .await?;

@@ -18,8 +18,8 @@ impl Vault<'_> {
 }
 
 impl<'a> VaultMut<'a> {
-    /// `owner` is the primary key of the row that will hold the value, in a column that
-    /// `rotation::SEALED` must list.
+    /// Seals a value for the row whose primary key is `owner`. List its column in
+    /// `rotation::SEALED`.
     pub(crate) async fn seal(self, owner: u128, plain: &[u8]) -> Result<Bytes> {
         self.sealing_key().await?.seal(owner, plain)
     }
@@ -33,7 +33,7 @@ impl<'a> VaultMut<'a> {
         let sealing = self.sealing_key().await;
         let rotation = self.rotation("").await?;
         let lacks = |id: &str| self.tx.shared().keyring.find(id).is_none();
-        if rotation.is_some_and(|it| sealing.is_err() || lacks(&it.old_key_id)) {
+        if rotation.is_some_and(|rotation| sealing.is_err() || lacks(&rotation.old_key_id)) {
             return Err(Error::Unusable(
                 "a rotation of the master key is unfinished; serve with both --master-key and \
                  --next-master-key, and run `surehook rotate-key`"
@@ -43,8 +43,8 @@ impl<'a> VaultMut<'a> {
         sealing.map(drop)
     }
 
-    /// The lock makes a rotation wait for this transaction, so nothing that is sealed with the old
-    /// key can commit behind its back.
+    /// The lock makes a rotation wait for this transaction. Otherwise a value sealed with the old
+    /// key could commit after the rotation had passed its row.
     pub(super) async fn sealing_key(self) -> Result<&'a MasterKey> {
         let sql = "SELECT value FROM settings WHERE name = $1 FOR SHARE";
         let id: Option<String> = self.tx.first(sql, params![SEALING_KEY]).await?;

@@ -1,6 +1,7 @@
 use serde_json::json;
-use surehook_store::{IdempotencyKey, Publish, Receipt, Ref, Verdict};
+use surehook_store::{IdempotencyKey, Publish, Receipt, Ref, Relayed, Verdict};
 use surehook_types::Invalid;
+use surehook_types::id::{Id, MessageId};
 use surehook_types::message::Event;
 use tokio::task::JoinSet;
 
@@ -16,6 +17,7 @@ on_every_store!(
     a_key_is_numbered_in_one_way_and_each_number_once,
     routes_follow_changes_made_through_another_store,
     one_bad_request_fails_alone,
+    a_restored_row_that_comes_twice_names_one_message,
 );
 
 fn once(request: Publish) -> Publish {
@@ -171,4 +173,17 @@ async fn one_bad_request_fails_alone(world: World) {
     let mut numbers = [before, after].map(|receipt| accepted(&verdicts(receipt)[0]).1);
     numbers.sort();
     assert_eq!(numbers, [Some(2), Some(3)]);
+}
+
+/// As when two relays send the same row, and their requests share a commit.
+async fn a_restored_row_that_comes_twice_names_one_message(world: World) {
+    let id = MessageId::new(world.now(), 1);
+    let event = Ok(with_id("row", event()));
+    let row = Relayed { event, message_id: Some(id), predates_origins: false };
+
+    let receipt = world.store.relay(Ref::Id(world.app), vec![row.clone(), row]).await;
+
+    let expected = [Verdict::Accepted { id, sequence: None }, Verdict::Duplicate { id }];
+    assert_eq!(verdicts(receipt), expected);
+    assert_eq!(world.count("messages").await, 1);
 }

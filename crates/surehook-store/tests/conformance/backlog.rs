@@ -21,7 +21,7 @@ async fn assert_backlog(world: &World, lane: &Lane, expected: usize) {
         world.count("pending").await as i64,
         run!(world.store.read, |tx| tx.lanes().health(&endpoint)).unwrap().backlog,
         run!(world.store.read, |tx| tx.overview().of_all_endpoints()).unwrap().backlog(),
-        world.statistics(id).await.pending,
+        world.counts(id).await.pending,
     ];
     assert_eq!(sizes, [expected as i64; 4]);
 }

@@ -51,15 +51,15 @@ async fn a_failure_recorded_twice_makes_one_notice(world: World) {
     lane.save(&failure, false).await;
     lane.save(&failure, true).await;
 
-    assert_eq!(world.statistics(operator.id).await.pending, 1);
+    assert_eq!(world.counts(operator.id).await.pending, 1);
     assert_eq!(world.store.claim_email(&[]).await.unwrap().unwrap().notices, 1);
 }
 
 async fn a_recipient_and_an_application_have_only_their_share_under_way(world: World) {
     for name in ["a", "a", "b", "c", "d", "e"] {
-        tell(&world, world.app, world.endpoint(json!({})).await.id, name).await;
+        raise_notice(&world, world.app, world.endpoint(json!({})).await.id, name).await;
     }
-    tell(&world, AppId::from_bits(7), EndpointId::from_bits(7), "other").await;
+    raise_notice(&world, AppId::from_bits(7), EndpointId::from_bits(7), "other").await;
 
     let mut sending = Vec::new();
     while let Some(email) = world.store.claim_email(&sending).await.unwrap() {
@@ -75,7 +75,7 @@ async fn a_recipient_and_an_application_have_only_their_share_under_way(world: W
     assert_eq!(run!(world.store.read, |tx| tx.overview().stuck_work()).unwrap().overdue_emails, 2);
 }
 
-async fn tell(world: &World, app_id: AppId, endpoint_id: EndpointId, name: &str) {
+async fn raise_notice(world: &World, app_id: AppId, endpoint_id: EndpointId, name: &str) {
     let subject =
         Subject { app_id, app_uid: None, endpoint_id, endpoint_uid: None, url: String::new() };
     let trouble =

@@ -51,7 +51,7 @@ async fn a_small_fan_out_is_not_deferred_for_a_large_one(world: World) {
     join_all(requests.map(|it| world.store.publish(it))).await;
 
     assert_eq!((world.count("fan_outs").await, world.count("pending").await), (1_000, 1));
-    assert_eq!(world.statistics(endpoint).await.pending, 1);
+    assert_eq!(world.counts(endpoint).await.pending, 1);
 }
 
 async fn applications_take_turns_with_their_tasks(world: World) {

@@ -151,7 +151,7 @@ async fn what_waits_is_counted_explained_and_kept(world: World) {
     for _ in 0..2 {
         for (endpoint, owed) in [(&endpoints[0], 1_000), (&endpoints[8], 1_000), (&uninterested, 0)]
         {
-            assert_eq!(world.statistics(endpoint.id).await.pending, owed);
+            assert_eq!(world.counts(endpoint.id).await.pending, owed);
             let endpoint = endpoint.clone();
             assert_eq!(
                 run!(world.store.read, |tx| tx.lanes().health(&endpoint)).unwrap().backlog,
@@ -163,8 +163,8 @@ async fn what_waits_is_counted_explained_and_kept(world: World) {
     }
 
     world.fan_out().await;
-    let trace = explained().await;
-    assert_eq!((trace.fanning_out, trace.tally.pending), (false, 9));
+    let explained = explained().await;
+    assert_eq!((explained.fanning_out, explained.counts.pending), (false, 9));
 }
 
 async fn what_waits_can_be_canceled_and_resent(world: World) {
@@ -184,7 +184,7 @@ async fn what_waits_can_be_canceled_and_resent(world: World) {
     world.fan_out().await;
 
     for (endpoint, canceled) in endpoints.iter().zip([1_000, 1, 0, 0, 0]) {
-        let counts = world.statistics(endpoint.id).await;
+        let counts = world.counts(endpoint.id).await;
         assert_eq!((counts.canceled, counts.pending), (canceled, 1_000 - canceled));
     }
 }

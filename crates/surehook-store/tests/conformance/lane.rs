@@ -59,30 +59,32 @@ impl Lane {
         Self { store: store.clone(), node, lease, state, endpoint }
     }
 
-    /// A look from just ahead, since this process's idea of the time trails the database's.
-    pub fn look_for(&self, wanted: Wanted, limit: usize) -> FetchDue {
+    /// A fetch from just ahead, since this process's idea of the time trails the database's.
+    pub fn fetch_request(&self, wanted: Wanted, limit: usize) -> FetchDue {
         let (version, ordering) = (self.endpoint.version, self.endpoint.settings.ordering);
         let now = self.store.clock().now() + Duration::from_secs(1);
         FetchDue { lease: self.lease, version, ordering, wanted, limit, now }
     }
 
-    pub async fn look(&self, wanted: Wanted, limit: usize) -> DueBatch {
-        self.store.fetch_due(vec![self.look_for(wanted, limit)]).await.unwrap().remove(0).unwrap()
+    pub async fn fetch_due(&self, wanted: Wanted, limit: usize) -> DueBatch {
+        let fetch = self.fetch_request(wanted, limit);
+        self.store.fetch_due(vec![fetch]).await.unwrap().remove(0).unwrap()
     }
 
     /// The due messages in order of id, each with whether it is behind another of its key.
     pub async fn due(&self) -> Vec<(MessageId, bool)> {
-        let seen = self.look(Wanted::Due, 1_000).await.deliveries;
-        let mut due: Vec<_> = seen.iter().map(|it| (it.delivery.message_id, it.behind)).collect();
+        let fetched = self.fetch_due(Wanted::Due, 1_000).await.deliveries;
+        let mut due: Vec<_> =
+            fetched.iter().map(|it| (it.delivery.message_id, it.behind)).collect();
         due.sort();
         due
     }
 
     /// The entry for a due message, with an attempt if there is a `status`.
     pub async fn entry(&self, id: MessageId, status: Option<u16>, next: Next) -> Entry {
-        let mut due = self.look(Wanted::Due, 1_000).await.deliveries.into_iter();
-        let seen = due.find(|it| it.delivery.message_id == id).expect("the message is due");
-        self.entry_for(seen.delivery, status, next)
+        let mut due = self.fetch_due(Wanted::Due, 1_000).await.deliveries.into_iter();
+        let fetched = due.find(|it| it.delivery.message_id == id).expect("the message is due");
+        self.entry_for(fetched.delivery, status, next)
     }
 
     pub fn entry_for(&self, mut delivery: Pending, status: Option<u16>, next: Next) -> Entry {
@@ -107,7 +109,7 @@ impl Lane {
         self.save(&self.entry(id, Some(status), next).await, false).await
     }
 
-    pub async fn park(&self, id: MessageId) {
+    pub async fn wait_for_key(&self, id: MessageId) {
         self.save(&self.entry(id, None, Next::WaitForKey).await, false).await;
     }
 

@@ -182,21 +182,21 @@ async fn a_release_racing_an_accept_strands_no_message(world: World) {
 async fn the_holder_hears_of_messages_and_changes(mut world: World) {
     let (lane, _) = world.lane(json!({}), [event()]).await;
     let (app, id, other) = (world.app, lane.endpoint.id, world.other_store().await);
-    assert!(matches!(world.hints().await[..], [Wakeup::Unheld]));
+    assert!(matches!(world.wakeups().await[..], [Wakeup::Unheld]));
 
     world.publish([event()]).await;
     assert!(
-        matches!(world.hints().await[..], [Wakeup::Fresh { lease, .. }] if lease == lane.lease)
+        matches!(world.wakeups().await[..], [Wakeup::Fresh { lease, .. }] if lease == lane.lease)
     );
 
     other.publish(world.request([event()])).await.unwrap();
     poll(&lane).await;
-    assert!(matches!(world.hints().await[..], [Wakeup::Fresh { .. } | Wakeup::Grew(_)]));
+    assert!(matches!(world.wakeups().await[..], [Wakeup::Fresh { .. } | Wakeup::Grew(_)]));
 
     run!(other.write, |tx| tx.endpoints().update(app, id, |_| Ok(()))).unwrap();
     poll(&lane).await;
     poll(&lane).await;
-    assert!(matches!(world.hints().await[..], [Wakeup::Changed(changed)] if changed == id));
+    assert!(matches!(world.wakeups().await[..], [Wakeup::Changed(changed)] if changed == id));
 }
 
 async fn leaving_or_disowning_frees_a_lane(world: World) {

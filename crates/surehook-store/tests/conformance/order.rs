@@ -10,18 +10,18 @@ use crate::world::{World, first, keyed};
 
 on_every_store!(
     fifo_brings_a_follower_back_when_its_head_ends,
-    a_follower_parked_after_its_head_ended_stays_due,
+    a_follower_set_to_wait_after_its_head_ended_stays_due,
     a_failed_head_blocks_its_key_until_it_is_skipped,
     latest_remembers_the_highest_number_attempted,
-    a_change_of_ordering_leaves_nothing_parked,
+    a_change_of_ordering_leaves_nothing_waiting,
 );
 
 async fn fifo_brings_a_follower_back_when_its_head_ends(world: World) {
     let events = ["a", "a", "a", "b"].map(keyed);
     let (lane, [a1, a2, a3, b1]) = world.lane(json!({"ordering": "fifo"}), events).await;
     assert_eq!(lane.due().await, [(a1, false), (a2, true), (a3, true), (b1, false)]);
-    lane.park(a2).await;
-    lane.park(a3).await;
+    lane.wait_for_key(a2).await;
+    lane.wait_for_key(a3).await;
     assert_eq!(lane.due().await, [(a1, false), (b1, false)]);
 
     assert!(lane.attempt(a1, 200, DELIVERED).await.due_at.is_some());
@@ -29,11 +29,11 @@ async fn fifo_brings_a_follower_back_when_its_head_ends(world: World) {
     assert_eq!(lane.due().await, [(a2, false), (b1, false)]);
 }
 
-async fn a_follower_parked_after_its_head_ended_stays_due(world: World) {
+async fn a_follower_set_to_wait_after_its_head_ended_stays_due(world: World) {
     let (lane, [head, next]) = world.lane(json!({"ordering": "fifo"}), ["a"; 2].map(keyed)).await;
     lane.attempt(head, 200, DELIVERED).await;
 
-    lane.park(next).await;
+    lane.wait_for_key(next).await;
 
     assert_eq!(lane.due().await, [(next, false)]);
 }
@@ -43,7 +43,7 @@ async fn a_failed_head_blocks_its_key_until_it_is_skipped(world: World) {
     let id = lane.endpoint.id;
     lane.attempt(head, 500, EXHAUSTED).await;
     assert_eq!(lane.due().await, [(next, true)]);
-    lane.park(next).await;
+    lane.wait_for_key(next).await;
     let blocked =
         run!(world.store.read, |tx| tx.order().list_blocked_keys(id, first(9))).unwrap().items;
     assert_eq!((blocked[0].message_id, blocked[0].waiting, lane.due().await), (head, 1, vec![]));
@@ -67,10 +67,10 @@ async fn latest_remembers_the_highest_number_attempted(world: World) {
     assert!(matches!(resend(&lane, old).await, Err(Error::Conflict(_))));
 }
 
-async fn a_change_of_ordering_leaves_nothing_parked(world: World) {
+async fn a_change_of_ordering_leaves_nothing_waiting(world: World) {
     let (lane, [head, next]) = world.lane(json!({"ordering": "fifo"}), ["a"; 2].map(keyed)).await;
     let (app, id) = (world.app, lane.endpoint.id);
-    lane.park(next).await;
+    lane.wait_for_key(next).await;
     lane.attempt(head, 500, EXHAUSTED).await;
 
     run!(world.store.write, |tx| tx.endpoints().update(app, id, |endpoint| {

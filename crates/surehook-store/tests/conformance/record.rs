@@ -14,10 +14,10 @@ use crate::lane::{DELIVERED, EXHAUSTED, Lane};
 use crate::world::{World, event, first};
 
 on_every_store!(
-    a_look_gives_the_longest_due_and_the_next_time,
-    a_probe_looks_for_the_least_tried,
-    a_look_finds_what_is_overdue,
-    a_look_brings_news_of_the_endpoint,
+    a_fetch_gives_the_longest_due_and_the_next_time,
+    a_probe_fetches_the_least_tried,
+    a_fetch_finds_what_is_overdue,
+    a_fetch_brings_news_of_the_endpoint,
     recording_again_saves_each_attempt_once,
     a_result_does_not_revive_a_canceled_delivery,
     two_resends_make_two_requests,
@@ -26,8 +26,8 @@ on_every_store!(
     a_delivery_is_a_success_only_once_it_is_delivered,
 );
 
-fn ids(sight: &DueBatch) -> Vec<MessageId> {
-    sight.deliveries.iter().map(|seen| seen.delivery.message_id).collect()
+fn ids(batch: &DueBatch) -> Vec<MessageId> {
+    batch.deliveries.iter().map(|fetched| fetched.delivery.message_id).collect()
 }
 
 pub async fn resend(lane: &Lane, id: MessageId) -> Result<()> {
@@ -35,54 +35,54 @@ pub async fn resend(lane: &Lane, id: MessageId) -> Result<()> {
     run!(lane.store.write, |tx| tx.deliveries().resend(&endpoint, id))
 }
 
-async fn a_look_gives_the_longest_due_and_the_next_time(world: World) {
+async fn a_fetch_gives_the_longest_due_and_the_next_time(world: World) {
     let later = world.now() + HOUR;
     let scheduled = Event { deliver_at: Some(later), ..event() };
     let (lane, [fresh, retried, _]) = world.lane(json!({}), [event(), event(), scheduled]).await;
     lane.attempt(retried, 500, Next::Retry(world.now() - MINUTE)).await;
 
-    assert_eq!(ids(&lane.look(Wanted::Due, 1).await), [retried]);
-    let sight = lane.look(Wanted::Due, 10).await;
-    assert_eq!((ids(&sight), sight.next_at), (vec![retried, fresh], Some(later)));
+    assert_eq!(ids(&lane.fetch_due(Wanted::Due, 1).await), [retried]);
+    let batch = lane.fetch_due(Wanted::Due, 10).await;
+    assert_eq!((ids(&batch), batch.next_at), (vec![retried, fresh], Some(later)));
 }
 
-async fn a_probe_looks_for_the_least_tried(world: World) {
+async fn a_probe_fetches_the_least_tried(world: World) {
     let (lane, [twice, once, never]) = world.lane(json!({}), [event(), event(), event()]).await;
     for (id, ago) in [(twice, HOUR), (twice, HOUR), (once, MINUTE)] {
         lane.attempt(id, 500, Next::Retry(world.now() - ago)).await;
     }
 
-    assert_eq!(ids(&lane.look(Wanted::LeastTried, 1).await), [never]);
-    assert_eq!(ids(&lane.look(Wanted::LeastTried, 10).await), [never, once, twice]);
+    assert_eq!(ids(&lane.fetch_due(Wanted::LeastTried, 1).await), [never]);
+    assert_eq!(ids(&lane.fetch_due(Wanted::LeastTried, 10).await), [never, once, twice]);
 }
 
-async fn a_look_finds_what_is_overdue(world: World) {
+async fn a_fetch_finds_what_is_overdue(world: World) {
     let expiring = |at| Event { expires_at: Some(at), ..event() };
     let later = world.now() + HOUR;
     let (lane, [expired, lasting]) =
         world.lane(json!({}), [expiring(world.now()), expiring(later)]).await;
 
-    let sight = lane.look(Wanted::Overdue { deadline: None }, 10).await;
-    assert_eq!((ids(&sight), sight.next_at), (vec![expired], Some(later)));
-    let sight = lane.look(Wanted::Overdue { deadline: Some(Duration::ZERO) }, 10).await;
-    assert!(ids(&sight).contains(&lasting));
+    let batch = lane.fetch_due(Wanted::Overdue { deadline: None }, 10).await;
+    assert_eq!((ids(&batch), batch.next_at), (vec![expired], Some(later)));
+    let batch = lane.fetch_due(Wanted::Overdue { deadline: Some(Duration::ZERO) }, 10).await;
+    assert!(ids(&batch).contains(&lasting));
 }
 
-async fn a_look_brings_news_of_the_endpoint(world: World) {
+async fn a_fetch_brings_news_of_the_endpoint(world: World) {
     let (lane, _) = world.lane(json!({}), [event()]).await;
     let (app, id) = (world.app, lane.endpoint.id);
-    assert!(lane.look(Wanted::Due, 0).await.endpoint.is_none());
+    assert!(lane.fetch_due(Wanted::Due, 0).await.endpoint.is_none());
 
     run!(world.store.write, |tx| tx.endpoints().update(app, id, |endpoint| {
         endpoint.settings.max_concurrency = 3;
         Ok(())
     }))
     .unwrap();
-    assert_eq!(lane.look(Wanted::Due, 0).await.endpoint.unwrap().settings.max_concurrency, 3);
+    assert_eq!(lane.fetch_due(Wanted::Due, 0).await.endpoint.unwrap().settings.max_concurrency, 3);
 
     run!(world.store.write, |tx| tx.endpoints().delete(app, id)).unwrap();
-    let sights = world.store.fetch_due(vec![lane.look_for(Wanted::Due, 1)]).await.unwrap();
-    assert!(matches!(sights[..], [Err(Error::NotFound("endpoint"))]));
+    let batches = world.store.fetch_due(vec![lane.fetch_request(Wanted::Due, 1)]).await.unwrap();
+    assert!(matches!(batches[..], [Err(Error::NotFound("endpoint"))]));
 }
 
 async fn recording_again_saves_each_attempt_once(world: World) {
@@ -109,7 +109,7 @@ async fn recording_again_saves_each_attempt_once(world: World) {
         attempts_succeeded: 2,
         attempts_failed: 1,
     };
-    assert_eq!(world.statistics(lane.endpoint.id).await, expected);
+    assert_eq!(world.counts(lane.endpoint.id).await, expected);
 }
 
 async fn a_result_does_not_revive_a_canceled_delivery(world: World) {
@@ -160,7 +160,7 @@ async fn statistics_count_each_delivery_once(world: World) {
     run!(world.store.write, |tx| tx.deliveries().cancel(id, canceled)).unwrap();
 
     let counts = |it: EndpointCounts| [it.pending, it.succeeded, it.failed, it.canceled];
-    assert_eq!(counts(world.statistics(id).await), [1, 1, 1, 1]);
+    assert_eq!(counts(world.counts(id).await), [1, 1, 1, 1]);
     let later =
         run!(world.store.read, |tx| tx.counts().of_endpoint(id, canceled.time(), Timestamp::MAX));
     assert_eq!(counts(later.unwrap()), [1, 0, 0, 1], "a range may cut through an hour");

@@ -77,7 +77,7 @@ async fn a_lane_beside_an_open_transaction_passes_its_dead_rows_seldom_and_skips
         noted.lock().unwrap().extend(sql.contains("BETWEEN $4").then_some(work as usize));
     });
     for _ in 0..40 {
-        let due = lane.look(Wanted::Due, 50).await.deliveries.into_iter();
+        let due = lane.fetch_due(Wanted::Due, 50).await.deliveries.into_iter();
         let entries: Vec<_> =
             due.map(|it| lane.entry_for(it.delivery, Some(200), DELIVERED)).collect();
         assert_eq!(world.store.record(entries.into(), false).await.unwrap().len(), 50);

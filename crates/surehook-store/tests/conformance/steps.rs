@@ -14,7 +14,7 @@ use crate::world::{World, accepted, event, keyed};
 
 on_every_store!(
     an_application_is_deleted_in_steps,
-    a_change_of_ordering_unparks_in_steps,
+    a_change_of_ordering_releases_waiting_deliveries_in_steps,
     a_sources_endpoints_are_rebound_in_steps,
     an_inherited_rate_reaches_every_endpoint_in_steps,
     a_wide_message_is_erased_in_steps,
@@ -83,7 +83,7 @@ async fn an_application_is_deleted_in_steps(world: World) {
     }
 }
 
-async fn a_change_of_ordering_unparks_in_steps(world: World) {
+async fn a_change_of_ordering_releases_waiting_deliveries_in_steps(world: World) {
     let (app, id) = (world.app, world.endpoint(json!({"ordering": "fifo"})).await.id);
     for _ in 0..4 {
         world.judge(vec![keyed("a"); 900]).await;
@@ -99,9 +99,9 @@ async fn a_change_of_ordering_unparks_in_steps(world: World) {
     };
     run!(world.store.write, |tx| tx.endpoints().update(app, id, unorder)).unwrap();
 
-    let parked = "pending WHERE due_at IS NULL";
-    assert_eq!([world.count(parked).await, world.count("blocked_keys").await], [2_600; 2]);
-    assert_eq!(world.largest_step(parked).await, 1_000);
+    let waiting = "pending WHERE due_at IS NULL";
+    assert_eq!([world.count(waiting).await, world.count("blocked_keys").await], [2_600; 2]);
+    assert_eq!(world.largest_step(waiting).await, 1_000);
     assert_eq!(world.count("blocked_keys").await, 0);
 }
 

@@ -38,8 +38,8 @@ async fn two_nodes_share_a_task_and_do_each_step_once(world: World) {
     let (lane, [delivered]) = world.lane(json!({}), [event()]).await;
     lane.attempt(delivered, 200, DELIVERED).await;
     world.judge(vec![event(); 600]).await;
-    let due = lane.look(Wanted::Due, 600).await.deliveries.into_iter();
-    let failures = due.map(|seen| lane.entry_for(seen.delivery, Some(500), EXHAUSTED));
+    let due = lane.fetch_due(Wanted::Due, 600).await.deliveries.into_iter();
+    let failures = due.map(|fetched| lane.entry_for(fetched.delivery, Some(500), EXHAUSTED));
     world.store.record(failures.collect(), false).await.unwrap();
 
     let task = complete(&world, &lane, Work::Recover(MessageFilter::default())).await;
@@ -47,7 +47,7 @@ async fn two_nodes_share_a_task_and_do_each_step_once(world: World) {
     assert_eq!(lane.due().await.len(), 600);
 
     assert_eq!(complete(&world, &lane, Work::Cancel(MessageFilter::default())).await.affected, 600);
-    let counts = world.statistics(lane.endpoint.id).await;
+    let counts = world.counts(lane.endpoint.id).await;
     assert_eq!([counts.pending, counts.succeeded, counts.failed, counts.canceled], [0, 1, 0, 600]);
 }
 

@@ -30,7 +30,7 @@ pub struct World {
     pub app: AppId,
     pub location: Location,
     pub home: Home,
-    hints: UnboundedReceiver<Wakeup>,
+    wakeups: UnboundedReceiver<Wakeup>,
 }
 
 impl World {
@@ -49,11 +49,11 @@ impl World {
     }
 
     pub async fn at(location: Location, home: Home) -> Self {
-        let (sender, hints) = mpsc::unbounded_channel();
+        let (sender, wakeups) = mpsc::unbounded_channel();
         let store = Store::open(&location, keyring(MASTER_KEY), sender).await.unwrap();
         let settings = serde_json::from_value(json!({"name": "Test", "uid": "test"})).unwrap();
         let app = run!(store.write, |tx| tx.applications().create(settings)).unwrap().id;
-        Self { store, app, location, home, hints }
+        Self { store, app, location, home, wakeups }
     }
 
     /// Another node's store. SQLite has only the one.
@@ -90,11 +90,11 @@ impl World {
         self.store.clock().now()
     }
 
-    /// The hints since this was last called.
-    pub async fn hints(&mut self) -> Vec<Wakeup> {
-        // A commit's hints follow its answers, and come before the next commit.
+    /// The wake-ups since this was last called.
+    pub async fn wakeups(&mut self) -> Vec<Wakeup> {
+        // A commit's wake-ups follow its answers, and come before the next commit.
         self.judge([]).await;
-        std::iter::from_fn(|| self.hints.try_recv().ok()).collect()
+        std::iter::from_fn(|| self.wakeups.try_recv().ok()).collect()
     }
 
     pub async fn endpoint(&self, settings: Value) -> Endpoint {
@@ -131,7 +131,7 @@ impl World {
         page.unwrap().items.into_iter().map(|(_, record)| record).collect()
     }
 
-    pub async fn statistics(&self, id: EndpointId) -> EndpointCounts {
+    pub async fn counts(&self, id: EndpointId) -> EndpointCounts {
         run!(self.store.read, |tx| tx.counts().of_endpoint(id, Timestamp::MIN, Timestamp::MAX))
             .unwrap()
     }

@@ -82,7 +82,7 @@ pub async fn run(world: World, cast: Cast, log: &Log) {
     tour.read_as(Viewer::Operator).await;
     let hidden = ("old".parse().unwrap(), vec!["flag".parse().unwrap()]);
     tour.read_as(Viewer::customer(portal(world.app), &[hidden])).await;
-    tour.survey().await;
+    tour.overview().await;
     tour.catalogue().await;
     tour.accept().await;
     tour.fan_out().await;
@@ -209,9 +209,9 @@ impl Tour<'_> {
         }
     }
 
-    async fn survey(&self) {
+    async fn overview(&self) {
         let Self { store, cast, log, .. } = *self;
-        log.stop("survey");
+        log.stop("overview");
         call!(store.read, [], |tx| tx.overview().of_all_endpoints());
         call!(store.read, [], |tx| tx.overview().stuck_work());
         call!(store.read, [], |tx| tx.nodes().list());
@@ -353,18 +353,18 @@ impl Tour<'_> {
         let mut lane = self.lane_of(node, &cast.pending).await;
         store.heartbeat(node, false).await.unwrap();
 
-        log.stop("look");
-        let due = lane.look(Wanted::Due, 12).await.deliveries;
-        lane.look(Wanted::LeastTried, 12).await;
+        log.stop("fetch due deliveries");
+        let due = lane.fetch_due(Wanted::Due, 12).await.deliveries;
+        lane.fetch_due(Wanted::LeastTried, 12).await;
         for deadline in [HOUR, DAY * 9] {
-            lane.look(Wanted::Overdue { deadline: Some(deadline) }, 12).await;
+            lane.fetch_due(Wanted::Overdue { deadline: Some(deadline) }, 12).await;
         }
         store.messages(vec![(world.app, cast.message(1))]).await.unwrap();
 
         log.stop("record");
         let nexts = [DELIVERED, Next::Retry(world.now() + HOUR), EXHAUSTED, Next::WaitForKey];
         let mut entries: Vec<_> = (due.into_iter().zip(nexts.into_iter().cycle()))
-            .map(|(seen, next)| lane.entry_for(seen.delivery, Some(500), next))
+            .map(|(fetched, next)| lane.entry_for(fetched.delivery, Some(500), next))
             .collect();
         let failing = Alert { kind: AlertKind::Failing, cause: "500".into(), since: None };
         entries[0].record.alerts.push(failing);
@@ -373,8 +373,8 @@ impl Tour<'_> {
         store.record(entries[..6].into(), false).await.unwrap();
         store.record(entries[4..].into(), true).await.unwrap();
         store.save_activity().await.unwrap();
-        let (app, parked) = (world.app, cast.message(4));
-        call!(store.read, [], |tx| tx.messages().explain(app, parked, 9));
+        let (app, waiting) = (world.app, cast.message(4));
+        call!(store.read, [], |tx| tx.messages().explain(app, waiting, 9));
         let (id, head) = (lane.endpoint.id, cast.message(2));
         call!(store.write, [], |tx| tx.deliveries().cancel(id, head));
 
@@ -388,9 +388,9 @@ impl Tour<'_> {
         log.stop("scheduled deliveries");
         let soon = world.now() + MINUTE;
         world.publish([Event { deliver_at: Some(soon), ..keyed("0") }]).await;
-        let mut look = lane.look_for(Wanted::Due, 12);
-        look.now = soon + MINUTE;
-        store.fetch_due(vec![look]).await.unwrap();
+        let mut fetch = lane.fetch_request(Wanted::Due, 12);
+        fetch.now = soon + MINUTE;
+        store.fetch_due(vec![fetch]).await.unwrap();
 
         log.stop("give lanes back");
         lane.endpoint = call!(store.read, [], |tx| tx.endpoints().get(app, &Ref::Id(id)));
@@ -608,8 +608,8 @@ async fn rotate_key(world: &World, log: &Log) {
     let location = reopenable(world);
     let next = MasterKey::generate().parse().ok();
     let keyring = Keyring { master: MASTER_KEY.parse().unwrap(), next };
-    let hints = tokio::sync::mpsc::unbounded_channel().0;
-    let store = Store::open(&location, keyring, hints).await.unwrap();
+    let wakeups = tokio::sync::mpsc::unbounded_channel().0;
+    let store = Store::open(&location, keyring, wakeups).await.unwrap();
     watch(&store, log);
     store.join().await.unwrap();
     while !call!(store.write, [], |tx| tx.vault().rotate_master_key()).done {}

@@ -69,25 +69,25 @@ async fn explain_message(
         let (app, id) = path.message(&tx).await?;
         tx.messages().explain(app, id, MAX_DELIVERIES).await
     };
-    let ExplainedMessage { message, owner, withheld, fanning_out, tally, deliveries, done } =
+    let ExplainedMessage { message, owner, withheld, fanning_out, counts, deliveries, done } =
         api.store.read(read).await?;
-    let show = |traced: ExplainedDelivery| StandingOut {
-        explanation: explanation(&traced),
-        endpoint_id: traced.endpoint_id,
-        endpoint: traced.endpoint.map(|endpoint| EndpointName::new(endpoint, &api.viewer)),
-        status_text: traced.delivery.status(),
-        stage: traced.standing.stage,
-        attempts: traced.delivery.attempts,
-        last_attempt: traced.last_attempt.map(|attempt| AttemptOut::new(attempt, &api.viewer)),
-        next_attempt_at: traced.standing.next_attempt_at,
-        node: api.viewer.operators(traced.node),
-        waiting_for: traced.head.map(|head| head.message_id),
-        actions: traced.standing.remedies,
+    let show = |explained: ExplainedDelivery| StandingOut {
+        explanation: explanation(&explained),
+        endpoint_id: explained.endpoint_id,
+        endpoint: explained.endpoint.map(|endpoint| EndpointName::new(endpoint, &api.viewer)),
+        status_text: explained.delivery.status(),
+        stage: explained.explanation.stage,
+        attempts: explained.delivery.attempts,
+        last_attempt: explained.last_attempt.map(|attempt| AttemptOut::new(attempt, &api.viewer)),
+        next_attempt_at: explained.explanation.next_attempt_at,
+        node: api.viewer.operators(explained.node),
+        waiting_for: explained.head.map(|head| head.message_id),
+        actions: explained.explanation.remedies,
     };
     Ok(Json(ExplanationOut {
         summary: match fanning_out {
-            true => explain::summary_so_far(&tally),
-            false => explain::summary(&tally, withheld, message.event.problem()),
+            true => explain::summary_so_far(&counts),
+            false => explain::summary(&counts, withheld, message.event.problem()),
         },
         fanning_out,
         message: MessageOut::new(message, false),
