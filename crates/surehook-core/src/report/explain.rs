@@ -1,6 +1,6 @@
 //! Explains a delivery in words: which stage it is in and why, what happens next, and what would help.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use surehook_types::id::MessageId;
 use surehook_types::message::Problem;
 use surehook_types::time::Timestamp;
@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 use crate::dispatch::lane::{Health, HealthState};
 use crate::model::delivery::{Attempt, Ending, Status};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Stage {
     Delivered,
@@ -30,7 +30,7 @@ pub enum Stage {
     Due,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Remedy {
     Resend,
@@ -209,7 +209,7 @@ pub fn summary_so_far(deliveries: &StatusCounts) -> String {
 }
 
 /// A message's deliveries, by status.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, ToSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[schema(as = Tally)]
 pub struct StatusCounts {
     pub success: u32,

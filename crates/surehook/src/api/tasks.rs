@@ -27,18 +27,18 @@ pub enum TaskStatus {
     Failed,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct TaskOut {
     pub id: TaskId,
     /// Its kind, such as `endpoint.recover`.
-    pub task: &'static str,
+    pub task: String,
     pub status: TaskStatus,
     pub data: Progress,
     pub updated_at: Timestamp,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Progress {
     pub app_id: AppId,
@@ -63,7 +63,7 @@ impl TaskOut {
         let reached = (examined > 0).then(|| task.reached.time());
         let error = error.map(|cause| viewer.cause(cause));
         let data = Progress { app_id, endpoint_id, examined, affected, reached, error };
-        Self { id, task: task.work.kind(), status, data, updated_at }
+        Self { id, task: task.work.kind().into(), status, data, updated_at }
     }
 }
 
@@ -147,7 +147,7 @@ async fn list_background_tasks(
     responses((status = OK, body = TaskOut)))]
 async fn get_background_task(api: Authorized<to::View>, path: PathParams) -> Result<Json<TaskOut>> {
     let task = get_task(api, path).await?;
-    if svix::TASK_KINDS.contains(&task.task) {
+    if svix::TASK_KINDS.contains(&task.task.as_str()) {
         Ok(task)
     } else {
         Err(Error::NotFound("task").into())

@@ -1,6 +1,6 @@
 //! An endpoint's state, in words for its owner.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use surehook_types::time::Timestamp;
 use utoipa::ToSchema;
 
@@ -8,7 +8,7 @@ use super::pacer::Cause;
 use super::state::{Gate, LaneState};
 use crate::model::endpoint::Endpoint;
 
-#[derive(Clone, Debug, PartialEq, Serialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Health {
     pub state: HealthState,
@@ -24,7 +24,9 @@ pub struct Health {
     pub blocked_keys: i64,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, ToSchema)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum HealthState {
     #[default]

@@ -3,7 +3,7 @@
 use std::time::{Instant, SystemTime};
 
 use axum::Json;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use surehook_store::{Engine, Error, Node, NodeState, ReadTx, Stuck};
 use surehook_types::id::{Id, NodeId};
 use surehook_types::time::Timestamp;
@@ -16,11 +16,11 @@ pub fn routes() -> Routes {
     routes![get_diagnosis]
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct DiagnosisOut {
     /// Of the node that answers.
-    pub version: &'static str,
+    pub version: String,
     /// By the database's clock.
     pub now: Timestamp,
     pub public_url: String,
@@ -31,19 +31,25 @@ pub struct DiagnosisOut {
     pub nodes: Vec<NodeOut>,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct DatabaseOut {
-    /// `sqlite` or `postgresql`.
-    pub kind: &'static str,
+    pub kind: DatabaseKind,
     pub version: String,
     pub round_trip_ms: f64,
     /// False if PostgreSQL runs without `fsync`.
     pub durable: bool,
 }
 
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum DatabaseKind {
+    Sqlite,
+    Postgresql,
+}
+
 /// Work that has been due for over a minute, with no node on it.
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct StuckOut {
     pub overdue_lanes: i64,
@@ -51,16 +57,14 @@ pub struct StuckOut {
     pub overdue_emails: i64,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct NodeOut {
     pub id: NodeId,
     pub version: String,
     pub started_at: Timestamp,
     pub last_seen_at: Timestamp,
-    /// `live`, `leaving`, or `late` if it has missed several renewals of its lease.
-    #[schema(value_type = String)]
-    pub state: NodeState,
+    pub state: NodeStatus,
     /// The endpoints that it is sending to.
     pub lanes: i64,
     /// It is the one that answers.
@@ -68,8 +72,22 @@ pub struct NodeOut {
     pub own: bool,
 }
 
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum NodeStatus {
+    Live,
+    Leaving,
+    /// It has missed several renewals of its lease.
+    Late,
+}
+
 impl From<Node> for NodeOut {
     fn from(Node { id, version, last_seen_at, state, lanes, own }: Node) -> Self {
+        let state = match state {
+            NodeState::Live => NodeStatus::Live,
+            NodeState::Leaving => NodeStatus::Leaving,
+            NodeState::Late => NodeStatus::Late,
+        };
         Self { id, version, started_at: id.time(), last_seen_at, state, lanes, own }
     }
 }
@@ -92,11 +110,15 @@ async fn get_diagnosis(api: Authorized<to::Administer>) -> Result<Json<Diagnosis
     let Stuck { overdue_lanes, stalled_tasks, overdue_emails } = stuck;
     let (now, own_time) = (api.store.clock().now(), Timestamp::from(SystemTime::now()));
     Ok(Json(DiagnosisOut {
-        version: env!("CARGO_PKG_VERSION"),
+        version: env!("CARGO_PKG_VERSION").into(),
         now,
         public_url: api.public_url.clone(),
         database: DatabaseOut {
-            kind: if api.store.is_clustered() { "postgresql" } else { "sqlite" },
+            kind: if api.store.is_clustered() {
+                DatabaseKind::Postgresql
+            } else {
+                DatabaseKind::Sqlite
+            },
             version,
             round_trip_ms: round_trip.as_micros() as f64 / 1e3,
             durable,

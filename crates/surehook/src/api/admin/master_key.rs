@@ -1,7 +1,7 @@
 //! Rotation of the key that seals secrets. No key ever passes through the API.
 
 use axum::Json;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use surehook_store::RotationStep;
 use utoipa::ToSchema;
 
@@ -12,7 +12,7 @@ pub fn routes() -> Routes {
     routes![rotate_master_key]
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Default, Serialize, Deserialize, ToSchema)]
 pub struct RotationOut {
     /// The secrets that this step sealed again.
     pub resealed: usize,

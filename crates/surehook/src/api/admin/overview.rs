@@ -25,7 +25,7 @@ pub fn routes() -> Routes {
     routes![get_endpoint_activity]
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct OverviewOut {
     pub endpoints: i64,
@@ -39,7 +39,7 @@ pub struct OverviewOut {
     pub attention: Vec<AttentionOut>,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct AttentionOut {
     pub owner: OwnerOut,
     pub endpoint: EndpointName,

@@ -1,6 +1,6 @@
 //! Enough of an owner or an endpoint to show it and to reach it, in answers about other things.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use surehook_core::access::visibility::Viewer;
 use surehook_core::model::application::Application;
 use surehook_core::model::endpoint::Endpoint;
@@ -8,7 +8,7 @@ use surehook_types::id::{AppId, EndpointId, OwnerKind};
 use surehook_types::name::{Label, Uid};
 use utoipa::ToSchema;
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct OwnerOut {
     pub id: AppId,
     pub uid: Option<Uid>,
@@ -18,7 +18,7 @@ pub struct OwnerOut {
     pub path: String,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 #[schema(as = OwnerKind)]
 pub enum OwnerKindOut {
@@ -38,7 +38,7 @@ impl From<Application> for OwnerOut {
     }
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct EndpointName {
     pub id: EndpointId,
     pub url: String,

@@ -47,7 +47,7 @@ pub fn set_headers(
     headers.iter().try_for_each(|(name, value)| endpoint.credentials.set_header(name, value))
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct SecretOut {
     /// What the receiver verifies with: `whsec_…`, or the public key `whpk_…`.
     pub key: String,

@@ -20,7 +20,7 @@ pub fn routes() -> Routes {
     routes![list_attempts_by_endpoint, list_attempts_by_message, get_attempt, expunge_response]
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct AttemptOut {
     pub id: AttemptId,

@@ -1,7 +1,7 @@
 //! Where a message is, who will try it next and when, and why it stopped.
 
 use axum::Json;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use surehook_core::model::delivery::Status;
 use surehook_core::report::explain::{self, Remedy, Stage};
 use surehook_store::{ExplainedDelivery, ExplainedMessage, ReadTx};
@@ -21,7 +21,7 @@ pub fn routes() -> Routes {
     routes![explain_message]
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ExplanationOut {
     /// Without its payload.
@@ -29,6 +29,8 @@ pub struct ExplanationOut {
     pub owner: OwnerOut,
     pub summary: String,
     /// It is still being queued for its endpoints, so it may get more deliveries.
+    #[serde(default)]
+    #[schema(required)]
     pub fanning_out: bool,
     /// Up to 50. Those that were not delivered come first.
     pub deliveries: Vec<StandingOut>,
@@ -36,7 +38,7 @@ pub struct ExplanationOut {
     pub done: bool,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct StandingOut {
     pub endpoint_id: EndpointId,

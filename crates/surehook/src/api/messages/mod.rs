@@ -34,7 +34,7 @@ pub fn routes() -> Routes {
     routes![list_messages, get_message, get_raw_payload, expunge, expunge_some, expunge_all]
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct MessageOut {
     pub id: MessageId,

@@ -113,13 +113,13 @@ pub struct BatchIn<'a> {
     pub messages: Vec<&'a RawValue>,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct BatchOut {
     /// One for each message, in order.
     pub data: Vec<BatchItemOut>,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct BatchItemOut {
     /// What the message would have got alone: 202, 409 or 422.
     pub status: u16,

@@ -1,7 +1,8 @@
 //! Finding messages and following attempts, under one owner or under all.
 
 use axum::Json;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de};
+use serde_json::value::RawValue;
 use surehook_core::report::explain::StatusCounts;
 use surehook_store::{Cursor, FeedItem, Found, ReadTx, Search};
 use surehook_types::id::Id;
@@ -51,6 +52,22 @@ pub struct FoundOut {
     pub message: MessageOut,
     pub owner: OwnerOut,
     pub deliveries: StatusCounts,
+}
+
+/// serde cannot derive this, because a flattened struct cannot hold the payload's raw JSON.
+impl<'de> Deserialize<'de> for FoundOut {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        struct Rest {
+            owner: OwnerOut,
+            deliveries: StatusCounts,
+        }
+        let json = Box::<RawValue>::deserialize(deserializer)?;
+        let message = serde_json::from_str(json.get()).map_err(de::Error::custom)?;
+        let Rest { owner, deliveries } =
+            serde_json::from_str(json.get()).map_err(de::Error::custom)?;
+        Ok(Self { message, owner, deliveries })
+    }
 }
 
 type Queries = (Query<PageQuery>, Query<MessageQuery>, Query<SearchQuery>);

@@ -106,7 +106,7 @@ async fn release_duplicate(
     .await
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct GapOut {
     pub key: Key,
     /// Whose numbers these are.

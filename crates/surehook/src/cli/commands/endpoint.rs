@@ -3,6 +3,7 @@ use clap::{Args, Subcommand};
 use http::Method;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
+use surehook_core::dispatch::lane::{Health, HealthState};
 use surehook_types::time::Seconds;
 
 use super::message::ATTEMPT_COLUMNS;
@@ -158,9 +159,9 @@ impl Endpoint {
             Action::Pause { id } => session.act(Method::POST, &at(id, "pause"), "Paused.").await,
             Action::Resume { id } => {
                 session.client.fetch(Method::POST, &at(id.clone(), "resume"), "{}").await?;
-                let health: Value = session.client.get(&at(id, "health")).await?;
-                session.output.tell(match health["state"].as_str() {
-                    Some("disabled") => {
+                let health: Health = session.client.get(&at(id, "health")).await?;
+                session.output.status(match health.state {
+                    HealthState::Disabled => {
                         "It is not paused, but still disabled. Run endpoint enable."
                     }
                     _ => "Resumed.",

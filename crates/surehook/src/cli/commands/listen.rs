@@ -11,10 +11,11 @@ use bytes::Bytes;
 use clap::{Args, value_parser};
 use http::header::RETRY_AFTER;
 use http::{HeaderMap, Method, StatusCode};
-use serde_json::{Value, json};
+use serde_json::json;
 use surehook_types::signing::{Secret, Signed};
 use tokio::net::TcpListener;
 
+use crate::api::endpoints::credentials::SecretOut;
 use crate::cli::support::client::{API, AppConnection};
 use crate::cli::support::output::{one_line, say};
 use crate::cli::support::signal::stop_signal;
@@ -86,12 +87,12 @@ impl Listen {
         let path = format!("{API}/app/{}/endpoint/surehook-listen", self.connection.app);
         let settings = json!({"url": url, "description": "Made by `surehook listen`"});
         client.fetch(Method::PUT, &path, settings.to_string()).await?;
-        let secret: Value = client.get(&format!("{path}/secret")).await?;
+        let secret: SecretOut = client.get(&format!("{path}/secret")).await?;
         say(format!(
             "This is now the endpoint surehook-listen of the application {}.",
             self.connection.app
         ));
-        Ok(secret["key"].as_str().unwrap_or_default().to_owned())
+        Ok(secret.key)
     }
 }
 

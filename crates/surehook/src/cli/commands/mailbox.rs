@@ -211,7 +211,7 @@ impl Action {
                 let before = mailbox.version().await.ok();
                 mailbox.install().await?;
                 let version = mailbox.version().await?;
-                output.tell(format_args!("The mailbox is installed, at version {version}."));
+                output.status(format_args!("The mailbox is installed, at version {version}."));
                 if before.is_some_and(|before| before < version) {
                     note("Restart any worker that has prepared `SELECT * FROM surehook.claim(…)`.");
                 }
@@ -232,7 +232,7 @@ impl Action {
             }
             Self::Skip(Skipped::Gap { source, key, origin, from, to }) => {
                 mailbox.skip_named_gap(&source, &key, &GapName { origin, from, to }).await?;
-                output.tell("The gap is skipped.");
+                output.status("The gap is skipped.");
             }
             Self::Reprocess { ids } => {
                 each(ids, "is due again", output, async |id| mailbox.reprocess(id).await).await?;
@@ -242,15 +242,15 @@ impl Action {
             }
             Self::Bind { server } => {
                 mailbox.bind(&server).await?;
-                output.tell("The mailbox now belongs to that server database.");
+                output.status("The mailbox now belongs to that server database.");
             }
             Self::Unbind => {
                 mailbox.unbind().await?;
-                output.tell("The mailbox is free. The next server that uses it binds it.");
+                output.status("The mailbox is free. The next server that uses it binds it.");
             }
             Self::NewOrigin => {
                 let id = mailbox.new_origin().await?;
-                output.tell(format_args!("The mailbox is a new origin, with the id {id}."));
+                output.status(format_args!("The mailbox is a new origin, with the id {id}."));
             }
         }
         Ok(())
@@ -265,7 +265,7 @@ async fn each(
 ) -> Result<(), Error> {
     for id in ids {
         act(id).await?;
-        output.tell(format_args!("Row {id} {done}."));
+        output.status(format_args!("Row {id} {done}."));
     }
     Ok(())
 }
@@ -318,7 +318,7 @@ async fn list(
 fn print(rows: &[impl Serialize], columns: Columns, limit: u32, output: Output) {
     output.table(columns).print(rows);
     if rows.is_empty() {
-        output.tell("There are none.");
+        output.status("There are none.");
     } else if rows.len() == limit as usize {
         note("There may be more. Give a higher --limit.");
     }

@@ -4,14 +4,15 @@ use anyhow::bail;
 use clap::{Args, Subcommand, ValueEnum};
 use http::Method;
 use serde::{Serialize, Serializer};
-use serde_json::Value;
 use surehook_core::model::delivery;
 use surehook_types::time::Timestamp;
 
+use crate::api::applications::names::EndpointName;
+use crate::api::http::query::List;
 use crate::cli::support::exit::Exit;
 use crate::cli::support::output::{self, Columns};
 use crate::cli::support::owner::Owner;
-use crate::cli::support::session::{Name, Page, Paging, Remote, Session, with_query};
+use crate::cli::support::session::{Name, Paging, Remote, Session, with_query};
 use crate::config::values;
 
 const COLUMNS: Columns = &[
@@ -162,9 +163,11 @@ impl Message {
                     .list(&format!("{base}/attempt/msg/{message}"), ATTEMPT_COLUMNS, paging)
                     .await
             }
-            Action::Resend(it) => it.act(session, owner, "resend", "Queued to be sent.").await,
-            Action::Cancel(it) => it.act(session, owner, "cancel", "Canceled.").await,
-            Action::Skip(it) => it.act(session, owner, "skip", "Skipped.").await,
+            Action::Resend(delivery) => {
+                delivery.act(session, owner, "resend", "Queued to be sent.").await
+            }
+            Action::Cancel(delivery) => delivery.act(session, owner, "cancel", "Canceled.").await,
+            Action::Skip(delivery) => delivery.act(session, owner, "skip", "Skipped.").await,
             Action::Erase { message } => {
                 let path = format!("{}/content", find(message).await?);
                 session.act(Method::DELETE, &path, "Erased.").await
@@ -191,9 +194,9 @@ impl Delivery {
     }
 }
 
-fn only_id(endpoints: &Page<Value>) -> anyhow::Result<String> {
-    let ids: Vec<_> = endpoints.data.iter().filter_map(|it| it["id"].as_str()).collect();
-    let problem = match ids[..] {
+fn only_id(endpoints: &List<EndpointName>) -> anyhow::Result<String> {
+    let ids: Vec<_> = endpoints.data.iter().map(|endpoint| endpoint.id.to_string()).collect();
+    let problem = match &ids[..] {
         [only] => return Ok(only.to_owned()),
         [] => "it has no delivery; give --endpoint".to_owned(),
         _ => format!("it has several deliveries; give --endpoint, from {}", ids.join(", ")),

@@ -1,8 +1,8 @@
 use clap::Args;
 use http::Method;
 use indicatif::ProgressBar;
-use serde::{Deserialize, Serialize};
 
+use crate::api::admin::master_key::RotationOut;
 use crate::cli::support::client::API;
 use crate::cli::support::output::say;
 use crate::cli::support::session::{Remote, Session};
@@ -16,20 +16,15 @@ pub struct RotateKey {
     remote: Remote,
 }
 
-#[derive(Default, Serialize, Deserialize)]
-struct Progress {
-    resealed: u64,
-    done: bool,
-}
-
 impl RotateKey {
     pub async fn run(self) -> anyhow::Result<()> {
         let Session { client, output } = self.remote.open()?;
-        let (path, spinner) = (format!("{API}/master-key/rotate"), ProgressBar::new_spinner());
-        let mut total = Progress::default();
+        let path = format!("{API}/master-key/rotate");
+        let spinner = ProgressBar::new_spinner();
+        let mut total = RotationOut::default();
         while !total.done {
-            let step: Progress = client.call(Method::POST, &path, "").await?;
-            total = Progress { resealed: total.resealed + step.resealed, ..step };
+            let step: RotationOut = client.call(Method::POST, &path, "").await?;
+            total = RotationOut { resealed: total.resealed + step.resealed, ..step };
             spinner.set_message(format!("{} secrets sealed again", total.resealed));
         }
         spinner.finish_and_clear();

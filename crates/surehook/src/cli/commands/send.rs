@@ -5,9 +5,10 @@ use anyhow::{Context, ensure};
 use clap::Args;
 use http::Method;
 use serde_json::value::RawValue;
-use serde_json::{Deserializer, Value, json};
+use serde_json::{Deserializer, json};
 use surehook_types::name::{Channel, EventTypeName, Key};
 
+use crate::api::messages::publish::BatchOut;
 use crate::cli::support::client::{API, AppConnection};
 use crate::cli::support::output::{note, say};
 use crate::cli::support::progress::progress_bar;
@@ -62,13 +63,11 @@ impl Send {
             );
             let stopped =
                 || format!("stopped at {}, after publishing {}", batch[0].1, accepted.len());
-            let answer: Value = answer.await.with_context(stopped)?;
-            for ((_, origin), item) in
-                batch.iter().zip(answer["data"].as_array().into_iter().flatten())
-            {
-                match item["detail"].as_str() {
+            let answer: BatchOut = answer.await.with_context(stopped)?;
+            for ((_, origin), item) in batch.iter().zip(answer.data) {
+                match item.detail {
                     Some(cause) => bar.suspend(|| note(format_args!("{origin}: {cause}"))),
-                    None => accepted.extend(item["id"].as_str().map(str::to_owned)),
+                    None => accepted.extend(item.id),
                 }
             }
             bar.inc(batch.len() as u64);

@@ -1,15 +1,17 @@
 use clap::{Args, Subcommand};
 use http::Method;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::json;
 use surehook_core::source::{SourceType, VerifyProvider};
 use surehook_types::time::Seconds;
 
+use crate::api::http::query::List;
+use crate::api::sources::arrivals::GapOut;
 use crate::cli::support::client::SOURCES;
 use crate::cli::support::exit::Exit;
 use crate::cli::support::output::Columns;
 use crate::cli::support::resource::{Fields, Manage};
-use crate::cli::support::session::{Name, Page, Paging, Remote, Session, with_query};
+use crate::cli::support::session::{Name, Paging, Remote, Session, with_query};
 use crate::config::values;
 
 const REFUSAL_COLUMNS: Columns =
@@ -199,16 +201,9 @@ impl Source {
             }
         };
         session.client.fetch(Method::POST, &path, body.to_string()).await?;
-        session.output.tell(done);
+        session.output.status(done);
         Ok(())
     }
-}
-
-#[derive(Deserialize)]
-struct Gap {
-    origin: Option<String>,
-    awaited: i64,
-    next: i64,
 }
 
 /// Always names both ends, so that what it reports is what was given up.
@@ -220,8 +215,8 @@ async fn skip_gap(
     from: Option<i64>,
     to: Option<i64>,
 ) -> anyhow::Result<()> {
-    let page: Page<Gap> = session.client.get(&with_query(gaps, [("key", key)])?).await?;
-    let is_named = |gap: &&Gap| {
+    let page: List<GapOut> = session.client.get(&with_query(gaps, [("key", key)])?).await?;
+    let is_named = |gap: &&GapOut| {
         origin.as_ref().is_none_or(|origin| gap.origin.as_deref().unwrap_or_default() == origin)
     };
     let gap = page.data.iter().find(is_named);
@@ -229,7 +224,7 @@ async fn skip_gap(
     let (from, to) = (from.unwrap_or(gap.awaited), to.unwrap_or(gap.next - 1));
     let body = json!({"key": key, "origin": origin, "from": from, "to": to});
     session.client.fetch(Method::POST, &format!("{gaps}/skip"), body.to_string()).await?;
-    session.output.tell(match from == to {
+    session.output.status(match from == to {
         true => format!("Skipped number {from}."),
         false => format!("Skipped the numbers {from} to {to}."),
     });

@@ -1,14 +1,17 @@
 use std::time::Duration;
 
 use clap::Args;
-use serde::Deserialize;
+use surehook_core::model::delivery::Status;
 use surehook_types::id::EndpointId;
 
+use crate::api::applications::names::EndpointName;
+use crate::api::http::query::List;
+use crate::api::messages::attempts::AttemptOut;
 use crate::cli::support::client::Client;
 use crate::cli::support::exit::Exit;
 use crate::cli::support::output::{Columns, note};
 use crate::cli::support::owner::Owner;
-use crate::cli::support::session::{Item, Name, PAGE_ITEMS, Page, Remote, Session, with_query};
+use crate::cli::support::session::{Item, Name, PAGE_ITEMS, Remote, Session, with_query};
 
 const POLL: Duration = Duration::from_millis(500);
 
@@ -48,18 +51,6 @@ pub struct Tail {
     remote: Remote,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Attempt {
-    endpoint_id: EndpointId,
-    status_text: String,
-}
-
-#[derive(Deserialize)]
-struct Endpoint {
-    id: EndpointId,
-}
-
 impl Tail {
     pub async fn run(self) -> anyhow::Result<()> {
         let Session { client, output } = self.remote.open()?;
@@ -68,18 +59,18 @@ impl Tail {
             None => None,
         };
         let is_wanted = |item: &Item| {
-            serde_json::from_str(item.get()).is_ok_and(|attempt: Attempt| {
+            serde_json::from_str(item.get()).is_ok_and(|attempt: AttemptOut| {
                 endpoint.is_none_or(|id| id == attempt.endpoint_id)
-                    && (!self.failed || attempt.status_text == "fail")
+                    && (!self.failed || attempt.status_text == Status::Fail)
             })
         };
 
         let feed = format!("{}/feed/attempt", self.owner.or_everyone());
-        // Even a start with none needs its place in the feed.
-        let mut page: Page<Item> =
+        // Ask for one even with `--last 0`, to learn the feed's current position.
+        let mut page: List<Item> =
             client.get(&format!("{feed}?limit={}", self.last.max(1))).await?;
         page.data.truncate(self.last.into());
-        output.tell("Waiting for attempts. Ctrl-C stops.");
+        output.status("Waiting for attempts. Ctrl-C stops.");
         let mut table = output.table(COLUMNS);
         loop {
             page.data.retain(is_wanted);
@@ -88,7 +79,7 @@ impl Tail {
                 tokio::time::sleep(POLL).await;
             }
             let next = with_query(&feed, (("limit", PAGE_ITEMS), ("iterator", &page.iterator)))?;
-            page = patiently(&client, &next).await?;
+            page = get_when_available(&client, &next).await?;
         }
     }
 
@@ -97,16 +88,16 @@ impl Tail {
             return Ok(id);
         }
         let path = format!("{}/endpoint/{name}", self.owner.or_default());
-        Ok(client.get::<Endpoint>(&path).await?.id)
+        Ok(client.get::<EndpointName>(&path).await?.id)
     }
 }
 
-async fn patiently(client: &Client, path: &str) -> anyhow::Result<Page<Item>> {
-    let mut told = false;
+async fn get_when_available(client: &Client, path: &str) -> anyhow::Result<List<Item>> {
+    let mut has_warned = false;
     loop {
         match client.get(path).await {
             Err(error) if Exit::of(&error) == Exit::Unavailable => {
-                if !std::mem::replace(&mut told, true) {
+                if !std::mem::replace(&mut has_warned, true) {
                     note(format_args!("{error:#}; trying until it works"));
                 }
             }

@@ -44,8 +44,8 @@ impl Output {
         Table { json: self.json, columns, widths: Vec::new() }
     }
 
-    /// Tells a person what happened. A script has the exit code.
-    pub fn tell(self, text: impl Display) {
+    /// Says what happened, on standard error. With `--json` the exit code alone says it.
+    pub fn status(self, text: impl Display) {
         if !self.json {
             note(text);
         }
@@ -109,7 +109,8 @@ fn fields(item: &impl Serialize) -> IndexMap<String, String> {
                 add(fields, format!("{name}.{inner}").trim_start_matches('.'), value);
             }
         } else if !["null", "\"\"", "[]"].contains(&json) {
-            let listed = |_| serde_json::from_str::<Vec<String>>(json).map(|it| it.join(", "));
+            let listed =
+                |_| serde_json::from_str::<Vec<String>>(json).map(|items| items.join(", "));
             let text = serde_json::from_str(json).or_else(listed).unwrap_or_else(|_| json.into());
             fields.insert(one_line(name), one_line(&text));
         }
@@ -119,13 +120,18 @@ fn fields(item: &impl Serialize) -> IndexMap<String, String> {
     fields
 }
 
-/// Line ends are only ever white space in JSON, and `say` writes its escapes as JSON does. So the
-/// value stays the same, down to how a payload spells its numbers.
+/// JSON on one line, with its value unchanged, down to how a payload spells its numbers. A raw line
+/// end is only ever white space in JSON, and the escapes that `say` adds are valid JSON.
 fn json_line(item: &impl Serialize) -> String {
     serde_json::to_string(item).expect("items are plain data").replace(['\n', '\r'], "")
 }
 
-/// For users' text, which must not pass for further lines of output.
+/// An enum's variant, as the API spells it.
+pub fn word(variant: impl Serialize) -> String {
+    serde_json::json!(variant).as_str().unwrap_or_default().to_owned()
+}
+
+/// Puts a user's text on one line, so that it cannot pose as further lines of output.
 pub fn one_line(text: &str) -> String {
     harmless(&text.replace(['\n', '\r', '\t'], " "))
 }

@@ -2,11 +2,12 @@
 
 use anyhow::bail;
 use clap::Args;
-use serde::Deserialize;
 
 use super::client::{API, Client, DEFAULT_APP, SOURCES};
 use super::exit::Exit;
-use super::session::{Name, Page, with_query};
+use super::session::{Name, with_query};
+use crate::api::http::query::List;
+use crate::api::messages::search::FoundOut;
 
 #[derive(Args)]
 #[command(next_help_heading = "Owner")]
@@ -22,19 +23,6 @@ pub struct Owner {
     /// The operator's own notices
     #[arg(long, global = true)]
     notices: bool,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Found {
-    id: String,
-    event_id: Option<String>,
-    owner: FoundOwner,
-}
-
-#[derive(Deserialize)]
-struct FoundOwner {
-    path: String,
 }
 
 impl Owner {
@@ -61,18 +49,21 @@ impl Owner {
         self.locate(client, name).await.map(|(owner, message)| format!("{owner}/msg/{message}"))
     }
 
-    /// A message's owner and name, as parts of a path. Someone with an id need not know whose it is.
+    /// A message's owner and name, as parts of a path. If no owner was named, it searches them all.
     pub async fn locate(&self, client: &Client, name: &Name) -> anyhow::Result<(String, String)> {
         if let Some(owner) = self.path() {
             return Ok((owner, name.to_string()));
         }
         let search = with_query(&format!("{API}/search/msg?limit=250"), [("q", name)])?;
-        let mut found = client.get::<Page<Found>>(&search).await?.data;
+        let mut found = client.get::<List<FoundOut>>(&search).await?.data;
         // The search matches keys too.
         let name = name.as_str();
-        found.retain(|it| it.id.eq_ignore_ascii_case(name) || it.event_id.as_deref() == Some(name));
+        found.retain(|FoundOut { message, .. }| {
+            message.id.to_string().eq_ignore_ascii_case(name)
+                || message.event_id.as_deref() == Some(name)
+        });
         match &found[..] {
-            [Found { id, owner, .. }] => Ok((owner.path.clone(), id.clone())),
+            [FoundOut { message, owner, .. }] => Ok((owner.path.clone(), message.id.to_string())),
             [] => bail!(Exit::NotFound.because("no message has this id or event id")),
             _ => {
                 bail!(Exit::BadInput.because("several have this event id; give --app or --source"))

@@ -7,12 +7,13 @@ use std::str::FromStr;
 use clap::Args;
 use http::Method;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::client::{Client, Connection};
 use super::output::{Columns, Output, note};
+use crate::api::http::query::List;
 
 /// The most that the server gives at once.
 pub const PAGE_ITEMS: usize = 250;
@@ -47,13 +48,6 @@ pub struct Paging {
     all: bool,
 }
 
-#[derive(Deserialize)]
-pub struct Page<T> {
-    pub data: Vec<T>,
-    pub iterator: Option<String>,
-    pub done: bool,
-}
-
 pub struct Session {
     pub client: Client,
     pub output: Output,
@@ -74,7 +68,7 @@ impl Session {
     /// Makes a change that has no result to print.
     pub async fn act(&self, method: Method, path: &str, done: &str) -> anyhow::Result<()> {
         self.client.fetch(method, path, "{}").await?;
-        self.output.tell(done);
+        self.output.status(done);
         Ok(())
     }
 
@@ -84,7 +78,7 @@ impl Session {
         loop {
             let limit = (wanted - printed).min(PAGE_ITEMS);
             let path = with_query(path, (("limit", limit), ("iterator", iterator)))?;
-            let page: Page<Item> = self.client.get(&path).await?;
+            let page: List<Item> = self.client.get(&path).await?;
             table.print(&page.data);
             printed += page.data.len();
             if page.done {
@@ -97,7 +91,7 @@ impl Session {
             iterator = page.iterator;
         }
         if printed == 0 {
-            self.output.tell("There are none.");
+            self.output.status("There are none.");
         }
         Ok(())
     }

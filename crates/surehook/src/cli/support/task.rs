@@ -5,14 +5,14 @@ use std::time::{Duration, SystemTime};
 use anyhow::bail;
 use clap::Args;
 use http::Method;
-use serde::{Deserialize, Serialize};
-use surehook_types::id::TaskId;
+use serde::Serialize;
 use surehook_types::time::Timestamp;
 
 use super::client::API;
 use super::output::say;
 use super::progress::progress_bar;
 use super::session::{Item, Session};
+use crate::api::tasks::{Progress, TaskOut, TaskStatus};
 use crate::config::values;
 
 const POLL: Duration = Duration::from_millis(200);
@@ -28,34 +28,19 @@ pub struct Period {
     until: Option<Timestamp>,
 }
 
-#[derive(Deserialize)]
-struct Task {
-    id: TaskId,
-    status: String,
-    data: Progress,
-}
-
-#[derive(Deserialize)]
-struct Progress {
-    examined: u64,
-    affected: u64,
-    reached: Option<Timestamp>,
-    error: Option<String>,
-}
-
 impl Period {
     pub async fn run(self, session: &Session, path: &str) -> anyhow::Result<()> {
         let Session { client, output } = session;
         let mut item: Item = client.call(Method::POST, path, serde_json::to_vec(&self)?).await?;
-        output.tell("Started. It goes on if this command is stopped.");
+        output.status("Started. It goes on if this command is stopped.");
 
         // The server walks the period in order of time, and does not count its messages first.
         let minutes = |until: Timestamp| (until - self.since).as_secs().div_ceil(60);
         let until = self.until.unwrap_or_else(|| SystemTime::now().into());
         let bar = progress_bar(minutes(until), "minutes of history")?;
         let Progress { examined, affected, error, .. } = loop {
-            let Task { id, status, data } = serde_json::from_str(item.get())?;
-            if status != "running" {
+            let TaskOut { id, status, data, .. } = serde_json::from_str(item.get())?;
+            if status != TaskStatus::Running {
                 break data;
             }
             bar.set_position(data.reached.map_or(0, minutes));

@@ -3,9 +3,15 @@
 use std::collections::BTreeSet;
 use std::net::IpAddr;
 
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Serialize, Serializer};
+use surehook_core::dispatch::lane::Health;
 use surehook_core::model::endpoint::Target;
 use surehook_types::signing::TOLERANCE;
+
+use crate::api::admin::diagnosis::NodeStatus::{Late, Live};
+use crate::api::admin::diagnosis::{DatabaseOut, DiagnosisOut, NodeOut, StuckOut};
+use crate::api::admin::overview::{AttentionOut, OverviewOut};
+use crate::cli::support::output::word;
 
 /// Publishing and recording each take a few round trips.
 const SLOW_ROUND_TRIP_MS: f64 = 50.0;
@@ -48,49 +54,14 @@ impl Serialize for Verdict {
     }
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Diagnosis {
-    public_url: String,
-    database: Database,
-    clock_skew_seconds: f64,
-    stuck: Stuck,
-    nodes: Vec<Node>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Database {
-    kind: String,
-    version: String,
-    round_trip_ms: f64,
-    durable: bool,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Stuck {
-    overdue_lanes: u64,
-    stalled_tasks: u64,
-    overdue_emails: u64,
-}
-
-#[derive(Deserialize)]
-struct Node {
-    version: String,
-    state: String,
-}
-
-impl Diagnosis {
-    pub fn findings(&self) -> Vec<Finding> {
-        vec![
-            public_url(&self.public_url),
-            self.database.finding(),
-            clock(self.clock_skew_seconds),
-            nodes(&self.nodes),
-            self.stuck.finding(),
-        ]
-    }
+pub fn of_installation(diagnosis: &DiagnosisOut) -> Vec<Finding> {
+    vec![
+        public_url(&diagnosis.public_url),
+        database(&diagnosis.database),
+        clock(diagnosis.clock_skew_seconds),
+        nodes(&diagnosis.nodes),
+        stuck_work(&diagnosis.stuck),
+    ]
 }
 
 fn public_url(url: &str) -> Finding {
@@ -108,18 +79,16 @@ fn public_url(url: &str) -> Finding {
     verdict.on("configuration", format!("links begin with {url}{remark}"))
 }
 
-impl Database {
-    fn finding(&self) -> Finding {
-        let Self { kind, version, round_trip_ms, durable } = self;
-        let (verdict, remark) = if !durable {
-            (Verdict::Problem, "; fsync is off, so a power cut loses accepted events")
-        } else if *round_trip_ms > SLOW_ROUND_TRIP_MS {
-            (Verdict::Warning, "; it is busy or far away, and every publish waits for it")
-        } else {
-            (Verdict::Ok, "")
-        };
-        verdict.on("database", format!("{kind} {version} answers in {round_trip_ms:.1} ms{remark}"))
-    }
+fn database(DatabaseOut { kind, version, round_trip_ms, durable }: &DatabaseOut) -> Finding {
+    let kind = word(kind);
+    let (verdict, remark) = if !durable {
+        (Verdict::Problem, "; fsync is off, so a power cut loses accepted events")
+    } else if *round_trip_ms > SLOW_ROUND_TRIP_MS {
+        (Verdict::Warning, "; it is busy or far away, and every publish waits for it")
+    } else {
+        (Verdict::Ok, "")
+    };
+    verdict.on("database", format!("{kind} {version} answers in {round_trip_ms:.1} ms{remark}"))
 }
 
 fn clock(skew_seconds: f64) -> Finding {
@@ -134,90 +103,56 @@ fn clock(skew_seconds: f64) -> Finding {
     verdict.on("clock", format!("the node is {off:.0} s {side} its database{remark}"))
 }
 
-fn nodes(nodes: &[Node]) -> Finding {
+fn nodes(nodes: &[NodeOut]) -> Finding {
     let count = |state| nodes.iter().filter(|node| node.state == state).count();
     let versions: BTreeSet<_> = nodes.iter().map(|node| node.version.as_str()).collect();
-    let (verdict, remark) = match (count("live"), count("late"), versions.len()) {
+    let (verdict, remark) = match (count(Live), count(Late), versions.len()) {
         (0, ..) => (Verdict::Problem, "; nothing is being sent, and the log says why".into()),
         (_, late @ 1.., _) => (Verdict::Warning, format!("; {late} late, whose lanes will move")),
         (.., 2..) => (Verdict::Warning, "; finish the upgrade".into()),
         _ => (Verdict::Ok, String::new()),
     };
     let versions = Vec::from_iter(versions).join(" and ");
-    verdict.on("nodes", format!("{} live, on version {versions}{remark}", count("live")))
+    verdict.on("nodes", format!("{} live, on version {versions}{remark}", count(Live)))
 }
 
-impl Stuck {
-    fn finding(&self) -> Finding {
-        let Self { overdue_lanes, stalled_tasks, overdue_emails } = self;
-        let verdict = match (overdue_lanes + stalled_tasks, overdue_emails) {
-            (0, 0) => return Verdict::Ok.on("stuck work", "none"),
-            (0, _) => Verdict::Warning,
-            _ => Verdict::Problem,
-        };
-        let hint = if *overdue_emails > 0 { ", and --smtp-url" } else { "" };
-        let detail = format!(
-            "due and untouched for over a minute: {overdue_lanes} endpoints, {stalled_tasks} tasks, \
+fn stuck_work(StuckOut { overdue_lanes, stalled_tasks, overdue_emails }: &StuckOut) -> Finding {
+    let verdict = match (overdue_lanes + stalled_tasks, overdue_emails) {
+        (0, 0) => return Verdict::Ok.on("stuck work", "none"),
+        (0, _) => Verdict::Warning,
+        _ => Verdict::Problem,
+    };
+    let hint = if *overdue_emails > 0 { ", and --smtp-url" } else { "" };
+    let detail = format!(
+        "due and untouched for over a minute: {overdue_lanes} endpoints, {stalled_tasks} tasks, \
              {overdue_emails} emails; check the nodes' logs{hint}"
-        );
-        verdict.on("stuck work", detail)
-    }
+    );
+    verdict.on("stuck work", detail)
 }
 
-#[derive(Deserialize)]
-pub struct Overview {
-    endpoints: u64,
-    backlog: u64,
-    attention: Vec<Troubled>,
-}
-
-#[derive(Deserialize)]
-struct Troubled {
-    owner: Named,
-    endpoint: Endpoint,
-    health: Health,
-}
-
-#[derive(Deserialize)]
-struct Named {
-    name: String,
-}
-
-#[derive(Deserialize)]
-struct Endpoint {
-    id: String,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Health {
-    state: String,
-    reason: Option<String>,
-    backlog: u64,
-    blocked_keys: u64,
-}
-
-impl Overview {
-    /// A receiver in trouble is only a warning, since Surehook is doing what it should.
-    pub fn findings(&self) -> Vec<Finding> {
-        let Self { endpoints, backlog, attention } = self;
-        let total = format!("{endpoints} in all, with a backlog of {backlog}");
-        let each = attention.iter().map(|Troubled { owner, endpoint, health }| {
-            let Health { state, reason, backlog, blocked_keys } = health;
-            let mut detail = format!("{} of {} is {state}", endpoint.id, owner.name);
-            detail.extend(reason.iter().map(|reason| format!(" ({reason})")));
-            detail += &format!("; backlog {backlog}, blocked keys {blocked_keys}");
-            Verdict::Warning.on("endpoints", detail)
-        });
-        [Verdict::Ok.on("endpoints", total)].into_iter().chain(each).collect()
-    }
+/// A receiver in trouble is only a warning, since Surehook is doing what it should.
+pub fn of_endpoints(
+    OverviewOut { endpoints, backlog, attention, .. }: &OverviewOut,
+) -> Vec<Finding> {
+    let total = format!("{endpoints} in all, with a backlog of {backlog}");
+    let each = attention.iter().map(|AttentionOut { owner, endpoint, health }| {
+        let Health { state, reason, backlog, blocked_keys, .. } = health;
+        let mut detail = format!("{} of {} is {}", endpoint.id, owner.name, word(state));
+        detail.extend(reason.iter().map(|reason| format!(" ({reason})")));
+        detail += &format!("; backlog {backlog}, blocked keys {blocked_keys}");
+        Verdict::Warning.on("endpoints", detail)
+    });
+    [Verdict::Ok.on("endpoints", total)].into_iter().chain(each).collect()
 }
 
 #[cfg(test)]
 mod tests {
     use Verdict::{Ok, Problem, Warning};
+    use surehook_types::id::{Id, NodeId};
+    use surehook_types::time::Timestamp;
 
     use super::*;
+    use crate::api::admin::diagnosis::NodeStatus::{self, Leaving};
 
     #[test]
     fn a_public_url_must_be_reachable_and_should_be_encrypted() {
@@ -234,15 +169,19 @@ mod tests {
 
     #[test]
     fn nodes_should_be_live_and_alike() {
-        let judge = |all: [(&str, &str); 2]| {
-            nodes(
-                &all.map(|(state, version)| Node { state: state.into(), version: version.into() }),
-            )
-            .verdict
+        let node = |(state, version): (NodeStatus, &str)| NodeOut {
+            id: NodeId::from_bits(1),
+            version: version.into(),
+            started_at: Timestamp::MIN,
+            last_seen_at: Timestamp::MIN,
+            state,
+            lanes: 0,
+            own: false,
         };
-        assert_eq!(judge([("live", "1"), ("leaving", "1")]), Ok);
-        assert_eq!(judge([("live", "1"), ("late", "1")]), Warning);
-        assert_eq!(judge([("live", "1"), ("live", "2")]), Warning);
-        assert_eq!(judge([("late", "1"), ("leaving", "1")]), Problem);
+        let judge = |all: [(NodeStatus, &str); 2]| nodes(&all.map(node)).verdict;
+        assert_eq!(judge([(Live, "1"), (Leaving, "1")]), Ok);
+        assert_eq!(judge([(Live, "1"), (Late, "1")]), Warning);
+        assert_eq!(judge([(Live, "1"), (Live, "2")]), Warning);
+        assert_eq!(judge([(Late, "1"), (Leaving, "1")]), Problem);
     }
 }

@@ -7,9 +7,11 @@ use std::path::Path;
 
 use anyhow::ensure;
 use clap::{Args, Command};
-use findings::{Diagnosis, Finding, Overview, Verdict};
+use findings::{Finding, Verdict};
 use serde_json::Value;
 
+use crate::api::admin::diagnosis::DiagnosisOut;
+use crate::api::admin::overview::OverviewOut;
 use crate::cli::support::client::{API, Client};
 use crate::cli::support::exit::Exit;
 use crate::cli::support::output::{one_line, say};
@@ -44,7 +46,9 @@ impl Doctor {
         print(local_settings(&command));
         client.get::<Value>(&format!("{API}/health/live")).await?;
         print(match ask(&client).await {
-            Ok((diagnosis, overview)) => [diagnosis.findings(), overview.findings()].concat(),
+            Ok((diagnosis, overview)) => {
+                [findings::of_installation(&diagnosis), findings::of_endpoints(&overview)].concat()
+            }
             Err(error) if Exit::of(&error) == Exit::Unavailable => {
                 vec![Verdict::Problem.on("database", format!("{error:#}"))]
             }
@@ -55,7 +59,7 @@ impl Doctor {
     }
 }
 
-async fn ask(client: &Client) -> anyhow::Result<(Diagnosis, Overview)> {
+async fn ask(client: &Client) -> anyhow::Result<(DiagnosisOut, OverviewOut)> {
     let diagnosis = client.get(&format!("{API}/diagnosis")).await?;
     Ok((diagnosis, client.get(&format!("{API}/overview")).await?))
 }
