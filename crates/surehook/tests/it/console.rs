@@ -1,12 +1,13 @@
 //! The console and the portal in headless Chromium, driven by the scripts in `tests/browser`.
 
+use std::fs;
 use std::process::Command;
 use std::time::Instant;
 
 use surehook_testkit::{PATIENCE, Process, Server, TOKEN, free_port};
 
 use crate::bridge::rig::Rig;
-use crate::support::{Kind, Storage};
+use crate::support::{Kind, Storage, success};
 
 on_both_stores!(an_operator_watches_an_endpoint_fail_reads_why_and_recovers);
 
@@ -32,6 +33,33 @@ async fn browse_at(script: &str, server: &Server, variables: &[(&str, &str)]) {
         tokio::time::sleep(std::time::Duration::from_millis(50)).await;
     }
     assert!(process.wait().await.success(), "{script}.mjs failed");
+}
+
+/// Generates the API's types from the server's own document, and checks the console against them.
+/// They stay in `target/console-types`, where an editor finds them.
+#[tokio::test]
+async fn the_console_fits_the_types_of_the_openapi_document() {
+    let storage = Storage::new(Kind::Sqlite).await;
+    let document = storage.serve(&[]).await.api.get("/openapi.json").await.expect(200);
+    let tools = format!("{CRATE}/../../target/test-tools");
+    let folder = format!("{CRATE}/../../target/console-types");
+    fs::create_dir_all(&folder).unwrap();
+    fs::write(format!("{folder}/openapi.json"), document.to_string()).unwrap();
+
+    let mut generate =
+        Command::new(format!("{tools}/openapi/node_modules/.bin/openapi-typescript"));
+    generate.current_dir(&folder).args(["openapi.json", "--output", "api.d.ts"]);
+    success(generate.args([
+        "--root-types",
+        "--root-types-no-schema-prefix",
+        "--root-types-keep-casing",
+    ]))
+    .await;
+    let types = fs::read_to_string(format!("{folder}/api.d.ts")).unwrap();
+    fs::write(format!("{folder}/api.d.ts"), types + "export as namespace Api;\n").unwrap();
+
+    let mut check = Command::new(format!("{tools}/node_modules/.bin/tsc"));
+    success(check.args(["--project", &format!("{CRATE}/src/console")])).await;
 }
 
 async fn an_operator_watches_an_endpoint_fail_reads_why_and_recovers(kind: Kind) {

@@ -88,7 +88,7 @@ async function enter() {
 async function signIn({ token }) {
   if (/[^!-~]/.test(token)) throw new ApiError(422, "has a character that no token has", "token");
   const bearer = { ...FROM_CONSOLE, authorization: `Bearer ${token}` };
-  await request("POST", "/api/v1/auth/session", undefined, bearer).catch((error) => {
+  await request("post", "/api/v1/auth/session", bearer).catch((error) => {
     throw Object.assign(error, { field: "token" });
   });
   await enter().catch((error) => {

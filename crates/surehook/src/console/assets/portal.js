@@ -2,8 +2,8 @@
 
 import { can, logIn, post } from "./api/client.js";
 import { eventTypeRoutes } from "./pages/event-types.js";
+import { apiOf } from "./pages/links.js";
 import { ownerRoutes } from "./pages/owners.js";
-import { apiOf } from "./pages/places.js";
 import { button } from "./ui/actions.js";
 import { h } from "./ui/dom.js";
 import { sentence } from "./ui/format.js";
@@ -72,7 +72,7 @@ async function enter() {
     if (application) await start(site(application));
     else refuse("This is not a link to a portal");
   } catch (/** @type {Values[string]} */ error) {
-    if (error.passing) refuse(sentence(error.message), "Reload the page to try again.");
+    if (error.transient) refuse(sentence(error.message), "Reload the page to try again.");
     else expired();
   }
 }

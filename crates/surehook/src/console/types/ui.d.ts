@@ -17,6 +17,9 @@ type ElementOf<Selector extends string> = Selector extends `${infer Tag}.${strin
 
 type Tone = "good" | "bad" | "warn" | "info" | "quiet";
 
+/** The API has "sending" for the sake of Svix's SDKs. Pages count it as pending. */
+type ShownStatus = Exclude<Api.Status, "sending">;
+
 interface Link {
   label: string;
   href: string;
@@ -45,15 +48,20 @@ interface Site {
 
 /** What has endpoints and messages: an application, a source, or the operator's notices. */
 interface Owner {
-  kind: Api.Owner["kind"];
+  kind: Api.OwnerOut["kind"];
   /** The base of its routes in the API. */
-  api: string;
+  api: OwnerPath;
   /** The base of its pages. */
   href: string;
   /** The links that lead to it, its own included. */
   trail: Link[];
   /** The heading and tabs above one of its own pages. */
   top: Child;
+}
+
+interface SourceOwner extends Owner {
+  api: OwnerPaths["source"];
+  source: Api.SourceOut;
 }
 
 /** What a form holds, in the shape of the API's body, which is where it is checked. */

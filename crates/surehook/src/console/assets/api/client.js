@@ -4,7 +4,7 @@ import { parse, stringify } from "./json.js";
 
 const TIMEOUT_MS = 30_000;
 
-/** The empty pages that one read passes. After them, the reader decides whether to go on. */
+/** How many empty pages one read skips. After that, the user decides whether to go on. */
 const MAX_EMPTY_PAGES = 20;
 
 export class ApiError extends Error {
@@ -18,7 +18,7 @@ export class ApiError extends Error {
     this.status = status;
     this.field = field;
     /** Whether it may go away by itself. */
-    this.passing = status === 0 || status >= 500;
+    this.transient = status === 0 || status >= 500;
   }
 }
 
@@ -26,38 +26,39 @@ export class ApiError extends Error {
 
 /** @type {Login} */
 let login = { headers: {} };
-/** @type {Api.Identity | undefined} */
+/** @type {Api.WhoamiOut | undefined} */
 let identity;
 
 /**
  * Uses these credentials from now on, and says whose they are.
- * @type {(headers: Login["headers"], onExpiry: () => void) => Promise<Api.Identity>}
+ * @type {(headers: Login["headers"], onExpiry: () => void) => Promise<Api.WhoamiOut>}
  */
 export async function logIn(headers, onExpiry) {
   login = { headers };
   const found = await get("/api/v1/auth/whoami");
-  [identity, login.onExpiry] = [found, onExpiry];
+  identity = found;
+  login.onExpiry = onExpiry;
   return found;
 }
 
-/** The API decides. This only hides what it would refuse. @param {Api.Capability} capability */
+/** Pages use this to hide what the API would refuse. @param {Api.Capability} capability */
 export const can = (capability) => identity?.capabilities.includes(capability) ?? false;
 
-/** What binds a portal token. An admin has no such limits. */
+/** A portal token's limits. An admin has none. */
 export const portalLimits = () => identity?.limits;
 
 export const isOperator = () => identity?.scope === "admin";
 
 /**
- * @param {string} method
+ * @param {Method} method
  * @param {string} path
  * @param {unknown} [body]
  * @param {Login["headers"]} [headers]
  */
-export async function request(method, path, body, headers = login.headers) {
+async function send(method, path, body, headers = login.headers) {
   // Relative, so that it also works behind a proxy that adds a prefix.
   const response = await fetch(`.${path}`, {
-    method,
+    method: method.toUpperCase(),
     headers: { "content-type": "application/json", ...headers },
     body: body === undefined ? body : stringify(body),
     cache: "no-store",
@@ -83,42 +84,52 @@ async function refusal(response) {
   return new ApiError(response.status, msg, loc.slice(1).join("."));
 }
 
-/** @param {string} method */
-function sender(method) {
-  return async (/** @type {string} */ path, /** @type {unknown} */ body = undefined) => {
-    const text = await (await request(method, path, body)).text();
-    return text ? parse(text) : undefined;
-  };
+/** @typedef {Record<string, unknown>} Query */
+
+/**
+ * The functions below give this its types, from the path and the method.
+ * @type {(method: Method, path: string, query?: Query, body?: unknown) => Promise<any>}
+ */
+async function call(method, path, query = {}, body = undefined) {
+  const given = Object.entries(query).filter(([, value]) => (value ?? "") !== "");
+  const search = new URLSearchParams(given.map(([name, value]) => [name, String(value)]));
+  const response = await send(method, search.size > 0 ? `${path}?${search}` : path, body);
+  const text = await response.text();
+  return text ? parse(text) : undefined;
 }
 
-export const [post, patch, remove] = ["POST", "PATCH", "DELETE"].map(sender);
+/**
+ * For a request with other credentials than the login's, or a reply that is not JSON.
+ * @type {<M extends Method>(method: M, path: PathFor<M>, headers?: Login["headers"]) => Promise<Response>}
+ */
+export const request = (method, path, headers) => send(method, path, undefined, headers);
 
-/** @typedef {Record<string, string | number | boolean | null | undefined>} Query */
+/** @type {<P extends PathFor<"post">>(path: P, body?: BodyOf<"post", P>) => Promise<ReplyOf<"post", P>>} */
+export const post = (path, body) => call("post", path, {}, body);
+
+/** @type {<P extends PathFor<"patch">>(path: P, body: BodyOf<"patch", P>, query?: QueryOf<"patch", P>) => Promise<ReplyOf<"patch", P>>} */
+export const patch = (path, body, query) => call("patch", path, query, body);
+
+/** @type {<P extends PathFor<"delete">>(path: P, query?: QueryOf<"delete", P>) => Promise<unknown>} */
+export const remove = (path, query) => call("delete", path, query);
+
+/** @type {<P extends PathFor<"get">>(path: P, query?: QueryOf<"get", P>) => Promise<ReplyOf<"get", P>>} */
+export const get = (path, query) => getPastEmptyPages(path, query);
 
 /**
  * A list's page may be empty and yet not the last, so this goes on to one that has items.
- * @param {string} path
- * @param {Query} [query]
+ * @type {(path: string, query?: Query) => ReturnType<typeof call>}
  */
-export async function get(path, query = {}) {
+async function getPastEmptyPages(path, query = {}) {
   // The server begins each `prevIterator` with a tilde.
   const onward = String(query.iterator).startsWith("~") ? "prevIterator" : "iterator";
-  let answer = await getOnce(path, query);
+  let answer = await call("get", path, query);
   for (let passed = 0; passed < MAX_EMPTY_PAGES; passed++) {
     if (answer?.done !== false || answer.data?.length !== 0) break;
-    answer = await getOnce(path, { ...query, iterator: answer[onward] });
+    answer = await call("get", path, { ...query, iterator: answer[onward] });
   }
   return answer;
 }
 
-/** @type {(path: string, query: Query) => Promise<any>} */
-function getOnce(path, query) {
-  const given = Object.entries(query).filter(([, value]) => (value ?? "") !== "");
-  const search = new URLSearchParams(given.map(([name, value]) => [name, String(value)]));
-  return sender("GET")(search.size > 0 ? `${path}?${search}` : path);
-}
-
-/** A path in which each value is one step, whatever characters it has. */
-export function path(/** @type {TemplateStringsArray} */ parts, /** @type {string[]} */ ...values) {
-  return String.raw({ raw: parts }, ...values.map(encodeURIComponent));
-}
+/** Makes a value one step of a path, whatever characters it has. @param {string | number} value */
+export const segment = (value) => /** @type {Segment} */ (encodeURIComponent(value));

@@ -7,34 +7,33 @@ import { age, compact, count, duration, percent } from "../ui/format.js";
 import { card, figures, switcher } from "../ui/layout.js";
 import { withQuery } from "../ui/router.js";
 
-/** @type {{name: string, step: string, clock: Intl.DateTimeFormatOptions}[]} */
+/** @type {{name: string, key: "hour" | "day" | "week", step: string, clock: Intl.DateTimeFormatOptions}[]} */
 const PERIODS = [
-  { name: "Hour", step: "minute", clock: { timeStyle: "short" } },
-  { name: "Day", step: "hour", clock: { timeStyle: "short" } },
-  { name: "Week", step: "hour", clock: { weekday: "short", hour: "numeric" } },
+  { name: "Hour", key: "hour", step: "minute", clock: { timeStyle: "short" } },
+  { name: "Day", key: "day", step: "hour", clock: { timeStyle: "short" } },
+  { name: "Week", key: "week", step: "hour", clock: { weekday: "short", hour: "numeric" } },
 ];
 
 /** @param {number} milliseconds */
 const latency = (milliseconds) => (milliseconds ? duration(milliseconds / 1000) : "0");
 
 /**
- * @param {string} base The API's path of what is counted.
+ * @param {"/api/v1" | EndpointPath} base The API's path of what is counted.
  * @param {Visit} visit
  */
 export async function loadActivity(base, { query }) {
-  const period = PERIODS.find(({ name }) => name.toLowerCase() === query.period) ?? PERIODS[0];
-  const name = period.name.toLowerCase();
-  /** @type {Api.Activity} */
+  const period = PERIODS.find(({ key }) => key === query.period) ?? PERIODS[0];
+  const name = period.key;
   const { total, points } = await get(`${base}/activity`, { period: name });
   const clock = new Intl.DateTimeFormat([], period.clock);
   const columns = points.map(({ at }) => clock.format(new Date(at)));
   const links = PERIODS.map((it) => ({
     label: it.name,
-    href: withQuery({ period: it.name.toLowerCase() }),
+    href: withQuery({ period: it.key }),
     current: it === period,
   }));
 
-  /** @type {(name: string, tone: Tone, read: (counts: Api.Counts) => number | undefined) => Series} */
+  /** @type {(name: string, tone: Tone, read: (counts: Api.CountsOut) => number | undefined) => Series} */
   const line = (name, tone, read) => ({ name, tone, values: points.map((it) => read(it) ?? null) });
 
   /** @type {(title: string, about: string, draw: typeof barChart, format: typeof compact, series: Series[]) => Child} */
@@ -48,7 +47,7 @@ export async function loadActivity(base, { query }) {
   const attempts = total.succeeded + total.failed;
   return {
     periods: switcher("Period", links),
-    /** @param {Api.Backlog} backlog */
+    /** @param {Api.Health | Api.OverviewOut} backlog */
     figures: ({ backlog, oldestPendingAt }) =>
       figures(
         { label: "Delivered", value: count(total.succeeded), note: `in the last ${name}` },

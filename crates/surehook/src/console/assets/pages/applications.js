@@ -1,4 +1,4 @@
-import { get, patch, post } from "../api/client.js";
+import { get, patch, post, remove, segment } from "../api/client.js";
 import { ask, button, dangerButton, editor, tell } from "../ui/actions.js";
 import { copyable, copyButton } from "../ui/code.js";
 import { h } from "../ui/dom.js";
@@ -8,8 +8,8 @@ import { relative } from "../ui/format.js";
 import { card, empty, heading } from "../ui/layout.js";
 import { go } from "../ui/router.js";
 import { paged, pageOf, table } from "../ui/table.js";
+import { apiOf, hrefOf, tabsUnder } from "./links.js";
 import { ownerRoutes } from "./owners.js";
-import { apiOf, hrefOf, tabsUnder } from "./places.js";
 import { deletionCard, METADATA, NAME, NOTIFY_EMAIL, UID } from "./settings.js";
 
 const kind = "application";
@@ -25,7 +25,6 @@ export const applicationRoutes = {
 
 /** @param {Visit} visit */
 async function listPage(visit) {
-  /** @type {Api.List<Api.Application>} */
   const list = await get("/api/v1/app", { ...pageOf(visit), order: "descending" });
   const add = () => button("New application", create, { symbol: "plus", tone: "primary" });
   const next = "Create one for each customer or system that you send webhooks to.";
@@ -65,9 +64,8 @@ function create() {
   });
 }
 
-/** @type {(visit: Visit) => Promise<Owner & {application: Api.Application}>} */
+/** @type {(visit: Visit) => Promise<Owner & {api: OwnerPaths["application"], application: Api.ApplicationOut}>} */
 async function load(visit) {
-  /** @type {Api.Application} */
   const application = await get(apiOf({ kind, id: visit.params.owner }));
   const { id, name } = application;
   const [api, href] = [apiOf({ kind, id }), hrefOf({ kind, id })];
@@ -83,7 +81,7 @@ async function load(visit) {
   return { kind, api, href, trail: [LIST, { label: name, href }], top, application };
 }
 
-/** @type {(api: string, href: string) => void} */
+/** @type {(api: OwnerPaths["application"], href: string) => void} */
 function publish(api, href) {
   ask({
     title: "Publish a message",
@@ -116,7 +114,7 @@ function makePortalLink(id) {
     values: { expiry: 7 * 86_400 },
     action: "Make link",
     async submit(values) {
-      const { url } = await post(`/api/v1/auth/app-portal-access/${id}`, values);
+      const { url } = await post(`/api/v1/auth/app-portal-access/${segment(id)}`, values);
       const open = h("a", { href: url, target: "_blank" }, "Open the portal in a new tab");
       tell("Portal link", "It is not shown again.", copyable("link", url), open);
     },
@@ -136,7 +134,7 @@ async function settingsPage(visit) {
     about,
     action: "Expire all links",
     submit: () =>
-      post(`/api/v1/auth/app/${id}/expire-all`, {}).then(() => "The links have expired."),
+      post(`/api/v1/auth/app/${segment(id)}/expire-all`, {}).then(() => "The links have expired."),
   });
   const loss = "Its endpoints and all its messages go with it, pending ones too.";
   return [
@@ -146,6 +144,6 @@ async function settingsPage(visit) {
       editor({ fields, values: application }, (it) => patch(api, it)),
     ),
     card({ title: "Portal links", about, actions: expire }),
-    deletionCard({ noun: "application", name, loss, api, list: LIST.href }),
+    deletionCard({ noun: "application", name, loss, erase: () => remove(api), list: LIST.href }),
   ];
 }

@@ -1,6 +1,6 @@
 // The catalogue of event types. The operator edits it, and the portal reads it.
 
-import { get, isOperator, patch, path, post } from "../api/client.js";
+import { get, isOperator, patch, post, remove, segment } from "../api/client.js";
 import { stringify } from "../api/json.js";
 import { ask, button } from "../ui/actions.js";
 import { formatted } from "../ui/code.js";
@@ -46,7 +46,6 @@ export const catalogue = async () => (await get(API, { limit: 250, with_content:
 
 /** @param {Visit} visit */
 async function listPage(visit) {
-  /** @type {Api.List<Api.EventType>} */
   const list = await get(API, { ...pageOf(visit), include_archived: isOperator() });
   const add = () =>
     isOperator() && button("New event type", create, { symbol: "plus", tone: "primary" });
@@ -56,7 +55,7 @@ async function listPage(visit) {
   const rows = paged(visit, list, empty("eventType", "No event types yet", next, add()), (types) =>
     table(types, ({ name }) => name, {
       Name: (type) => [
-        h("a", { href: path`#/event-types/${type.name}` }, type.name),
+        h("a", { href: `#/event-types/${segment(type.name)}` }, type.name),
         " ",
         marks(type),
       ],
@@ -79,14 +78,13 @@ function create() {
     title: "New event type",
     fields: [{ ...NAME, placeholder: "order.paid" }, ...FIELDS],
     action: "Create event type",
-    submit: async (values) => go(path`#/event-types/${(await post(API, values)).name}`),
+    submit: async (values) => go(`#/event-types/${segment((await post(API, values)).name)}`),
   });
 }
 
 /** @param {Visit} visit */
 async function eventTypePage({ params }) {
-  const api = API + path`/${params.name}`;
-  /** @type {Api.EventType} */
+  const api = /** @type {const} */ (`${API}/${segment(params.name)}`);
   const type = await get(api);
   const { name, description } = type;
   const edit = () =>
@@ -98,12 +96,12 @@ async function eventTypePage({ params }) {
       submit: (values) => patch(api, values).then(() => "Saved."),
     });
   const [list, actions] = [listLink(), isOperator() && button("Edit", edit)];
+  const erase = () => remove(api, { expunge: true });
   const loss = "It leaves the catalogue. Messages of this type can still be published.";
   return [
     heading({ title: name, trail: [list], status: marks(type), about: description, actions }),
     schemas(type),
-    isOperator() &&
-      deletionCard({ noun: "event type", name, loss, api: `${api}?expunge=true`, list: list.href }),
+    isOperator() && deletionCard({ noun: "event type", name, loss, erase, list: list.href }),
   ];
 }
 

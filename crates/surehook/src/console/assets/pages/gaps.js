@@ -6,9 +6,10 @@ import { count, relative } from "../ui/format.js";
 import { card, twoLines } from "../ui/layout.js";
 import { table } from "../ui/table.js";
 
+/** @typedef {(Api.GapOut | Api.MailboxGap) & Partial<Api.GapOut & Api.MailboxGap>} Gap In a source, or in an inbox. */
 /** @typedef {{origin: string, from: bigint, to: bigint}} Missing The numbers that a gap lacks. */
 
-/** @type {(gap: Api.Gap) => Missing} */
+/** @type {(gap: Gap) => Missing} */
 const missing = ({ origin, awaited, next }) => ({
   origin: origin ?? "",
   from: BigInt(awaited),
@@ -18,7 +19,7 @@ const missing = ({ origin, awaited, next }) => ({
 /** @type {(missing: Missing) => string} */
 const numbers = ({ from, to }) => (from === to ? `number ${from}` : `numbers ${from} to ${to}`);
 
-/** @type {(gaps: Api.Gap[], skip: (gap: Api.Gap, missing: Missing) => Promise<unknown>) => Child} */
+/** @type {(gaps: Gap[], skip: (gap: Gap, missing: Missing) => Promise<unknown>) => Child} */
 export function gapsCard(gaps, skip) {
   const list = table(gaps, ({ source, key, origin }) => `${source} ${key} ${origin}`, {
     Key: ({ source, key, origin }) =>

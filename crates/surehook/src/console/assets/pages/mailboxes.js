@@ -1,6 +1,6 @@
 // The outboxes and inboxes in the operator's own databases.
 
-import { get, path, post } from "../api/client.js";
+import { get, post, segment } from "../api/client.js";
 import { button, dangerButton } from "../ui/actions.js";
 import { copyable } from "../ui/code.js";
 import { h } from "../ui/dom.js";
@@ -22,6 +22,9 @@ import { gapsCard } from "./gaps.js";
 /** @type {Routes} */
 export const mailboxRoutes = { "/mailboxes": listPage, "/mailboxes/:name": mailboxPage };
 
+/** @typedef {Api.MailboxOutboxRow | Api.MailboxInboxRow} AnyRow */
+/** @typedef {AnyRow & Partial<Api.MailboxOutboxRow & Api.MailboxInboxRow>} Row */
+
 const ABOUT = "An outbox and an inbox inside your own PostgreSQL.";
 const SHOWN_ROWS = 25;
 
@@ -40,7 +43,7 @@ function totals({ outbox, sources, requests }) {
   };
 }
 
-/** @param {Api.Mailbox} mailbox */
+/** @param {Api.MailboxOut} mailbox */
 function state({ status, boundElsewhere }) {
   if (!status) return badge("bad", boundElsewhere ? "Another server's" : "Unavailable");
   const { parked, gaps, overdue } = totals(status);
@@ -49,13 +52,12 @@ function state({ status, boundElsewhere }) {
 }
 
 async function listPage() {
-  /** @type {Api.List<Api.Mailbox>} */
   const { data } = await get("/api/v1/mailbox");
-  /** @type {(show: (all: ReturnType<typeof totals>) => string) => (it: Api.Mailbox) => Child} */
+  /** @type {(show: (all: ReturnType<typeof totals>) => string) => (it: Api.MailboxOut) => Child} */
   const total = (show) => (it) => (it.status ? show(totals(it.status)) : "–");
   const list = table(data, ({ name }) => name, {
     Mailbox: ({ name, error }) =>
-      twoLines(h("a", { href: path`#/mailboxes/${name}` }, name), error),
+      twoLines(h("a", { href: `#/mailboxes/${segment(name)}` }, name), error),
     State: state,
     "Waiting.number": total((it) => count(it.waiting)),
     "Lag.number": total((it) => duration(it.lag)),
@@ -79,8 +81,8 @@ function firstSteps() {
 
 /** @param {Visit} visit */
 async function mailboxPage({ params }) {
-  const api = path`/api/v1/mailbox/${params.name}`;
-  /** @type {Api.Mailbox} */
+  /** @type {MailboxPath} */
+  const api = `/api/v1/mailbox/${segment(params.name)}`;
   const mailbox = await get(api);
   const trail = [{ label: "Mailboxes", href: "#/mailboxes" }];
   const top = heading({ title: mailbox.name, trail, status: state(mailbox) });
@@ -122,7 +124,7 @@ async function mailboxPage({ params }) {
   ];
 }
 
-/** @type {(api: string, mailbox: Api.Mailbox) => Child} */
+/** @type {(api: MailboxPath, mailbox: Api.MailboxOut) => Child} */
 function boundElsewhere(api, { name, error }) {
   const move = dangerButton("Move it here", {
     title: `Take ${name} from the other server?`,
@@ -133,7 +135,7 @@ function boundElsewhere(api, { name, error }) {
   return callout("bad", "It belongs to another server", sentence(error ?? ""), move);
 }
 
-/** @type {(api: string, status: Api.MailboxStatus) => Child} */
+/** @type {(api: MailboxPath, status: Api.MailboxStatus) => Child} */
 function originCard(api, { id, server }) {
   const renew = dangerButton("New origin", {
     title: "Make this mailbox a new origin?",
@@ -151,17 +153,19 @@ function originCard(api, { id, server }) {
   return card({ title: "Origin", about, actions: renew }, ids);
 }
 
-/** @type {(api: string, state: string) => Promise<Api.MailboxRow[]>} */
+/** @type {(api: MailboxPath, state: "parked" | "retrying") => Promise<Row[]>} */
 async function rowsIn(api, state) {
-  const read = (/** @type {string} */ side) => get(`${api}/${side}`, { state, limit: SHOWN_ROWS });
-  return (await Promise.all(["outbox", "inbox"].map(read))).flatMap((page) => page.data);
+  const read = (/** @type {"outbox" | "inbox"} */ side) =>
+    get(`${api}/${side}`, { state, limit: SHOWN_ROWS });
+  const [outbox, inbox] = await Promise.all([read("outbox"), read("inbox")]);
+  return [...outbox.data, ...inbox.data];
 }
 
-/** @type {(api: string, rows: Api.MailboxRow[]) => Child} */
+/** @type {(api: MailboxPath, rows: Row[]) => Child} */
 function rowsTable(api, rows) {
-  /** @param {Api.MailboxRow} row */
-  const place = ({ source, id }) => `${source ? "inbox" : "outbox"}/${id}`;
-  return table(rows, place, {
+  /** @type {(row: Row) => `${MailboxPath}/${"inbox" | "outbox"}/${Segment}`} */
+  const pathOf = ({ source, id }) => `${api}/${source ? "inbox" : "outbox"}/${segment(id)}`;
+  return table(rows, pathOf, {
     Event: ({ eventType, eventId, origin }) =>
       twoLines(eventType, [h("code", eventId), origin && ` from ${origin}`]),
     Where: ({ app, source, key }) =>
@@ -169,18 +173,18 @@ function rowsTable(api, rows) {
     Error: ({ error }) => error,
     "Attempts.number": ({ attempts, dueAt }) => twoLines(count(attempts), dueAt && due(dueAt)),
     ".buttons": (row) => [
-      button("Retry", () => post(`${api}/${place(row)}/retry`).then(() => "It is due now.")),
+      button("Retry", () => post(`${pathOf(row)}/retry`).then(() => "It is due now.")),
       dangerButton("Skip", {
         title: `Give up on ${row.eventId}?`,
         about: "The later events of its key go on without it.",
         action: "Skip row",
-        submit: () => post(`${api}/${place(row)}/skip`).then(() => "Skipped."),
+        submit: () => post(`${pathOf(row)}/skip`).then(() => "Skipped."),
       }),
     ],
   });
 }
 
-/** @param {Api.OverdueRequest[]} requests */
+/** @param {Api.MailboxOverdueRequest[]} requests */
 function overdueCard(requests) {
   const list = table(requests, ({ id }) => id, {
     Request: ({ eventType, id }) => twoLines(eventType, h("code", id)),

@@ -1,6 +1,6 @@
 // One message: where it stands with each endpoint, what was tried, and what it holds.
 
-import { can, get, isOperator, patch, path, post, remove } from "../api/client.js";
+import { can, get, isOperator, patch, post, remove, segment } from "../api/client.js";
 import { ask, button, dangerButton } from "../ui/actions.js";
 import { copyButton, verbatim } from "../ui/code.js";
 import { h } from "../ui/dom.js";
@@ -8,17 +8,17 @@ import { due, duration, moment, plural, relative, sentence } from "../ui/format.
 import { callout, card, chips, facts, heading } from "../ui/layout.js";
 import { go } from "../ui/router.js";
 import { paged, pageOf } from "../ui/table.js";
+import { endpointLink, messageLink } from "./links.js";
 import { payloadCard } from "./payload.js";
-import { endpointLink, messageLink } from "./places.js";
-import { outcomeBadge, STATUSES, statusBadge } from "./states.js";
+import { outcomeBadge, STATUSES, statusBadge, statusOf } from "./states.js";
 
 /** @type {import("./owners.js").OwnerPage} */
 export async function messagePage(owner, visit) {
-  const api = owner.api + path`/msg/${visit.params.message}`;
-  /** @type {[Api.Explanation, Api.List<Api.Attempt>, Child]} */
+  /** @type {MessagePath} */
+  const api = `${owner.api}/msg/${segment(visit.params.message)}`;
   const [{ message, summary, deliveries, done }, attempts, payload] = await Promise.all([
     get(`${api}/explain`),
-    get(owner.api + path`/attempt/msg/${visit.params.message}`, pageOf(visit)),
+    get(`${owner.api}/attempt/msg/${segment(visit.params.message)}`, pageOf(visit)),
     payloadCard(api, visit),
   ]);
   const worst = Object.entries(STATUSES).find(([status]) =>
@@ -52,7 +52,7 @@ export async function messagePage(owner, visit) {
   ];
 }
 
-/** @type {(owner: Owner, messageId: string, delivery: Api.Standing) => Child} */
+/** @type {(owner: Owner, messageId: string, delivery: Api.StandingOut) => Child} */
 function standing(owner, messageId, delivery) {
   const { endpoint, endpointId, nextAttemptAt, node, waitingFor } = delivery;
   const name = endpoint ? endpointLink(owner.href, endpoint) : "A deleted endpoint";
@@ -78,9 +78,11 @@ function standing(owner, messageId, delivery) {
 
 /** @type {(owner: Owner, messageId: string, endpointId: string) => Record<Api.Remedy, Child>} */
 export function remedies(owner, messageId, endpointId) {
-  const endpoint = `${owner.api}/endpoint/${endpointId}`;
-  /** @type {(action: string) => Promise<void>} */
-  const act = (action) => post(`${owner.api}/msg/${messageId}/endpoint/${endpointId}/${action}`);
+  /** @type {EndpointPath} */
+  const endpoint = `${owner.api}/endpoint/${segment(endpointId)}`;
+  /** @type {(action: "resend" | "skip" | "cancel") => Promise<unknown>} */
+  const act = (action) =>
+    post(`${owner.api}/msg/${segment(messageId)}/endpoint/${segment(endpointId)}/${action}`);
   const resend = () => act("resend").then(() => "Queued for another attempt.");
   const resume = () => post(`${endpoint}/resume`).then(() => "Resumed.");
   const enable = () => patch(endpoint, { disabled: false }).then(() => "Enabled.");
@@ -110,7 +112,7 @@ export function remedies(owner, messageId, endpointId) {
   };
 }
 
-/** @type {(visit: Visit, message: Api.Message, attempts: Api.List<Api.Attempt>) => Child} */
+/** @type {(visit: Visit, message: Api.MessageOut, attempts: List<Api.AttemptOut>) => Child} */
 function timeline(visit, message, attempts) {
   const accepted = h("li.quiet", h("p.line", h("strong", "Accepted"), moment(message.timestamp)));
   const last = attempts.done && !visit.query.back;
@@ -119,7 +121,7 @@ function timeline(visit, message, attempts) {
   );
 }
 
-/** @type {(attempt: Api.Attempt, at: number) => Child} */
+/** @type {(attempt: Api.AttemptOut, at: number) => Child} */
 function attemptItem(attempt, at) {
   const { id, url, timestamp, response, responseDurationMs, triggerType, statusText } = attempt;
   const took = `${duration(responseDurationMs / 1000)}${triggerType ? ", asked for by hand" : ""}`;
@@ -127,10 +129,10 @@ function attemptItem(attempt, at) {
   const reply = response ? verbatim(response) : h("p.hint", "The reply had no body.");
   const notes = h("p.notes", h("span", url), moment(timestamp), h("code", id));
   const content = h("details", { open: at === 0 }, line, reply, notes);
-  return h(`li.attempt.${STATUSES[statusText].tone}`, { "data-key": id }, content);
+  return h(`li.attempt.${statusOf(statusText).tone}`, { "data-key": id }, content);
 }
 
-/** @param {Api.Message} message */
+/** @param {Api.MessageOut} message */
 function details({ eventId, key, sequence, channels, tags, deliverAt, expiresAt, ...message }) {
   return facts({
     Accepted: moment(message.timestamp),
@@ -156,7 +158,7 @@ function eraseButton(owner, id) {
     about: "The replies to it go too. Pending deliveries are canceled, and it can never be resent.",
     action: "Erase payload",
     async submit() {
-      await remove(`${owner.api}/msg/${id}/content`);
+      await remove(`${owner.api}/msg/${segment(id)}/content`);
       go(`${owner.href}/messages`);
       return "The payload is erased.";
     },

@@ -13,7 +13,6 @@ const STATES = {
 const DATABASES = { sqlite: "SQLite", postgresql: "PostgreSQL" };
 
 export async function nodesPage() {
-  /** @type {Api.Diagnosis} */
   const { nodes, database, clockSkewSeconds, stuck, version } = await get("/api/v1/diagnosis");
   const list = table(nodes, ({ id }) => id, {
     Node: ({ id, self }) => twoLines(h("code", id), self && "Answered this request"),
@@ -42,7 +41,7 @@ export async function nodesPage() {
   ];
 }
 
-/** @param {Api.Diagnosis["stuck"]} stuck */
+/** @param {Api.DiagnosisOut["stuck"]} stuck */
 function stuckWork({ overdueLanes, stalledTasks, overdueEmails }) {
   const counts = { endpoint: overdueLanes, task: stalledTasks, email: overdueEmails };
   const some = Object.entries(counts).flatMap(([noun, it]) => (it > 0 ? plural(it, noun) : []));

@@ -1,8 +1,8 @@
 // Notices are the messages of an application that belongs to the operator.
 
 import { heading } from "../ui/layout.js";
+import { apiOf, hrefOf, tabsUnder } from "./links.js";
 import { ownerRoutes } from "./owners.js";
-import { apiOf, hrefOf, tabsUnder } from "./places.js";
 
 export const noticeRoutes = ownerRoutes("/notices", async (visit) => {
   const [kind, label] = /** @type {const} */ (["notices", "Notices"]);

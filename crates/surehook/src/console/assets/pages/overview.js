@@ -4,12 +4,11 @@ import { count, due, plural, sentence } from "../ui/format.js";
 import { callout, card, heading, steps, twoLines } from "../ui/layout.js";
 import { table } from "../ui/table.js";
 import { loadActivity } from "./activity.js";
-import { endpointLink, hrefOf } from "./places.js";
+import { endpointLink, hrefOf } from "./links.js";
 import { healthBadge, wording } from "./states.js";
 
 /** @param {Visit} visit */
 export async function overviewPage(visit) {
-  /** @type {[Api.Overview, Awaited<ReturnType<typeof loadActivity>>]} */
   const [overview, activity] = await Promise.all([
     get("/api/v1/overview"),
     loadActivity("/api/v1", visit),
@@ -24,7 +23,7 @@ export async function overviewPage(visit) {
   ];
 }
 
-/** @param {Api.Overview} overview */
+/** @param {Api.OverviewOut} overview */
 function attention({ attention, endpoints }) {
   if (attention.length === 0) {
     const all = `Surehook is delivering to ${plural(endpoints, "endpoint")}.`;

@@ -8,7 +8,7 @@ import { size } from "../ui/format.js";
 import { card, empty, switcher } from "../ui/layout.js";
 import { withQuery } from "../ui/router.js";
 
-/** @type {(messageApi: string, visit: Visit) => Promise<Child>} */
+/** @type {(messageApi: MessagePath, visit: Visit) => Promise<Child>} */
 export async function payloadCard(messageApi, visit) {
   const payload = await visit.once("payload", () => load(messageApi));
   if (!payload) {
@@ -37,9 +37,9 @@ export async function payloadCard(messageApi, visit) {
   return card({ title: "Payload", about, actions: [views, save] }, content);
 }
 
-/** @param {string} messageApi */
+/** @param {MessagePath} messageApi */
 async function load(messageApi) {
-  const response = await request("GET", `${messageApi}/payload`).catch((error) => {
+  const response = await request("get", `${messageApi}/payload`).catch((error) => {
     if (error.status !== 404) throw error;
   });
   if (!response) return undefined;

@@ -9,8 +9,10 @@ import { moment, relative } from "../ui/format.js";
 import { badge, empty, heading, twoLines } from "../ui/layout.js";
 import { go, withQuery } from "../ui/router.js";
 import { paged, pageOf, table } from "../ui/table.js";
-import { hrefOf, messageLink } from "./places.js";
+import { hrefOf, messageLink } from "./links.js";
 import { STATUSES } from "./states.js";
+
+/** @typedef {Api.SearchOut["data"][number]} Found */
 
 const STATUS_CHOICES = Object.entries(STATUSES).map(([status, { label }]) => [status, label]);
 
@@ -37,8 +39,8 @@ export async function searchPage(visit) {
 export async function messageList(owner, visit) {
   const filters = Object.fromEntries(FILTERS.map(({ name }) => [name, visit.query[name]]));
   const filtered = Object.values(filters).some(Boolean);
-  const status = STATUSES[/** @type {Api.Status} */ (filters.status)]?.number;
-  /** @type {Api.List<Api.FoundMessage> & {searchedTo?: Api.Time | null, refusal?: Child}} */
+  const status = STATUSES[/** @type {ShownStatus} */ (filters.status)]?.number;
+  /** @type {List<Found> & Pick<Api.SearchOut, "searchedTo"> & {refusal?: Child}} */
   const found = await get(`${owner?.api ?? "/api/v1"}/search/msg`, {
     ...filters,
     ...pageOf(visit),
@@ -48,7 +50,7 @@ export async function messageList(owner, visit) {
     // The form must stay, so that what was typed can be corrected.
     const label = FILTERS.find(({ name }) => error.field.startsWith(name))?.label ?? error.field;
     const refusal = empty("alert", "This search is not possible", `${label}: ${error.message}`);
-    return { data: [], done: true, refusal };
+    return { data: [], iterator: null, done: true, refusal };
   });
 
   const none = filtered
@@ -75,24 +77,24 @@ function filterForm(visit, filters, filtered) {
   return h("search", { "data-key": JSON.stringify(filters) }, search);
 }
 
-/** @type {(messages: Api.FoundMessage[], within?: Owner) => Child} */
+/** @type {(messages: Found[], within?: Owner) => Child} */
 function rows(messages, within) {
   return table(messages, ({ id }) => id, {
     Message: ({ id, eventType, eventId, owner }) =>
       twoLines(messageLink(within?.href ?? hrefOf(owner), id, eventType), h("code", eventId ?? id)),
-    ...(!within && { "Belongs to": (/** @type {Api.FoundMessage} */ it) => it.owner.name }),
+    ...(!within && { "Belongs to": (/** @type {Found} */ it) => it.owner.name }),
     Key: ({ key }) => key && h("code", key),
     Status: ({ deliveries }) => tally(deliveries),
     "Accepted.number": ({ timestamp }) => relative(timestamp),
   });
 }
 
-/** @param {Api.FoundMessage["deliveries"]} deliveries */
+/** @param {Found["deliveries"]} deliveries */
 function tally(deliveries) {
   const total = Object.values(deliveries).reduce((sum, it) => sum + it);
   if (total === 0) return badge("quiet", "Not sent");
   const badges = Object.entries(STATUSES).map(([status, { tone, label }]) => {
-    const some = deliveries[/** @type {Api.Status} */ (status)];
+    const some = deliveries[/** @type {ShownStatus} */ (status)];
     return some > 0 && badge(tone, some === total ? label : `${some} ${label.toLowerCase()}`);
   });
   return h("span.chips", badges);

@@ -1,6 +1,5 @@
 // What the settings of applications, sources and endpoints have in common.
 
-import { remove } from "../api/client.js";
 import { dangerButton } from "../ui/actions.js";
 import { json } from "../ui/fields.js";
 import { card } from "../ui/layout.js";
@@ -40,16 +39,16 @@ export const METADATA = {
  * @param {string} thing.noun
  * @param {string} thing.name
  * @param {string} thing.loss What goes with it.
- * @param {string} thing.api
+ * @param {() => Promise<unknown>} thing.erase
  * @param {string} thing.list Where to go afterwards.
  */
-export function deletionCard({ noun, name, loss, api, list }) {
+export function deletionCard({ noun, name, loss, erase, list }) {
   const actions = dangerButton(`Delete ${noun}`, {
     title: `Delete ${name}?`,
     about: `${loss} This cannot be undone.`,
     action: `Delete ${noun}`,
     async submit() {
-      await remove(api);
+      await erase();
       go(list);
       return `The ${noun} is deleted.`;
     },

@@ -4,7 +4,7 @@ import { badge } from "../ui/layout.js";
 
 /** @typedef {{tone: Tone, label: string, headline: string, meaning: string}} Wording */
 
-/** @type {Record<Api.State | "blocked" | "unsteady", Wording>} */
+/** @type {Record<Api.HealthState | "blocked" | "unsteady", Wording>} */
 const STATES = {
   healthy: {
     tone: "good",
@@ -71,16 +71,19 @@ export function wording({ state, reason, blockedKeys }) {
 /** @param {Api.Health} health */
 export const healthBadge = (health) => badge(wording(health).tone, wording(health).label);
 
-/** `number` is the API's. @type {Record<Api.Status, {tone: Tone, label: string, number: string}>} */
+/** `number` is the API's. @type {Record<ShownStatus, {tone: Tone, label: string, number: Api.StatusNumber}>} */
 export const STATUSES = {
-  fail: { tone: "bad", label: "Failed", number: "2" },
-  pending: { tone: "warn", label: "Pending", number: "1" },
-  success: { tone: "good", label: "Delivered", number: "0" },
-  canceled: { tone: "quiet", label: "Canceled", number: "4" },
+  fail: { tone: "bad", label: "Failed", number: 2 },
+  pending: { tone: "warn", label: "Pending", number: 1 },
+  success: { tone: "good", label: "Delivered", number: 0 },
+  canceled: { tone: "quiet", label: "Canceled", number: 4 },
 };
 
 /** @param {Api.Status} status */
-export const statusBadge = (status) => badge(STATUSES[status].tone, STATUSES[status].label);
+export const statusOf = (status) => STATUSES[status === "sending" ? "pending" : status];
+
+/** @param {Api.Status} status */
+export const statusBadge = (status) => badge(statusOf(status).tone, statusOf(status).label);
 
 const FAULTS = {
   blocked: "Address refused",
@@ -91,8 +94,8 @@ const FAULTS = {
   network: "Broken connection",
 };
 
-/** @param {Api.Attempt} attempt */
+/** @param {Api.AttemptOut} attempt */
 export function outcomeBadge({ statusText, errorKind, responseStatusCode }) {
   const outcome = errorKind ? FAULTS[errorKind] : `HTTP ${responseStatusCode}`;
-  return badge(STATUSES[statusText].tone, outcome);
+  return badge(statusOf(statusText).tone, outcome);
 }

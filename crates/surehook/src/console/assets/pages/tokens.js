@@ -1,4 +1,4 @@
-import { get, patch, post, remove } from "../api/client.js";
+import { get, patch, post, remove, segment } from "../api/client.js";
 import { ask, button, dangerButton, tell } from "../ui/actions.js";
 import { copyable } from "../ui/code.js";
 import { h } from "../ui/dom.js";
@@ -14,14 +14,13 @@ const EXPIRY = { name: "expiresAt", label: "Expires", kind: time, hint: "Never, 
 
 /** @param {Visit} visit */
 export async function tokensPage(visit) {
-  /** @type {Api.List<Api.Token>} */
   const list = await get("/api/v1/token", pageOf(visit));
   const add = () => button("New token", create, { symbol: "plus", tone: "primary" });
   const next = "Give each service and person a token, so that you can revoke one alone.";
   const rows = paged(visit, list, empty("token", "No tokens yet", next, add()), (tokens) =>
     table(tokens, ({ id }) => id, {
       Name: ({ id, name }) => twoLines(name, h("code", id)),
-      Access: ({ scope }) => SCOPES[scope],
+      Access: ({ scope }) => (scope === "portal" ? "A portal" : SCOPES[scope]),
       Created: ({ createdAt }) => relative(createdAt),
       Expires: expiry,
       ".buttons": (token) => [button("Edit", () => edit(token)), revokeButton(token)],
@@ -32,7 +31,7 @@ export async function tokensPage(visit) {
   return [heading({ title: "Tokens", about, actions }), h("section.card", rows)];
 }
 
-/** @param {Api.Token} token */
+/** @param {Api.TokenOut} token */
 function expiry({ expiresAt }) {
   if (!expiresAt) return "Never";
   return secondsSince(expiresAt) > 0 ? badge("quiet", "Expired") : relative(expiresAt);
@@ -49,28 +48,28 @@ function create() {
     action: "Create token",
     async submit(values) {
       const { name, token } = await post("/api/v1/token", values);
-      tell(name, "Copy the token now. It is not shown again.", copyable("token", token));
+      tell(name, "Copy the token now. It is not shown again.", token && copyable("token", token));
     },
   });
 }
 
-/** @param {Api.Token} token */
+/** @param {Api.TokenOut} token */
 function edit(token) {
   ask({
     title: `Edit ${token.name}`,
     fields: [NAME, EXPIRY],
     values: token,
     action: "Save",
-    submit: (values) => patch(`/api/v1/token/${token.id}`, values).then(() => "Saved."),
+    submit: (values) => patch(`/api/v1/token/${segment(token.id)}`, values).then(() => "Saved."),
   });
 }
 
-/** @param {Api.Token} token */
+/** @param {Api.TokenOut} token */
 function revokeButton({ id, name }) {
   return dangerButton("Revoke", {
     title: `Revoke ${name}?`,
     about: "Whatever uses it is refused from now on. This cannot be undone.",
     action: "Revoke token",
-    submit: () => remove(`/api/v1/token/${id}`).then(() => "The token is revoked."),
+    submit: () => remove(`/api/v1/token/${segment(id)}`).then(() => "The token is revoked."),
   });
 }

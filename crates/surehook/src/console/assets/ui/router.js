@@ -88,7 +88,7 @@ export async function refresh() {
   if (draw !== draws) return;
 
   // What was last known is more use than an error, while the server is away for a moment.
-  const stale = outcome.error instanceof ApiError && outcome.error.passing;
+  const stale = outcome.error instanceof ApiError && outcome.error.transient;
   const keep = stale && address === shownAddress;
   redraw(warning, keep && "The server is not answering. This page may be out of date.");
   if (!keep) {

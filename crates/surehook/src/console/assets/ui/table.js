@@ -33,7 +33,7 @@ export function pageOf({ query }) {
  * One page of a list, with links to its neighbours.
  * @template Row
  * @param {Visit} visit
- * @param {Api.List<Row>} list
+ * @param {List<Row>} list
  * @param {Child} whenEmpty
  * @param {(rows: Row[]) => Child} show
  * @returns {Child}

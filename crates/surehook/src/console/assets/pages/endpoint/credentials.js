@@ -53,7 +53,6 @@ function rotate({ api }) {
 
 /** @param {Subject} subject */
 async function headersCard({ api, endpoint, may }) {
-  /** @type {{headers: Record<string, string>, sensitive: string[]}} */
   const { headers, sensitive } = await get(`${api}/headers`);
   /** @type {(name: string, value: string | null) => Promise<string>} */
   const set = (name, value) =>

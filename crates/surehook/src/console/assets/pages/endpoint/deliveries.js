@@ -4,7 +4,7 @@ import { count, due, relative } from "../../ui/format.js";
 import { card, empty, switcher, twoLines } from "../../ui/layout.js";
 import { withQuery } from "../../ui/router.js";
 import { paged, pageOf, table } from "../../ui/table.js";
-import { messageLink } from "../places.js";
+import { messageLink } from "../links.js";
 import { STATUSES, statusBadge } from "../states.js";
 
 /** Why a delivery ended, where its status does not say. @type {Record<string, string>} */
@@ -20,15 +20,14 @@ const ENDINGS = {
 
 /** @type {import("./index.js").Tab} */
 export async function deliveriesTab({ owner, api }, visit) {
-  const chosen = STATUSES[/** @type {Api.Status} */ (visit.query.status)];
-  /** @type {[Api.List<Api.Delivery>, Record<string, number>]} */
+  const chosen = STATUSES[/** @type {ShownStatus} */ (visit.query.status)];
   const [list, counts] = await Promise.all([
     get(`${api}/msg`, { ...pageOf(visit), status: chosen?.number, with_content: false }),
     get(`${api}/stats`),
   ]);
   const href = (status = "") => withQuery({ status, page: null, back: null });
   const links = Object.entries(STATUSES).map(([status, it]) => ({
-    label: `${it.label} ${count(counts[status])}`,
+    label: `${it.label} ${count(counts[/** @type {ShownStatus} */ (status)])}`,
     href: href(status),
     current: it === chosen,
   }));

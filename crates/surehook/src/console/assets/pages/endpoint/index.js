@@ -1,21 +1,21 @@
 // What every tab of an endpoint's page shares: its heading, and the actions there.
 
-import { can, get, isOperator, path, post } from "../../api/client.js";
+import { can, get, isOperator, post, segment } from "../../api/client.js";
 import { ask, button } from "../../ui/actions.js";
 import { h } from "../../ui/dom.js";
 import { choice, json } from "../../ui/fields.js";
 import { callout, heading } from "../../ui/layout.js";
 import { go } from "../../ui/router.js";
 import { catalogue } from "../event-types.js";
-import { tabsUnder } from "../places.js";
+import { tabsUnder } from "../links.js";
 import { healthBadge } from "../states.js";
 
 /**
  * @typedef {object} Subject
  * @property {Owner} owner
- * @property {Api.Endpoint} endpoint
+ * @property {Api.EndpointOut} endpoint
  * @property {Api.Health} health
- * @property {string} api The endpoint's path in the API.
+ * @property {EndpointPath} api The endpoint's path in the API.
  * @property {(capability: Api.Capability) => boolean} may Whether the reader may make a change.
  * @typedef {(subject: Subject, visit: Visit) => Promise<Child>} Tab
  */
@@ -33,10 +33,11 @@ const PING = "surehook.ping";
 
 /** @type {(tab: Tab) => import("../owners.js").OwnerPage} */
 export const endpointPage = (tab) => async (owner, visit) => {
-  const named = owner.api + path`/endpoint/${visit.params.endpoint}`;
-  /** @type {[Api.Endpoint, Api.Health]} */
+  /** @type {EndpointPath} */
+  const named = `${owner.api}/endpoint/${segment(visit.params.endpoint)}`;
   const [endpoint, health] = await Promise.all([get(named), get(`${named}/health`)]);
-  const api = `${owner.api}/endpoint/${endpoint.id}`;
+  /** @type {EndpointPath} */
+  const api = `${owner.api}/endpoint/${segment(endpoint.id)}`;
   /** @type {Subject} */
   const subject = { owner, endpoint, health, api, may: can };
 

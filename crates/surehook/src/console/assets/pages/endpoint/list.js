@@ -4,7 +4,7 @@ import { count, plural, sentence } from "../../ui/format.js";
 import { card, chips, empty, twoLines } from "../../ui/layout.js";
 import { go } from "../../ui/router.js";
 import { paged, pageOf, table } from "../../ui/table.js";
-import { endpointLink } from "../places.js";
+import { endpointLink } from "../links.js";
 import { healthBadge } from "../states.js";
 import { basicFields } from "./settings.js";
 
@@ -16,7 +16,6 @@ const PURPOSE = {
 
 /** @type {import("../owners.js").OwnerPage} */
 export async function endpointList(owner, visit) {
-  /** @type {Api.List<Api.Endpoint & {health: Api.Health}>} */
   const list = await get(`${owner.api}/endpoint`, { ...pageOf(visit), with_health: true });
   const add = () => can("ManageEndpoint") && addEndpointButton(owner);
   const next = can("ManageEndpoint") ? PURPOSE[owner.kind] : "This link does not let you add one.";
@@ -24,15 +23,15 @@ export async function endpointList(owner, visit) {
     table(endpoints, ({ id }) => id, {
       Endpoint: (it) => twoLines(endpointLink(owner.href, it), it.description),
       State: ({ health }) =>
-        twoLines(healthBadge(health), health.reason && sentence(health.reason)),
+        health && twoLines(healthBadge(health), health.reason && sentence(health.reason)),
       Events: ({ eventTypes }) => filter(eventTypes),
-      "Backlog.number": ({ health }) => count(health.backlog),
+      "Backlog.number": ({ health }) => health && count(health.backlog),
     }),
   );
   return card({ title: "Where messages go", actions: list.data.length > 0 && add() }, rows);
 }
 
-/** @param {string[] | null} eventTypes */
+/** @param {Api.EndpointOut["eventTypes"]} eventTypes */
 function filter(eventTypes) {
   if (!eventTypes) return "All";
   if (eventTypes.length === 0) return "Chosen by the sender";

@@ -1,7 +1,7 @@
 // How an endpoint is doing, why, and the one action that gets it going again.
 
 /** @import { Subject, Tab } from "./index.js" */
-import { get, post } from "../../api/client.js";
+import { get, post, segment } from "../../api/client.js";
 import { button } from "../../ui/actions.js";
 import { verbatim } from "../../ui/code.js";
 import { h } from "../../ui/dom.js";
@@ -9,8 +9,8 @@ import { count, due, duration, plural, relative, sentence } from "../../ui/forma
 import { callout, card, empty, facts } from "../../ui/layout.js";
 import { paged, pageOf, table } from "../../ui/table.js";
 import { loadActivity } from "../activity.js";
+import { messageLink } from "../links.js";
 import { remedies } from "../message.js";
-import { messageLink } from "../places.js";
 import { outcomeBadge, wording } from "../states.js";
 import { enable, recoveryCard } from "./recovery.js";
 
@@ -23,7 +23,7 @@ export async function overviewTab(subject, visit) {
     health.blockedKeys > 0 && blockedKeys(subject),
     recoveryCard(subject),
     loadActivity(api, visit),
-    get(`${owner.api}/attempt/endpoint/${endpoint.id}`, query),
+    get(`${owner.api}/attempt/endpoint/${segment(endpoint.id)}`, query),
   ]);
   return [
     state,
@@ -59,8 +59,7 @@ async function stateCallout(subject) {
 
 /** @param {Subject} subject */
 async function latestFailure({ owner, endpoint }) {
-  /** @type {Api.List<Api.Attempt>} */
-  const { data } = await get(`${owner.api}/attempt/endpoint/${endpoint.id}`, { limit: 1 });
+  const { data } = await get(`${owner.api}/attempt/endpoint/${segment(endpoint.id)}`, { limit: 1 });
   return data.find(({ statusText }) => statusText === "fail")?.response;
 }
 
@@ -83,7 +82,6 @@ function remedy(subject) {
 
 /** @param {Subject} subject */
 async function blockedKeys({ owner, endpoint, health, api }) {
-  /** @type {Api.List<Api.BlockedKey>} */
   const { data, done } = await get(`${api}/blocked`, { limit: 25 });
   const list = table(data, ({ key }) => key, {
     Key: ({ key, msgId }) => messageLink(owner.href, msgId, key),
@@ -99,7 +97,7 @@ async function blockedKeys({ owner, endpoint, health, api }) {
   return card({ title: "Blocked keys", about }, list);
 }
 
-/** @type {(owner: Owner, visit: Visit, attempts: Api.List<Api.Attempt>) => Child} */
+/** @type {(owner: Owner, visit: Visit, attempts: List<Api.AttemptOut>) => Child} */
 function attemptsCard(owner, visit, attempts) {
   const none = empty("send", "No attempts yet", "A test event shows whether the receiver answers.");
   const rows = paged(visit, attempts, none, (page) =>

@@ -26,7 +26,6 @@ const PERIOD = [
 /** @param {Subject} subject */
 export async function recoveryCard(subject) {
   const { endpoint, health, api, may } = subject;
-  /** @type {[Api.List<Api.Task>, {fail: number}]} */
   const [tasks, { fail }] = await Promise.all([
     get("/api/v1/task", { endpoint_id: endpoint.id, limit: 3 }),
     get(`${api}/stats`),
@@ -43,7 +42,7 @@ export async function recoveryCard(subject) {
   return card({ title: "Recovery", about, actions }, tasks.data.length > 0 && progress(tasks.data));
 }
 
-/** @param {Api.Task[]} tasks */
+/** @param {Api.TaskOut[]} tasks */
 function progress(tasks) {
   return table(tasks, ({ id }) => id, {
     Task: ({ task }) => TASKS[task]?.label ?? task,
@@ -104,8 +103,8 @@ export function enable({ api, health: { since }, may }) {
     values: { replay: true },
     action: "Enable endpoint",
     async submit({ replay }) {
-      const query = may("CreateAttempts") ? `?replay_missed=${Boolean(replay)}` : "";
-      await patch(api + query, { disabled: false });
+      const query = may("CreateAttempts") ? { replay_missed: Boolean(replay) } : {};
+      await patch(api, { disabled: false }, query);
       return "Enabled.";
     },
   });

@@ -62,7 +62,6 @@ export async function retriesTab({ endpoint: values, api, may }) {
 
 /** @param {Values} values */
 async function preview(values) {
-  /** @type {Api.RetrySchedule} */
   const schedule = await post("/api/v1/retry/explain", values);
   const { waits, lastAttemptSeconds, firstHourRequests } = schedule;
   if (waits.length === 0) return h("p.hint", "There is one attempt, and no retry.");

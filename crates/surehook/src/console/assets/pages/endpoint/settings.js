@@ -1,5 +1,5 @@
 /** @import { Subject } from "./index.js" */
-import { patch } from "../../api/client.js";
+import { patch, remove } from "../../api/client.js";
 import { button, dangerButton, editor } from "../../ui/actions.js";
 import { choice, names, namesFrom, seconds, whole } from "../../ui/fields.js";
 import { card } from "../../ui/layout.js";
@@ -64,7 +64,8 @@ export async function settingsTab(subject, visit) {
   return [
     card({ title: "Settings" }, editor({ fields, values: endpoint }, save)),
     save && switchCard(subject),
-    save && deletionCard({ noun: "endpoint", name: endpoint.url, loss, api, list }),
+    save &&
+      deletionCard({ noun: "endpoint", name: endpoint.url, loss, erase: () => remove(api), list }),
   ];
 }
 

@@ -1,6 +1,6 @@
 // Events that passed verification and were not forwarded.
 
-import { get, post, remove } from "../../api/client.js";
+import { get, post, remove, segment } from "../../api/client.js";
 import { button, dangerButton } from "../../ui/actions.js";
 import { h } from "../../ui/dom.js";
 import { plural, relative, sentence } from "../../ui/format.js";
@@ -8,13 +8,12 @@ import { card, empty, twoLines } from "../../ui/layout.js";
 import { withQuery } from "../../ui/router.js";
 import { paged, pageOf, table } from "../../ui/table.js";
 import { gapsCard } from "../gaps.js";
+import { messageLink } from "../links.js";
 import { headerChips } from "../message.js";
-import { messageLink } from "../places.js";
 
 /** @type {import("./index.js").Tab} */
 export async function heldTab(owner, visit) {
   const { api } = owner;
-  /** @type {[Api.List<Api.Gap>, Api.List<Api.Message>, Api.List<Api.Duplicate>]} */
   const [gaps, withheld, duplicates] = await Promise.all([
     get(`${api}/gap`),
     get(`${api}/withheld`, { ...pageOf(visit), with_content: false }),
@@ -35,11 +34,11 @@ export async function heldTab(owner, visit) {
 /** The problems that an event is forwarded with. */
 const HARMLESS = ["no-event-id", "bad-type", "no-key"];
 
-/** Any other held event waits behind a gap. @param {Api.Message} message */
+/** Any other held event waits behind a gap. @param {Api.MessageOut} message */
 const awaitsDecision = ({ problem }) =>
   Boolean(problem && (problem.sameBodyAs || !HARMLESS.includes(problem.reason)));
 
-/** @type {(href: string, message: Api.Message) => Child} */
+/** @type {(href: string, message: Api.MessageOut) => Child} */
 function cause(href, message) {
   const { problem, headers } = message;
   if (!problem || !awaitsDecision(message)) return "It waits behind a gap.";
@@ -51,7 +50,7 @@ function cause(href, message) {
   ];
 }
 
-/** @type {(owner: Owner, messages: Api.Message[]) => Child} */
+/** @type {(owner: SourceOwner, messages: Api.MessageOut[]) => Child} */
 function heldTable({ api, href }, messages) {
   return table(messages, ({ id }) => id, {
     Message: ({ id, eventType }) => twoLines(messageLink(href, id, eventType), h("code", id)),
@@ -62,19 +61,19 @@ function heldTable({ api, href }, messages) {
     ".buttons": (message) =>
       awaitsDecision(message) && [
         button("Forward", () =>
-          post(`${api}/withheld/${message.id}/release`).then(() => "Released."),
+          post(`${api}/withheld/${segment(message.id)}/release`).then(() => "Released."),
         ),
         dangerButton("Discard", {
           title: "Discard this event?",
           about: "It stays in the history, and is not forwarded.",
           action: "Discard event",
-          submit: () => remove(`${api}/withheld/${message.id}`).then(() => "Discarded."),
+          submit: () => remove(`${api}/withheld/${segment(message.id)}`).then(() => "Discarded."),
         }),
       ],
   });
 }
 
-/** @type {(owner: Owner & {source: Api.Source}, visit: Visit, page: Api.List<Api.Duplicate>) => Child} */
+/** @type {(owner: SourceOwner, visit: Visit, page: List<Api.DuplicateOut>) => Child} */
 function duplicatesCard({ api, href, source }, { query }, page) {
   const list = table(page.data, ({ id }) => id, {
     "Event type": ({ eventType }) => eventType,
@@ -83,7 +82,7 @@ function duplicatesCard({ api, href, source }, { query }, page) {
     "Received.number": ({ timestamp }) => relative(timestamp),
     ".buttons": ({ id }) =>
       button("Let through", () =>
-        post(`${api}/duplicate/${id}/release`).then(() => "Let through."),
+        post(`${api}/duplicate/${segment(id)}/release`).then(() => "Let through."),
       ),
   });
   const total = `${plural(source.duplicates, "repeat was", "repeats were")} not forwarded.`;

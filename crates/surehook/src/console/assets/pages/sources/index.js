@@ -7,15 +7,15 @@ import { count, relative } from "../../ui/format.js";
 import { empty, heading, twoLines } from "../../ui/layout.js";
 import { go } from "../../ui/router.js";
 import { paged, pageOf, table } from "../../ui/table.js";
+import { apiOf, hrefOf, tabsUnder } from "../links.js";
 import { ownerRoutes } from "../owners.js";
-import { apiOf, hrefOf, tabsUnder } from "../places.js";
 import { NAME } from "../settings.js";
 import { heldTab } from "./held.js";
 import { overviewTab, showSecret } from "./overview.js";
 import { PROVIDERS, providerFields, providerOf, randomSecret, UNSIGNED } from "./providers.js";
 import { settingsTab } from "./settings.js";
 
-/** @typedef {(owner: Owner & {source: Api.Source}, visit: Visit) => Promise<Child>} Tab */
+/** @typedef {(owner: SourceOwner, visit: Visit) => Promise<Child>} Tab */
 
 const kind = "source";
 const API = "/ingest/api/v1/source";
@@ -45,7 +45,6 @@ export const sourceRoutes = {
 
 /** @param {Visit} visit */
 async function listPage(visit) {
-  /** @type {Api.List<Api.Source>} */
   const list = await get(API, { ...pageOf(visit), order: "descending" });
   const add = () => button("New source", create, { symbol: "plus", tone: "primary" });
   const next =
@@ -92,9 +91,8 @@ function create() {
   });
 }
 
-/** @type {(visit: Visit) => Promise<Owner & {source: Api.Source}>} */
+/** @type {(visit: Visit) => Promise<SourceOwner>} */
 async function load(visit) {
-  /** @type {Api.Source} */
   const source = await get(apiOf({ kind, id: visit.params.owner }));
   const { id, name } = source;
   const [api, href] = [apiOf({ kind, id }), hrefOf({ kind, id })];

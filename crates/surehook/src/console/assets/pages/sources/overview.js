@@ -9,7 +9,7 @@ import { moment, plural, relative, sentence } from "../../ui/format.js";
 import { badge, callout, card, empty, steps } from "../../ui/layout.js";
 import { table } from "../../ui/table.js";
 import { addEndpointButton } from "../endpoint/list.js";
-import { messageLink } from "../places.js";
+import { messageLink } from "../links.js";
 import { providerName, providerOf, randomSecret, UNSIGNED } from "./providers.js";
 
 /** @type {Record<string, string>} */
@@ -25,7 +25,6 @@ const REASONS = {
 export async function overviewTab(owner) {
   const { api } = owner;
   const first = { limit: 1, with_content: false };
-  /** @type {[Api.List<Api.Refusal>, Api.List<Api.Message>, ...Api.List<unknown>[]]} */
   const [refusals, messages, endpoints, withheld] = await Promise.all([
     get(`${api}/refusal`),
     get(`${api}/msg`, first),
@@ -45,7 +44,7 @@ export async function overviewTab(owner) {
   ];
 }
 
-/** @type {(owner: Owner, latest?: Api.Message, refusal?: Api.Refusal) => Child} */
+/** @type {(owner: Owner, latest?: Api.MessageOut, refusal?: Api.RefusalOut) => Child} */
 function standing({ href }, latest, refusal) {
   if (refusal && !(latest && Date.parse(latest.timestamp) > Date.parse(refusal.timestamp))) {
     return callout("bad", "The latest request was refused", sentence(refusal.detail));
@@ -56,7 +55,7 @@ function standing({ href }, latest, refusal) {
   return callout("good", "Events are arriving", text);
 }
 
-/** @type {(owner: Owner & {source: Api.Source}, forwards: boolean) => Child} */
+/** @type {(owner: SourceOwner, forwards: boolean) => Child} */
 function setUp(owner, forwards) {
   const { where, theirs } = providerOf(owner.source);
   const { queue, ingestUrl, previousSecretsExpireAt: graces } = owner.source;
@@ -88,7 +87,7 @@ function setUp(owner, forwards) {
   return card({ title: "Set-up" }, list);
 }
 
-/** @param {Owner & {source: Api.Source}} owner */
+/** @param {SourceOwner} owner */
 function setSecret({ api, source }) {
   const { theirs } = providerOf(source);
   const hint = theirs ?? "One is made, if empty.";
@@ -105,7 +104,7 @@ function setSecret({ api, source }) {
   });
 }
 
-/** @param {Owner} owner */
+/** @param {SourceOwner} owner */
 function endGracesButton({ api }) {
   return dangerButton("End earlier secrets", {
     title: "End the earlier secrets now?",
@@ -120,7 +119,7 @@ export function showSecret(secret) {
   tell("Secret", "Give it to the provider. It is not shown again.", copyable("secret", secret));
 }
 
-/** @type {(source: Api.Source, refusals: Api.Refusal[]) => Child} */
+/** @type {(source: Api.SourceOut, refusals: Api.RefusalOut[]) => Child} */
 function refusalsCard({ refused }, refusals) {
   const title = "Refused requests";
   if (refusals.length === 0) {

@@ -66,10 +66,10 @@ export const PROVIDERS = {
   },
 };
 
-/** @param {Api.Source} source */
+/** @param {Api.SourceOut} source */
 export const providerName = ({ type, verify }) => verify?.provider ?? type;
 
-/** @param {Api.Source} source */
+/** @param {Api.SourceOut} source */
 export const providerOf = (source) => PROVIDERS[providerName(source)];
 
 /** The fields of a new source that choose its provider. @type {(name: string, secret: string) => Values} */

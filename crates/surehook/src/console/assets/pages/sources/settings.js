@@ -1,4 +1,4 @@
-import { patch, post } from "../../api/client.js";
+import { patch, post, remove } from "../../api/client.js";
 import { dangerButton, editor } from "../../ui/actions.js";
 import { choice, names, seconds, text, whole } from "../../ui/fields.js";
 import { card } from "../../ui/layout.js";
@@ -104,6 +104,12 @@ export async function settingsTab({ api, source }) {
   return [
     card({ title: "Settings" }, editor({ fields, values: source }, save)),
     card({ title: "URL", about, actions }),
-    deletionCard({ noun: "source", name: source.name, loss, api, list: "#/sources" }),
+    deletionCard({
+      noun: "source",
+      name: source.name,
+      loss,
+      erase: () => remove(api),
+      list: "#/sources",
+    }),
   ];
 }

@@ -1,21 +1,26 @@
-// Where things are, in the API and in the console.
+// The paths of things in the API, and links to their pages.
 
-import { path } from "../api/client.js";
+import { segment } from "../api/client.js";
 import { h } from "../ui/dom.js";
 import { tabs } from "../ui/layout.js";
 
-/** @typedef {Pick<Api.Owner, "kind" | "id">} Place */
+/** @typedef {Pick<Api.OwnerOut, "kind" | "id">} OwnerRef */
 
-/** @param {Place} owner */
+/** @type {<Kind extends OwnerRef["kind"]>(owner: {kind: Kind, id: string}) => OwnerPaths[Kind]} */
 export function apiOf({ kind, id }) {
-  if (kind === "notices") return "/api/v1/operational-webhook";
-  return kind === "source" ? path`/ingest/api/v1/source/${id}` : path`/api/v1/app/${id}`;
+  /** @type {OwnerPaths} */
+  const paths = {
+    application: `/api/v1/app/${segment(id)}`,
+    source: `/ingest/api/v1/source/${segment(id)}`,
+    notices: "/api/v1/operational-webhook",
+  };
+  return paths[kind];
 }
 
-/** @param {Place} owner */
+/** @param {OwnerRef} owner */
 export function hrefOf({ kind, id }) {
   if (kind === "notices") return "#/notices";
-  return kind === "source" ? path`#/sources/${id}` : path`#/apps/${id}`;
+  return kind === "source" ? `#/sources/${segment(id)}` : `#/apps/${segment(id)}`;
 }
 
 /** @type {(base: string, id: string, label?: Child) => Child} */
