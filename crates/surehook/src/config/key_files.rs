@@ -22,7 +22,7 @@ pub fn master_key(given: Option<&str>, location: &Location) -> anyhow::Result<Ma
         (None, Location::Sqlite(database)) => {
             let path = path(database, MASTER_KEY);
             let has_data = database.metadata().is_ok_and(|file| file.is_file() && file.len() > 0);
-            // A new key would not open what is there, and would hide that the old one is missing.
+            // A new key could not decrypt the existing data, and would hide that the old key is missing.
             ensure!(
                 path.exists() || !has_data,
                 "{} is missing; restore it, or give --master-key",

@@ -14,7 +14,7 @@ use super::file::FileValues;
 
 const PREFIX: &str = "SUREHOOK_";
 
-/// Settings, and the first words under which other programs have them.
+/// Our settings, each with the first words of the names that other programs use for it.
 const SYNONYMS: [(&str, &[&str]); 6] = [
     ("DATABASE", &["DB", "DSN", "DATA", "PG", "POSTGRES", "POSTGRESQL", "SQLITE"]),
     ("LISTEN", &["ADDR", "ADDRESS", "BIND", "HOST", "PORT"]),
@@ -86,7 +86,7 @@ fn resembled<'a>(name: &str, settings: &[&'a str]) -> Option<&'a str> {
     if let Some((setting, _)) = SYNONYMS.iter().find(|(_, synonyms)| synonyms.contains(&word)) {
         return settings.iter().copied().find(|known| known == setting);
     }
-    // Short words must match exactly, and longer ones may have two slips.
+    // Short words must match exactly, and longer ones may have two typos.
     let is_close = |typed: &str, right: &str| {
         osa_distance(typed, right) <= right.len().saturating_sub(3).min(2)
     };

@@ -27,7 +27,7 @@ const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; i
 
 const NOBODY: &str = "'none'";
 
-/// Only `portal_origins` may put the portal in a frame, and nobody the console.
+/// Only `portal_origins` may show the portal in a frame. No site may frame the console.
 pub fn router(portal_origins: &[Origin]) -> Router {
     let mut hasher = DefaultHasher::new();
     hash_files(&ASSETS, &mut hasher);

@@ -44,8 +44,10 @@ pub(super) fn gather(snapshot: Option<Snapshot>) -> prometheus::Result<Vec<Metri
         return Ok(registry.gather());
     };
 
-    let (backlog, blocked) = (overview.backlog() as f64, overview.blocked_keys() as f64);
-    let (age, skew) = (oldest_age.as_secs_f64(), skew_micros as f64 / 1e6);
+    let backlog = overview.backlog() as f64;
+    let blocked = overview.blocked_keys() as f64;
+    let age = oldest_age.as_secs_f64();
+    let skew = skew_micros as f64 / 1e6;
     set("surehook_backlog_deliveries", "Deliveries that are pending.", backlog)?;
     set("surehook_backlog_oldest_age_seconds", "The age of the oldest pending message.", age)?;
     set("surehook_blocked_keys", "Keys that wait behind a failed message.", blocked)?;

@@ -19,7 +19,7 @@ pub(super) struct Mailboxes {
     parked: GaugeVec,
 }
 
-/// `status` gives nothing for a mailbox that cannot be used.
+/// Keeps a mailbox's gauges up to date. `status` returns `None` if the mailbox cannot be used.
 pub async fn watch_mailbox<F: Future<Output = Option<Status>>>(name: Uid, status: impl Fn() -> F) {
     METRICS.mailboxes.set(&name, None);
     loop {

@@ -31,7 +31,7 @@ pub fn without_database() -> Response {
 }
 
 fn expose(snapshot: Option<Snapshot>) -> Response {
-    // A series that appears only with its first event hides that event from `increase`.
+    // Create every series at zero. Prometheus's `increase` misses the event that creates a series.
     LazyLock::force(&METRICS);
     let shared = database::gather(snapshot).expect("the names are valid and distinct");
     let text = TextEncoder.encode_to_string(&[prometheus::gather(), shared].concat());

@@ -200,5 +200,5 @@ impl Endpoint {
 
 fn header(text: &str) -> Result<(String, Value), &'static str> {
     let (name, value) = text.split_once(':').ok_or("must be like X-Team:billing")?;
-    Ok((name.trim().to_owned(), Some(value.trim()).filter(|it| !it.is_empty()).into()))
+    Ok((name.trim().to_owned(), Some(value.trim()).filter(|value| !value.is_empty()).into()))
 }

@@ -81,7 +81,8 @@ impl Listen {
         Ok(())
     }
 
-    /// Gives the endpoint's secret. The endpoint stays, so a later run gets what it missed.
+    /// Makes `url` an endpoint, and returns its secret. The endpoint outlives this command, so a later
+    /// run gets the messages that were published in between.
     async fn register(&self, url: &str) -> anyhow::Result<String> {
         let client = self.connection.open().await?;
         let path = format!("{API}/app/{}/endpoint/surehook-listen", self.connection.app);

@@ -140,7 +140,8 @@ struct Delivery {
 
 impl Message {
     pub async fn run(self) -> anyhow::Result<()> {
-        let (session, owner) = (&self.remote.open()?, &self.owner);
+        let session = &self.remote.open()?;
+        let owner = &self.owner;
         let find = async |message| owner.message(&session.client, &message).await;
         match self.action {
             Action::List { filter, paging } => {

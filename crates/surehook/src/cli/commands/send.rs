@@ -13,7 +13,7 @@ use crate::cli::support::client::{API, AppConnection};
 use crate::cli::support::output::{note, say};
 use crate::cli::support::progress::progress_bar;
 
-/// A batch takes no further message once it has this much.
+/// A batch is sent once it has this many bytes.
 const BATCH_MESSAGES: usize = 200;
 const BATCH_BYTES: usize = 512 * 1024;
 
@@ -86,7 +86,7 @@ impl Send {
         Ok(())
     }
 
-    /// Written as text, so that the payload keeps its bytes.
+    /// A message's JSON. It is put together as text, so that the payload keeps its exact bytes.
     fn message(&self, payload: &RawValue) -> String {
         let (event_type, channels, key) =
             (json!(self.event_type), json!(self.channel), json!(self.key));
@@ -121,12 +121,12 @@ fn read(input: &str) -> anyhow::Result<Vec<Payload>> {
     Ok(payloads)
 }
 
-/// In order of name, without hidden files or those in subfolders.
+/// Reads a folder's JSON files in order of name. It skips hidden files and subfolders.
 fn json_files(folder: &Path) -> std::io::Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for entry in fs::read_dir(folder)? {
-        let (path, name) =
-            entry.map(|it| (it.path(), it.file_name().to_string_lossy().to_lowercase()))?;
+        let (path, name) = entry
+            .map(|entry| (entry.path(), entry.file_name().to_string_lossy().to_lowercase()))?;
         let is_json = [".json", ".jsonl", ".ndjson"].iter().any(|ending| name.ends_with(ending));
         if is_json && !name.starts_with('.') && path.is_file() {
             files.push(path);
@@ -136,7 +136,7 @@ fn json_files(folder: &Path) -> std::io::Result<Vec<PathBuf>> {
     Ok(files)
 }
 
-/// The values in a text, whether one a line or spread over many.
+/// Splits a text into its JSON values. A value may span several lines.
 fn values(text: &str, source: &str) -> anyhow::Result<Vec<Payload>> {
     let stream = Deserializer::from_str(text.trim_start_matches('\u{feff}')).into_iter();
     let named = |(number, value): (usize, serde_json::Result<_>)| {

@@ -206,7 +206,8 @@ impl Source {
     }
 }
 
-/// Always names both ends, so that what it reports is what was given up.
+/// Always sends the first and the last number to skip. If the gap has changed meanwhile, the server
+/// refuses, so the numbers that are printed are the ones that were skipped.
 async fn skip_gap(
     session: &Session,
     gaps: &str,
@@ -221,7 +222,8 @@ async fn skip_gap(
     };
     let gap = page.data.iter().find(is_named);
     let gap = gap.ok_or_else(|| Exit::Conflict.because("this key has no gap"))?;
-    let (from, to) = (from.unwrap_or(gap.awaited), to.unwrap_or(gap.next - 1));
+    let from = from.unwrap_or(gap.awaited);
+    let to = to.unwrap_or(gap.next - 1);
     let body = json!({"key": key, "origin": origin, "from": from, "to": to});
     session.client.fetch(Method::POST, &format!("{gaps}/skip"), body.to_string()).await?;
     session.output.status(match from == to {

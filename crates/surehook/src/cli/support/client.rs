@@ -54,7 +54,7 @@ impl Connection {
         if let Some(token) = &self.admin_token {
             return Client::new(&self.url, token);
         }
-        // The file is the token of a server on this machine, and no other must learn it.
+        // The file holds the token of a server on this machine, so it is never sent anywhere else.
         if !is_loopback(&self.url) {
             let cause = format_args!(
                 "give --admin-token for {}: the token in surehook-data is sent only to loopback",
@@ -88,9 +88,10 @@ pub struct AppConnection {
 }
 
 impl AppConnection {
-    /// Connects, and makes sure of the application.
+    /// Connects, and creates the application if it does not exist.
     pub async fn open(&self) -> anyhow::Result<Client> {
-        let (client, path) = (self.connection.open()?, format!("{API}/app/{}", self.app));
+        let client = self.connection.open()?;
+        let path = format!("{API}/app/{}", self.app);
         match client.get::<Value>(&path).await {
             Err(error) if Exit::of(&error) == Exit::NotFound => {
                 client.fetch(Method::PUT, &path, json!({"name": self.app}).to_string()).await?;
@@ -130,10 +131,10 @@ impl Client {
         body: impl Into<Bytes>,
     ) -> anyhow::Result<T> {
         let answer = self.fetch(method, path, body).await?;
-        serde_json::from_slice(&answer).with_context(|| self.stranger())
+        serde_json::from_slice(&answer).with_context(|| self.not_surehook())
     }
 
-    /// Gives the body of a success.
+    /// Returns the body of a success. Any other status becomes an error with an exit code.
     pub async fn fetch(
         &self,
         method: Method,
@@ -147,19 +148,20 @@ impl Client {
         let (exit, cause) = match cause(&body) {
             Some(cause) => (status.into(), one_line(&cause)),
             // A script must not take a proxy's 404 to mean that something has been deleted.
-            None if status.is_server_error() => (status.into(), self.stranger()),
-            None => (Exit::Failed, self.stranger()),
+            None if status.is_server_error() => (status.into(), self.not_surehook()),
+            None => (Exit::Failed, self.not_surehook()),
         };
         Err(exit.because(format_args!("the server answered {status}: {cause}")).into())
     }
 
-    fn stranger(&self) -> String {
+    fn not_surehook(&self) -> String {
         format!("{} does not answer like Surehook", self.url)
     }
 
     /// Tries again after a transient failure, under one idempotency key.
     async fn exchange(&self, method: Method, path: &str, body: Bytes) -> anyhow::Result<Reply> {
-        let target = format!("{}{path}", self.url).parse().map_err(|it: String| anyhow!(it))?;
+        let target =
+            format!("{}{path}", self.url).parse().map_err(|problem: String| anyhow!(problem))?;
         let mut headers = HeaderMap::new();
         headers.insert(
             AUTHORIZATION,
@@ -167,7 +169,7 @@ impl Client {
         );
         headers.insert(CONTENT_TYPE, JSON.parse()?);
         headers.insert("idempotency-key", format!("{:x}", rand::random::<u128>()).parse()?);
-        // The guard is for URLs that others give. This one is the user's own.
+        // The address guard protects against URLs that customers give. This URL is the user's own.
         let ranges = vec![Ipv4Net::default().into(), Ipv6Net::default().into()];
         let anywhere = AddressPolicy { ranges, ports: vec![1..=u16::MAX], https_only: false };
 
@@ -196,7 +198,7 @@ impl Client {
     }
 }
 
-/// What an error says, with the field that it is about.
+/// The message in an error's body, after the name of the field that it is about.
 fn cause(body: &[u8]) -> Option<String> {
     let detail = serde_json::from_slice::<Value>(body).ok()?.get_mut("detail")?.take();
     let Some(problem) = detail[0]["msg"].as_str() else { return detail.as_str().map(Into::into) };

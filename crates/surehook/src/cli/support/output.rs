@@ -160,7 +160,7 @@ pub fn note(text: impl Display) {
     io::stderr().write_all(harmless(&format!("{text}\n")).as_bytes()).ok();
 }
 
-/// Prints bytes as they are, and ends the process if nobody takes them.
+/// Prints bytes as they are, and ends the process if the write fails.
 pub fn write(bytes: &[u8]) {
     let mut out = io::stdout().lock();
     match out.write_all(bytes).and_then(|()| out.flush()) {

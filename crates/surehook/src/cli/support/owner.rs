@@ -26,7 +26,7 @@ pub struct Owner {
 }
 
 impl Owner {
-    /// The base of its routes, if one was named.
+    /// The base of the owner's routes, if a flag named an owner.
     fn path(&self) -> Option<String> {
         match self {
             Self { app: Some(app), .. } => Some(format!("{API}/app/{app}")),
@@ -39,7 +39,7 @@ impl Owner {
         self.path().unwrap_or_else(|| format!("{API}/app/{DEFAULT_APP}"))
     }
 
-    /// For routes that cover everyone unless they are under an owner.
+    /// The base of a route that covers all owners if none was named.
     pub fn or_everyone(&self) -> String {
         self.path().unwrap_or_else(|| API.to_owned())
     }
@@ -56,7 +56,7 @@ impl Owner {
         }
         let search = with_query(&format!("{API}/search/msg?limit=250"), [("q", name)])?;
         let mut found = client.get::<List<FoundOut>>(&search).await?.data;
-        // The search matches keys too.
+        // The search also finds messages by their key, which is not wanted here.
         let name = name.as_str();
         found.retain(|FoundOut { message, .. }| {
             message.id.to_string().eq_ignore_ascii_case(name)

@@ -85,7 +85,7 @@ impl<F: Fields> Settings<F> {
         let flags: Map<_, _> = serde_json::from_value(json!(self.fields))?;
         let given = flags.into_iter().filter(|(_, value)| !value.is_null());
         for (path, value) in given.chain(self.set) {
-            // The API changes one entry of the metadata, and keeps the rest, if it gets its path whole.
+            // Send `metadata.NAME` as one key, so that the API changes that entry and keeps the others.
             if path.starts_with(METADATA_ENTRY) {
                 body[path] = value;
                 continue;
@@ -111,7 +111,8 @@ impl<F: Fields> Settings<F> {
     }
 }
 
-/// A value that is not JSON is text. So is an entry of the metadata, which holds nothing else.
+/// Parses `FIELD=VALUE`. The value is read as JSON if it is valid JSON, and otherwise as text. An
+/// entry of the metadata is text even if it looks like a number.
 fn assignment(text: &str) -> Result<(String, Value), &'static str> {
     let (path, value) = text.split_once('=').ok_or("must be like retry.maxAttempts=5")?;
     let path = path.trim();

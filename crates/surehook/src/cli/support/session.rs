@@ -15,7 +15,7 @@ use super::client::{Client, Connection};
 use super::output::{Columns, Output, note};
 use crate::api::http::query::List;
 
-/// The most that the server gives at once.
+/// The server's largest page.
 pub const PAGE_ITEMS: usize = 250;
 
 /// An answer as the server wrote it, so that a payload in it is printed unaltered.
@@ -118,7 +118,7 @@ impl FromStr for Name {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         match text.trim() {
-            // A server or a proxy would take these for the path above, and a delete with them.
+            // A server or a proxy would resolve these to the parent path, so a DELETE would hit the parent.
             "" | "." | ".." => Err("must be an id or a uid"),
             name => Ok(Self(name.to_owned())),
         }

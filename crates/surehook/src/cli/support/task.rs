@@ -34,7 +34,7 @@ impl Period {
         let mut item: Item = client.call(Method::POST, path, serde_json::to_vec(&self)?).await?;
         output.status("Started. It goes on if this command is stopped.");
 
-        // The server walks the period in order of time, and does not count its messages first.
+        // Progress is measured in time, because the server does not count the period's messages first.
         let minutes = |until: Timestamp| (until - self.since).as_secs().div_ceil(60);
         let until = self.until.unwrap_or_else(|| SystemTime::now().into());
         let bar = progress_bar(minutes(until), "minutes of history")?;

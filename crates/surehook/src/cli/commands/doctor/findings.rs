@@ -1,4 +1,4 @@
-//! What a server's facts mean, and what to do about them.
+//! Turns a server's diagnosis and overview into verdicts, with advice.
 
 use std::collections::BTreeSet;
 use std::net::IpAddr;
@@ -13,7 +13,7 @@ use crate::api::admin::diagnosis::{DatabaseOut, DiagnosisOut, NodeOut, StuckOut}
 use crate::api::admin::overview::{AttentionOut, OverviewOut};
 use crate::cli::support::output::word;
 
-/// Publishing and recording each take a few round trips.
+/// Publishing and recording each take a few round trips, so users notice one that is this slow.
 const SLOW_ROUND_TRIP_MS: f64 = 50.0;
 
 /// Far more than a synchronised clock is ever off.
@@ -92,7 +92,8 @@ fn database(DatabaseOut { kind, version, round_trip_ms, durable }: &DatabaseOut)
 }
 
 fn clock(skew_seconds: f64) -> Finding {
-    let (off, side) = (skew_seconds.abs(), if skew_seconds < 0.0 { "behind" } else { "ahead of" });
+    let off = skew_seconds.abs();
+    let side = if skew_seconds < 0.0 { "behind" } else { "ahead of" };
     let (verdict, remark) = if off >= TOLERANCE.as_secs_f64() {
         (Verdict::Problem, "; if the node's is the wrong one, receivers refuse its signatures")
     } else if off >= NOTABLE_SKEW_SECONDS {

@@ -42,7 +42,7 @@ impl Doctor {
                 }
             }
         };
-        // These come first, as they may be why no server answers.
+        // Check the local settings first, because they may be why no server answers.
         print(local_settings(&command));
         client.get::<Value>(&format!("{API}/health/live")).await?;
         print(match ask(&client).await {
