@@ -22,9 +22,11 @@ use super::{applications, event_types, openapi, tasks};
 
 impl Api {
     pub fn router(self: Arc<Self>) -> Router {
-        let with_token = publish::routes()
+        let with_token = Routes::default()
             .nest("/api/v1", under_api())
             .nest("/ingest/api/v1", under_ingest())
+            // Last, because nesting replaces the operations that the document has for a path.
+            .merge(publish::routes())
             .authenticated(&self);
         let all = ingest::routes().nest("/api/v1", service::health()).merge(with_token);
         let (router, paths) = all.into_parts();

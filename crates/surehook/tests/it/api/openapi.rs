@@ -31,6 +31,8 @@ async fn every_reference_resolves_and_every_operation_is_named_once() {
     for reference in all {
         assert!(document.pointer(&reference[1..]).is_some(), "{reference}");
     }
+    let messages = &document["paths"]["/api/v1/app/{app_id}/msg"];
+    assert!(messages["get"].is_object() && messages["post"].is_object(), "{messages}");
     let mut ids = HashSet::new();
     for (path, method, operation) in operations(&document) {
         assert!(ids.insert(text(&operation["operationId"])), "{method} {path}");
