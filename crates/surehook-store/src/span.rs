@@ -19,6 +19,9 @@ pub(crate) const WINDOWS: [usize; 2] = [500, 4_500];
 /// earliest.
 const MERGED_PARENTS: usize = 250;
 
+/// A merge takes a step for each endpoint, so beyond this many a walk takes its place.
+const MAX_MERGED_ENDPOINTS: usize = 10_000;
+
 /// The rows that a list walks, whether its filter keeps them or not.
 pub(crate) struct Walk<'a> {
     /// A query for their ids. It has conditions only on the leading columns of an index, so it
@@ -104,8 +107,8 @@ pub(crate) struct Hit {
 #[derive(Default)]
 pub(crate) struct Hits {
     pub rows: Vec<Hit>,
-    /// There may be more after these.
-    pub more: bool,
+    /// The last id that the walk passed, if there may be more after it.
+    pub stopped_at: Option<u128>,
 }
 
 impl Index<'_> {
@@ -173,12 +176,53 @@ impl Pages<'_> {
         Ok(request.page(rows, edge.map(I::from_bits), cursor_of))
     }
 
+    /// The next rows that an index leads to, of all applications or of one. With no index, they
+    /// are the next messages. It aims at `least` rows and reads up to `most`, and may give none.
+    pub(crate) async fn next_hits(
+        self,
+        index: Option<Index<'_>>,
+        app: Option<AppId>,
+        span: Span,
+        (least, most): (usize, usize),
+    ) -> Result<Hits> {
+        if let Some(index) = index
+            && (matches!(index, Index::Key(_)) || self.has_few_endpoints(app).await?)
+        {
+            return self.merge(index, app, span, (least, most)).await;
+        }
+        let ended = "SELECT message_id, app_id, endpoint_id FROM deliveries";
+        let (query, column) = match index {
+            Some(Index::Failed) => (Query::new(ended).and_sql("failed"), "message_id"),
+            Some(Index::Canceled) => (Query::new(ended).and_sql("canceled"), "message_id"),
+            Some(Index::Attempts) => {
+                (Query::new("SELECT place, app_id, endpoint_id FROM attempts"), "place")
+            }
+            Some(Index::Pending | Index::Key(_)) | None => {
+                let messages = Query::new("SELECT id, app_id, app_id FROM messages");
+                (messages.and_some("app_id = ?", app), "id")
+            }
+        };
+        let clauses = format!("{} LIMIT {most}", span.order(column));
+        let rows = self.tx.select(span.confine(query, column), &clauses).await?.into_iter();
+        let mut rows: Vec<_> = rows.map(|(id, app, parent)| Hit { id, app, parent }).collect();
+        let stopped_at = rows.get(most - 1).map(|hit| hit.id);
+        rows.retain(|hit| app.is_none_or(|app| app == hit.app));
+        rows.dedup_by_key(|hit| hit.id);
+        Ok(Hits { rows, stopped_at })
+    }
+
+    async fn has_few_endpoints(self, app: Option<AppId>) -> Result<bool> {
+        let query = Query::new("SELECT id FROM endpoints").and_some("app_id = ?", app);
+        let clauses = format!("ORDER BY app_id, id LIMIT 1 OFFSET {MAX_MERGED_ENDPOINTS}");
+        Ok(self.tx.select::<u128>(query, &clauses).await?.is_empty())
+    }
+
     /// Merges an index's rows under all parents, or under one application's. That costs a step for
-    /// each parent, where an index across them would cost a write for each row.
+    /// each parent, and finds the rows however old they are.
     ///
     /// It returns about `least` rows, or up to `most` if there are few parents. It may return fewer
     /// if very many parents have the same ids.
-    pub(crate) async fn merge(
+    async fn merge(
         self,
         index: Index<'_>,
         app: Option<AppId>,
@@ -206,7 +250,7 @@ impl Pages<'_> {
             // The parents that are left out have nothing before this row.
             heads.truncate(MERGED_PARENTS);
             span = span.through(id);
-            hits = Hits { rows: vec![Hit { id, app, parent }], more: true };
+            hits = Hits { rows: vec![Hit { id, app, parent }], stopped_at: Some(id) };
         }
         let sql = format!("{} LIMIT $5", index.ids("$3", span));
         for (first, app, parent) in heads {
@@ -218,7 +262,7 @@ impl Pages<'_> {
             hits.rows.sort_by_key(|hit| span.rank(hit.id));
             hits.rows.dedup_by_key(|hit| hit.id);
             if let Some(last) = hits.rows.get(wanted - 1) {
-                (span, hits.more) = (span.through(last.id), true);
+                (span, hits.stopped_at) = (span.through(last.id), Some(last.id));
                 hits.rows.truncate(wanted);
             }
         }

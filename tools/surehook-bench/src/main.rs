@@ -49,7 +49,7 @@ struct Options {
     input: Vec<Input>,
 
     /// What the neighbours part multiplies each input's size by, in turn
-    #[arg(long, value_delimiter = ',', default_value = "1,10")]
+    #[arg(long, value_delimiter = ',', default_value = "1")]
     size: Vec<usize>,
 
     /// Draw the throughput part into this SVG file

@@ -1,4 +1,5 @@
 use std::ffi::OsStr;
+use std::fs::read_to_string;
 use std::net::SocketAddr;
 use std::process::Command;
 
@@ -47,18 +48,30 @@ impl Server {
 
     /// The most memory that it has had, in MiB.
     pub fn peak_memory(&self) -> f64 {
-        self.mebibytes("VmHWM:")
+        mebibytes(&self.status(), "VmHWM:").unwrap()
     }
 
     /// What is resident now, in MiB.
     pub fn memory(&self) -> f64 {
-        self.mebibytes("VmRSS:")
+        mebibytes(&self.status(), "VmRSS:").unwrap()
     }
 
-    fn mebibytes(&self, field: &str) -> f64 {
-        let status =
-            std::fs::read_to_string(format!("/proc/{}/status", self.process.id())).unwrap();
-        let kib = status.split_once(field).and_then(|(_, rest)| rest.split_whitespace().next());
-        kib.unwrap().parse::<f64>().unwrap() / 1_024.0
+    /// The sum of the most that each of its present child processes has had, in MiB.
+    pub fn memory_of_children(&self) -> f64 {
+        let parent = format!("\nPPid:\t{}\n", self.process.id());
+        let processes = std::fs::read_dir("/proc").unwrap().flatten();
+        // Not every entry is a process, and one may end at any moment.
+        let statuses = processes.filter_map(|it| read_to_string(it.path().join("status")).ok());
+        let children = statuses.filter(|status| status.contains(&parent));
+        children.filter_map(|status| mebibytes(&status, "VmHWM:")).sum()
     }
+
+    fn status(&self) -> String {
+        read_to_string(format!("/proc/{}/status", self.process.id())).unwrap()
+    }
+}
+
+fn mebibytes(status: &str, field: &str) -> Option<f64> {
+    let kib = status.split_once(field)?.1.split_whitespace().next()?;
+    Some(kib.parse::<f64>().ok()? / 1_024.0)
 }

@@ -16,6 +16,9 @@ pub struct KeyState {
     pub notified: bool,
     /// The source's latest change of numbering that this key has caught up with.
     pub renumbered_at: Option<Timestamp>,
+    /// Under `latest`, every endpoint cancels the key's events below this number. That includes an
+    /// endpoint whose filter passed over the event that has the number.
+    pub superseded_below: Option<i64>,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -36,6 +39,7 @@ impl KeyState {
             }
             // The awaited number has come. If events still wait, that is a new gap.
             (Admission::Pass, Some(_)) => self.restart_gap(Some(now)),
+            (Admission::Superseded(newest), _) => self.superseded_below = Some(newest),
             _ => {}
         }
         admission
@@ -51,6 +55,7 @@ impl KeyState {
     pub fn renumber(&mut self, changed_at: Timestamp, resume_at: Option<i64>) {
         self.renumbered_at = Some(changed_at);
         self.passed = resume_at.map(|sequence| sequence - 1);
+        self.superseded_below = None;
     }
 
     pub fn skip_to(&mut self, sequence: i64) {

@@ -2,11 +2,11 @@ use std::collections::{BTreeSet, HashMap};
 
 use surehook_core::model::application::{Application, ApplicationSettings};
 use surehook_types::Invalid;
-use surehook_types::id::{AppId, EndpointId, OwnerKind};
+use surehook_types::id::{AppId, OwnerKind};
 use surehook_types::time::Timestamp;
 
 use crate::error::{Error, Result};
-use crate::handles::{Applications, ApplicationsMut, Endpoints};
+use crate::handles::{Applications, ApplicationsMut};
 use crate::page::{Page, PageRequest};
 use crate::records;
 use crate::reference::{Ref, check_uid};
@@ -107,12 +107,6 @@ impl Applications<'_> {
             Walk { ids, column: "a.id", span: self.tx.pages().span(None, None, &request).await? };
         let page = self.tx.pages().of_walk(walk, query, &request, |row: &Stored| row.0).await?;
         page.map_readable(read)
-    }
-}
-
-impl Endpoints<'_> {
-    pub(crate) async fn ids_of(self, id: AppId) -> Result<Vec<EndpointId>> {
-        self.tx.all("SELECT id FROM endpoints WHERE app_id = $1", params![id]).await
     }
 }
 

@@ -12,8 +12,13 @@ use crate::handles::{Tokens, TokensMut};
 use crate::page::{Page, PageRequest};
 use crate::reference::Ref;
 use crate::sql::{Batch, FromRow, Json, Query, Row, params};
+use crate::store::Store;
+use crate::tx::WriteTx;
 
 const SELECT: &str = "SELECT id, name, scope, expires_at FROM tokens";
+
+/// Portal tokens that one transaction ends.
+const STEP: usize = 1_000;
 
 pub type TokenHash = [u8; 32];
 
@@ -98,18 +103,65 @@ impl TokensMut<'_> {
     }
 
     /// Ends an application's portal tokens by a time: those of the given sessions, or else all.
+    /// Call [`Store::expire_most_portal_tokens`] first, as this ends only as many as fit in a step.
     pub async fn expire_portal(self, app: AppId, sessions: &[Label], by: Timestamp) -> Result<()> {
+        self.expire(&self.outlasting(app, sessions, by, 2 * STEP).await?, by).await
+    }
+
+    /// Up to `limit` of those portal tokens that would last beyond `by`.
+    async fn outlasting(
+        self,
+        app: AppId,
+        sessions: &[Label],
+        by: Timestamp,
+        limit: usize,
+    ) -> Result<Vec<TokenId>> {
+        let query =
+            Query::new("SELECT id FROM tokens").and("app_id = ?", app).and("expires_at > ?", by);
         if sessions.is_empty() {
-            let sql = "UPDATE tokens SET expires_at = least(expires_at, $2) WHERE app_id = $1";
-            return self.tx.execute(sql, params![app, by]).await;
+            return self.tx.select(query, &format!("ORDER BY expires_at LIMIT {limit}")).await;
         }
-        let batch = Batch::of(sessions)
-            .with("app_id", |_| app)
-            .with("session_id", |id| id)
-            .with("expires_at", |_| by);
+        let mut ids = Vec::new();
+        for session in sessions {
+            let query = query.clone().and("session_id = ?", session);
+            ids.extend(self.tx.select::<TokenId>(query, &format!("LIMIT {limit}")).await?);
+            if ids.len() >= limit {
+                break;
+            }
+        }
+        Ok(ids)
+    }
+
+    async fn expire(self, ids: &[TokenId], by: Timestamp) -> Result<()> {
+        let batch = Batch::of(ids).with("id", |id| id).with("expires_at", |_| by);
         let sql =
             "UPDATE tokens SET expires_at = least(tokens.expires_at, batch.expires_at) FROM batch
-                   WHERE tokens.app_id == batch.app_id AND tokens.session_id == batch.session_id";
+                   WHERE tokens.id == batch.id";
         self.tx.execute_each(sql, batch).await
+    }
+}
+
+impl Store {
+    /// Ends portal tokens in steps, until the rest fit in one [`TokensMut::expire_portal`].
+    pub async fn expire_most_portal_tokens(
+        &self,
+        app: AppId,
+        sessions: &[Label],
+        by: Timestamp,
+    ) -> Result<()> {
+        loop {
+            let sessions = sessions.to_vec();
+            let step = move |tx: WriteTx| async move {
+                let ids = tx.tokens().outlasting(app, &sessions, by, STEP).await?;
+                let are_many = ids.len() >= STEP;
+                if are_many {
+                    tx.tokens().expire(&ids, by).await?;
+                }
+                Ok::<_, Error>(are_many)
+            };
+            if !self.background_step(step).await? {
+                return Ok(());
+            }
+        }
     }
 }

@@ -188,12 +188,14 @@ impl Lanes<'_> {
         for (search, times) in searches {
             let room = fetch.limit - batch.deliveries.len();
             if room > 0 {
-                batch.deliveries.extend(self.search(id, ordering, &search, times, room).await?);
+                batch
+                    .deliveries
+                    .extend(self.search(fetch.lease, ordering, &search, times, room).await?);
             }
         }
         // Asked after the search, so that it also finds any such delivery that the search has read.
         if ordering != Ordering::None {
-            let due = self.tx.order().fallen_due(id, now).await?;
+            let due = self.tx.order().fallen_due(id, now, fallen_due.len()).await?;
             if !due.is_empty() {
                 fallen_due.extend(due.into_iter().map(|message| (fetch.lease, message)));
                 return Ok(DueBatch { deliveries: Vec::new(), next_at: Some(now), ..batch });
@@ -213,7 +215,7 @@ impl Lanes<'_> {
 
     async fn search(
         self,
-        id: EndpointId,
+        lease: Lease,
         ordering: Ordering,
         search: &str,
         times: RangeInclusive<Timestamp>,
@@ -223,9 +225,10 @@ impl Lanes<'_> {
             "SELECT message_id, payload_bytes, key, sequence, started_at, expires_at, attempts,
                     first_attempt_at, rejected_at, resends, {}
              FROM ({search}) p",
-            order::behind(ordering)
+            order::behind(ordering, "$5")
         );
-        self.tx.all(&sql, params![id, times.end(), limit, times.start()]).await
+        let params = params![lease.endpoint_id, times.end(), limit, times.start(), lease.app_id];
+        self.tx.all(&sql, params).await
     }
 
     /// The earliest time in a column, from `from` on, among the deliveries that do not wait for

@@ -18,7 +18,7 @@ use crate::error::Result;
 use crate::handles::EmailsMut;
 use crate::sql::{Batch, Json, Query, params};
 use crate::store::Store;
-use crate::tx::WriteTx;
+use crate::tx::{ReadTx, WriteTx};
 
 const QUIET: Duration = HOUR;
 
@@ -43,29 +43,22 @@ impl Store {
     /// ones that this node is `sending`: a recipient gets one at a time, and an application has
     /// only a few under way.
     pub async fn claim_email(&self, sending: &[Email]) -> Result<Option<Email>> {
-        // No address has a space in it.
-        let recipients: String =
-            sending.iter().map(|email| format!(" {} ", email.recipient)).collect();
-        let mut query = Query::new("SELECT recipient, notice, notices, noticed_at FROM emails e")
-            .and("strpos(?, ' ' || recipient || ' ') = 0", recipients)
-            .and_sql(
-                "(kind <> 'endpoint.recovered' OR NOT EXISTS (
-                     SELECT 1 FROM emails trouble
-                     WHERE trouble.subject_id = e.subject_id AND trouble.notices > 0
-                       AND trouble.kind NOT IN (e.kind, 'message.attempt.exhausted')))",
-            );
-        for app in busy_applications(sending) {
-            query = query.and("(app_id IS NULL OR app_id <> ?)", app);
+        loop {
+            // The search passes the due emails of busy applications, so it stays off the writer.
+            let query = sendable(sending);
+            let search = |tx: ReadTx| async move {
+                let query = query.and("due_at <= ?", tx.now());
+                tx.select::<(u128, String)>(query, "ORDER BY due_at LIMIT 1").await
+            };
+            let Some((subject, kind)) = self.database.read(search).await?.pop() else {
+                return Ok(None);
+            };
+            let claim = move |tx: WriteTx| async move { tx.emails().claim(subject, &kind).await };
+            // Another node may have been quicker.
+            if let Some(email) = self.database.write(claim).await? {
+                return Ok(Some(email));
+            }
         }
-        let claim = |tx: WriteTx| async move {
-            let query = query.and("due_at <= ?", tx.now());
-            let row =
-                tx.select(query, "ORDER BY due_at LIMIT 1 FOR UPDATE SKIP LOCKED").await?.pop();
-            let Some((recipient, Json(notice), notices, noticed_at)) = row else { return Ok(None) };
-            let email = Email { recipient, notice, notices, noticed_at };
-            tx.emails().postpone(&email, CLAIM).await.map(|()| Some(email))
-        };
-        self.database.write(claim).await
     }
 
     /// Notes that an email was sent, or that it is to be tried again after a wait.
@@ -84,6 +77,24 @@ impl Store {
         };
         self.database.write(settle).await
     }
+}
+
+/// A query for the keys of the emails that may go beside those that a node is `sending`.
+fn sendable(sending: &[Email]) -> Query {
+    // No address has a space in it.
+    let recipients: String = sending.iter().map(|email| format!(" {} ", email.recipient)).collect();
+    let mut query = Query::new("SELECT subject_id, kind FROM emails e")
+        .and("strpos(?, ' ' || recipient || ' ') = 0", recipients)
+        .and_sql(
+            "(kind <> 'endpoint.recovered' OR NOT EXISTS (
+                 SELECT 1 FROM emails trouble
+                 WHERE trouble.subject_id = e.subject_id AND trouble.notices > 0
+                   AND trouble.kind NOT IN (e.kind, 'message.attempt.exhausted')))",
+        );
+    for app in busy_applications(sending) {
+        query = query.and("(app_id IS NULL OR app_id <> ?)", app);
+    }
+    query
 }
 
 /// The applications that have as many emails under way as they may.
@@ -128,6 +139,22 @@ impl EmailsMut<'_> {
                 self.tx.execute(sql, params![trouble.subject_id()]).await
             }
         }
+    }
+
+    /// Returns nothing if the email is no longer due.
+    async fn claim(self, subject: u128, kind: &str) -> Result<Option<Email>> {
+        let sql = "SELECT recipient, notice, notices, noticed_at, due_at FROM emails
+                   WHERE subject_id = $1 AND kind = $2 FOR UPDATE";
+        let row: Option<(_, _, _, _, Option<Timestamp>)> =
+            self.tx.first(sql, params![subject, kind]).await?;
+        let Some((recipient, Json(notice), notices, noticed_at, Some(due_at))) = row else {
+            return Ok(None);
+        };
+        if due_at > self.tx.now() {
+            return Ok(None);
+        }
+        let email = Email { recipient, notice, notices, noticed_at };
+        self.postpone(&email, CLAIM).await.map(|()| Some(email))
     }
 
     async fn postpone(self, email: &Email, wait: Duration) -> Result<()> {

@@ -8,7 +8,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use surehook_core::model::endpoint::{Endpoint, Ordering};
-use surehook_types::id::{EndpointId, MessageId};
+use surehook_types::id::{AppId, EndpointId, MessageId};
 use surehook_types::message::Event;
 use surehook_types::name::Key;
 use surehook_types::origin::ScopedKey;
@@ -32,21 +32,42 @@ pub struct BlockedKey {
     pub waiting: i64,
 }
 
-/// An expression for whether the pending row `p` is behind another of its key.
-pub(super) fn behind(ordering: Ordering) -> String {
-    let (sign, end, table) = match ordering {
-        Ordering::None => return "FALSE".into(),
-        Ordering::Fifo => (">", "ASC", "blocked_keys"),
-        Ordering::Latest => ("<", "DESC", "latest_numbers"),
-    };
-    let leader = |table| {
+/// An expression for whether the pending row `p`, of the application `app`, is behind another of
+/// its key.
+pub(super) fn behind(ordering: Ordering, app: &str) -> String {
+    let first = |table, direction| {
         format!(
-            "p.sequence {sign} (SELECT o.sequence FROM {table} o
-                                WHERE o.endpoint_id = p.endpoint_id AND o.key = p.key
-                                ORDER BY o.sequence {end} LIMIT 1)"
+            "(SELECT o.sequence FROM {table} o WHERE o.endpoint_id = p.endpoint_id AND o.key = p.key
+              ORDER BY o.sequence {direction} LIMIT 1)"
         )
     };
-    format!("coalesce({} OR {}, FALSE)", leader("pending"), leader(table))
+    let (sign, pending, ended) = match ordering {
+        Ordering::None => return "FALSE".into(),
+        Ordering::Fifo => (">", first("pending", "ASC"), first("blocked_keys", "ASC")),
+        Ordering::Latest => ("<", first("pending", "DESC"), latest(app, "p.endpoint_id", "p.key")),
+    };
+    format!("coalesce(p.sequence {sign} {pending} OR p.sequence {sign} {ended}, FALSE)")
+}
+
+/// An expression for the number below which an endpoint sends no event of a key under `latest`, or
+/// for 0. It is the highest that the endpoint has attempted, or that its source has set.
+///
+/// What was attempted before the source renumbered the key does not count. So neither a renumbering
+/// nor a superseded event has to write a row for each of the source's endpoints.
+fn latest(app: &str, endpoint: &str, key: &str) -> String {
+    let of_source = |column| {
+        format!(
+            "coalesce((SELECT k.{column} FROM source_keys k
+                       WHERE k.app_id = {app} AND k.key = {key}), 0)"
+        )
+    };
+    format!(
+        "greatest({}, coalesce((SELECT n.sequence FROM latest_numbers n
+                                WHERE n.endpoint_id = {endpoint} AND n.key = {key}
+                                  AND n.renumbered_at = {}), 0))",
+        of_source("superseded_below"),
+        of_source("renumbered_at"),
+    )
 }
 
 /// An expression for how many of an endpoint's keys are blocked.
@@ -84,13 +105,10 @@ impl KeyOrder<'_> {
         Ok(self.tx.first(&sql, params![endpoint]).await?.unwrap_or(0))
     }
 
-    pub(crate) async fn latest_number(
-        self,
-        endpoint: EndpointId,
-        key: &ScopedKey,
-    ) -> Result<Option<i64>> {
-        let sql = "SELECT sequence FROM latest_numbers WHERE endpoint_id = $1 AND key = $2";
-        self.tx.first(sql, params![endpoint, key]).await
+    /// The number below which an endpoint that wants only the latest sends no event of a key.
+    pub(crate) async fn latest_number(self, endpoint: &Endpoint, key: &ScopedKey) -> Result<i64> {
+        let sql = format!("SELECT {}", latest("$1", "$2", "$3"));
+        Ok(self.tx.first(&sql, params![endpoint.app_id, endpoint.id, key]).await?.unwrap_or(0))
     }
 
     /// Whether the endpoint wants only the latest, and has been sent a higher number of this key.
@@ -99,7 +117,8 @@ impl KeyOrder<'_> {
         else {
             return Ok(false);
         };
-        Ok(self.latest_number(endpoint.id, key).await? > event.sequence)
+        let latest = self.latest_number(endpoint, key).await?;
+        Ok(event.sequence.is_some_and(|sequence| sequence < latest))
     }
 }
 
@@ -134,17 +153,32 @@ impl KeyOrderMut<'_> {
         self.tx.each(sql, batch).await
     }
 
-    pub(crate) async fn note_latest(
+    /// Notes the highest number that each endpoint has just attempted of a key.
+    pub(super) async fn note_latest(
         self,
-        numbers: BTreeMap<(EndpointId, &ScopedKey), i64>,
+        numbers: BTreeMap<(EndpointId, AppId, &ScopedKey), i64>,
     ) -> Result<()> {
+        let inbound = numbers.keys().filter(|(_, app, _)| app.is_source());
+        let batch =
+            Batch::of(inbound).with("app_id", |(_, app, _)| app).with("key", |(.., key)| key);
+        let sql = "SELECT k.app_id, k.key, coalesce(k.renumbered_at, 0) FROM batch, source_keys k
+                   WHERE k.app_id == batch.app_id AND k.key == batch.key";
+        let renumbered: BTreeMap<(AppId, ScopedKey), i64> =
+            self.tx.each(sql, batch).await?.into_iter().collect();
+
         let numbers: Vec<_> = numbers.into_iter().collect();
         let batch = Batch::of(&numbers)
-            .with("endpoint_id", |((endpoint, _), _)| endpoint)
-            .with("key", |((_, key), _)| key)
-            .with("sequence", |(_, sequence)| sequence);
-        let clauses = "ON CONFLICT (endpoint_id, key)
-                       DO UPDATE SET sequence = greatest(latest_numbers.sequence, excluded.sequence)";
+            .with("endpoint_id", |((endpoint, ..), _)| endpoint)
+            .with("key", |((.., key), _)| key)
+            .with("sequence", |(_, sequence)| sequence)
+            .with("renumbered_at", |&((_, app, key), _)| {
+                renumbered.get(&(app, key.clone())).copied().unwrap_or(0)
+            });
+        let clauses = "ON CONFLICT (endpoint_id, key) DO UPDATE
+                       SET sequence = CASE WHEN latest_numbers.renumbered_at = excluded.renumbered_at
+                                           THEN greatest(latest_numbers.sequence, excluded.sequence)
+                                           ELSE excluded.sequence END,
+                           renumbered_at = excluded.renumbered_at";
         self.tx.upsert("latest_numbers", batch, clauses).await
     }
 

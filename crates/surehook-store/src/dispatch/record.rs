@@ -259,7 +259,8 @@ impl RecordsMut<'_> {
                 keys.insert((moved.endpoint_id, key.clone()));
             }
             if moved.step.ordering == Ordering::Latest && moved.attempt.is_some() {
-                let highest = latest.entry((moved.endpoint_id, key)).or_insert(*sequence);
+                let highest =
+                    latest.entry((moved.endpoint_id, moved.app_id, key)).or_insert(*sequence);
                 *highest = (*highest).max(*sequence);
             }
         }

@@ -12,20 +12,23 @@ use crate::error::Result;
 use crate::handles::{KeyOrder, KeyOrderMut};
 use crate::sql::{Batch, params};
 
-/// Deliveries that join their keys in one transaction, for each lane.
+/// Deliveries that join their keys in one transaction. Past it, each further lane adds [`FEW`].
 const STEP: usize = 1_000;
+const FEW: usize = 10;
 
 impl KeyOrder<'_> {
     /// Some of the deliveries whose time has come by `now`, and that are not yet in their keys.
+    /// `taken` says how many the transaction has from other lanes.
     pub(super) async fn fallen_due(
         self,
         endpoint: EndpointId,
         now: Timestamp,
+        taken: usize,
     ) -> Result<Vec<MessageId>> {
         let sql = "SELECT message_id FROM pending
                    WHERE endpoint_id = $1 AND scheduled_key IS NOT NULL AND started_at <= $2
                    ORDER BY started_at LIMIT $3";
-        self.tx.all(sql, params![endpoint, now, STEP]).await
+        self.tx.all(sql, params![endpoint, now, STEP.saturating_sub(taken).max(FEW)]).await
     }
 }
 

@@ -111,21 +111,22 @@ impl Deliveries<'_> {
             }
         };
         let succeeded = format!("NOT (d.failed OR d.canceled OR {})", is_pending());
-        let (joined, condition) = match filter.status {
-            Some(Status::Success) => ("", &*succeeded),
+        let (columns, message) = match filter.status {
+            // With a join in place of the subquery, a planner that expects few deliveries of the
+            // endpoint reads them all.
             Some(Status::Pending) => (
-                "CROSS JOIN deliveries d",
-                "d.endpoint_id = q.endpoint_id AND d.message_id = q.message_id",
+                "CAST(NULL AS text), CAST(NULL AS bigint), q.attempts, q.due_at".into(),
+                "m.id = q.message_id AND m.app_id = (
+                     SELECT d.app_id FROM deliveries d
+                     WHERE d.endpoint_id = q.endpoint_id AND d.message_id = q.message_id)",
             ),
-            _ => ("", "TRUE"),
+            _ => (delivery(), "m.app_id = d.app_id AND m.id = d.message_id"),
         };
-        let query = Query::new(format!(
-            "SELECT {SUMMARY}, {} FROM {table} {joined} CROSS JOIN messages m",
-            delivery()
-        ))
-        .and_sql("m.app_id = d.app_id AND m.id = d.message_id")
-        .and(indexed, endpoint)
-        .and_sql(condition);
+        let query =
+            Query::new(format!("SELECT {SUMMARY}, {columns} FROM {table} CROSS JOIN messages m"))
+                .and_sql(message)
+                .and(indexed, endpoint)
+                .and_sql(if filter.status == Some(Status::Success) { &succeeded } else { "TRUE" });
         let query = filter.messages.in_content(query);
 
         let ids = Query::new(format!("SELECT {column} FROM {table}")).and(indexed, endpoint);

@@ -73,7 +73,8 @@ impl Messages<'_> {
         let positions = self.positions_of_last_attempts(app, id).await?;
         for (_, endpoint, delivery) in rows.into_iter().take(limit) {
             let position = positions.get(&endpoint).copied();
-            match if_readable(self.explain_delivery(&summary, endpoint, delivery, position).await)? {
+            match if_readable(self.explain_delivery(&summary, endpoint, delivery, position).await)?
+            {
                 Some(explained) => deliveries.push(explained),
                 None => done = false,
             }

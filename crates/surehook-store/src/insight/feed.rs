@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::handles::Attempts;
 use crate::history::attempts::{ATTEMPT, AttemptRecord};
 use crate::page::{Cursor, Page, PageRequest};
-use crate::span::Index;
+use crate::span::{Index, WINDOWS};
 use crate::sql::Batch;
 
 pub struct FeedItem {
@@ -28,7 +28,14 @@ impl Attempts<'_> {
         let request =
             PageRequest { limit, descending: after.is_none(), cursor: after.map(Cursor::After) };
         let span = self.tx.pages().span(None, None, &request).await?;
-        let mut hits = self.tx.pages().merge(Index::Attempts, app, span, (limit, limit)).await?;
+        // One application's attempts may lie far apart among those of all.
+        let most = if app.is_some() { WINDOWS[1].max(limit) } else { limit };
+        let mut hits =
+            self.tx.pages().next_hits(Some(Index::Attempts), app, span, (limit, most)).await?;
+        if hits.rows.len() > limit {
+            hits.rows.truncate(limit);
+            hits.stopped_at = hits.rows.last().map(|hit| hit.id);
+        }
         hits.rows.sort_unstable_by_key(|hit| hit.id);
 
         let batch =
@@ -49,12 +56,13 @@ impl Attempts<'_> {
         };
 
         let start = after.unwrap_or(Position::from_bits(0));
-        let ends = [hits.rows.first(), hits.rows.last()];
-        let [first, last] = ends.map(|hit| hit.map_or(start, |hit| Position::from_bits(hit.id)));
+        let position = |id: Option<u128>| id.map_or(start, Position::from_bits);
+        let first = position(hits.rows.first().map(|hit| hit.id));
+        let last = position(hits.stopped_at.max(hits.rows.last().map(|hit| hit.id)));
         Ok(Page {
             items: rows.into_iter().filter_map(item).collect(),
             ends: Some((first, last)),
-            done: after.is_none() || !hits.more,
+            done: after.is_none() || hits.stopped_at.is_none(),
         })
     }
 }

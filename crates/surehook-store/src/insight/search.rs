@@ -16,7 +16,7 @@ use crate::handles::Messages;
 use crate::history::messages::MessageFilter;
 use crate::page::{Page, PageRequest};
 use crate::span::{Hit, Hits, Index, Span, WINDOWS};
-use crate::sql::{Query, params};
+use crate::sql::params;
 
 #[derive(Clone, Debug, Default)]
 pub struct Search {
@@ -71,7 +71,7 @@ impl Messages<'_> {
             stopped_at = if counts.len() < messages.len() {
                 messages[..counts.len()].last().map(|message| message.id.bits())
             } else {
-                hits.rows.last().filter(|_| hits.more).map(|hit| hit.id)
+                hits.stopped_at
             };
             for (message, mut deliveries) in messages.into_iter().zip(counts) {
                 if search.status.is_none_or(|status| *deliveries.of(status) > 0) {
@@ -89,24 +89,9 @@ impl Messages<'_> {
 
     async fn hits(self, search: &Search, span: Span, counts: (usize, usize)) -> Result<Hits> {
         let hit = |(id, app): (u128, AppId)| Hit { id, app, parent: app.bits() };
-        let Some(index) = search.index() else {
-            let query =
-                Query::new("SELECT id, app_id FROM messages").and_some("app_id = ?", search.app);
-            let clauses = span.order("id");
-            let (_, most) = counts;
-            let rows = self
-                .tx
-                .select(span.confine(query, "id"), &format!("{clauses} LIMIT {most}"))
-                .await?;
-            return Ok(Hits {
-                more: rows.len() == most,
-                rows: rows.into_iter().map(hit).collect(),
-            });
-        };
-        let mut hits = self.tx.pages().merge(index, search.app, span, counts).await?;
+        let mut hits = self.tx.pages().next_hits(search.index(), search.app, span, counts).await?;
         if let Some(name) = &search.name {
-            let last = hits.rows.last().filter(|_| hits.more);
-            let passed = last.map_or(span, |last| span.through(last.id));
+            let passed = hits.stopped_at.map_or(span, |id| span.through(id));
             let named = self.named(search.app, name).await?.into_iter().map(hit);
             hits.rows.extend(named.filter(|hit| passed.contains(hit.id)));
             hits.rows.sort_by_key(|hit| span.rank(hit.id));

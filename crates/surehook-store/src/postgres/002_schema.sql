@@ -34,6 +34,15 @@ CREATE INDEX lanes_by_application ON lanes (app_id, due_at)
 ALTER TABLE sources ADD COLUMN renumbered_at bigint;
 ALTER TABLE source_keys ADD COLUMN renumbered_at bigint;
 
+-- The key's renumbered_at when the number was attempted, or 0. The number counts only while the two agree.
+ALTER TABLE latest_numbers ADD COLUMN renumbered_at bigint NOT NULL DEFAULT 0;
+
+-- Under latest, every endpoint of the source cancels the key's events below this number.
+ALTER TABLE source_keys ADD COLUMN superseded_below bigint;
+
+-- Sources take turns with their reviews.
+CREATE INDEX source_keys_in_turn ON source_keys (app_id, review_at) WHERE review_at IS NOT NULL;
+
 -- The earlier message whose body a withheld request has.
 ALTER TABLE withheld ADD COLUMN original_id uuid;
 CREATE INDEX withheld_by_original ON withheld (app_id, original_id) WHERE original_id IS NOT NULL;
@@ -155,8 +164,22 @@ CREATE INDEX tasks_by_app ON tasks (app_id, id);
 CREATE INDEX tasks_by_age ON tasks (updated_at) WHERE finished;
 CREATE INDEX emails_by_age ON emails (noticed_at);
 
+-- For searches and the feed among very many endpoints.
+CREATE INDEX deliveries_failed_by_age ON deliveries (message_id) WHERE failed;
+CREATE INDEX deliveries_canceled_by_age ON deliveries (message_id) WHERE canceled;
+CREATE INDEX attempts_by_age ON attempts (place);
+
+-- For ending an application's portal tokens in steps.
+DROP INDEX tokens_by_app;
+CREATE INDEX tokens_by_app ON tokens (app_id, expires_at) WHERE app_id IS NOT NULL;
+CREATE INDEX tokens_by_session ON tokens (app_id, session_id, expires_at) WHERE session_id IS NOT NULL;
+
 -- If one application has nearly all the rows, the planner would walk them all by id to find another's.
+ALTER TABLE attempts ALTER endpoint_id SET (n_distinct = 1000);
+ALTER TABLE deliveries ALTER endpoint_id SET (n_distinct = 1000);
 ALTER TABLE endpoints ALTER app_id SET (n_distinct = 1000);
 ALTER TABLE incidents ALTER app_id SET (n_distinct = 1000);
 ALTER TABLE messages ALTER app_id SET (n_distinct = 1000);
+ALTER TABLE source_keys ALTER app_id SET (n_distinct = 1000);
+ALTER TABLE tokens ALTER app_id SET (n_distinct = 1000);
 ALTER TABLE tasks ALTER app_id SET (n_distinct = 1000), ALTER endpoint_id SET (n_distinct = 1000);

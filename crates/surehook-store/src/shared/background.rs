@@ -9,6 +9,7 @@ pub(crate) struct Background {
     pub fan_outs: RoundRobin,
     pub chores: RoundRobin,
     pub tasks: RoundRobin,
+    pub reviews: RoundRobin,
     /// Held during a step on SQLite.
     pub step: tokio::sync::Mutex<()>,
 }

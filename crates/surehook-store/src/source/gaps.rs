@@ -22,6 +22,9 @@ use crate::wakeup::Wakeup;
 const KEYS: usize = 16;
 const EVENTS: usize = 64;
 
+/// A transaction asks this many sources whether it is their turn.
+const SOURCES_ASKED: usize = 16;
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Gap {
     pub key: ScopedKey,
@@ -38,7 +41,13 @@ impl Store {
     /// Reviews some keys that are due, and returns whether there were any.
     pub async fn review_keys(&self) -> Result<bool> {
         let review = |tx: WriteTx| async move {
-            let due = tx.source_keys().lock_due(KEYS).await?;
+            let mut due = tx.source_keys().lock_due(None, KEYS / 2).await?;
+            // So many are due that one source's could keep the others waiting.
+            if due.len() == KEYS / 2
+                && let Some(source) = tx.gaps().next_source_to_review().await?
+            {
+                due.extend(tx.source_keys().lock_due(Some(source), KEYS / 2).await?);
+            }
             let any = !due.is_empty();
             tx.gaps().review(due).await.map(|()| any)
         };
@@ -143,6 +152,20 @@ impl GapsMut<'_> {
                    WHERE source_keys.app_id == batch.app_id AND source_keys.key == batch.key";
         self.tx.execute_each(sql, batch).await?;
         Ok(reached(&keys, KEYS))
+    }
+
+    /// Asks a few sources in turn, and returns the first that has a review due.
+    async fn next_source_to_review(self) -> Result<Option<AppId>> {
+        let sql = "SELECT app_id, review_at FROM source_keys
+                   WHERE app_id >= $1 AND review_at IS NOT NULL ORDER BY app_id, review_at LIMIT 1";
+        let round = &self.tx.shared().background.reviews;
+        for _ in 0..SOURCES_ASKED {
+            let next = self.tx.background().next_in_turn::<Timestamp>(round, sql).await?;
+            if let Some((source, _)) = next.filter(|&(_, review_at)| review_at <= self.tx.now()) {
+                return Ok(Some(source));
+            }
+        }
+        Ok(None)
     }
 
     async fn review(self, mut keys: LockedKeys) -> Result<()> {

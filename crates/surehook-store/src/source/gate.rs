@@ -10,15 +10,27 @@ use surehook_types::origin::ScopedKey;
 
 use crate::error::{Error, Result};
 use crate::handles::SourceKeysMut;
-use crate::sql::{Batch, FromRow, Row, params};
+use crate::sql::{Batch, FromRow, Query, Row};
 use crate::wakeup::Wakeup;
 
 /// The states of sources' keys whose rows this transaction has locked. Only these can be saved.
 pub(super) struct LockedKeys(BTreeMap<(AppId, ScopedKey), KeyState>);
 
+/// The columns of `source_keys` that make one entry of [`LockedKeys`].
+const KEY_STATE: &str =
+    "app_id, key, passed, gap_since, review_at, told, renumbered_at, superseded_below";
+
 impl LockedKeys {
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    pub fn extend(&mut self, more: Self) {
+        self.0.extend(more.0);
     }
 
     pub fn state(&mut self, key: &(AppId, ScopedKey)) -> Result<&mut KeyState> {
@@ -33,7 +45,8 @@ impl LockedKeys {
 impl FromRow for KeyState {
     fn from_row(row: &mut Row) -> Result<Self> {
         let (passed, gap_since, review_at, notified) = FromRow::from_row(row)?;
-        Ok(Self { passed, gap_since, review_at, notified, renumbered_at: row.take()? })
+        let (renumbered_at, superseded_below) = FromRow::from_row(row)?;
+        Ok(Self { passed, gap_since, review_at, notified, renumbered_at, superseded_below })
     }
 }
 
@@ -54,8 +67,8 @@ impl SourceKeysMut<'_> {
                     let detail = "its key has gone on without it";
                     message.event.note_problem(Problem::new(ProblemReason::TooLate, detail));
                 }
-                Some(&Admission::Superseded(newest)) => self.supersede(&message, newest).await?,
-                Some(Admission::Pass) | None => {}
+                // The lanes cancel a superseded event, as its key's state tells them to.
+                Some(Admission::Pass | Admission::Superseded(_)) | None => {}
             }
             let is_doubtful = message.event.problem().is_some_and(Problem::withholds);
             if is_doubtful { &mut doubtful } else { &mut admitted }.push(message);
@@ -92,18 +105,21 @@ impl SourceKeysMut<'_> {
     pub(super) async fn lock(self, keys: BTreeSet<&(AppId, ScopedKey)>) -> Result<LockedKeys> {
         let batch = Batch::of(keys).with("app_id", |(app, _)| app).with("key", |(_, key)| key);
         // The update changes nothing. It makes the statement return, and lock, the earlier row.
-        let clauses = "ON CONFLICT (app_id, key) DO UPDATE SET told = source_keys.told
-                       RETURNING app_id, key, passed, gap_since, review_at, told, renumbered_at";
-        let rows = self.tx.insert_with("source_keys", batch, clauses).await?;
+        let clauses = format!(
+            "ON CONFLICT (app_id, key) DO UPDATE SET told = source_keys.told RETURNING {KEY_STATE}"
+        );
+        let rows = self.tx.insert_with("source_keys", batch, &clauses).await?;
         Ok(LockedKeys(rows.into_iter().collect()))
     }
 
-    /// Locks up to `limit` keys that are due for review, and that no other node is reviewing.
-    pub(super) async fn lock_due(self, limit: usize) -> Result<LockedKeys> {
-        let sql = "SELECT app_id, key, passed, gap_since, review_at, told, renumbered_at
-                   FROM source_keys
-                   WHERE review_at <= $1 ORDER BY review_at LIMIT $2 FOR UPDATE SKIP LOCKED";
-        let rows = self.tx.all(sql, params![self.tx.now(), limit]).await?;
+    /// Locks up to `limit` keys, of one source or of all, that are due for review and that no other
+    /// node is reviewing. It takes those that have been due longest.
+    pub(super) async fn lock_due(self, source: Option<AppId>, limit: usize) -> Result<LockedKeys> {
+        let query = Query::new(format!("SELECT {KEY_STATE} FROM source_keys"))
+            .and_some("app_id = ?", source)
+            .and("review_at <= ?", self.tx.now());
+        let clauses = format!("ORDER BY review_at LIMIT {limit} FOR UPDATE SKIP LOCKED");
+        let rows = self.tx.select(query, &clauses).await?;
         Ok(LockedKeys(rows.into_iter().collect()))
     }
 
@@ -119,23 +135,15 @@ impl SourceKeysMut<'_> {
             .with("gap_since", |(_, state)| state.gap_since)
             .with("review_at", |(_, state)| state.review_at)
             .with("told", |(_, state)| state.notified)
-            .with("renumbered_at", |(_, state)| state.renumbered_at);
+            .with("renumbered_at", |(_, state)| state.renumbered_at)
+            .with("superseded_below", |(_, state)| state.superseded_below);
         let sql = "UPDATE source_keys
                    SET passed = batch.passed, gap_since = batch.gap_since,
                        review_at = batch.review_at, told = batch.told,
-                       renumbered_at = batch.renumbered_at
+                       renumbered_at = batch.renumbered_at,
+                       superseded_below = batch.superseded_below
                    FROM batch
                    WHERE source_keys.app_id == batch.app_id AND source_keys.key == batch.key";
         self.tx.execute_each(sql, batch).await
-    }
-
-    /// Makes every lane cancel this event, even a lane whose filter did not want the newer one.
-    async fn supersede(self, message: &Message, newest: i64) -> Result<()> {
-        let Some(key) = &message.event.scoped_key() else { return Ok(()) };
-        let routes = self.tx.routes().current(message.app_id).await?;
-        self.tx
-            .order()
-            .note_latest(routes.iter().map(|route| ((route.endpoint_id, key), newest)).collect())
-            .await
     }
 }

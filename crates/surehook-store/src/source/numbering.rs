@@ -118,7 +118,6 @@ impl SourceKeysMut<'_> {
                     .await?
                     .is_some();
             state.renumber(changed_at, was_in_use.then_some(sequence));
-            self.forget_latest_numbers(*source, key).await?;
         }
         // Version 0.1.0 did not update the state under `fifo`. So if the number before this one was
         // claimed, and no event of the key waits, that event was forwarded and there is no gap.
@@ -132,15 +131,5 @@ impl SourceKeysMut<'_> {
             }
         }
         Ok(())
-    }
-
-    /// Under `latest`, an endpoint would otherwise cancel all that is below an old number.
-    async fn forget_latest_numbers(self, source: AppId, key: &ScopedKey) -> Result<()> {
-        let endpoints = self.tx.endpoints().ids_of(source).await?;
-        let batch = Batch::of(&endpoints).with("endpoint_id", |id| id).with("key", |_| key);
-        let sql = "DELETE FROM latest_numbers USING batch
-                   WHERE latest_numbers.endpoint_id == batch.endpoint_id
-                     AND latest_numbers.key == batch.key";
-        self.tx.execute_each(sql, batch).await
     }
 }

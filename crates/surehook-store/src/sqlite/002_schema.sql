@@ -22,6 +22,12 @@ CREATE INDEX lanes_by_application ON lanes (app_id, due_at)
 ALTER TABLE sources ADD COLUMN renumbered_at INTEGER;
 ALTER TABLE source_keys ADD COLUMN renumbered_at INTEGER;
 
+ALTER TABLE latest_numbers ADD COLUMN renumbered_at INTEGER NOT NULL DEFAULT 0;
+
+ALTER TABLE source_keys ADD COLUMN superseded_below INTEGER;
+
+CREATE INDEX source_keys_in_turn ON source_keys (app_id, review_at) WHERE review_at IS NOT NULL;
+
 ALTER TABLE withheld ADD COLUMN original_id BLOB;
 CREATE INDEX withheld_by_original ON withheld (app_id, original_id) WHERE original_id IS NOT NULL;
 
@@ -114,3 +120,11 @@ CREATE INDEX attempts_failed ON attempts (message_id, endpoint_id, id) WHERE sta
 CREATE INDEX tasks_by_app ON tasks (app_id, id);
 CREATE INDEX tasks_by_age ON tasks (updated_at) WHERE finished;
 CREATE INDEX emails_by_age ON emails (noticed_at);
+
+CREATE INDEX deliveries_failed_by_age ON deliveries (message_id) WHERE failed;
+CREATE INDEX deliveries_canceled_by_age ON deliveries (message_id) WHERE canceled;
+CREATE INDEX attempts_by_age ON attempts (place);
+
+DROP INDEX tokens_by_app;
+CREATE INDEX tokens_by_app ON tokens (app_id, expires_at) WHERE app_id IS NOT NULL;
+CREATE INDEX tokens_by_session ON tokens (app_id, session_id, expires_at) WHERE session_id IS NOT NULL;

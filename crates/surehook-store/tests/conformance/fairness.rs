@@ -6,15 +6,17 @@ use futures_util::future::join_all;
 use serde_json::json;
 use surehook_store::{Error, MessageFilter, Publish, Receipt, Ref, Work};
 use surehook_types::id::AppId;
+use surehook_types::message::Event;
 use tokio::sync::oneshot;
 
-use crate::world::{Home, World, accepted, create_endpoint, event, verdicts};
+use crate::world::{Home, World, accepted, create_endpoint, event, keyed, verdicts};
 
 on_every_store!(
     a_publish_passes_another_applications_batches,
     a_small_fan_out_is_not_deferred_for_a_large_one,
     applications_take_turns_with_their_tasks,
     readiness_fails_while_the_writer_is_stuck,
+    sources_take_turns_with_their_gaps,
 );
 
 async fn neighbour(world: &World) -> AppId {
@@ -102,4 +104,25 @@ async fn readiness_fails_while_the_writer_is_stuck(world: World) {
     tokio::time::timeout(Duration::from_secs(60), both).await.expect("it never failed");
 
     assert_eq!(world.store.check_writer().await, Ok(()));
+}
+
+async fn sources_take_turns_with_their_gaps(world: World) {
+    for (name, keys) in [("noisy", 200), ("quiet", 1)] {
+        let settings = json!({"name": name, "type": "generic-webhook",
+                              "ordering": {"mode": "strict", "key": "/key", "sequence": "/n"}});
+        let settings = serde_json::from_value(settings).unwrap();
+        let source = run!(world.store.write, |tx| tx.sources().create(settings, None)).unwrap();
+        // Each key's second event waits, and its first then makes a review due.
+        for sequence in [Some(2), Some(1)] {
+            let events = (0..keys).map(|key| Event { sequence, ..keyed(&format!("{name}{key}")) });
+            world.store.receive(source.source.id, events.collect()).await.unwrap();
+        }
+    }
+    assert_eq!(world.count("withheld").await, 201);
+
+    for _ in 0..2 {
+        world.store.review_keys().await.unwrap();
+    }
+
+    assert_eq!(world.count("withheld WHERE key = 'quiet0'").await, 0);
 }

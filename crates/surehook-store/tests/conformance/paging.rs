@@ -5,7 +5,7 @@ use surehook_core::model::delivery::Status;
 use surehook_store::{
     AttemptFilter, Cursor, DeliveryFilter, MessageFilter, Page, PageRequest, Result, Search,
 };
-use surehook_types::id::MessageId;
+use surehook_types::id::{Id, MessageId, Position};
 use surehook_types::message::Event;
 use tokio::sync::oneshot;
 
@@ -19,6 +19,7 @@ on_every_store!(
     short_pages_of_a_rare_filter_give_every_row_once,
     a_search_among_many_endpoints_ends_its_pages_early_and_misses_nothing,
     names_are_listed_in_the_order_of_their_bytes,
+    searches_and_the_feed_miss_nothing_among_too_many_endpoints_to_merge,
 );
 
 async fn page(world: &World, request: PageRequest<MessageId>) -> Page<MessageId, MessageId> {
@@ -185,4 +186,46 @@ async fn names_are_listed_in_the_order_of_their_bytes(world: World) {
     let page = run!(world.store.read, |tx| tx.event_types().list(false, first(9))).unwrap();
 
     assert_eq!(page.items.iter().map(|it| &*it.name).collect::<Vec<_>>(), ["B", "a", "a.c", "a_b"]);
+}
+
+async fn searches_and_the_feed_miss_nothing_among_too_many_endpoints_to_merge(world: World) {
+    let (lane, [delivered, failed, pending]) =
+        world.lane(json!({}), [(); 3].map(|()| event())).await;
+    lane.attempt(delivered, 200, DELIVERED).await;
+    lane.attempt(failed, 500, EXHAUSTED).await;
+    let id = if world.store.is_clustered() { "gen_random_uuid()" } else { "randomblob(16)" };
+    let copies = format!(
+        "WITH RECURSIVE up (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM up WHERE n < 10000)
+         INSERT INTO endpoints (id, app_id, version, settings, credentials, gone, updated_at)
+         SELECT {id}, app_id, version, settings, credentials, gone, updated_at FROM up, endpoints"
+    );
+    world.sql(&copies).await;
+
+    for app in [None, Some(world.app)] {
+        let expected = [
+            (Status::Fail, vec![failed]),
+            (Status::Pending, vec![pending]),
+            (Status::Canceled, vec![]),
+        ];
+        for (status, ids) in expected {
+            let search = Search { app, status: Some(status), ..Default::default() };
+            let page =
+                run!(world.store.read, |tx| tx.messages().search(&search, first(9))).unwrap();
+            let found: Vec<_> = page.items.iter().map(|it| it.message.id).collect();
+            assert_eq!((found, page.done), (ids, true));
+        }
+
+        let (mut after, mut found) = (Some(Position::from_bits(0)), Vec::new());
+        for _ in 0..3 {
+            let page = run!(world.store.read, |tx| tx.attempts().feed(app, after, 1)).unwrap();
+            found.extend(page.items.iter().map(|it| it.record.message_id));
+            after = page.ends.map(|(_, last)| last);
+        }
+        assert_eq!(found, [delivered, failed]);
+        let latest = run!(world.store.read, |tx| tx.attempts().feed(app, None, 1)).unwrap();
+        assert_eq!(
+            (latest.items[0].record.message_id, latest.ends.unwrap().1),
+            (failed, after.unwrap())
+        );
+    }
 }

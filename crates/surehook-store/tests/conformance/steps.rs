@@ -3,13 +3,15 @@
 use std::time::Duration;
 
 use serde_json::json;
+use surehook_core::access::token::{Portal, Scope, Token};
 use surehook_core::model::endpoint::{Endpoint, Ordering};
 use surehook_core::source::Source;
-use surehook_store::{Retention, Work};
+use surehook_store::{Error, Retention, Work, hash_token};
 use surehook_types::id::{AppId, MessageId};
 use surehook_types::message::Event;
 use surehook_types::time::DAY;
 
+use crate::lane::Lane;
 use crate::world::{World, accepted, event, keyed};
 
 on_every_store!(
@@ -21,6 +23,8 @@ on_every_store!(
     large_payloads_are_erased_in_steps,
     a_requests_copies_are_erased_in_steps,
     retention_sizes_its_steps_by_rows,
+    portal_tokens_are_ended_in_steps,
+    a_superseded_event_writes_no_row_for_each_endpoint,
 );
 
 impl World {
@@ -230,4 +234,50 @@ async fn retention_sizes_its_steps_by_rows(world: World) {
     assert_eq!([world.count("messages").await, world.count("log").await], [0, 3_600 + 2_130]);
     let large = "(SELECT 1 FROM log GROUP BY commit_id HAVING count(*) > 1000) t";
     assert_eq!(world.count(large).await, 0);
+}
+
+async fn portal_tokens_are_ended_in_steps(world: World) {
+    let (app, now) = (world.app, world.now());
+    for _ in 0..5 {
+        let create = world.store.write(move |tx| async move {
+            for number in 0..900 {
+                let session_id = if number < 500 { "a" } else { "b" }.parse().ok();
+                let portal =
+                    Portal { app_id: app, capabilities: vec![], feature_flags: vec![], session_id };
+                let (name, scope) = ("portal".parse().unwrap(), Scope::Portal(portal));
+                let token = Token { id: tx.new_id(), name, scope, expires_at: Some(now + DAY) };
+                tx.tokens().create(&token, hash_token(token.id.to_string())).await?;
+            }
+            Ok::<_, Error>(())
+        });
+        create.await.unwrap();
+    }
+    let lasting = format!("tokens WHERE expires_at > {}", now.micros());
+
+    for (sessions, left) in [(vec!["a".parse().unwrap()], [2_500, 2_000]), (vec![], [0, 0])] {
+        world.store.expire_most_portal_tokens(app, &sessions, now).await.unwrap();
+        let after_steps = world.count(&lasting).await;
+        run!(world.store.write, |tx| tx.tokens().expire_portal(app, &sessions, now)).unwrap();
+        assert_eq!([after_steps, world.count(&lasting).await], left);
+    }
+}
+
+async fn a_superseded_event_writes_no_row_for_each_endpoint(mut world: World) {
+    let settings = json!({"name": "Shop", "type": "generic-webhook",
+                          "ordering": {"mode": "latest", "key": "/key", "sequence": "/n"}});
+    let settings = serde_json::from_value(settings).unwrap();
+    let source =
+        run!(world.store.write, |tx| tx.sources().create(settings, None)).unwrap().source.id;
+    world.app = source;
+    world.endpoints(20, json!({"eventTypes": ["other.event"]})).await;
+    let endpoint = world.endpoint(json!({"eventTypes": ["test.event"]})).await;
+    let numbered = |sequence| Event { sequence: Some(sequence), ..keyed("a") };
+
+    let later = Event { event_type: "unwanted.event".parse().unwrap(), ..numbered(2) };
+    world.store.receive(source, vec![later]).await.unwrap();
+    let (id, _) = accepted(&world.store.receive(source, vec![numbered(1)]).await.unwrap()[0]);
+
+    assert_eq!(world.count("latest_numbers").await, 0);
+    let lane = Lane::take(&world.store, world.store.join().await.unwrap(), endpoint).await;
+    assert_eq!(lane.due().await, [(id, true)]);
 }

@@ -36,6 +36,7 @@ pub enum Input {
     Retention,
     SlowReceivers,
     OpenTransaction,
+    OpenTransactionOrdered,
     HangingMail,
     NoMailServer,
 }
@@ -63,7 +64,10 @@ impl Input {
             Self::Ordering => chores::ordering(start().await, times).await,
             Self::Retention => chores::retention(setup, times).await,
             Self::SlowReceivers => sending::slow_receivers(start().await, times).await,
-            Self::OpenTransaction => snapshots::open_transaction(setup, times).await,
+            Self::OpenTransaction => snapshots::open_transaction(setup, times, None).await,
+            Self::OpenTransactionOrdered => {
+                snapshots::open_transaction(setup, times, Some(10)).await
+            }
             Self::HangingMail => mail::hanging_recipients(setup, times).await,
             Self::NoMailServer => mail::no_server(start().await, times).await,
         }

@@ -1,13 +1,14 @@
 //! A server with the application `noisy`, and the ways to give that its weight.
 
 use std::fmt;
+use std::pin::pin;
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 use surehook_mailbox::install_sql;
 use surehook_testkit::{Client, Database, Postgres};
 use tokio::task::JoinSet;
-use tokio::time::sleep;
+use tokio::time::{sleep, timeout};
 
 use super::bystander::{Bystander, Figures};
 use crate::receiver::{Receiver, SECRET};
@@ -18,6 +19,9 @@ pub const LONG_AGO: &str = "2020-01-01T00:00:00Z";
 
 /// The bystander is measured for this long, or until the input is over if that is later.
 pub const WATCH: Duration = Duration::from_secs(6);
+
+/// How often the memory of the node's child processes is read.
+const SAMPLE_EVERY: Duration = Duration::from_millis(100);
 
 /// An input is not waited for beyond this.
 const MAX_WAIT: Duration = Duration::from_secs(30);
@@ -60,8 +64,16 @@ impl Scene {
     /// Measures the bystander while the input runs. The input says what became of it.
     pub async fn watch(&self, input: impl Future<Output = String>) -> Outcome {
         let bystander = Bystander::start(&self.api).await;
-        let (note, ()) = tokio::join!(input, sleep(WATCH));
-        Outcome { figures: bystander.stop().await, peak_memory: self.subject.peak_memory(), note }
+        let mut watched = pin!(async { tokio::join!(input, sleep(WATCH)).0 });
+        let mut children: f64 = 0.0;
+        let note = loop {
+            match timeout(SAMPLE_EVERY, &mut watched).await {
+                Ok(note) => break note,
+                Err(_) => children = children.max(self.subject.nodes[0].memory_of_children()),
+            }
+        };
+        let peak_memory = self.subject.peak_memory() + children;
+        Outcome { figures: bystander.stop().await, peak_memory, note }
     }
 
     /// Gives the owner at this path the endpoints `ep0`, `ep1` and so on.

@@ -12,21 +12,25 @@ use crate::receiver::Receiver;
 use crate::subject::Setup;
 
 /// Drains 30,000 rows, alone and beside an open transaction: those of an inbox and an outbox beside
-/// a server on SQLite, and a server's own backlog on PostgreSQL.
-pub async fn open_transaction(setup: Setup, times: usize) -> Outcome {
+/// a server on SQLite, and a server's own backlog on PostgreSQL. With `keys`, the rows are divided
+/// between that many, and go in order.
+pub async fn open_transaction(setup: Setup, times: usize, keys: Option<usize>) -> Outcome {
     let (scene, shop) = Scene::with_mailbox(setup).await;
     let (rows, receiver) = (30_000 * times, Receiver::verifying());
     let input = async {
         if let Some(database) = scene.subject.database() {
-            scene.add_endpoints(NOISY, &receiver, 1, json!({})).await;
+            let ordering = if keys.is_some() { "fifo" } else { "none" };
+            scene.add_endpoints(NOISY, &receiver, 1, json!({"ordering": ordering})).await;
             let backlog =
-                slowdown(database, async |_| drain_backlog(&scene, &receiver, rows).await);
+                slowdown(database, async |_| drain_backlog(&scene, &receiver, rows, keys).await);
             return format!("a backlog takes {:.2} times as long", backlog.await);
         }
         let client = connect(&shop.database).await;
-        let inbox = slowdown(&shop.database, async |name| drain_inbox(&client, name, rows).await);
+        let inbox =
+            slowdown(&shop.database, async |name| drain_inbox(&client, name, rows, keys).await);
         let inbox = inbox.await;
-        let outbox = slowdown(&shop.database, async |_| drain_outbox(&client, rows).await).await;
+        let outbox =
+            slowdown(&shop.database, async |_| drain_outbox(&client, rows, keys).await).await;
         format!("an inbox takes {inbox:.2} times as long, and an outbox {outbox:.2}")
     };
     scene.watch(input).await
@@ -41,12 +45,24 @@ async fn slowdown(database: &Database, drain: impl AsyncFn(&str) -> f64) -> f64 
     drain("beside").await / alone
 }
 
-async fn drain_backlog(scene: &Scene, receiver: &Receiver, rows: usize) -> f64 {
+async fn drain_backlog(
+    scene: &Scene,
+    receiver: &Receiver,
+    rows: usize,
+    keys: Option<usize>,
+) -> f64 {
     let switch = async |action| {
         scene.api.post(&format!("{NOISY}/endpoint/ep0/{action}"), json!({})).await.expect(204);
     };
     switch("pause").await;
-    scene.publish(rows, json!({})).await;
+    match keys {
+        None => scene.publish(rows, json!({})).await,
+        Some(keys) => {
+            for key in 0..keys {
+                scene.publish(rows / keys, json!({"key": key.to_string()})).await;
+            }
+        }
+    }
     let (start, before) = (Instant::now(), receiver.requests());
     switch("resume").await;
     receiver.expect_requests(before + rows).await;
@@ -54,10 +70,16 @@ async fn drain_backlog(scene: &Scene, receiver: &Receiver, rows: usize) -> f64 {
 }
 
 /// With no wait for the disk, which would hide a difference.
-async fn drain_inbox(client: &Client, source: &str, rows: usize) -> f64 {
+async fn drain_inbox(client: &Client, source: &str, rows: usize, keys: Option<usize>) -> f64 {
+    let (ordering, place) = match keys {
+        None => ("none", "NULL, NULL".into()),
+        Some(keys) => ("fifo", format!("(n % {keys})::text, n")),
+    };
     let fill = format!(
         "SET synchronous_commit = off;
-         SELECT count(surehook.receive('{source}', n::text, 'a', '{{}}')) FROM generate_series(1, {rows}) n"
+         SELECT surehook.configure('{source}', '{ordering}');
+         SELECT count(surehook.receive('{source}', n::text, 'a', '{{}}', {place}))
+         FROM generate_series(1, {rows}) n"
     );
     client.batch_execute(&fill).await.unwrap();
     let handle = format!("SELECT surehook.complete(id, token) FROM surehook.claim('{source}')");
@@ -68,9 +90,11 @@ async fn drain_inbox(client: &Client, source: &str, rows: usize) -> f64 {
     start.elapsed().as_secs_f64()
 }
 
-async fn drain_outbox(client: &Client, rows: usize) -> f64 {
+async fn drain_outbox(client: &Client, rows: usize, keys: Option<usize>) -> f64 {
+    let key = keys.map_or("NULL".into(), |keys| format!("(n % {keys})::text"));
     let fill = format!(
-        "SELECT count(surehook.publish('noisy', 'a', '{{}}')) FROM generate_series(1, {rows})"
+        "SELECT count(surehook.publish('noisy', 'a', '{{}}', key => {key}))
+         FROM generate_series(1, {rows}) n"
     );
     client.batch_execute(&fill).await.unwrap();
     let last = "SELECT finished_at IS NOT NULL FROM surehook.outbox ORDER BY id DESC LIMIT 1";

@@ -172,7 +172,7 @@ fn history(world: &World, cast: &Cast) -> Vec<Rows> {
             format!("{pending}, {message}, at + n % 2, at, {later} + n, 2, {key}, n, 1 + n % 3, 0"),
         ),
         ("blocked_keys", format!("{failed}, '' || n, n, {message}")),
-        ("latest_numbers", format!("{delivered}, '' || n, n")),
+        ("latest_numbers (endpoint_id, key, sequence)", format!("{delivered}, '' || n, n")),
         (EVENT_IDS, format!("{app}, 'id' || n, {message}")),
         (KEY_COUNTERS, format!("{app}, '' || (n - 1), FALSE, 1000000")),
         (KEY_NUMBERS, format!("{app}, 'numbered', n, {message}")),

@@ -28,11 +28,10 @@ const LARGER: usize = 22_000;
 /// Statements whose work may grow: a part of each one's text, and why that does no harm.
 const MAY_GROW: &[(&str, &str)] = &[
     ("SELECT count(*) FROM endpoints", "the operator's overview counts all endpoints"),
-    ("p WHERE TRUE AND TRUE) heads", "the operator's search takes a step for each parent"),
+    ("FROM applications p WHERE TRUE AND", "the operator's search by key asks each application"),
     ("FROM applications a WHERE TRUE) found", "the same, for an event id"),
     (r#"'"featureFlags":["'"#, "only the operator adds event types, and the answer is cached"),
     ("strpos(s.settings, 'broker://')", "only the operator adds sources"),
-    ("least(expires_at, $2) WHERE app_id = $1", "only the operator makes tokens and ends them"),
 ];
 
 #[derive(Clone, Copy, Debug)]

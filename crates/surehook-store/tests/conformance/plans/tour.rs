@@ -270,8 +270,8 @@ impl Tour<'_> {
             tx.tokens().get(token.id).await?;
             tx.tokens().update(&token).await?;
             tx.tokens().revoke(token.id).await?;
-            tx.tokens().expire_portal(app, &["7".parse().unwrap()], Timestamp::MAX).await?;
-            tx.tokens().expire_portal(app, &[], Timestamp::MAX).await
+            tx.tokens().expire_portal(app, &["7".parse().unwrap()], tx.now() + DAY / 2).await?;
+            tx.tokens().expire_portal(app, &[], tx.now() + DAY / 2).await
         });
         call!(store.read, [], |tx| tx.tokens().list(first(10)));
 
@@ -461,6 +461,11 @@ impl Tour<'_> {
         call!(store.write, [], |tx| tx.deliveries().resend(&endpoint, doubtful));
         call!(store.write, [], |tx| tx.gaps().skip(source, gap, None, None));
         store.review_keys().await.unwrap();
+        world
+            .sql("UPDATE source_keys SET review_at = 1 WHERE key LIKE '10_' OR key LIKE '11_'")
+            .await;
+        store.review_keys().await.unwrap();
+        store.review_keys().await.unwrap();
         let copied = cast.original(5_000);
         call!(store.write, [], |tx| tx.erasure().expunge(source, &[original, copied]));
 
@@ -483,6 +488,16 @@ impl Tour<'_> {
         }
         store.review_keys().await.unwrap();
         self.take_steps(1).await;
+
+        log.stop("send a source's latest event");
+        let endpoint =
+            call!(store.read, [], |tx| tx.endpoints().list(source, first(1))).items.remove(0);
+        let node = store.join().await.unwrap();
+        let lane = self.lane_of(node, &endpoint).await;
+        let due = lane.fetch_due(Wanted::Due, 12).await.deliveries.into_iter();
+        let entries = due.map(|fetched| lane.entry_for(fetched.delivery, Some(200), DELIVERED));
+        store.record(entries.collect(), false).await.unwrap();
+        store.leave(node).await.unwrap();
     }
 
     /// Takes the first steps of the unfinished tasks and chores, and then drops them.

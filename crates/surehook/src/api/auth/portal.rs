@@ -4,7 +4,7 @@ use http::StatusCode;
 use serde::{Deserialize, Serialize};
 use surehook_core::access::token::{Capability, Portal, Scope, Token};
 use surehook_core::model::application::ApplicationSettings;
-use surehook_store::{Error, WriteTx, hash_token};
+use surehook_store::{Error, ReadTx, WriteTx, hash_token};
 use surehook_types::Invalid;
 use surehook_types::id::OwnerKind;
 use surehook_types::name::Label;
@@ -125,10 +125,13 @@ async fn expire_portal_tokens(
     let (grace, sessions) = (body.expiry.unwrap_or_default(), body.session_ids.unwrap_or_default());
     Invalid::unless_within("expiry", grace.0, 0.0..=WEEK.0)?;
     Invalid::unless_at_most("sessionIds", sessions.len(), 1_000, "entries")?;
+    let find =
+        move |tx: ReadTx| async move { Ok::<_, ApiError>((path.owner(&tx).await?, tx.now())) };
+    let (app, now) = api.store.read(find).await?;
+    let by = now + grace.duration();
+    api.store.expire_most_portal_tokens(app, &sessions, by).await?;
     let expire = move |tx: WriteTx| async move {
-        tx.tokens()
-            .expire_portal(path.owner(&tx).await?, &sessions, tx.now() + grace.duration())
-            .await?;
+        tx.tokens().expire_portal(app, &sessions, by).await?;
         Ok(Answer::DONE)
     };
     idempotency.write(&api.store, expire).await.inspect(|_| api.tokens.clear())

@@ -100,7 +100,7 @@ async fn explain_message(
 }
 
 fn explanation(explained: &ExplainedDelivery) -> String {
-    let usual = &explained.standing.explanation;
+    let usual = &explained.explanation.explanation;
     let waiting = explained.endpoint.as_ref().filter(|_| explained.delivery.ending.is_none());
     match waiting.and_then(|endpoint| endpoint.waits_for_newer_node()) {
         Some(cause) => format!("{usual} It waits, because {cause}."),

@@ -2,7 +2,7 @@ use clap::Args;
 use surehook_core::report::explain::Remedy;
 use surehook_types::id::EndpointId;
 
-use crate::api::applications::names::OwnerKind;
+use crate::api::applications::names::OwnerKindOut;
 use crate::api::messages::MessageOut;
 use crate::api::messages::explain::{ExplanationOut, StandingOut};
 use crate::cli::support::output::{one_line, say, word};
@@ -75,9 +75,9 @@ fn command(explained: &ExplanationOut, action: Remedy, endpoint: EndpointId) -> 
     let ExplanationOut { message, owner, .. } = explained;
     let name = owner.uid.as_ref().map_or_else(|| owner.id.to_string(), |uid| uid.to_string());
     let owner = match owner.kind {
-        OwnerKind::Application => format!("--app={name}"),
-        OwnerKind::Source => format!("--source={name}"),
-        OwnerKind::Notices => "--notices".to_owned(),
+        OwnerKindOut::Application => format!("--app={name}"),
+        OwnerKindOut::Source => format!("--source={name}"),
+        OwnerKindOut::Notices => "--notices".to_owned(),
     };
     match action {
         Remedy::Resume => format!("surehook endpoint resume {endpoint} {owner}"),
