@@ -96,9 +96,9 @@ impl Messages<'_> {
         id: MessageId,
     ) -> Result<HashMap<EndpointId, Position>> {
         let sql = format!(
-            "SELECT a.endpoint_id, a.position
-             FROM (SELECT endpoint_id, position, url FROM attempts WHERE app_id = $1 AND message_id = $2
-                   ORDER BY position DESC LIMIT {LATEST_ATTEMPTS}) a
+            "SELECT a.endpoint_id, a.place
+             FROM (SELECT endpoint_id, place, url FROM attempts WHERE app_id = $1 AND message_id = $2
+                   ORDER BY place DESC LIMIT {LATEST_ATTEMPTS}) a
              WHERE {}",
             self.tx.visibility().of_attempt()
         );
@@ -126,7 +126,7 @@ impl Messages<'_> {
             Some(position) => {
                 let sql = format!(
                     "SELECT {ATTEMPT} FROM attempts a
-                     WHERE a.app_id = $1 AND a.message_id = $2 AND a.position = $3"
+                     WHERE a.app_id = $1 AND a.message_id = $2 AND a.place = $3"
                 );
                 self.tx.first(&sql, params![app_id, id, position]).await?
             }
