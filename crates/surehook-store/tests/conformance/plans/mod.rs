@@ -94,7 +94,7 @@ fn no_statement_reads_more_beside_a_larger_history() {
         if !seen.iter().any(|sql| literal.is_part_of(sql)) {
             problems.push(format!(
                 "{}: this SQL never ran, so its plan is unchecked.\n    {}\n\
-                 Add a call that runs it to tests/conformance/plans/tour.rs.",
+                 Add a call that runs it to tests/conformance/plans/tour/.",
                 literal.location, literal.text
             ));
         }

@@ -1,0 +1,71 @@
+//! Applications, event types, tokens and mailboxes.
+
+use std::collections::BTreeMap;
+
+use surehook_core::access::token::{Scope, Token};
+use surehook_store::{ApplicationFilter, Ref, hash_token};
+use surehook_types::id::OwnerKind;
+use surehook_types::time::DAY;
+
+use super::{Tour, newest};
+use crate::world::{event, first};
+
+impl Tour<'_> {
+    pub async fn catalog(&self) {
+        let Self { world, store, log, .. } = *self;
+        let app = world.app;
+        log.stop("applications");
+        let filter = ApplicationFilter { with_endpoints: true, with_enabled_endpoints: true };
+        for filter in [filter, ApplicationFilter::default()] {
+            call!(store.read, [], |tx| tx.applications().list(filter, newest()));
+        }
+        let uid = Ref::Uid("test".parse().unwrap());
+        call!(store.read, [], |tx| tx.applications().get(&uid));
+        let uid = Ref::Uid("absent".parse().unwrap());
+        call!(store.read, [], |tx| tx.applications().find_id(OwnerKind::Application, &uid));
+        call!(store.read, [], |tx| tx.applications().find_id(OwnerKind::Source, &Ref::Id(app)));
+        let uid = Ref::Uid("uid".parse().unwrap());
+        call!(store.read, [], |tx| tx.endpoints().find(app, &uid));
+        call!(store.write, [], |tx| tx.applications().update(app, |before| {
+            let mut settings = before.clone();
+            settings.throttle_rate = 100.try_into().ok();
+            Ok(settings)
+        }));
+
+        log.stop("limits of tenants");
+        call!(store.write, [], |tx| tx.quotas().has_more_endpoints_than(app, 100));
+        call!(store.write, [], |tx| tx.quotas().has_more_tasks_than(app, 5));
+        call!(store.write, [], |tx| tx.quotas().has_more_deletions_than(app, 5));
+
+        log.stop("event types");
+        let (name, settings) = (event().event_type, serde_json::from_str("{}").unwrap());
+        call!(store.write, [name], |tx| tx.event_types().save(&name, &settings, false));
+        call!(store.read, [name], |tx| tx.event_types().find(&name));
+        call!(store.write, [name], |tx| tx.event_types().lock(&name));
+        call!(store.write, [], |tx| tx.event_types().delete(&name));
+        call!(store.read, [], |tx| tx.event_types().flagged());
+
+        log.stop("tokens");
+        call!(store.write, [], |tx| async {
+            let name = "token".parse().unwrap();
+            let token = Token { id: tx.new_id(), name, scope: Scope::Admin, expires_at: None };
+            tx.tokens().create(&token, hash_token("token")).await?;
+            tx.tokens().find(hash_token("token")).await?;
+            tx.tokens().get(token.id).await?;
+            tx.tokens().update(&token).await?;
+            tx.tokens().revoke(token.id).await?;
+            tx.tokens().expire_portal(app, &["7".parse().unwrap()], tx.now() + DAY / 2).await?;
+            tx.tokens().expire_portal(app, &[], tx.now() + DAY / 2).await
+        });
+        call!(store.read, [], |tx| tx.tokens().list(first(10)));
+
+        log.stop("mailboxes");
+        call!(store.read, [], |tx| tx.database().id());
+        call!(store.read, [], |tx| tx.database().location_hash());
+        call!(store.read, [], |tx| tx.nodes().any_without_origins());
+        let numbers = BTreeMap::from([((app, "passed".parse().unwrap()), 7)]);
+        call!(store.write, [], |tx| tx.key_numbers().skip_past(&numbers));
+        call!(store.write, [], |tx| tx.mailboxes().raise_mark("shop"));
+        call!(store.read, [], |tx| tx.mailboxes().mark("shop"));
+    }
+}
