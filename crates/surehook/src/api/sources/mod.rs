@@ -92,6 +92,8 @@ impl Api {
 
     fn check_queue(&self, settings: &SourceSettings) -> Result<(), Invalid> {
         let Some(queue) = &settings.queue else { return Ok(()) };
+        // A URL that is no queue's gets that error, and not one about a missing connection.
+        settings.check()?;
         queue
             .find_in(&self.connections.brokers)
             .map(drop)

@@ -119,7 +119,9 @@ struct Filter {
 enum Status {
     Success = delivery::Status::Success as isize,
     Pending = delivery::Status::Pending as isize,
+    #[value(alias = "failed")]
     Fail = delivery::Status::Fail as isize,
+    #[value(alias = "cancelled")]
     Canceled = delivery::Status::Canceled as isize,
 }
 

@@ -177,7 +177,7 @@ async fn wrong_settings_are_refused_by_name() {
         (json!({"type": "zoom"}), "type", "stripe"),
         (json!({"type": "svix", "config": {"secret": "whsec_"}}), "config.secret", ""),
         (json!({"config": {"secret": "s"}}), "config.secret", "give verify"),
-        (json!({"config": {"password": "s"}}), "config", "password"),
+        (json!({"config": {"password": "s"}}), "config.password", "password"),
         (json!({"verify": {"provider": "paddle"}}), "verify.secret", "is required"),
         (hmac("signedString", "{timestamp}"), "verify.signedString", "{body}"),
         (hmac("header", "x"), "verify.header", "not a field"),
