@@ -113,12 +113,26 @@ ALTER TABLE surehook.inbox_objects
     -- The origin that continues the numbers which came without one.
     ADD COLUMN continued_by text,
     -- The numbers that an operator has stopped waiting for.
-    ADD COLUMN skipped_gaps int8range[];
+    ADD COLUMN skipped_gaps int8range[],
+    -- An object still has one row. See object.sql for these, and for inbox_locks.
+    ADD COLUMN version bigint NOT NULL DEFAULT 0,
+    ADD COLUMN start_turn bigint,
+    ADD COLUMN start_id bigint,
+    ADD COLUMN start_expires_at timestamptz,
+    DROP CONSTRAINT inbox_objects_pkey,
+    ADD PRIMARY KEY (source, key, version);
+
+CREATE TABLE surehook.inbox_locks (
+    source text COLLATE "C",
+    key    text COLLATE "C",
+    PRIMARY KEY (source, key)
+);
 
 ALTER TYPE surehook.claimed ADD ATTRIBUTE origin text;
 
 -- These take other arguments now.
-DROP FUNCTION IF EXISTS surehook.receive, surehook._take, surehook._skip_gap;
+DROP FUNCTION IF EXISTS surehook.receive, surehook._take, surehook._skip_gap,
+    surehook._lock_object, surehook._try_lock_object;
 
 -- For an operator's lists and counts. A row that is sent at its first attempt never enters outbox_held.
 CREATE INDEX outbox_held ON surehook.outbox (state, id) WHERE state IN ('retrying', 'blocked', 'parked');
@@ -134,7 +148,7 @@ CREATE TABLE surehook.scan_starts (
     PRIMARY KEY (queue, id)
 );
 
--- Whoever may change rows of either queue needs it.
+-- Whoever may change rows of either queue needs these two.
 DECLARE
     role text;
 BEGIN
@@ -144,6 +158,8 @@ BEGIN
         WHERE c.oid IN ('surehook.outbox'::regclass, 'surehook.inbox'::regclass)
           AND a.privilege_type = 'UPDATE'
     LOOP
-        EXECUTE format('GRANT SELECT, INSERT, UPDATE, DELETE ON surehook.scan_starts TO %s', role);
+        EXECUTE format(
+            'GRANT SELECT, INSERT, UPDATE, DELETE ON surehook.scan_starts, surehook.inbox_locks TO %s',
+            role);
     END LOOP;
 END;

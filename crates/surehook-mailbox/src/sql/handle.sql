@@ -23,7 +23,7 @@ DECLARE
     entries bigint := pg_stat_get_xact_tuples_returned('surehook.inbox_due'::regclass);
     -- A loop over a plain query would read ten rows ahead, and the dead entries between them.
     surehook_due_rows CURSOR FOR
-        SELECT i.id, i.due_at, coalesce(i.scoped_key, i.key) AS key FROM surehook.inbox i
+        SELECT i.id, i.due_at, i.turn, coalesce(i.scoped_key, i.key) AS key FROM surehook.inbox i
         WHERE i.source = source AND i.due_at BETWEEN start.due_at AND now
         ORDER BY i.due_at, i.id;
     busy text;
@@ -40,7 +40,7 @@ BEGIN
         EXIT WHEN tidied = 1000;
         head := due.id;
         IF settings.ordering <> 'none' AND due.key IS NOT NULL THEN
-            IF NOT surehook._try_lock_object(source, due.key) THEN
+            IF NOT surehook._try_lock_object(source, due.key, due.turn, due.id) THEN
                 busy := due.key;
                 CONTINUE;
             END IF;
@@ -124,19 +124,20 @@ LANGUAGE plpgsql AS $$
 #variable_conflict use_variable
 DECLARE
     plain_key text;
+    turn bigint;
 BEGIN
-    SELECT i.source, coalesce(i.scoped_key, i.key), i.key INTO source, key, plain_key FROM surehook.inbox i
-    WHERE i.id = id AND (token IS NULL OR i.token = token);
+    SELECT i.source, coalesce(i.scoped_key, i.key), i.key, i.turn INTO source, key, plain_key, turn
+    FROM surehook.inbox i WHERE i.id = id AND (token IS NULL OR i.token = token);
     IF NOT FOUND THEN
         RETURN;
     END IF;
     PERFORM surehook._settings(source);
     IF key IS NOT NULL THEN
         -- Each origin has its own order, but one handler at a time works on a key.
-        PERFORM FROM surehook.inbox_objects o
-        WHERE o.source = source AND o.key >= plain_key AND o.key < plain_key || ' '
-        ORDER BY o.key FOR UPDATE;
-        PERFORM surehook._lock_object(source, key);
+        PERFORM FROM surehook.inbox_locks l
+        WHERE l.source = source AND l.key >= plain_key AND l.key < plain_key || ' '
+        ORDER BY l.key FOR UPDATE;
+        PERFORM surehook._lock_object(source, key, turn, id);
     END IF;
     RETURN QUERY
         SELECT source, key, i.sequence, i.state, i.attempts FROM surehook.inbox i

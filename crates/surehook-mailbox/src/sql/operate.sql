@@ -159,10 +159,9 @@ DECLARE
 BEGIN
     SELECT * INTO held FROM surehook._lock_row(id);
     PERFORM surehook._expect('inbox', id, held.state, true);
-    IF (surehook._settings(held.source)).ordering = 'latest' AND held.sequence < (
-        SELECT o.last_sequence FROM surehook.inbox_objects o
-        WHERE o.source = held.source AND o.key = held.key
-    ) THEN
+    IF (surehook._settings(held.source)).ordering = 'latest'
+        AND held.sequence < (surehook._object(held.source, held.key)).last_sequence
+    THEN
         PERFORM surehook._refuse(format('inbox row %s', id), 'would overwrite a newer snapshot');
     END IF;
 
@@ -170,4 +169,7 @@ BEGIN
     SET state = 'pending', due_at = clock_timestamp(), finished_at = NULL, attempts = 0,
         error = NULL, reprocessed = true, turn = -1
     WHERE i.id = id;
+    IF held.key IS NOT NULL THEN
+        PERFORM surehook._raise_version(held.source, held.key, -1, id);
+    END IF;
 END $$;

@@ -69,39 +69,6 @@ BEGIN
     END IF;
 END $$;
 
--- Locks an object by writing its row. At REPEATABLE READ, the write fails a transaction whose snapshot
--- is older than the last holder's commit. It would otherwise choose a head without seeing every row.
-CREATE OR REPLACE FUNCTION surehook._lock_object(source text, key text) RETURNS void
-LANGUAGE plpgsql AS $$
-#variable_conflict use_variable
-BEGIN
-    INSERT INTO surehook.inbox_objects AS o VALUES (source, key)
-    ON CONFLICT ON CONSTRAINT inbox_objects_pkey DO UPDATE SET head_id = o.head_id;
-END $$;
-
--- The same, but gives false where it would have to wait for a handler.
-CREATE OR REPLACE FUNCTION surehook._try_lock_object(source text, key text) RETURNS boolean
-LANGUAGE plpgsql AS $$
-#variable_conflict use_variable
-DECLARE
-    writer xid;
-BEGIN
-    SELECT o.xmin INTO writer FROM surehook.inbox_objects o
-    WHERE o.source = source AND o.key = key FOR UPDATE SKIP LOCKED;
-    IF FOUND THEN
-        -- Write the row only once in a transaction. A new row version for each event would make a
-        -- bulk load quadratic.
-        IF writer <> pg_current_xact_id()::xid THEN
-            PERFORM surehook._lock_object(source, key);
-        END IF;
-        RETURN true;
-    END IF;
-    INSERT INTO surehook.inbox_objects SELECT source, key
-    WHERE NOT EXISTS (SELECT FROM surehook.inbox_objects o WHERE o.source = source AND o.key = key)
-    ON CONFLICT DO NOTHING;
-    RETURN FOUND;
-END $$;
-
 CREATE OR REPLACE FUNCTION surehook._block(id bigint) RETURNS void
 LANGUAGE plpgsql AS $$
 #variable_conflict use_variable
@@ -119,8 +86,12 @@ LANGUAGE plpgsql AS $$
 DECLARE
     source text := settings.source;
     object surehook.inbox_objects;
+    began timestamptz := clock_timestamp();
+    entries bigint := pg_stat_get_xact_tuples_returned('surehook.inbox_by_object'::regclass);
+    begins_start boolean;
     passed bigint;
     late record;
+    lowest bigint;
     head bigint;
     turn bigint;
     gap boolean;
@@ -128,13 +99,17 @@ BEGIN
     IF settings.ordering = 'none' OR key IS NULL THEN
         RETURN NULL;
     END IF;
-    SELECT * INTO object FROM surehook.inbox_objects o WHERE o.source = source AND o.key = key;
+    object := surehook._object(source, key);
 
     -- A claimed row keeps its turn for its lease, whatever has arrived since.
     PERFORM FROM surehook.inbox i
     WHERE i.id = object.head_id AND (i.token IS NOT NULL AND i.due_at > clock_timestamp()) IS TRUE;
     IF FOUND THEN
         RETURN object.head_id;
+    END IF;
+
+    IF (object.start_expires_at > began) IS NOT TRUE THEN
+        SELECT -1, 0, NULL INTO object.start_turn, object.start_id, object.start_expires_at;
     END IF;
 
     passed := CASE settings.ordering
@@ -145,7 +120,7 @@ BEGIN
         FOR late IN
             SELECT i.id, i.turn FROM surehook.inbox i
             WHERE i.source = source AND coalesce(i.scoped_key, i.key) = key AND i.finished_at IS NULL
-              AND i.turn BETWEEN 0 AND passed
+              AND i.turn BETWEEN greatest(object.start_turn, 0) AND passed
         LOOP
             IF settings.ordering = 'latest' OR late.turn < settings.first
                 OR late.turn <@ ANY (object.skipped_gaps)
@@ -162,16 +137,25 @@ BEGIN
                     error = format('its object was already at number %s, as when its sender is '
                         'restored from a backup: retry the row to handle it, or skip it', passed)
                 WHERE i.id = late.id;
+                SELECT -1, 0 INTO object.start_turn, object.start_id;
             END IF;
         END LOOP;
     END IF;
 
     -- Arrivals do not wait for the lock, so an outdated one may have committed since that loop.
     -- It is due, and the next claim deals with it.
-    SELECT i.id, i.turn INTO head, turn FROM surehook.inbox i
+    SELECT i.id, i.turn INTO lowest, turn FROM surehook.inbox i
     WHERE i.source = source AND coalesce(i.scoped_key, i.key) = key AND i.finished_at IS NULL
+      AND (i.turn, i.id) >= (object.start_turn, object.start_id)
       AND (i.turn BETWEEN 0 AND passed) IS NOT TRUE
     ORDER BY i.turn, i.id LIMIT 1;
+    IF object.start_expires_at IS NULL AND lowest IS NOT NULL THEN
+        object.start_expires_at := surehook._start_expiry(
+            began, pg_stat_get_xact_tuples_returned('surehook.inbox_by_object'::regclass) - entries);
+        begins_start := object.start_expires_at IS NOT NULL;
+    END IF;
+
+    head := lowest;
     gap := (settings.ordering = 'strict' AND turn >= 0 AND turn - 1 > passed) IS TRUE;
     IF gap THEN
         head := NULL;
@@ -181,15 +165,18 @@ BEGIN
         ORDER BY i.turn DESC, i.id DESC LIMIT 1;
     END IF;
 
-    IF head IS DISTINCT FROM object.head_id OR gap <> (object.gap_since IS NOT NULL) THEN
+    IF head IS DISTINCT FROM object.head_id OR gap <> (object.gap_since IS NOT NULL) OR begins_start THEN
         PERFORM surehook._block(nullif(object.head_id, head));
         UPDATE surehook.inbox i
         SET state = 'pending', due_at = surehook._due_again('inbox ' || source, i.created_at)
         WHERE i.id = head AND (i.state = 'blocked') IS TRUE;
         UPDATE surehook.inbox_objects o
         SET head_id = head,
-            gap_since = CASE WHEN gap THEN coalesce(o.gap_since, clock_timestamp()) END
-        WHERE o.source = source AND o.key = key;
+            gap_since = CASE WHEN gap THEN coalesce(o.gap_since, clock_timestamp()) END,
+            start_turn = coalesce(turn, object.start_turn),
+            start_id = coalesce(lowest, object.start_id),
+            start_expires_at = object.start_expires_at
+        WHERE o.source = source AND o.key = key AND o.version = object.version;
     END IF;
     RETURN head;
 END $$;
@@ -199,8 +186,10 @@ CREATE OR REPLACE FUNCTION surehook._pass(settings surehook.inbox_sources, key t
 RETURNS void
 LANGUAGE plpgsql AS $$
 #variable_conflict use_variable
+DECLARE
+    version bigint := (surehook._object(settings.source, key)).version;
 BEGIN
     UPDATE surehook.inbox_objects o SET last_sequence = greatest(o.last_sequence, sequence)
-    WHERE o.source = settings.source AND o.key = key;
+    WHERE o.source = settings.source AND o.key = key AND o.version = version;
     PERFORM surehook._advance(settings, key);
 END $$;

@@ -46,22 +46,19 @@ CREATE OR REPLACE FUNCTION surehook._continues(new surehook.inbox, origin text) 
 LANGUAGE plpgsql AS $$
 #variable_conflict use_variable
 DECLARE
-    plain surehook.inbox_objects;
+    plain surehook.inbox_objects := surehook._object(new.source, new.key);
     continued_by text;
 BEGIN
-    SELECT * INTO plain FROM surehook.inbox_objects o WHERE o.source = new.source AND o.key = new.key;
-    IF NOT FOUND OR plain.continued_by IS NOT NULL THEN
+    IF plain.key IS NULL OR plain.continued_by IS NOT NULL THEN
         RETURN (plain.continued_by = origin) IS TRUE;
     ELSIF new.sequence <= 1 AND (new.sequence <= plain.last_sequence OR EXISTS (
         SELECT FROM surehook.inbox i
         WHERE i.source = new.source AND coalesce(i.scoped_key, i.key) = new.key
           AND i.finished_at IS NULL AND i.turn = new.sequence
-    )) OR EXISTS (
-        SELECT FROM surehook.inbox_objects o
-        WHERE o.source = new.source AND o.key = surehook._scoped(new.key, origin)
-    ) THEN
+    )) OR (surehook._object(new.source, surehook._scoped(new.key, origin))).key IS NOT NULL THEN
         RETURN false;
     END IF;
+    PERFORM surehook._lock_object(new.source, new.key);
     UPDATE surehook.inbox_objects o SET continued_by = coalesce(o.continued_by, origin)
     WHERE o.source = new.source AND o.key = new.key
     RETURNING o.continued_by INTO continued_by;

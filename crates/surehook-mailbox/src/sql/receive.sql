@@ -21,6 +21,7 @@ RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
     object text := coalesce(new.scoped_key, new.key);
+    head bigint;
 BEGIN
     new.source := settings.source;
     new.created_at := clock_timestamp();
@@ -32,19 +33,18 @@ BEGIN
     ELSIF settings.ordering = 'none' OR new.key IS NULL THEN
         new.state := 'pending';
     ELSE
-        new.state := CASE
-            WHEN surehook._try_lock_object(new.source, object) THEN 'blocked' ELSE 'pending' END;
+        new.state := CASE WHEN surehook._try_lock_object(new.source, object, new.turn, new.id)
+            THEN 'blocked' ELSE 'pending' END;
     END IF;
     new.due_at := CASE new.state WHEN 'pending' THEN new.created_at END;
     INSERT INTO surehook.inbox SELECT new.*;
 
     IF new.state = 'blocked' THEN
         -- Choose the head again, unless the present one is due: `claim` is then about to do so.
-        PERFORM surehook._advance(settings, object)
-        FROM surehook.inbox_objects o
-        WHERE o.source = new.source AND o.key = object
-          AND (SELECT i.due_at <= new.created_at FROM surehook.inbox i WHERE i.id = o.head_id)
-              IS NOT TRUE;
+        head := (surehook._object(new.source, object)).head_id;
+        IF (SELECT i.due_at <= new.created_at FROM surehook.inbox i WHERE i.id = head) IS NOT TRUE THEN
+            PERFORM surehook._advance(settings, object);
+        END IF;
     END IF;
 END $$;
 

@@ -27,6 +27,14 @@ BEGIN
     RETURN CASE WHEN start.expires_at > clock_timestamp() THEN start ELSE surehook._head_start(queue) END;
 END $$;
 
+-- When a start expires that is noted after a scan from the head, which began at the time `began` and
+-- passed `dead` entries. It is null if those cost less than the rest of a claim, so none is needed.
+CREATE OR REPLACE FUNCTION surehook._start_expiry(began timestamptz, dead bigint) RETURNS timestamptz
+LANGUAGE sql AS $$
+    SELECT CASE WHEN dead >= 300
+        THEN clock_timestamp() + greatest(interval '1 second', 20 * (clock_timestamp() - began)) END
+$$;
+
 -- Notes that a scan, which began at the time `began`, passed `dead` entries on its way from `start`
 -- to a row that was due at `reached`.
 CREATE OR REPLACE FUNCTION surehook._note_scan(
@@ -34,16 +42,14 @@ CREATE OR REPLACE FUNCTION surehook._note_scan(
 ) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
-    now timestamptz;
+    expires_at timestamptz := surehook._start_expiry(began, dead);
 BEGIN
-    -- Passing this few dead entries costs less than the rest of a claim, so no start is needed.
-    IF dead < 300 THEN
+    IF expires_at IS NULL THEN
         RETURN;
     END IF;
-    now := clock_timestamp();
-    reached := least(reached, date_trunc('second', now) - interval '1 second');
+    reached := least(reached, date_trunc('second', clock_timestamp()) - interval '1 second');
     IF start.id IS NULL THEN
-        start.expires_at := now + greatest(interval '1 second', 20 * (now - began));
+        start.expires_at := expires_at;
         DELETE FROM surehook.scan_starts d WHERE d.queue = start.queue AND d.id = ANY (ARRAY(
             SELECT s.id FROM surehook.scan_starts s WHERE s.queue = start.queue FOR UPDATE SKIP LOCKED));
     ELSIF reached <= start.due_at THEN
