@@ -52,7 +52,8 @@ impl Database {
             activity: Default::default(),
             node: Mutex::default(),
             wakeups,
-            scan_starts: Default::default(),
+            lane_starts: Default::default(),
+            key_starts: Default::default(),
             declined_lanes: Default::default(),
             observer: OnceLock::new(),
         });

@@ -86,6 +86,58 @@ async fn claims_beside_an_open_transaction_seldom_pass_dead_rows_and_skip_no_lat
 }
 
 #[tokio::test]
+async fn a_busy_key_beside_an_open_transaction_seldom_passes_its_past_and_skips_no_late_row() {
+    const EVENTS: usize = 1_000;
+    let receive = |number: &str| {
+        format!("surehook.receive('s', 'e' || {number}, 'a', '{{}}', 'k', {number})")
+    };
+    for ordering in [Ordering::Fifo, Ordering::Strict, Ordering::Latest] {
+        let service = Service::ordered(ordering).await;
+        let (session, open) = (service.session().await, service.session().await);
+        open.run("BEGIN; SELECT pg_current_xact_id()").await;
+        session.run("SET synchronous_commit = off").await;
+        let past = format!(
+            "DO $$ BEGIN FOR n IN 1 .. {EVENTS} LOOP
+                 PERFORM {}; COMMIT;
+                 PERFORM surehook.complete(id, token) FROM surehook.claim('s'); COMMIT;
+             END LOOP; END $$",
+            receive("n")
+        );
+        session.run(&past).await;
+
+        let read = "SELECT sum(pg_stat_get_xact_tuples_returned(oid)) FROM pg_class WHERE relname
+                    IN ('inbox_by_object', 'inbox_objects_pkey', 'inbox_locks_pkey')";
+        let handle = "SELECT surehook.complete(id, token) FROM surehook.claim('s')";
+        let mut entries = Vec::new();
+        for number in EVENTS + 1..=EVENTS + 40 {
+            let arrive = receive(&number.to_string());
+            let rows = session
+                .run(&format!("BEGIN; {read}; SELECT {arrive}; {handle}; {read}; COMMIT"))
+                .await;
+            let [before, after] = [&rows[0], &rows[3]].map(|it| it.parse::<usize>().unwrap());
+            entries.push(after - before);
+        }
+        entries.sort_unstable();
+        assert!(entries[30] < 100, "{ordering:?}: {entries:?}");
+
+        // The handler has the key's lock, so these arrive without it, and 7 lies before the start.
+        session.run(&format!("SELECT {}", receive("1041"))).await;
+        session.run(&format!("BEGIN; {handle}")).await;
+        service.arrive("k", 7).await;
+        service.arrive("k", 1_042).await;
+        session.run("COMMIT").await;
+        session.drain().await;
+        let late = "SELECT state FROM surehook.inbox WHERE sequence = 7 AND event_id <> 'e7'";
+        let state = match ordering {
+            Ordering::Strict => "parked",
+            Ordering::Latest => "skipped",
+            _ => "handled",
+        };
+        assert_eq!(service.column(late).await, [state]);
+    }
+}
+
+#[tokio::test]
 async fn a_relay_beside_an_open_transaction_seldom_passes_dead_rows_and_skips_no_late_one() {
     let service = Service::new().await;
     let (session, open) = (service.session().await, service.session().await);

@@ -15,7 +15,6 @@ use surehook_types::id::{EndpointId, Id, MessageId};
 use surehook_types::time::Timestamp;
 use tokio::try_join;
 
-use super::order;
 use crate::catalog::endpoints::HAS_APPLICATION;
 use crate::error::{Error, Result};
 use crate::handles::Lanes;
@@ -62,7 +61,7 @@ impl FromRow for Fetched {
             rejected_at: row.take()?,
             resends: row.take()?,
         };
-        Ok(Self { delivery, behind: row.take()? })
+        Ok(Self { delivery, behind: false })
     }
 }
 
@@ -165,7 +164,7 @@ impl Lanes<'_> {
         let ordering =
             batch.endpoint.as_ref().map_or(fetch.ordering, |endpoint| endpoint.settings.ordering);
 
-        let start = self.tx.shared().scan_starts.of(fetch.lease);
+        let start = self.tx.shared().lane_starts.of(fetch.lease, &id).unwrap_or(Timestamp::MIN);
 
         // Each search is a query on the lane `$1` with the limit `$3`, and its range of times.
         let searches = match fetch.wanted {
@@ -188,11 +187,10 @@ impl Lanes<'_> {
         for (search, times) in searches {
             let room = fetch.limit - batch.deliveries.len();
             if room > 0 {
-                batch
-                    .deliveries
-                    .extend(self.search(fetch.lease, ordering, &search, times, room).await?);
+                batch.deliveries.extend(self.search(id, &search, times, room).await?);
             }
         }
+        self.tx.order().mark_behind(fetch.lease, ordering, &mut batch.deliveries).await?;
         // Asked after the search, so that it also finds any such delivery that the search has read.
         if ordering != Ordering::None {
             let due = self.tx.order().fallen_due(id, now, fallen_due.len()).await?;
@@ -215,20 +213,17 @@ impl Lanes<'_> {
 
     async fn search(
         self,
-        lease: Lease,
-        ordering: Ordering,
+        id: EndpointId,
         search: &str,
         times: RangeInclusive<Timestamp>,
         limit: usize,
     ) -> Result<Vec<Fetched>> {
         let sql = format!(
             "SELECT message_id, payload_bytes, key, sequence, started_at, expires_at, attempts,
-                    first_attempt_at, rejected_at, resends, {}
-             FROM ({search}) p",
-            order::behind(ordering, "$5")
+                    first_attempt_at, rejected_at, resends
+             FROM ({search}) p"
         );
-        let params = params![lease.endpoint_id, times.end(), limit, times.start(), lease.app_id];
-        self.tx.all(&sql, params).await
+        self.tx.all(&sql, params![id, times.end(), limit, times.start()]).await
     }
 
     /// The earliest time in a column, from `from` on, among the deliveries that do not wait for

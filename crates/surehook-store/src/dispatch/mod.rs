@@ -4,6 +4,7 @@
 
 mod due;
 pub(crate) mod emails;
+mod key_heads;
 pub(crate) mod leases;
 pub(crate) mod nodes;
 mod notices;

@@ -5,7 +5,7 @@
 //! delivery makes the key's lowest one due again. Both take the lane's lock, so no delivery is left
 //! waiting for one that has ended.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use surehook_core::model::endpoint::{Endpoint, Ordering};
 use surehook_types::id::{AppId, EndpointId, MessageId};
@@ -32,29 +32,12 @@ pub struct BlockedKey {
     pub waiting: i64,
 }
 
-/// An expression for whether the pending row `p`, of the application `app`, is behind another of
-/// its key.
-pub(super) fn behind(ordering: Ordering, app: &str) -> String {
-    let first = |table, direction| {
-        format!(
-            "(SELECT o.sequence FROM {table} o WHERE o.endpoint_id = p.endpoint_id AND o.key = p.key
-              ORDER BY o.sequence {direction} LIMIT 1)"
-        )
-    };
-    let (sign, pending, ended) = match ordering {
-        Ordering::None => return "FALSE".into(),
-        Ordering::Fifo => (">", first("pending", "ASC"), first("blocked_keys", "ASC")),
-        Ordering::Latest => ("<", first("pending", "DESC"), latest(app, "p.endpoint_id", "p.key")),
-    };
-    format!("coalesce(p.sequence {sign} {pending} OR p.sequence {sign} {ended}, FALSE)")
-}
-
 /// An expression for the number below which an endpoint sends no event of a key under `latest`, or
 /// for 0. It is the highest that the endpoint has attempted, or that its source has set.
 ///
 /// What was attempted before the source renumbered the key does not count. So neither a renumbering
 /// nor a superseded event has to write a row for each of the source's endpoints.
-fn latest(app: &str, endpoint: &str, key: &str) -> String {
+pub(super) fn latest(app: &str, endpoint: &str, key: &str) -> String {
     let of_source = |column| {
         format!(
             "coalesce((SELECT k.{column} FROM source_keys k
@@ -180,40 +163,5 @@ impl KeyOrderMut<'_> {
                                            ELSE excluded.sequence END,
                            renumbered_at = excluded.renumbered_at";
         self.tx.upsert("latest_numbers", batch, clauses).await
-    }
-
-    /// Makes each key's lowest delivery due, if it waits for its key and the key is not blocked. If
-    /// it has never been tried, its deadline starts now. Returns the endpoints that have new work.
-    pub(crate) async fn promote(
-        self,
-        lanes: &FencedLanes<'_>,
-        keys: BTreeSet<(EndpointId, ScopedKey)>,
-    ) -> Result<BTreeSet<EndpointId>> {
-        lanes.assert_covers(keys.iter().map(|(endpoint, _)| *endpoint));
-        let batch = Batch::of(&keys).with("endpoint_id", |(id, _)| id).with("key", |(_, key)| key);
-        let sql = "SELECT batch.endpoint_id,
-                          (SELECT CASE WHEN p.due_at IS NULL AND NOT EXISTS (
-                                      SELECT 1 FROM blocked_keys b
-                                      WHERE b.endpoint_id = p.endpoint_id AND b.key = p.key
-                                        AND b.sequence < p.sequence
-                                  ) THEN p.message_id END
-                           FROM pending p
-                           WHERE p.endpoint_id = batch.endpoint_id AND p.key = batch.key
-                           ORDER BY p.sequence LIMIT 1)
-                   FROM batch";
-        let mut heads: Vec<(EndpointId, Option<MessageId>)> = self.tx.each(sql, batch).await?;
-        heads.retain(|(_, head)| head.is_some());
-
-        let batch = Batch::of(&heads)
-            .with("endpoint_id", |(endpoint, _)| endpoint)
-            .with("id", |(_, head)| head)
-            .with("now", |_| self.tx.now());
-        let sql = "UPDATE pending
-                   SET due_at = batch.now,
-                       started_at = CASE attempts WHEN 0 THEN batch.now ELSE started_at END
-                   FROM batch
-                   WHERE pending.endpoint_id == batch.endpoint_id AND pending.message_id == batch.id";
-        self.tx.execute_each(sql, batch).await?;
-        Ok(heads.into_iter().map(|(endpoint, _)| endpoint).collect())
     }
 }

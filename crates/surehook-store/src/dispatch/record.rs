@@ -251,12 +251,14 @@ impl RecordsMut<'_> {
             .collect();
         self.tx.order().block_keys(lanes, &blocks).await?;
 
-        let mut keys = BTreeSet::new();
+        let mut keys = BTreeMap::new();
         let mut latest = BTreeMap::new();
         for moved in moves {
             let Some((key, sequence)) = &moved.step.delivery.key_and_sequence else { continue };
+            let lane_key = (moved.endpoint_id, key.clone());
+            self.tx.shared().key_starts.lower(&lane_key, *sequence);
             if !matches!(moved.step.next, Next::Retry(_)) {
-                keys.insert((moved.endpoint_id, key.clone()));
+                keys.insert(lane_key, *sequence);
             }
             if moved.step.ordering == Ordering::Latest && moved.attempt.is_some() {
                 let highest =
@@ -265,7 +267,7 @@ impl RecordsMut<'_> {
             }
         }
         self.tx.order().note_latest(latest).await?;
-        self.tx.order().promote(lanes, keys).await
+        self.tx.order().promote_after_records(lanes, keys).await
     }
 
     async fn save_states(self, entries: &[&Entry]) -> Result<()> {

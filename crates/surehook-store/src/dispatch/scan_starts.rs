@@ -40,17 +40,17 @@ impl Lanes<'_> {
         if dead <= MANY_ENTRIES * fetches.len() {
             return Ok(());
         }
-        let starts = &self.tx.shared().scan_starts;
+        let starts = &self.tx.shared().lane_starts;
         let latest = self.tx.now() - MARGIN;
         for FetchDue { lease, .. } in fetches {
-            let start = starts.of(*lease);
+            let id = lease.endpoint_id;
+            let start = starts.of(*lease, &id);
             let began = Instant::now();
-            let first = self.first_pending(lease.endpoint_id, "due_at", start).await?;
+            let first = self.first_pending(id, "due_at", start.unwrap_or(Timestamp::MIN)).await?;
             let due_at = first.map_or(latest, |first| first.min(latest));
-            if start == Timestamp::MIN {
-                starts.begin(*lease, due_at, began.elapsed());
-            } else {
-                starts.advance(*lease, due_at);
+            match start {
+                None => starts.begin(*lease, id, due_at, began.elapsed()),
+                Some(_) => starts.advance(&id, due_at),
             }
         }
         Ok(())

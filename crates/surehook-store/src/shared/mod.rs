@@ -8,7 +8,9 @@ pub(crate) mod scan_starts;
 
 use std::sync::{Mutex, OnceLock};
 
-use surehook_types::id::NodeId;
+use surehook_types::id::{EndpointId, NodeId};
+use surehook_types::origin::ScopedKey;
+use surehook_types::time::Timestamp;
 use tokio::sync::mpsc;
 
 use self::activity::UnsavedActivity;
@@ -33,7 +35,10 @@ pub(crate) struct Shared {
     /// This process, once it has joined.
     pub node: Mutex<Option<NodeId>>,
     pub wakeups: mpsc::UnboundedSender<Wakeup>,
-    pub scan_starts: ScanStarts,
+    /// The due time at which each lane's scan starts.
+    pub lane_starts: ScanStarts<EndpointId, Timestamp>,
+    /// The number at which the search for each key's head starts.
+    pub key_starts: ScanStarts<(EndpointId, ScopedKey), i64>,
     pub declined_lanes: DeclinedLanes,
     pub observer: OnceLock<Observer>,
 }

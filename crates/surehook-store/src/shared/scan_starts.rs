@@ -1,55 +1,65 @@
-//! The due time at which each lane's next scan starts. `dispatch::scan_starts` says why.
+//! Where the next scan of a lane, or of one of its keys, starts. `dispatch::scan_starts` and
+//! `dispatch::key_heads` say why.
 
 use std::collections::HashMap;
+use std::hash::Hash;
 use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use surehook_core::dispatch::lane::Lease;
-use surehook_types::id::EndpointId;
-use surehook_types::time::Timestamp;
 
 /// A start lasts this long, or [`LIFETIME_IN_SCANS`] times as long as the scan from the head took.
 const LIFETIME: Duration = Duration::from_secs(1);
 
 const LIFETIME_IN_SCANS: u32 = 20;
 
-#[derive(Default)]
-pub(crate) struct ScanStarts(Mutex<HashMap<EndpointId, Start>>);
+/// A start of type `S` for each queue of type `Q`. Each holds for one lease, and until it expires.
+pub(crate) struct ScanStarts<Q, S>(Mutex<HashMap<Q, Start<S>>>);
 
-struct Start {
+struct Start<S> {
     epoch: i64,
-    due_at: Timestamp,
+    at: S,
     expires_at: Instant,
 }
 
-impl Start {
-    fn holds_for(&self, lease: Lease) -> bool {
-        self.epoch == lease.epoch && Instant::now() < self.expires_at
+impl<Q, S> Default for ScanStarts<Q, S> {
+    fn default() -> Self {
+        Self(Mutex::default())
     }
 }
 
-impl ScanStarts {
-    fn lock(&self) -> MutexGuard<'_, HashMap<EndpointId, Start>> {
+impl<Q: Eq + Hash, S: Copy + Ord> ScanStarts<Q, S> {
+    fn lock(&self) -> MutexGuard<'_, HashMap<Q, Start<S>>> {
         self.0.lock().expect("never poisoned")
     }
 
-    /// The due time at which a lane's scan starts.
-    pub fn of(&self, lease: Lease) -> Timestamp {
+    /// Where a scan starts, or `None` if it is from the head.
+    pub fn of(&self, lease: Lease, queue: &Q) -> Option<S> {
         let starts = self.lock();
-        let start = starts.get(&lease.endpoint_id).filter(|start| start.holds_for(lease));
-        start.map_or(Timestamp::MIN, |start| start.due_at)
+        let start = starts.get(queue)?;
+        (start.epoch == lease.epoch && Instant::now() < start.expires_at).then_some(start.at)
     }
 
-    /// Sets a start, with a new expiry. Call it only after a scan from the lane's head.
-    pub fn begin(&self, lease: Lease, due_at: Timestamp, scan_took: Duration) {
+    /// Sets a start, with a new expiry. Call it only after a scan from the head.
+    pub fn begin(&self, lease: Lease, queue: Q, at: S, scan_took: Duration) {
         let now = Instant::now();
         let expires_at = now + LIFETIME.max(scan_took * LIFETIME_IN_SCANS);
         let mut starts = self.lock();
         starts.retain(|_, start| now < start.expires_at);
-        starts.insert(lease.endpoint_id, Start { epoch: lease.epoch, due_at, expires_at });
+        starts.insert(queue, Start { epoch: lease.epoch, at, expires_at });
     }
 
-    pub fn advance(&self, lease: Lease, due_at: Timestamp) {
-        self.lock().entry(lease.endpoint_id).and_modify(|start| start.due_at = due_at);
+    /// Moves a start, if there is one, to where a scan from it has ended.
+    pub fn advance(&self, queue: &Q, to: S) {
+        if let Some(start) = self.lock().get_mut(queue) {
+            start.at = to;
+        }
+    }
+
+    /// Makes sure that the next scan does not start past `to`.
+    pub fn lower(&self, queue: &Q, to: S) {
+        if let Some(start) = self.lock().get_mut(queue) {
+            start.at = start.at.min(to);
+        }
     }
 }

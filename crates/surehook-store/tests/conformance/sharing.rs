@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::json;
 use surehook_core::dispatch::lane::Wanted;
+use surehook_core::model::delivery::Next;
 use surehook_store::{Result, Store};
 use surehook_testkit::eventually;
 use surehook_types::id::{Id, MessageId};
@@ -11,7 +12,8 @@ use surehook_types::time::HOUR;
 use tokio::sync::{mpsc, watch};
 
 use crate::lane::DELIVERED;
-use crate::world::{Home, Kind, World, event};
+use crate::record::resend;
+use crate::world::{Home, Kind, World, event, keyed};
 
 on_every_store!(reads_leave_turns_for_other_applications_and_for_intake);
 
@@ -91,4 +93,53 @@ async fn a_lane_beside_an_open_transaction_passes_its_dead_rows_seldom_and_skips
         lane.due().await.iter().find(|(id, _)| *id == MessageId::from_bits(0)).map(drop)
     })
     .await;
+}
+
+#[tokio::test]
+async fn a_deep_key_beside_an_open_transaction_passes_its_dead_rows_seldom_and_keeps_its_order() {
+    const DEAD: usize = 5_000;
+    let world = World::new(Kind::Postgres).await;
+    let Home::Database(database) = &world.home else { unreachable!() };
+    let (lane, [oldest]) = world.lane(json!({"ordering": "fifo"}), [keyed("a")]).await;
+    let (other, driver) =
+        tokio_postgres::connect(database.url.as_str(), tokio_postgres::NoTls).await.unwrap();
+    tokio::spawn(driver);
+    other.batch_execute("BEGIN; SELECT pg_current_xact_id()").await.unwrap();
+    let ended = format!(
+        "INSERT INTO pending (endpoint_id, message_id, key, sequence, started_at, payload_bytes, resends)
+         SELECT endpoint_id, gen_random_uuid(), key, sequence, started_at, 2, 0
+         FROM pending, generate_series(1, {DEAD})"
+    );
+    world.sql(&ended).await;
+    world.sql("DELETE FROM pending WHERE due_at IS NULL").await;
+    let mut expected = vec![oldest];
+    expected.extend(world.publish(["a"; 40].map(keyed)).await);
+
+    let searches = Arc::new(Mutex::new(Vec::new()));
+    let noted = searches.clone();
+    world.store.measure_statements(move |sql, work| {
+        noted.lock().unwrap().extend(sql.contains("batch.start").then_some(work as usize));
+    });
+    let mut sent = Vec::new();
+    for round in 0..42 {
+        if round == 35 {
+            resend(&lane, oldest).await.unwrap();
+            expected.insert(round, oldest);
+        }
+        let (behind, heads): (Vec<_>, Vec<_>) =
+            lane.fetch_due(Wanted::Due, 50).await.deliveries.into_iter().partition(|it| it.behind);
+        sent.extend(heads.iter().map(|it| it.delivery.message_id));
+        let waits =
+            behind.into_iter().map(|it| lane.entry_for(it.delivery, None, Next::WaitForKey));
+        let ends = heads.into_iter().map(|it| lane.entry_for(it.delivery, Some(200), DELIVERED));
+        world.store.record(waits.chain(ends).collect(), false).await.unwrap();
+    }
+
+    assert_eq!((sent, world.count("pending").await), (expected, 0));
+    let mut searches = searches.lock().unwrap().clone();
+    searches.sort_unstable();
+    assert!(
+        searches[searches.len() - 1] > DEAD && searches[searches.len() / 2] < 100,
+        "{searches:?}"
+    );
 }
