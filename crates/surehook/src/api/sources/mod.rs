@@ -91,9 +91,9 @@ impl Api {
     }
 
     fn check_queue(&self, settings: &SourceSettings) -> Result<(), Invalid> {
-        let Some(queue) = &settings.queue else { return Ok(()) };
-        // A URL that is no queue's gets that error, and not one about a missing connection.
-        settings.check()?;
+        // The store's own check refuses a link of any other scheme.
+        let queue = settings.queue.as_ref().filter(|link| link.scheme() == "broker");
+        let Some(queue) = queue else { return Ok(()) };
         queue
             .find_in(&self.connections.brokers)
             .map(drop)
