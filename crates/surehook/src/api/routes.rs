@@ -16,7 +16,7 @@ use super::auth::{portal, sessions, tokens};
 use super::endpoints::{self, credentials, health, recovery};
 use super::http::ApiError;
 use super::messages::{self, attempts, deliveries, examples, explain, publish, search};
-use super::sources::{self, arrivals, ingest};
+use super::sources::{self, arrivals, ingest, providers};
 use super::state::Api;
 use super::{applications, event_types, openapi, tasks};
 
@@ -66,7 +66,7 @@ fn under_api() -> Routes {
 
 fn under_ingest() -> Routes {
     let of_a_source = of_an_owner().merge(arrivals::routes()).owned_by(OwnerKind::Source);
-    sources::routes().nest("/source/{source_id}", of_a_source)
+    sources::routes().merge(providers::routes()).nest("/source/{source_id}", of_a_source)
 }
 
 /// What an application, a source and the operator's notices each have.

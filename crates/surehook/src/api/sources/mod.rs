@@ -2,6 +2,7 @@
 
 pub mod arrivals;
 pub mod ingest;
+pub mod providers;
 pub mod settings;
 
 use axum::Json;

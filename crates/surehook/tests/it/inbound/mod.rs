@@ -7,6 +7,7 @@ mod forwarding;
 mod order;
 mod order_changes;
 mod providers;
+mod registry;
 mod repeats;
 mod sources;
 mod verification;

@@ -12,7 +12,14 @@ import { ownerRoutes } from "../owners.js";
 import { NAME } from "../settings.js";
 import { heldTab } from "./held.js";
 import { overviewTab, showSecret } from "./overview.js";
-import { PROVIDERS, providerFields, providerOf, randomSecret, UNSIGNED } from "./providers.js";
+import {
+  loadProviders,
+  PROVIDERS,
+  providerFields,
+  providerOf,
+  randomSecret,
+  UNSIGNED,
+} from "./providers.js";
 import { settingsTab } from "./settings.js";
 
 /** @typedef {(owner: SourceOwner, visit: Visit) => Promise<Child>} Tab */
@@ -45,6 +52,7 @@ export const sourceRoutes = {
 
 /** @param {Visit} visit */
 async function listPage(visit) {
+  await loadProviders();
   const list = await get(API, { ...pageOf(visit), order: "descending" });
   const add = () => button("New source", create, { symbol: "plus", tone: "primary" });
   const next =
@@ -93,6 +101,7 @@ function create() {
 
 /** @type {(visit: Visit) => Promise<SourceOwner>} */
 async function load(visit) {
+  await loadProviders();
   const source = await get(apiOf({ kind, id: visit.params.owner }));
   const { id, name } = source;
   const [api, href] = [apiOf({ kind, id }), hrefOf({ kind, id })];

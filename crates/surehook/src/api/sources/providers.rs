@@ -1,0 +1,54 @@
+//! `/ingest/api/v1/provider`: the senders whose requests a source can verify.
+
+use axum::Json;
+use serde::Serialize;
+use surehook_core::source::{FormField, PROVIDERS, Provider, SourceType};
+use utoipa::ToSchema;
+
+use crate::api::access::{Authorized, Routes, routes, to};
+use crate::api::http::query::List;
+
+pub fn routes() -> Routes {
+    routes![list_providers]
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+struct ProviderOut {
+    /// If it differs from `type`, a source gives it as `verify.provider`.
+    name: &'static str,
+    /// Its name for people.
+    label: &'static str,
+    /// The `type` of its sources.
+    r#type: SourceType,
+    /// What a user fills in.
+    fields: Vec<FormField>,
+    /// Whether the provider chooses the secret. Otherwise the user does, and gives it to both sides.
+    issues_secret: bool,
+    /// What to do at the provider, given the source's URL.
+    #[schema(value_type = Vec<String>)]
+    steps: &'static [&'static str],
+    /// What its signature covers.
+    signs: &'static str,
+}
+
+impl From<&'static Provider> for ProviderOut {
+    fn from(provider: &'static Provider) -> Self {
+        Self {
+            name: provider.name,
+            label: provider.label,
+            r#type: provider.source_type(),
+            fields: provider.fields.to_vec(),
+            issues_secret: provider.issues_secret,
+            steps: provider.steps,
+            signs: provider.signs,
+        }
+    }
+}
+
+/// List the providers that a source can verify.
+#[utoipa::path(get, path = "/provider", tag = "Sources",
+    responses((status = OK, body = List<ProviderOut>)))]
+async fn list_providers(_: Authorized<to::Administer>) -> Json<List<ProviderOut>> {
+    Json(List::whole(PROVIDERS.iter().copied().map(ProviderOut::from)))
+}
