@@ -4,13 +4,13 @@ use std::future::pending;
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use axum::http::StatusCode;
 use serde::{Deserialize, Serialize};
 use surehook_mailbox::http::{Receiver, Sender};
 use surehook_mailbox::rabbitmq::Broker;
-use surehook_mailbox::{BatchTransport, Error, Mailbox};
+use surehook_mailbox::{BatchTransport, Mailbox};
 use tokio::net::{TcpListener, TcpSocket};
 
+use crate::messages::{CASHBACK, PAYMENTS, SHOP};
 use crate::{cashback, payments, shop};
 
 /// A real system has a secret for each pair of services, and keeps it out of the code.
@@ -31,7 +31,7 @@ impl Service {
 
     /// Also the name of its app, its inbox source, its exchange and its queue.
     pub fn name(self) -> &'static str {
-        [shop::NAME, payments::NAME, cashback::NAME][self as usize]
+        [SHOP, PAYMENTS, CASHBACK][self as usize]
     }
 
     pub(crate) fn tables(self) -> &'static str {
@@ -100,13 +100,4 @@ fn listen(address: SocketAddr) -> std::io::Result<TcpListener> {
     socket.set_reuseport(true)?;
     socket.bind(address)?;
     socket.listen(1_024)
-}
-
-/// The API's answer to a transaction. After a 503 the caller sends the same request again.
-pub(crate) fn answer(result: Result<(), Error>) -> (StatusCode, String) {
-    match result {
-        Ok(()) => (StatusCode::ACCEPTED, String::new()),
-        Err(error) if error.is_passing() => (StatusCode::SERVICE_UNAVAILABLE, error.to_string()),
-        Err(error) => (StatusCode::BAD_REQUEST, error.to_string()),
-    }
 }

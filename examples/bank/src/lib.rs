@@ -2,6 +2,7 @@
 //!
 //! Start reading at `shop/saga.rs`.
 
+mod answer;
 mod cashback;
 mod payments;
 mod shop;

@@ -2,6 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
+/// The services' names, by which messages are addressed.
+pub const SHOP: &str = "shop";
+pub const PAYMENTS: &str = "payments";
+pub const CASHBACK: &str = "cashback";
+
 /// Requests to payments. Each carries a [`Purchase`], and is answered with [`PAYMENT`].
 pub const CHARGE: &str = "payment.charge";
 pub const INQUIRE: &str = "payment.inquire";

@@ -20,7 +20,6 @@ use tokio::task::JoinSet;
 
 use crate::payload;
 use crate::receiver::SECRET;
-use crate::subject::Subject;
 
 const CONNECTIONS: usize = 64;
 
@@ -137,10 +136,15 @@ async fn publish(sender: &mut Sender, load: Load, door: &str) {
 }
 
 /// Publishes as fast as answers come, on 64 connections spread over the nodes. Counts the messages.
-pub async fn flood(subject: &Subject, length: Duration) -> usize {
+pub async fn flood(
+    nodes: &[SocketAddr],
+    load: Load,
+    doors: &Arc<[String]>,
+    length: Duration,
+) -> usize {
     let (end, mut publishers) = (Instant::now() + length, JoinSet::new());
-    for node in subject.addresses().into_iter().cycle().take(CONNECTIONS) {
-        let (load, doors) = (subject.load, Arc::clone(&subject.doors));
+    for node in nodes.iter().copied().cycle().take(CONNECTIONS) {
+        let doors = Arc::clone(doors);
         publishers.spawn(async move {
             let (mut sender, mut count) = (connect(node).await, 0);
             while Instant::now() < end {

@@ -188,3 +188,10 @@ async fn add_source(api: &Client, uid: &str, url: &str) -> String {
     api.post(&format!("/source/{uid}/endpoint"), endpoint).await.expect(201);
     source["ingestUrl"].as_str().unwrap().parse::<http::Uri>().unwrap().path().into()
 }
+
+/// Makes a source that only its URL protects, and gives that URL's path.
+pub async fn add_unsigned_source(api: &Client, uid: &str) -> String {
+    let settings = json!({"name": uid, "uid": uid, "type": "generic-webhook"});
+    let source = api.under("/ingest/api/v1").post("/source", settings).await.expect(201);
+    source["ingestUrl"].as_str().unwrap().parse::<http::Uri>().unwrap().path().into()
+}

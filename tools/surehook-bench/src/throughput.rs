@@ -34,7 +34,9 @@ impl Trial {
     /// The time runs until the last delivery, so work that is put off counts too.
     pub async fn rate(&mut self, length: Duration) -> f64 {
         let (start, endpoints) = (Instant::now(), self.subject.load.endpoints());
-        let messages = load::flood(&self.subject, length).await;
+        let subject = &self.subject;
+        let messages =
+            load::flood(&subject.addresses(), subject.load, &subject.doors, length).await;
         self.sent += messages;
         let end = self.receiver.expect_copies(self.sent, endpoints).await;
         (messages * endpoints) as f64 / (end - start).as_secs_f64()

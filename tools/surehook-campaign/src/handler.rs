@@ -8,16 +8,8 @@ use surehook_mailbox::{Failure, Mailbox, Param, Received, Tx};
 use tokio::task::JoinSet;
 
 use crate::check::Effect;
-use crate::publisher::{EVENT_TYPE, at_sender};
+use crate::orders::{EVENT_TYPE, at_sender};
 use crate::route::ROUTES;
-use crate::world::Database;
-
-/// Nothing but `place` is unique, so a repeat would be a second row.
-pub const TABLES: &str = "
-    CREATE TABLE shipments (
-        place bigint GENERATED ALWAYS AS IDENTITY,
-        route text, sender bigint, number bigint, id text, body bytea);
-    CREATE INDEX ON shipments (route, sender, number)";
 
 /// One order in so many fails at its first attempt, after its row is written.
 const FAILING_ONE_IN: i64 = 200;
@@ -50,8 +42,8 @@ pub async fn furthest(receiver: &Mailbox, route: &str, sender: i64) -> Option<i6
     receiver.transaction(async |tx| tx.query_one(sql, &[&route, &sender]).await).await.ok()?.get(0)
 }
 
-pub async fn effects(receiver: &Database) -> Vec<Effect> {
+pub async fn effects(receiver: &Mailbox) -> Vec<Effect> {
     let sql = "SELECT id, convert_from(body, 'UTF8') FROM shipments ORDER BY place";
-    let rows = receiver.direct.transaction(async |tx| tx.query(sql, &[]).await).await.unwrap();
+    let rows = receiver.transaction(async |tx| tx.query(sql, &[]).await).await.unwrap();
     rows.iter().map(|row| Effect { id: row.get(0), body: row.get(1) }).collect()
 }

@@ -6,6 +6,7 @@ pub mod handler;
 pub mod plan;
 
 mod look;
+mod orders;
 mod publisher;
 mod report;
 mod route;

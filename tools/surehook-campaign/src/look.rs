@@ -3,7 +3,7 @@
 
 use serde_json::Value;
 
-use crate::publisher;
+use crate::orders::published_as;
 use crate::route::ROUTES;
 use crate::world::{Database, World};
 
@@ -52,7 +52,7 @@ pub async fn reclaims(world: &World) -> u64 {
 
 /// What each stage knows of an event, and of the other sender's with the same event id.
 pub async fn trace(world: &World, id: &str) -> Vec<String> {
-    let id = publisher::published_as(id);
+    let id = published_as(id);
     let row = |table| {
         format!(
             "SELECT '{table}: ' || (to_jsonb(r) - 'payload' - 'body')::text

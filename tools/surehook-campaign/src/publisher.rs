@@ -12,13 +12,11 @@ use tokio::task::JoinSet;
 use tokio::time::sleep;
 
 use crate::check::{Answer, Sent};
+use crate::orders::{EVENT_TYPE, at_sender, published_as};
 use crate::plan::SENDERS;
 use crate::route::{ROUTES, Route};
 use crate::world::World;
 use crate::{Campaign, handler};
-
-pub const TABLES: &str = "CREATE TABLE orders (id text)";
-pub const EVENT_TYPE: &str = "order.placed";
 
 const PAUSE: Duration = Duration::from_millis(50);
 
@@ -42,16 +40,6 @@ impl Tally {
     fn committed(&self) -> usize {
         self.committed.iter().map(|count| count.load(Relaxed)).sum()
     }
-}
-
-/// The checker's name for one sender's event id or key.
-pub fn at_sender(name: &str, sender: impl std::fmt::Display) -> String {
-    format!("{name}@{sender}")
-}
-
-/// The id or the key that Surehook is given, from the checker's name for it.
-pub fn published_as(name: &str) -> &str {
-    name.split_once('@').map_or(name, |(shared, _)| shared)
 }
 
 struct Publisher {

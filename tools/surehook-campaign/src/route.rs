@@ -1,12 +1,13 @@
 //! The ways from the outbox to the inbox. A later stage that sorts would hide an earlier one's
 //! disorder, so each route leaves the order to another stage.
 
+use std::net::SocketAddr;
+
 use serde_json::{Value, json};
 use surehook_mailbox::rabbitmq::Broker;
-use surehook_mailbox::{Ordering, SourceSettings};
+use surehook_mailbox::{Mailbox, Ordering, SourceSettings};
+use surehook_testkit::Client;
 use url::Url;
-
-use crate::world::World;
 
 pub const TIMEOUT_SECONDS: u64 = 3;
 
@@ -52,13 +53,20 @@ impl Route {
         ["/api/v1/app", "/ingest/api/v1/source"].map(|list| format!("{list}/{}", self.name))
     }
 
-    pub async fn create(self, world: &World) {
-        let (name, api) = (self.name, world.apis[0].under(""));
+    /// `gateway` is the address at which endpoints reach the sources.
+    pub async fn create(
+        self,
+        api: &Client,
+        receiver: &Mailbox,
+        broker_url: &str,
+        gateway: SocketAddr,
+    ) {
+        let (name, api) = (self.name, api.under(""));
         let settings = SourceSettings::default().ordering(self.inbox).max_attempts(100);
-        world.receiver.direct.configure(name, settings).await.unwrap();
+        receiver.configure(name, settings).await.unwrap();
 
         let mut source = if self.by_queue {
-            declare_queues(&world.broker_url).await;
+            declare_queues(broker_url).await;
             json!({"type": "generic-webhook", "queue": format!("broker://rabbit/{name}")})
         } else {
             json!({"type": "svix", "config": {"secret": SECRET}})
@@ -76,7 +84,7 @@ impl Route {
             format!("broker://rabbit/{name}")
         } else {
             let ingest: Url = source["ingestUrl"].as_str().unwrap().parse().unwrap();
-            format!("http://{}{}", world.gateway.address, ingest.path())
+            format!("http://{gateway}{}", ingest.path())
         });
         out["ordering"] = json!(self.endpoint);
         api.put(&app_path, json!({"name": name})).await.expect(201);

@@ -42,7 +42,8 @@ impl Campaign {
         eprintln!("Seed {} on {}: see {}/timeline.log", self.seed, self.store, folder.display());
         let world = World::start(&self, &folder).await;
         for route in ROUTES {
-            route.create(&world).await;
+            let receiver = &world.receiver.direct;
+            route.create(&world.apis[0], receiver, &world.broker_url, world.gateway.address).await;
         }
         let timeline = File::create(folder.join("timeline.log")).unwrap();
         let mut run =
@@ -57,7 +58,7 @@ impl Campaign {
         }
         let mut evidence = Evidence { sent, orders, effects: Vec::new() };
         run.drain(evidence.committed().count()).await;
-        evidence.effects = handler::effects(&world.receiver).await;
+        evidence.effects = handler::effects(&world.receiver.direct).await;
         run.judge(&evidence, &folder).await;
 
         let Run { faults, problems, .. } = run;

@@ -9,7 +9,8 @@ use hyper_util::rt::TokioIo;
 use serde_json::Value;
 use tokio::net::TcpStream;
 
-use crate::TOKEN;
+/// The admin token of every test server.
+pub const TOKEN: &str = "a-throwaway-admin-token";
 
 type Failure = Box<dyn std::error::Error + Send + Sync>;
 

@@ -13,13 +13,13 @@ use std::fmt::Display;
 use std::time::{Duration, Instant};
 
 pub use amqp::{RawMessage, RawQueue};
-pub use client::{Client, Reply};
+pub use client::{Client, Reply, TOKEN};
 pub use fuzz::fuzz;
 pub use pgbouncer::PgBouncer;
 pub use postgres::{Backup, Database, Postgres};
 pub use process::{Process, free_port};
 pub use rabbitmq::RabbitMq;
-pub use server::{MASTER_KEY, Server, TOKEN};
+pub use server::{MASTER_KEY, Server};
 
 /// Far longer than anything should take, so that a busy machine fails no test.
 pub const PATIENCE: Duration = Duration::from_secs(45);

@@ -3,9 +3,8 @@ use std::fs::read_to_string;
 use std::net::SocketAddr;
 use std::process::Command;
 
-use crate::{Client, Process, eventually};
+use crate::{Client, Process, TOKEN, eventually};
 
-pub const TOKEN: &str = "a-throwaway-admin-token";
 pub const MASTER_KEY: &str = "BwcHBwcHBwcHBwcHBwcHBwcHBwcHBwcHBwcHBwcHBwc=";
 
 /// A `surehook serve` process.

@@ -1,5 +1,6 @@
 //! The state of each mailbox, as it was last seen. A scrape never asks a user's database.
 
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use prometheus::{GaugeVec, register_gauge_vec};
@@ -7,12 +8,13 @@ use surehook_mailbox::operate::{Backlog, Status};
 use surehook_types::name::Uid;
 use tokio::time::sleep;
 
-use super::METRICS;
-
 /// How often a mailbox is asked. A slow one is asked less often, to use at most 5% of its time.
 const EVERY: Duration = Duration::from_secs(2);
 
-pub(super) struct Mailboxes {
+static MAILBOXES: LazyLock<Mailboxes> =
+    LazyLock::new(|| Mailboxes::register().expect("the names are valid and distinct"));
+
+struct Mailboxes {
     up: GaugeVec,
     pending: GaugeVec,
     lag: GaugeVec,
@@ -21,16 +23,16 @@ pub(super) struct Mailboxes {
 
 /// Keeps a mailbox's gauges up to date. `status` returns `None` if the mailbox cannot be used.
 pub async fn watch_mailbox<F: Future<Output = Option<Status>>>(name: Uid, status: impl Fn() -> F) {
-    METRICS.mailboxes.set(&name, None);
+    MAILBOXES.set(&name, None);
     loop {
         let began = Instant::now();
-        METRICS.mailboxes.set(&name, status().await);
+        MAILBOXES.set(&name, status().await);
         sleep((20 * began.elapsed()).clamp(EVERY, 15 * EVERY)).await;
     }
 }
 
 impl Mailboxes {
-    pub(super) fn register() -> prometheus::Result<Self> {
+    fn register() -> prometheus::Result<Self> {
         let by_box = |name: &str, help: &str| register_gauge_vec!(name, help, &["mailbox", "box"]);
         Ok(Self {
             up: register_gauge_vec!(

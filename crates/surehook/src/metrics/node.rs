@@ -11,8 +11,6 @@ use surehook_core::model::delivery::Status;
 use surehook_core::source::RefusalReason;
 use surehook_types::answer::{Answer, Fault, Outcome};
 
-use super::mailbox::Mailboxes;
-
 const SECONDS: [f64; 14] =
     [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 15.0, 60.0, 300.0, 3_600.0];
 
@@ -27,7 +25,6 @@ pub struct Metrics {
     first_attempt_delay: Histogram,
     deliveries: Deliveries,
     refusals: IntCounterVec,
-    pub(super) mailboxes: Mailboxes,
 }
 
 /// Declares a counter's series as fields, each named after its label's value.
@@ -62,7 +59,6 @@ impl Metrics {
         }
         Ok(Self {
             refusals,
-            mailboxes: Mailboxes::register()?,
             attempts: Attempts::register(
                 "surehook_attempts_total",
                 "Requests to endpoints, by what came of them.",

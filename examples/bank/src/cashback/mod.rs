@@ -3,15 +3,14 @@
 use axum::Router;
 use surehook_mailbox::{Error, Failure, Mailbox, Ordering, Received, SourceSettings, Tx, Worker};
 
-use crate::messages::{PAYMENT, Payment, Status};
+use crate::messages::{CASHBACK, PAYMENT, Payment, Status};
 
-pub const NAME: &str = "cashback";
 pub const TABLES: &str = include_str!("tables.sql");
 
 pub async fn service(mailbox: &Mailbox) -> Result<(Router, Worker<'static>), Error> {
     // Otherwise a slow "paid" could overwrite the "refunded" that came after it.
-    mailbox.configure(NAME, SourceSettings::default().ordering(Ordering::Latest)).await?;
-    Ok((Router::new(), mailbox.worker(NAME).on(PAYMENT, follow)))
+    mailbox.configure(CASHBACK, SourceSettings::default().ordering(Ordering::Latest)).await?;
+    Ok((Router::new(), mailbox.worker(CASHBACK).on(PAYMENT, follow)))
 }
 
 async fn follow(tx: Tx, _: Received, Payment { purchase, status }: Payment) -> Result<(), Failure> {

@@ -7,16 +7,17 @@ use axum::{Json, Router};
 use ledger::Transfer;
 use surehook_mailbox::{Error, Event, Failure, Mailbox, Received, Tx, Worker};
 
-use crate::instance::answer;
-use crate::messages::{CHARGE, INQUIRE, PAYMENT, Payment, Purchase, REFUND, Status, Tax, name_of};
-use crate::{cashback, shop};
+use crate::answer::answer;
+use crate::messages::{
+    CASHBACK, CHARGE, INQUIRE, PAYMENT, PAYMENTS, Payment, Purchase, REFUND, SHOP, Status, Tax,
+    name_of,
+};
 
-pub const NAME: &str = "payments";
 pub const TABLES: &str = include_str!("tables.sql");
 
 pub async fn service(mailbox: &Mailbox) -> Result<(Router, Worker<'static>), Error> {
-    mailbox.allow_reply(NAME, shop::NAME, shop::NAME).await?;
-    let worker = mailbox.worker(NAME).on(CHARGE, step).on(INQUIRE, step).on(REFUND, step);
+    mailbox.allow_reply(PAYMENTS, SHOP, SHOP).await?;
+    let worker = mailbox.worker(PAYMENTS).on(CHARGE, step).on(INQUIRE, step).on(REFUND, step);
 
     let mailbox = mailbox.clone();
     let pay = move |Json(tax): Json<Tax>| async move {
@@ -53,7 +54,7 @@ async fn step(tx: Tx, request: Received, purchase: Purchase) -> Result<(), Failu
         let sql = "INSERT INTO payments VALUES ($1, $2)
             ON CONFLICT (purchase) DO UPDATE SET status = $2";
         tx.execute(sql, &[&id, &name_of(status)]).await?;
-        let snapshot = Event::json(cashback::NAME, PAYMENT, &payment)?;
+        let snapshot = Event::json(CASHBACK, PAYMENT, &payment)?;
         tx.publish(&snapshot.key(format!("purchase-{id}"))).await?;
     }
     Ok(tx.reply_json(&request, PAYMENT, &payment).await?)

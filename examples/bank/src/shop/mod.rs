@@ -9,16 +9,15 @@ use axum::{Json, Router};
 use saga::Saga;
 use surehook_mailbox::{Mailbox, Timeout, Worker};
 
-use crate::instance::answer;
-use crate::messages::{PAYMENT, Purchase};
+use crate::answer::answer;
+use crate::messages::{PAYMENT, Purchase, SHOP};
 
-pub const NAME: &str = "shop";
 pub const TABLES: &str = include_str!("tables.sql");
 
 pub fn service(mailbox: &Mailbox, reply_timeout: Duration) -> (Router, Worker<'static>) {
     let saga = Saga { reply_timeout };
     let worker = mailbox
-        .worker(NAME)
+        .worker(SHOP)
         .on(PAYMENT, move |tx, _, payment| saga.on_payment(tx, payment))
         .on(Timeout::EVENT_TYPE, move |tx, _, timeout| saga.on_timeout(tx, timeout));
 

@@ -17,8 +17,9 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use surehook_mailbox::{Error, Failure, Request, Timeout, Tx};
 
-use crate::messages::{CHARGE, INQUIRE, Payment, Purchase, REFUND, Status, name_of};
-use crate::payments;
+use crate::messages::{
+    CHARGE, INQUIRE, PAYMENTS, Payment, Purchase, REFUND, SHOP, Status, name_of,
+};
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -96,8 +97,7 @@ impl Saga {
 
     /// Every request ends in a reply or a timeout, so an order that waits is never forgotten.
     async fn ask(self, tx: &Tx, purchase: &Purchase, step: &str, next: State) -> Result<(), Error> {
-        let request =
-            Request::json(payments::NAME, step, purchase, super::NAME, self.reply_timeout)?;
+        let request = Request::json(PAYMENTS, step, purchase, SHOP, self.reply_timeout)?;
         let request_id = tx.request(&request).await?;
         let sql = "UPDATE orders SET state = $2, awaiting = $3 WHERE id = $1";
         tx.execute(sql, &[&purchase.id, &name_of(next), &request_id]).await.map(drop)

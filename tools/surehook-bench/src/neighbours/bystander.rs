@@ -10,10 +10,9 @@ use tokio::sync::oneshot;
 use tokio::task::JoinSet;
 use tokio::time::{interval, sleep, timeout};
 
-use super::scene::add_source;
 use crate::payload;
 use crate::receiver::Receiver;
-use crate::subject::add_application;
+use crate::subject::{add_application, add_unsigned_source};
 
 const UID: &str = "bystander";
 const EVERY: Duration = Duration::from_millis(100);
@@ -60,7 +59,7 @@ impl Bystander {
 async fn run(api: Client, ready: oneshot::Sender<()>, mut stop: oneshot::Receiver<()>) -> Figures {
     let receiver = Receiver::verifying();
     add_application(&api, UID, receiver.address, 1).await;
-    let ingest = add_source(&api, UID).await;
+    let ingest = add_unsigned_source(&api, UID).await;
     ready.send(()).unwrap();
 
     let (mut publishes, mut others, mut ticks) = (JoinSet::new(), JoinSet::new(), interval(EVERY));

@@ -9,8 +9,8 @@ use tokio::task::JoinSet;
 use tokio::time::sleep;
 
 use super::chores::answer;
-use super::scene::{NOISY, Outcome, Scene, WATCH, add_source, until};
-use crate::subject::Setup;
+use super::scene::{NOISY, Outcome, Scene, WATCH, until};
+use crate::subject::{Setup, add_unsigned_source};
 
 /// A payload that is wrong at depth 20 meets a schema that tries two ways at each level. It comes
 /// by the API, and as an outbox row. Its larger size is the deepest that a request may have.
@@ -49,7 +49,7 @@ pub async fn stalled_requests(scene: Scene, times: usize) -> Outcome {
 
 /// Two posts to one source declare 25 MiB, and stall.
 pub async fn stalled_webhooks(scene: Scene, times: usize) -> Outcome {
-    let path = add_source(&scene.api, "noisy").await;
+    let path = add_unsigned_source(&scene.api, "noisy").await;
     let start = format!(
         "POST {path} HTTP/1.1\r\nhost: localhost\r\ncontent-length: {}\r\n\r\n{{",
         25 << 20

@@ -133,13 +133,6 @@ pub async fn until(holds: impl AsyncFn() -> bool) -> String {
     format!("done in {:.1} s", start.elapsed().as_secs_f64())
 }
 
-/// Makes a source that only its URL protects, and gives that URL's path.
-pub async fn add_source(api: &Client, uid: &str) -> String {
-    let settings = json!({"name": uid, "uid": uid, "type": "generic-webhook"});
-    let source = api.under("/ingest/api/v1").post("/source", settings).await.expect(201);
-    source["ingestUrl"].as_str().unwrap().parse::<http::Uri>().unwrap().path().into()
-}
-
 impl fmt::Display for Outcome {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Figures { refusals, slowest_request, slowest_delivery } = self.figures;

@@ -6,15 +6,16 @@ use serde_json::json;
 use tokio::time::sleep;
 
 use super::chores::answer;
-use super::scene::{NOISY, Outcome, Scene, WATCH, add_source};
+use super::scene::{NOISY, Outcome, Scene, WATCH};
 use crate::receiver::Receiver;
+use crate::subject::add_unsigned_source;
 
 /// As docs/reference/limits.md has it.
 const MAX_IN_FLIGHT: usize = 4_096;
 
 /// One webhook of 24 MiB goes to 3 endpoints that hang.
 pub async fn large_payload(scene: Scene, times: usize) -> Outcome {
-    let (path, hanging) = (add_source(&scene.api, "noisy").await, Receiver::hanging());
+    let (path, hanging) = (add_unsigned_source(&scene.api, "noisy").await, Receiver::hanging());
     scene.add_endpoints("/source/noisy", &hanging, 3 * times, json!({})).await;
     let post = async { scene.api.under("").send("POST", &path, vec![b'a'; 24 << 20]).await.status };
     scene.watch(answer(post)).await

@@ -16,7 +16,7 @@ use tokio::sync::Mutex;
 use tokio::task::{JoinSet, spawn_blocking};
 
 use crate::plan::{Fault, HANDLERS, Kind, SENDERS, Side, Store};
-use crate::{Campaign, handler, publisher, route};
+use crate::{Campaign, orders, route};
 pub use database::Database;
 use gateway::Gateway;
 use service::Service;
@@ -45,15 +45,15 @@ impl World {
         let senders = [Database::start(true).await, Database::start(false).await];
         let receiver = Database::start(false).await;
         for sender in &senders {
-            sender.install(publisher::TABLES).await;
+            sender.install(orders::SENDER_TABLES).await;
         }
-        receiver.install(handler::TABLES).await;
+        receiver.install(orders::RECEIVER_TABLES).await;
         let server = match campaign.store {
             Store::Sqlite => None,
             Store::Postgres => Some(Database::start(true).await),
         };
         let broker = broker.await.unwrap();
-        let broker_wire = Wire::to(broker.url().parse().unwrap(), publisher::EVENT_TYPE).await;
+        let broker_wire = Wire::to(broker.url().parse().unwrap(), orders::EVENT_TYPE).await;
 
         let file = folder.join("surehook.db").display().to_string();
         let store = server.as_ref().map_or(&file, |server| &server.url);

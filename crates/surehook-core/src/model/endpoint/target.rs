@@ -8,15 +8,12 @@ use http::{HeaderValue, Uri};
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
 use url::{Host, Url};
 
-use super::without_tokens;
+use super::url_tokens::{MASK, without_tokens};
 
 const MAX_BYTES: usize = 4_096;
 
 /// What cannot stand in a request line as it is.
 const UNSENDABLE: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'<').add(b'>').add(b'`');
-
-/// Stands for the credentials wherever a URL is shown or stored in the clear.
-pub(super) const MASK: &str = "***";
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Origin {
