@@ -57,10 +57,10 @@ impl Load {
         if self == Self::Batches { 100 } else { 1 }
     }
 
-    /// `door` is the path that an application or a source takes messages at.
-    pub fn request(self, door: &str) -> Request<Full<Bytes>> {
+    /// `path` is where an application or a source takes messages.
+    pub fn request(self, path: &str) -> Request<Full<Bytes>> {
         let key = format!("auto_{:032x}", fastrand::u128(..));
-        let request = Request::post(door)
+        let request = Request::post(path)
             .header("host", "localhost")
             .header("content-type", "application/json");
         let body = match self {
@@ -130,8 +130,8 @@ pub async fn try_exchange(
     body.collect().await.map(|_| head)
 }
 
-async fn publish(sender: &mut Sender, load: Load, door: &str) {
-    let status = exchange(sender, load.request(door)).await.status;
+async fn publish(sender: &mut Sender, load: Load, path: &str) {
+    let status = exchange(sender, load.request(path)).await.status;
     assert!(status.is_success(), "a publish got {status}");
 }
 
@@ -139,16 +139,16 @@ async fn publish(sender: &mut Sender, load: Load, door: &str) {
 pub async fn flood(
     nodes: &[SocketAddr],
     load: Load,
-    doors: &Arc<[String]>,
+    paths: &Arc<[String]>,
     length: Duration,
 ) -> usize {
     let (end, mut publishers) = (Instant::now() + length, JoinSet::new());
     for node in nodes.iter().copied().cycle().take(CONNECTIONS) {
-        let doors = Arc::clone(doors);
+        let paths = Arc::clone(paths);
         publishers.spawn(async move {
             let (mut sender, mut count) = (connect(node).await, 0);
             while Instant::now() < end {
-                publish(&mut sender, load, &doors[fastrand::usize(..doors.len())]).await;
+                publish(&mut sender, load, &paths[fastrand::usize(..paths.len())]).await;
                 count += load.messages();
             }
             count
@@ -168,7 +168,8 @@ pub async fn trickle(node: SocketAddr, apps: usize, seconds: usize) -> usize {
             for number in (first..count).step_by(CONNECTIONS) {
                 let at = start + Duration::from_millis(10) * number as u32;
                 tokio::time::sleep_until(at.into()).await;
-                publish(&mut sender, Load::Single, &door(Load::Single, number % apps)).await;
+                publish(&mut sender, Load::Single, &publish_path(Load::Single, number % apps))
+                    .await;
             }
         });
     }
@@ -177,7 +178,7 @@ pub async fn trickle(node: SocketAddr, apps: usize, seconds: usize) -> usize {
 }
 
 /// Where the application with this number is published to.
-pub fn door(load: Load, app: usize) -> String {
+pub fn publish_path(load: Load, app: usize) -> String {
     let route = if load == Load::Batches { "msg/batch" } else { "msg?with_content=false" };
     format!("/api/v1/app/app{app}/{route}")
 }

@@ -132,12 +132,14 @@ async fn claiming(postgres: &Postgres, long_inbox: usize) {
     println!("\n| other rows are | `claim` with {SHORT_INBOX} | with {long_inbox} | ratio |");
     println!("|---|--:|--:|--:|");
     // The key and number of row n. Those that are blocked wait for a number 1 that never comes.
-    for (name, place) in [("waiting", "'key' || n, 1"), ("blocked", "'key' || n / 100, n + 2")] {
+    for (name, key_and_number) in
+        [("waiting", "'key' || n, 1"), ("blocked", "'key' || n / 100, n + 2")]
+    {
         let mut inboxes = Vec::new();
         for rows in [SHORT_INBOX, long_inbox] {
             let database = mailbox(postgres).await;
             let client = connect(&database).await;
-            fill(&client, place, rows).await;
+            fill(&client, key_and_number, rows).await;
             inboxes.push((client, Vec::new(), database));
         }
         for number in 0..CLAIMS {
@@ -151,11 +153,11 @@ async fn claiming(postgres: &Postgres, long_inbox: usize) {
 }
 
 /// Through `receive`, and with no `ANALYZE`, since a queue's statistics are always out of date.
-async fn fill(client: &Client, place: &str, rows: usize) {
+async fn fill(client: &Client, key_and_number: &str, rows: usize) {
     client.batch_execute("SELECT surehook.configure('shop', 'strict')").await.unwrap();
     for first in (0..rows).step_by(10_000) {
         let sql = format!(
-            "SELECT count(surehook.receive('shop', 'old' || n, 'order.paid', '{{}}', {place}))
+            "SELECT count(surehook.receive('shop', 'old' || n, 'order.paid', '{{}}', {key_and_number}))
              FROM generate_series({first}, {}) n",
             rows.min(first + 10_000) - 1
         );

@@ -23,8 +23,8 @@ pub async fn run(setups: &[Setup]) {
         let subject = Subject::for_load(setup, receiver.address, Load::Batches).await;
         let (end, mut publishers) = (Instant::now() + 2 * HALF, JoinSet::new());
         for number in 0..CONNECTIONS {
-            let door = subject.doors[number % APPLICATIONS].clone();
-            publishers.spawn(press(load::connect(subject.api().address).await, door, end));
+            let path = subject.paths[number % APPLICATIONS].clone();
+            publishers.spawn(press(load::connect(subject.api().address).await, path, end));
         }
         sleep(end - HALF - Instant::now()).await;
         let early = subject.peak_memory();
@@ -37,10 +37,10 @@ pub async fn run(setups: &[Setup]) {
 }
 
 /// Counts the requests that were taken, and those that were refused.
-async fn press(mut sender: load::Sender, door: String, end: Instant) -> [usize; 2] {
+async fn press(mut sender: load::Sender, path: String, end: Instant) -> [usize; 2] {
     let mut counts = [0, 0];
     while Instant::now() < end {
-        let answer = load::exchange(&mut sender, Load::Batches.request(&door)).await;
+        let answer = load::exchange(&mut sender, Load::Batches.request(&path)).await;
         match (answer.status, answer.headers.contains_key(RETRY_AFTER)) {
             (StatusCode::ACCEPTED, _) => counts[0] += 1,
             (StatusCode::SERVICE_UNAVAILABLE, true) => counts[1] += 1,

@@ -42,7 +42,7 @@ pub struct Subject {
     pub nodes: Vec<Server>,
     pub load: Load,
     /// The paths that take its messages.
-    pub doors: Arc<[String]>,
+    pub paths: Arc<[String]>,
     postgres: Option<(Database, Option<PgBouncer>, Postgres)>,
     folder: TempDir,
 }
@@ -70,11 +70,11 @@ impl Subject {
     }
 
     fn unstarted(load: Load) -> Self {
-        let doors = (0..APPLICATIONS).map(|app| load::door(load, app)).collect();
+        let paths = (0..APPLICATIONS).map(|app| load::publish_path(load, app)).collect();
         Self {
             nodes: Vec::new(),
             load,
-            doors,
+            paths,
             postgres: None,
             folder: tempfile::tempdir().unwrap(),
         }
@@ -102,7 +102,7 @@ impl Subject {
             }
         }
         if load == Load::Inbound {
-            subject.doors = ingest_paths.into();
+            subject.paths = ingest_paths.into();
         }
         subject
     }

@@ -36,7 +36,7 @@ impl Trial {
         let (start, endpoints) = (Instant::now(), self.subject.load.endpoints());
         let subject = &self.subject;
         let messages =
-            load::flood(&subject.addresses(), subject.load, &subject.doors, length).await;
+            load::flood(&subject.addresses(), subject.load, &subject.paths, length).await;
         self.sent += messages;
         let end = self.receiver.expect_copies(self.sent, endpoints).await;
         (messages * endpoints) as f64 / (end - start).as_secs_f64()

@@ -64,13 +64,13 @@ impl Evidence {
 
     pub fn violations(&self) -> Vec<Violation> {
         let owed: Vec<_> = self.committed().collect();
-        let places: HashMap<_, _> = owed.iter().map(|event| &event.id).zip(0..).collect();
+        let positions: HashMap<_, _> = owed.iter().map(|event| &event.id).zip(0..).collect();
         let (mut done, mut furthest) = (HashSet::new(), HashMap::new());
         let mut found = Vec::new();
         let mut note = |id: &str, harm| found.push(Violation { id: id.into(), harm });
 
         for Effect { id, body } in &self.effects {
-            let Some(&place) = places.get(id) else {
+            let Some(&position) = positions.get(id) else {
                 note(id, Harm::Uncommitted);
                 continue;
             };
@@ -78,14 +78,16 @@ impl Evidence {
                 note(id, Harm::Repeated);
                 continue;
             }
-            let event: &Sent = owed[place];
+            let event: &Sent = owed[position];
             if *body != event.body {
                 note(id, Harm::Altered);
             }
             if let Some(key) = &event.key {
-                match furthest.entry(key).or_insert(place) {
-                    later if *later > place => note(id, Harm::OvertakenBy(owed[*later].id.clone())),
-                    earlier => *earlier = place,
+                match furthest.entry(key).or_insert(position) {
+                    later if *later > position => {
+                        note(id, Harm::OvertakenBy(owed[*later].id.clone()))
+                    }
+                    earlier => *earlier = position,
                 }
             }
         }

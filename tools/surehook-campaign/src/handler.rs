@@ -43,7 +43,7 @@ pub async fn furthest(receiver: &Mailbox, route: &str, sender: i64) -> Option<i6
 }
 
 pub async fn effects(receiver: &Mailbox) -> Vec<Effect> {
-    let sql = "SELECT id, convert_from(body, 'UTF8') FROM shipments ORDER BY place";
+    let sql = "SELECT id, convert_from(body, 'UTF8') FROM shipments ORDER BY arrival";
     let rows = receiver.transaction(async |tx| tx.query(sql, &[]).await).await.unwrap();
     rows.iter().map(|row| Effect { id: row.get(0), body: row.get(1) }).collect()
 }

@@ -5,7 +5,7 @@ pub mod check;
 pub mod handler;
 pub mod plan;
 
-mod look;
+mod inspect;
 mod orders;
 mod publisher;
 mod report;

@@ -4,10 +4,10 @@ pub const EVENT_TYPE: &str = "order.placed";
 
 pub const SENDER_TABLES: &str = "CREATE TABLE orders (id text)";
 
-/// Nothing but `place` is unique, so a repeat would be a second row.
+/// Nothing but `arrival` is unique, so a repeat would be a second row.
 pub const RECEIVER_TABLES: &str = "
     CREATE TABLE shipments (
-        place bigint GENERATED ALWAYS AS IDENTITY,
+        arrival bigint GENERATED ALWAYS AS IDENTITY,
         route text, sender bigint, number bigint, id text, body bytea);
     CREATE INDEX ON shipments (route, sender, number)";
 

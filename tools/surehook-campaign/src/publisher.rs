@@ -23,12 +23,13 @@ const PAUSE: Duration = Duration::from_millis(50);
 /// One publisher for each sender and route. Each has one transaction at a time, so it knows its
 /// keys' order without asking Surehook. The senders use the same ids and keys.
 pub struct Publishers {
-    tally: Arc<Tally>,
+    control: Arc<Control>,
     tasks: JoinSet<Vec<Sent>>,
 }
 
+/// What the publishers share with the run that paces them.
 #[derive(Default)]
-struct Tally {
+struct Control {
     allowed: AtomicUsize,
     committed: [AtomicUsize; SENDERS],
     /// A publisher shares its sender's lock during each transaction.
@@ -36,7 +37,7 @@ struct Tally {
     stopped: AtomicBool,
 }
 
-impl Tally {
+impl Control {
     fn committed(&self) -> usize {
         self.committed.iter().map(|count| count.load(Relaxed)).sum()
     }
@@ -50,48 +51,48 @@ struct Publisher {
     sender: usize,
     outbox: Mailbox,
     receiver: Mailbox,
-    tally: Arc<Tally>,
+    control: Arc<Control>,
     sent: Vec<Sent>,
 }
 
 impl Publishers {
     pub fn start(campaign: &Campaign, world: &World) -> Self {
-        let (tally, mut random) = (Arc::<Tally>::default(), Rng::with_seed(campaign.seed));
-        let places = (0..SENDERS).flat_map(|sender| ROUTES.map(|route| (sender, route)));
-        let publishers = places.map(|(sender, route)| Publisher {
+        let (control, mut random) = (Arc::<Control>::default(), Rng::with_seed(campaign.seed));
+        let pairs = (0..SENDERS).flat_map(|sender| ROUTES.map(|route| (sender, route)));
+        let publishers = pairs.map(|(sender, route)| Publisher {
             route,
             sender,
             random: random.fork(),
             lead: ((campaign.events / (campaign.faults + 1)).clamp(100, 1_000) / SENDERS) as i64,
             outbox: Mailbox::new(&world.senders[sender].url).unwrap(),
             receiver: world.receiver.direct.clone(),
-            tally: tally.clone(),
+            control: control.clone(),
             sent: Vec::new(),
         });
         let tasks = publishers.map(Publisher::run).collect();
-        Self { tally, tasks }
+        Self { control, tasks }
     }
 
     /// Lets them go on until this many events are acknowledged.
     pub fn allow(&self, events: usize) {
-        self.tally.allowed.store(events, Relaxed);
+        self.control.allowed.store(events, Relaxed);
     }
 
     pub fn committed(&self) -> usize {
-        self.tally.committed()
+        self.control.committed()
     }
 
     pub fn committed_by(&self, sender: usize) -> usize {
-        self.tally.committed[sender].load(Relaxed)
+        self.control.committed[sender].load(Relaxed)
     }
 
     /// Waits for a sender's transactions to end. It starts none while the guard lives.
     pub async fn pause(&self, sender: usize) -> RwLockWriteGuard<'_, ()> {
-        self.tally.running[sender].write().await
+        self.control.running[sender].write().await
     }
 
     pub async fn stop(self) -> Vec<Sent> {
-        self.tally.stopped.store(true, Relaxed);
+        self.control.stopped.store(true, Relaxed);
         self.tasks.join_all().await.concat()
     }
 }
@@ -100,13 +101,13 @@ impl Publisher {
     async fn run(mut self) -> Vec<Sent> {
         // Events that did not commit are never shipped, and must not use up the lead.
         let (mut last_committed, mut shipped) = (0, 0);
-        while !self.tally.stopped.load(Relaxed) {
+        while !self.control.stopped.load(Relaxed) {
             if last_committed - shipped > self.lead {
                 sleep(PAUSE).await;
                 let furthest =
                     handler::furthest(&self.receiver, self.route.name, self.sender as i64);
                 shipped = furthest.await.unwrap_or(shipped);
-            } else if self.tally.committed() >= self.tally.allowed.load(Relaxed) {
+            } else if self.control.committed() >= self.control.allowed.load(Relaxed) {
                 sleep(PAUSE).await;
             } else {
                 match self.place_orders().await {
@@ -126,7 +127,7 @@ impl Publisher {
         let gives_up = self.random.u8(..30) == 0;
 
         let (app, ids): (_, Vec<_>) = (self.route.name, orders.iter().map(|it| &*it.id).collect());
-        let _running = self.tally.running[self.sender].read().await;
+        let _running = self.control.running[self.sender].read().await;
         let result = self.outbox.transaction(async |tx| {
             tx.execute("INSERT INTO orders SELECT unnest($1)", &[&ids]).await?;
             for Sent { id, key, body, .. } in &orders {
@@ -142,7 +143,7 @@ impl Publisher {
             Err(_) => Answer::Unknown,
         };
         if answer == Answer::Committed {
-            self.tally.committed[self.sender].fetch_add(orders.len(), Relaxed);
+            self.control.committed[self.sender].fetch_add(orders.len(), Relaxed);
         }
         self.sent.extend(orders.into_iter().map(|order| Sent { answer, ..order }));
         answer

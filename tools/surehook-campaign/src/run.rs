@@ -15,7 +15,7 @@ use crate::plan::{self, Kind, RESTORED_SENDER};
 use crate::publisher::Publishers;
 use crate::route::{ROUTES, TIMEOUT_SECONDS};
 use crate::world::World;
-use crate::{Campaign, Report, handler, look};
+use crate::{Campaign, Report, handler, inspect};
 
 /// Several times any lease, timeout or retry in a campaign.
 const STALL_LIMIT: Duration = Duration::from_secs(120);
@@ -66,8 +66,8 @@ impl Campaign {
             campaign: self,
             took: start.elapsed(),
             spoiled_requests: world.gateway.played(),
-            duplicates: look::duplicates(&world).await,
-            reclaims: look::reclaims(&world).await,
+            duplicates: inspect::duplicates(&world).await,
+            reclaims: inspect::reclaims(&world).await,
             folder: (!problems.is_empty()).then(|| folder.clone()),
             faults,
             evidence,
@@ -124,7 +124,7 @@ impl Run<'_> {
         self.count_down("events after the backup", missing).await;
 
         let _paused = publishers.pause(RESTORED_SENDER).await;
-        self.count_down("rows to be sent", async || look::unsent(sender).await.len()).await;
+        self.count_down("rows to be sent", async || inspect::unsent(sender).await.len()).await;
         sender.restore(&backup).await;
     }
 
@@ -139,9 +139,10 @@ impl Run<'_> {
         if self.count_down("effects", missing).await {
             // A receiver that hangs may still hold a request.
             sleep(Duration::from_secs(TIMEOUT_SECONDS + 1)).await;
-            self.count_down("stages to empty", async || look::unfinished(world).await.len()).await;
+            self.count_down("stages to empty", async || inspect::unfinished(world).await.len())
+                .await;
         }
-        self.problems.extend(look::unfinished(world).await);
+        self.problems.extend(inspect::unfinished(world).await);
         self.note("the end");
     }
 
@@ -173,7 +174,7 @@ impl Run<'_> {
         }
         let violations = evidence.violations();
         for violation in violations.iter().take(VIOLATIONS_TRACED) {
-            let trace = look::trace(self.world, &violation.id).await.join("\n    ");
+            let trace = inspect::trace(self.world, &violation.id).await.join("\n    ");
             self.problems.push(format!("{violation}\n    {trace}"));
         }
         if !violations.is_empty() {

@@ -4,7 +4,7 @@
 use std::io::{Read, Write};
 use std::net::TcpStream;
 
-use crate::{PATIENCE, RabbitMq};
+use crate::{RabbitMq, WAIT_LIMIT};
 
 /// A durable queue with a name of its own.
 pub struct RawQueue {
@@ -30,7 +30,7 @@ impl RawQueue {
     /// back twice.
     pub fn new(node: &RabbitMq, kind: &str) -> Self {
         let mut socket = TcpStream::connect(("127.0.0.1", node.port)).unwrap();
-        socket.set_read_timeout(Some(PATIENCE)).unwrap();
+        socket.set_read_timeout(Some(WAIT_LIMIT)).unwrap();
         socket.set_nodelay(true).unwrap();
         socket.write_all(b"AMQP\0\0\x09\x01").unwrap();
         let mut queue = Self { name: format!("{kind}-{}", fastrand::u64(..)), socket };

@@ -22,7 +22,7 @@ pub use rabbitmq::RabbitMq;
 pub use server::{MASTER_KEY, Server};
 
 /// Far longer than anything should take, so that a busy machine fails no test.
-pub const PATIENCE: Duration = Duration::from_secs(45);
+pub const WAIT_LIMIT: Duration = Duration::from_secs(45);
 
 /// Asks until there is an answer, for things that give no signal.
 pub async fn eventually<T>(what: impl Display, mut ask: impl AsyncFnMut() -> Option<T>) -> T {
@@ -31,7 +31,7 @@ pub async fn eventually<T>(what: impl Display, mut ask: impl AsyncFnMut() -> Opt
         if let Some(answer) = ask().await {
             return answer;
         }
-        assert!(start.elapsed() < PATIENCE, "gave up waiting for {what}");
+        assert!(start.elapsed() < WAIT_LIMIT, "gave up waiting for {what}");
         tokio::time::sleep(pause).await;
         pause = (pause * 2).min(Duration::from_millis(100));
     }

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use tempfile::{NamedTempFile, TempPath};
 
-use crate::PATIENCE;
+use crate::WAIT_LIMIT;
 
 /// The user and group that database servers run as, since they refuse to run as root.
 const NOBODY: u32 = 65_534;
@@ -71,7 +71,11 @@ impl Process {
     pub(crate) fn expect_output(&mut self, text: &str) {
         let start = Instant::now();
         while !self.output().contains(text) {
-            assert!(self.status().is_none() && start.elapsed() < PATIENCE * 5, "{}", self.output());
+            assert!(
+                self.status().is_none() && start.elapsed() < WAIT_LIMIT * 5,
+                "{}",
+                self.output()
+            );
             std::thread::sleep(Duration::from_millis(10));
         }
     }

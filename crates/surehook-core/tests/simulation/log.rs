@@ -29,7 +29,7 @@ pub enum Event {
         message: usize,
         ending: Ending,
     },
-    /// Its deadline runs from now: it was unparked, or resent after it had ended.
+    /// Its deadline runs from now: it was unblocked, or resent after it had ended.
     Restarted {
         message: usize,
     },
@@ -43,7 +43,7 @@ pub enum Event {
         epoch: i64,
         takeover: bool,
     },
-    Looked,
+    Fetched,
     /// A node, or its way to the store, is in trouble.
     Fault {
         until: Timestamp,

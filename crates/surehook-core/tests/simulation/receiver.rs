@@ -33,7 +33,7 @@ impl Mood {
         let status = |code, retry_after| Answer::Status { code, retry_after };
         let soon = Duration::from_micros(rng.u64(1_000..40_000));
         let (answer, after, taken) = match self {
-            Self::Erratic => return Self::passing(rng).reply(poison, timeout, rng),
+            Self::Erratic => return Self::any_steady(rng).reply(poison, timeout, rng),
             Self::Down => (Answer::Fault(Fault::Connect), soon, false),
             Self::Hanging => (Answer::Fault(Fault::Timeout), timeout, false),
             Self::Refusing(code, wait) => (status(code, wait), soon, false),
@@ -46,7 +46,7 @@ impl Mood {
         Reply { answer, after, taken }
     }
 
-    fn passing(rng: &mut Rng) -> Self {
+    fn any_steady(rng: &mut Rng) -> Self {
         match rng.u8(..12) {
             0 => Self::Down,
             1 => Self::Hanging,

@@ -31,7 +31,7 @@ pub enum Flaw {
 
 struct Row {
     delivery: Pending,
-    /// Absent while it is parked.
+    /// Absent while it is blocked.
     due_at: Option<Timestamp>,
 }
 
@@ -136,7 +136,7 @@ impl Store {
         self.pending.insert(number(delivery.message_id), Row { delivery, due_at });
     }
 
-    /// The unparked rows, each with the time from which it is wanted.
+    /// The unblocked rows, each with the time from which it is wanted.
     fn wanted(&self, wanted: Wanted) -> impl Iterator<Item = (Timestamp, &Pending)> {
         self.pending.values().filter_map(move |Row { delivery, due_at }| {
             let at = match (wanted, (*due_at)?) {
@@ -150,28 +150,28 @@ impl Store {
         })
     }
 
-    pub fn look(&self, look: &FetchDue) -> DueBatch {
+    pub fn fetch_due(&self, fetch: &FetchDue) -> DueBatch {
         let (mut rows, later): (Vec<_>, Vec<_>) =
-            self.wanted(look.wanted).partition(|&(at, _)| at <= look.now);
-        let least_tried = look.wanted == Wanted::LeastTried;
+            self.wanted(fetch.wanted).partition(|&(at, _)| at <= fetch.now);
+        let least_tried = fetch.wanted == Wanted::LeastTried;
         rows.sort_by_key(|&(at, delivery)| (least_tried.then_some(delivery.attempts), at));
         let seen = |(_, delivery): (_, &Pending)| Fetched {
-            behind: self.is_behind(delivery, look.ordering),
+            behind: self.is_behind(delivery, fetch.ordering),
             delivery: delivery.clone(),
         };
-        let endpoint = (look.version != self.endpoint.version).then(|| {
+        let endpoint = (fetch.version != self.endpoint.version).then(|| {
             let paused_at = self.endpoint.paused_at;
             let paused_at = paused_at.filter(|_| self.flaw != Some(Flaw::HidesPauses));
             Arc::new(Endpoint { paused_at, ..self.endpoint.clone() })
         });
         let next_at = match self.flaw {
-            Some(Flaw::ExpectsMore) => Some(look.now),
+            Some(Flaw::ExpectsMore) => Some(fetch.now),
             _ => later.iter().map(|&(at, _)| at).min(),
         };
         DueBatch {
             declined: false,
             endpoint,
-            deliveries: rows.into_iter().take(look.limit).map(seen).collect(),
+            deliveries: rows.into_iter().take(fetch.limit).map(seen).collect(),
             next_at,
         }
     }
@@ -243,7 +243,7 @@ impl Store {
             Next::WaitForKey => row.due_at = None,
             Next::End(ending) => self.finish(message, ending, step.ordering, now),
         }
-        self.unpark(delivery.key()?, now)
+        self.unblock(delivery.key()?, now)
     }
 
     fn finish(&mut self, message: usize, ending: Ending, ordering: Ordering, now: Timestamp) {
@@ -256,7 +256,7 @@ impl Store {
         self.log.push((now, Event::Ended { message, ending }));
     }
 
-    fn unpark(&mut self, key: &ScopedKey, now: Timestamp) -> Option<Timestamp> {
+    fn unblock(&mut self, key: &ScopedKey, now: Timestamp) -> Option<Timestamp> {
         let (&message, _) = self.pending.iter().find(|(_, row)| row.delivery.key() == Some(key))?;
         let blocked = self.is_blocked(key, message);
         let row = self.pending.get_mut(&message).filter(|row| row.due_at.is_none() && !blocked)?;
@@ -292,19 +292,19 @@ impl Store {
 
     pub fn cancel(&mut self, message: usize, now: Timestamp) {
         self.finish(message, Ending::Canceled, Ordering::None, now);
-        self.unpark_after(message, now);
+        self.unblock_after(message, now);
     }
 
     pub fn skip_blockers(&mut self, now: Timestamp) {
         while let Some(message) = self.blockers.pop_first() {
             self.log.push((now, Event::Ended { message, ending: Ending::Skipped }));
-            self.unpark_after(message, now);
+            self.unblock_after(message, now);
         }
     }
 
-    fn unpark_after(&mut self, message: usize, now: Timestamp) {
+    fn unblock_after(&mut self, message: usize, now: Timestamp) {
         if let Some(key) = self.finished.get(&message).and_then(Pending::key).cloned() {
-            self.unpark(&key, now);
+            self.unblock(&key, now);
         }
     }
 }

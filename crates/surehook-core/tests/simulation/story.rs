@@ -155,6 +155,6 @@ impl Story {
 
     fn trouble(&mut self) -> Trouble {
         use Trouble::*;
-        self.pick([Frozen, CutOff, SlowReads, FailingReads, SlowWrites, LostHints, LateHints])
+        self.pick([Frozen, CutOff, SlowReads, FailingReads, SlowWrites, LostWakeups, LateWakeups])
     }
 }

@@ -179,9 +179,9 @@ async fn a_new_origin_takes_parked_rows_along_and_waits_for_those_on_their_way()
     publish(&service, &["next"]).await;
 
     let rows = sent.wait(5).await.split_off(2);
-    let places: Vec<_> =
+    let positions: Vec<_> =
         rows.iter().map(|row| (&*row.envelope.id, row.envelope.sequence)).collect();
-    assert_eq!(places, [("parked", Some(1)), ("behind", Some(2)), ("next", Some(3))]);
+    assert_eq!(positions, [("parked", Some(1)), ("behind", Some(2)), ("next", Some(3))]);
     assert!(rows.iter().all(|row| row.envelope.source == format!("/mailbox/{id}/app/shop")));
 }
 

@@ -8,7 +8,7 @@ ALTER TABLE event_ids ADD COLUMN origin_known boolean NOT NULL DEFAULT FALSE;
 ALTER TABLE key_counters ADD COLUMN origin_known boolean NOT NULL DEFAULT FALSE;
 ALTER TABLE key_counters ADD COLUMN continued_by text;
 
--- After a restore, an inbox has told of the key's last number, but not who gave it.
+-- After a restore, an inbox has reported the key's last number, but not who gave it.
 ALTER TABLE key_counters ADD COLUMN undecided boolean NOT NULL DEFAULT FALSE;
 
 -- How far each mailbox's rows have been stored.
@@ -123,7 +123,7 @@ CREATE INDEX pending_scheduled ON pending (endpoint_id, started_at) WHERE schedu
 UPDATE pending SET scheduled_key = key, key = NULL
 WHERE key IS NOT NULL AND due_at = started_at AND started_at > (extract(epoch FROM now()) * 1000000)::bigint;
 
--- What was parked behind such a delivery goes on. Its lane parks it again if it must still wait.
+-- What was blocked behind such a delivery goes on. Its lane blocks it again if it must still wait.
 UPDATE pending
 SET due_at = (extract(epoch FROM now()) * 1000000)::bigint,
     started_at = CASE attempts WHEN 0 THEN (extract(epoch FROM now()) * 1000000)::bigint ELSE started_at END

@@ -34,7 +34,7 @@ async fn each_due_lane_goes_to_one_poll(world: World) {
         world.endpoint(json!({})).await;
     }
     let (store, node) = (&world.store, world.store.join().await.unwrap());
-    let poll = async |patience| store.poll(node, 4, patience).await.unwrap().acquired;
+    let poll = async |overdue_by| store.poll(node, 4, overdue_by).await.unwrap().acquired;
     assert_eq!(poll(Duration::ZERO).await, [], "a lane with no work needs no holder");
     world.publish([event()]).await;
     assert_eq!(poll(HOUR).await, [], "they have not been due for that long");

@@ -12,7 +12,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 export const require = createRequire(import.meta.url);
 export const { SERVER_URL, TOKEN } = process.env;
 
-const PATIENCE_MS = 45_000;
+const WAIT_LIMIT_MS = 45_000;
 
 /** A path is relative to /api/v1 unless it starts with /ingest. A string is sent as it is. */
 export function call(method, path, body, token = TOKEN) {
@@ -34,7 +34,7 @@ export const publish = (app, fields = {}) =>
   api(`/app/${app}/msg`, { eventType: "order.paid", payload: { id: 17 }, ...fields });
 
 export async function eventually(ask) {
-  for (const deadline = Date.now() + PATIENCE_MS; Date.now() < deadline; await sleep(50)) {
+  for (const deadline = Date.now() + WAIT_LIMIT_MS; Date.now() < deadline; await sleep(50)) {
     const answer = await ask();
     if (answer) return answer;
   }
@@ -123,7 +123,7 @@ export async function scenario(steps, { tolerated } = {}) {
   const executablePath = found.toString().trim();
   const browser = await require("playwright-core").chromium.launch({ executablePath });
   const context = await browser.newContext({ locale: "en-US", timezoneId: "Asia/Kolkata" });
-  context.setDefaultTimeout(PATIENCE_MS);
+  context.setDefaultTimeout(WAIT_LIMIT_MS);
 
   const faults = [];
   context.on("weberror", (it) => faults.push(it.error().stack));

@@ -4,7 +4,7 @@ use std::fs;
 use std::process::Command;
 use std::time::Instant;
 
-use surehook_testkit::{PATIENCE, Process, Server, TOKEN, free_port};
+use surehook_testkit::{Process, Server, TOKEN, WAIT_LIMIT, free_port};
 
 use crate::bridge::rig::Rig;
 use crate::support::{Kind, Storage, success};
@@ -29,7 +29,7 @@ async fn browse_at(script: &str, server: &Server, variables: &[(&str, &str)]) {
 
     // A script has many steps, and gives up by itself on any that takes too long.
     let (mut process, start) = (Process::spawn(&mut node, "KILL"), Instant::now());
-    while process.status().is_none() && start.elapsed() < 10 * PATIENCE {
+    while process.status().is_none() && start.elapsed() < 10 * WAIT_LIMIT {
         tokio::time::sleep(std::time::Duration::from_millis(50)).await;
     }
     assert!(process.wait().await.success(), "{script}.mjs failed");

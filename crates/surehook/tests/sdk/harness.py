@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from svix.api import Svix, SvixOptions
 
-PATIENCE_SECONDS = 40
+WAIT_LIMIT_SECONDS = 40
 
 svix = Svix(os.environ["TOKEN"], SvixOptions(server_url=os.environ["SERVER_URL"]))
 
@@ -56,7 +56,7 @@ class Handler(BaseHTTPRequestHandler):
 
 
 def eventually(ask):
-    deadline = time.monotonic() + PATIENCE_SECONDS
+    deadline = time.monotonic() + WAIT_LIMIT_SECONDS
     while not (answer := ask()):
         assert time.monotonic() < deadline, "gave up waiting"
         time.sleep(0.02)

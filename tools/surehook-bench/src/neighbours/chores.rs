@@ -67,13 +67,13 @@ pub async fn deletion(scene: Scene, times: usize) -> Outcome {
     scene.watch(answer(async { scene.api.delete(NOISY).await.status })).await
 }
 
-/// An endpoint stops keeping order, with a million deliveries parked behind one.
+/// An endpoint stops keeping order, with a million deliveries blocked behind one.
 pub async fn ordering(scene: Scene, times: usize) -> Outcome {
     let hanging = Receiver::hanging();
     let settings = json!({"ordering": "fifo", "timeoutSeconds": 300});
     scene.add_endpoints(NOISY, &hanging, 1, settings).await;
     scene.publish(1_000_000 * times, json!({"key": "k"})).await;
-    // The lane parks them in order, so all are parked when a message with no key has been sent.
+    // The lane blocks them in order, so all are blocked when a message with no key has been sent.
     scene.publish(1, json!({})).await;
     while hanging.requests() < 2 {
         until(async || hanging.requests() >= 2).await;

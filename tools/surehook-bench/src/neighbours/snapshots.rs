@@ -71,14 +71,14 @@ async fn drain_backlog(
 
 /// With no wait for the disk, which would hide a difference.
 async fn drain_inbox(client: &Client, source: &str, rows: usize, keys: Option<usize>) -> f64 {
-    let (ordering, place) = match keys {
+    let (ordering, key_and_number) = match keys {
         None => ("none", "NULL, NULL".into()),
         Some(keys) => ("fifo", format!("(n % {keys})::text, n")),
     };
     let fill = format!(
         "SET synchronous_commit = off;
          SELECT surehook.configure('{source}', '{ordering}');
-         SELECT count(surehook.receive('{source}', n::text, 'a', '{{}}', {place}))
+         SELECT count(surehook.receive('{source}', n::text, 'a', '{{}}', {key_and_number}))
          FROM generate_series(1, {rows}) n"
     );
     client.batch_execute(&fill).await.unwrap();

@@ -7,7 +7,7 @@ use surehook_types::time::Timestamp;
 use super::{Moment, Rule, is_success, retry_after};
 use crate::log::Event;
 
-/// Once a fault is over, this covers a lease running out, and a sweep for what a hint missed.
+/// Once a fault is over, this covers a lease running out, and a sweep for what a wake-up missed.
 const NOTICE: Duration = Duration::from_secs(20);
 
 /// A lane remembers this many holds apart. Beyond that it may count the time between them too.
@@ -24,7 +24,7 @@ pub struct Holds {
     /// The breaker cannot have opened before this, the start of the latest ordinary request.
     closed_at: Timestamp,
     spans: Vec<(Timestamp, Timestamp)>,
-    /// The places in `spans` of the latest stop, and of a breaker that is open.
+    /// The indexes in `spans` of the latest stop, and of a breaker that is open.
     stop: Option<usize>,
     open: Option<usize>,
 }

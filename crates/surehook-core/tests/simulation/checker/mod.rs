@@ -40,7 +40,7 @@ pub enum Rule {
 #[derive(Debug, PartialEq)]
 pub struct Violation {
     pub rule: Rule,
-    /// The place in the log of the event that shows it.
+    /// The index in the log of the event that shows it.
     pub position: usize,
 }
 

@@ -8,7 +8,7 @@ use super::{Deliveries, Holds, Moment, Rule, is_success};
 use crate::log::Event;
 
 /// Long enough to wait for a slot behind requests that hang.
-const PATIENCE: Duration = Duration::from_secs(100);
+const MAX_STALL: Duration = Duration::from_secs(100);
 
 /// Reads and acquisitions are paid for from an allowance that time and real events refill.
 const CALLS_AT_ONCE: f64 = 40.0;
@@ -32,9 +32,9 @@ impl Progress {
         let longest_hold = breaker.max_pause_seconds.duration();
         let free_at = self.failed_at.map_or(Timestamp::MIN, |at| at + longest_hold);
         let free_at = free_at.max(self.moved_at).max(holds.calm_at);
-        if now > free_at + PATIENCE && moment.in_flight.is_empty() && !holds.stopped {
+        if now > free_at + MAX_STALL && moment.in_flight.is_empty() && !holds.stopped {
             let due_by = deliveries.first_due_by(moment.settings);
-            moment.require(Rule::NoStall, due_by.is_none_or(|at| now <= at + PATIENCE));
+            moment.require(Rule::NoStall, due_by.is_none_or(|at| now <= at + MAX_STALL));
         }
         match moment.event {
             Event::Answered { request, answer } => {
@@ -56,10 +56,10 @@ impl Progress {
         let rate = if calm { CALLS_A_SECOND } else { CALLS_A_SECOND_IN_FAULTS };
         let earned = rate * (moment.now - self.counted_at).as_secs_f64();
         let cost = match moment.event {
-            Event::Looked | Event::Acquired { .. } => 1.0,
+            Event::Fetched | Event::Acquired { .. } => 1.0,
             _ => -CALLS_AN_EVENT,
         };
-        // A late hint brings its read well after the event that paid for it.
+        // A late wake-up brings its read well after the event that paid for it.
         let most_saved = if calm { 0.0 } else { 5.0 * CALLS_AT_ONCE };
         self.calls_owed = (self.calls_owed - earned + cost).max(-most_saved);
         self.counted_at = moment.now;

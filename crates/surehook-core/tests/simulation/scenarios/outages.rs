@@ -227,8 +227,8 @@ fn a_lane_that_can_do_nothing_gives_up_its_lease_and_costs_no_reads() {
         world.act(cause);
         publish(&mut world, 1_000);
         world.run_for(2 * DAY);
-        let looks = world.log(0).iter().filter(|(_, event)| *event == Event::Looked).count();
-        assert!(looks < 40 && sent(&world) <= 32, "{looks} looks, {} requests", sent(&world));
+        let fetches = world.log(0).iter().filter(|(_, event)| *event == Event::Fetched).count();
+        assert!(fetches < 40 && sent(&world) <= 32, "{fetches} fetches, {} requests", sent(&world));
         assert_eq!((world.holder(0), world.lanes[0].store.backlog()), (None, 1_000));
         assert_rules_kept(world);
     }

@@ -47,8 +47,8 @@ pub enum Trouble {
     SlowReads,
     FailingReads,
     SlowWrites,
-    LostHints,
-    LateHints,
+    LostWakeups,
+    LateWakeups,
 }
 
 impl World {
@@ -120,10 +120,10 @@ impl World {
         let accepting = self.rng.usize(..self.nodes.len());
         match self.holder(index) {
             Some(node) if node == accepting => {
-                self.hint(node, Duration::ZERO, Input::Fresh(lease, version, delivery));
+                self.send_wakeup(node, Duration::ZERO, Input::Fresh(lease, version, delivery));
             }
             Some(node) => {
-                self.hint(node, Duration::from_millis(25), Input::Grew(lease.endpoint_id))
+                self.send_wakeup(node, Duration::from_millis(25), Input::Grew(lease.endpoint_id))
             }
             None => self.wake(index, Some(start)),
         }
@@ -133,7 +133,7 @@ impl World {
         change(&mut self.lanes[lane].store);
         let id = self.lanes[lane].store.endpoint.id;
         match self.holder(lane) {
-            Some(node) => self.hint(node, Duration::from_millis(5), Input::Changed(id)),
+            Some(node) => self.send_wakeup(node, Duration::from_millis(5), Input::Changed(id)),
             None => self.wake(lane, Some(self.now)),
         }
     }
@@ -144,10 +144,10 @@ impl World {
         self.nodes.iter().position(|node| node.session == Some(session))
     }
 
-    fn hint(&mut self, node: usize, delay: Duration, hint: Input) {
-        if !self.suffers(node, Trouble::LostHints) && !self.suffers(node, Trouble::CutOff) {
-            let at = self.after_latency(node, Trouble::LateHints) + delay;
-            self.send(node, at, hint);
+    fn send_wakeup(&mut self, node: usize, delay: Duration, wakeup: Input) {
+        if !self.suffers(node, Trouble::LostWakeups) && !self.suffers(node, Trouble::CutOff) {
+            let at = self.after_latency(node, Trouble::LateWakeups) + delay;
+            self.send(node, at, wakeup);
         }
     }
 }

@@ -193,7 +193,7 @@ impl World {
             Input::Grew(id) => scheduler.on_backlog_grew(id, now),
             Input::Changed(id) => scheduler.on_changed(id, now),
             Input::Shed(count) => scheduler.shed(count, now),
-            Input::Read(look) => self.read(node, &look),
+            Input::Read(fetch) => self.read(node, &fetch),
             Input::Fetched(lease, batch) => scheduler.on_fetched(lease, batch, now),
             Input::Answered(request, flight, answer) => {
                 let store = &mut self.lanes[index(flight.lease.endpoint_id)].store;
@@ -213,11 +213,11 @@ impl World {
     fn carry_out(&mut self, node: usize) {
         for command in self.nodes[node].scheduler.take_commands() {
             match command {
-                Command::FetchDue(look) => {
-                    let store = &mut self.lanes[index(look.lease.endpoint_id)].store;
-                    store.log.push((self.now, Event::Looked));
+                Command::FetchDue(fetch) => {
+                    let store = &mut self.lanes[index(fetch.lease.endpoint_id)].store;
+                    store.log.push((self.now, Event::Fetched));
                     let at = self.after_latency(node, Trouble::SlowReads);
-                    self.send(node, at, Input::Read(look));
+                    self.send(node, at, Input::Read(fetch));
                 }
                 Command::Send(flight) => self.request(node, flight),
                 Command::Record(record) => self.write(node, Write::Record(record, None)),
@@ -243,11 +243,12 @@ impl World {
         self.suffers(node, Trouble::FailingReads) && self.rng.bool()
     }
 
-    fn read(&mut self, node: usize, look: &FetchDue) {
+    fn read(&mut self, node: usize, fetch: &FetchDue) {
         let fails = self.suffers(node, Trouble::CutOff) || self.read_fails(node);
-        let batch = (!fails).then(|| self.lanes[index(look.lease.endpoint_id)].store.look(look));
+        let batch =
+            (!fails).then(|| self.lanes[index(fetch.lease.endpoint_id)].store.fetch_due(fetch));
         let at = self.after_latency(node, Trouble::SlowReads);
-        self.send(node, at, Input::Fetched(look.lease, batch));
+        self.send(node, at, Input::Fetched(fetch.lease, batch));
     }
 
     fn request(&mut self, node: usize, flight: AttemptRequest) {

@@ -151,8 +151,9 @@ fn history(world: &World, cast: &Cast) -> Vec<Rows> {
     // Half of the messages have the key `0`, and the others a key each.
     let key = "'' || (n % 2 * n)";
     let attempts = |kind, endpoint: &str, status| {
-        let place = id(world, kind);
-        let values = format!("{place}, {place}, {endpoint}, 'https://a', 1, {status}, '', FALSE");
+        let position = id(world, kind);
+        let values =
+            format!("{position}, {position}, {endpoint}, 'https://a', 1, {status}, '', FALSE");
         (ATTEMPTS, format!("{app}, {message}, {values}"))
     };
     let deliveries =

@@ -50,8 +50,8 @@ pub struct AttentionOut {
 #[utoipa::path(get, path = "/overview", tag = "Insight", responses((status = OK, body = OverviewOut)))]
 async fn get_overview(api: Authorized<to::Administer>) -> Result<Json<OverviewOut>> {
     let read = |tx: ReadTx| async move {
-        let (survey, mut attention) = (tx.overview().of_all_endpoints().await?, Vec::new());
-        for id in survey.attention().take(MAX_ATTENTION) {
+        let (overview, mut attention) = (tx.overview().of_all_endpoints().await?, Vec::new());
+        for id in overview.attention().take(MAX_ATTENTION) {
             if let Some(EndpointOverview { owner, endpoint, health }) =
                 tx.overview().of_endpoint(id).await?
             {
@@ -63,11 +63,11 @@ async fn get_overview(api: Authorized<to::Administer>) -> Result<Json<OverviewOu
             }
         }
         Ok(Json(OverviewOut {
-            endpoints: survey.endpoints,
-            states: survey.states(),
-            backlog: survey.backlog(),
-            oldest_pending_at: survey.oldest_pending_at(),
-            blocked_keys: survey.blocked_keys(),
+            endpoints: overview.endpoints,
+            states: overview.states(),
+            backlog: overview.backlog(),
+            oldest_pending_at: overview.oldest_pending_at(),
+            blocked_keys: overview.blocked_keys(),
             attention,
         }))
     };

@@ -71,7 +71,7 @@ impl ApplicationIn {
 }
 
 /// The settings of the application that a path names, from the field `application` of a body that
-/// may create it in passing.
+/// may also create it.
 pub fn first_settings(path: &OwnerPath, application: Fields) -> Result<ApplicationSettings> {
     let uid = uid_to_create(path.app_ref()?, "application")?;
     let settings = application.read().and_then(|mut body: ApplicationIn| {

@@ -33,14 +33,15 @@ pub struct ExplanationOut {
     #[schema(required)]
     pub fanning_out: bool,
     /// Up to 50. Those that were not delivered come first.
-    pub deliveries: Vec<StandingOut>,
+    pub deliveries: Vec<DeliveryExplanationOut>,
     /// There are no more deliveries than these.
     pub done: bool,
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct StandingOut {
+#[schema(as = StandingOut)]
+pub struct DeliveryExplanationOut {
     pub endpoint_id: EndpointId,
     /// Absent if it has been deleted.
     pub endpoint: Option<EndpointName>,
@@ -73,7 +74,7 @@ async fn explain_message(
     };
     let ExplainedMessage { message, owner, withheld, fanning_out, counts, deliveries, done } =
         api.store.read(read).await?;
-    let show = |explained: ExplainedDelivery| StandingOut {
+    let show = |explained: ExplainedDelivery| DeliveryExplanationOut {
         explanation: explanation(&explained),
         endpoint_id: explained.endpoint_id,
         endpoint: explained.endpoint.map(|endpoint| EndpointName::new(endpoint, &api.viewer)),

@@ -25,12 +25,12 @@ impl Backup {
         };
         surehook_store::backup(&database, &self.to)?;
         let key_file = key_files::path(&database, key_files::MASTER_KEY);
-        let place = match key_file.exists() {
+        let where_it_is = match key_file.exists() {
             true => format!("It is in {}.", key_file.display()),
             false => "It is the server's --master-key.".to_owned(),
         };
         say(format!("Wrote {}.", self.to.display()));
-        say(format!("Keep the master key too: the copy does not open without it. {place}"));
+        say(format!("Keep the master key too: the copy does not open without it. {where_it_is}"));
         Ok(())
     }
 }

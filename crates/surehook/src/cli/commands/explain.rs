@@ -4,7 +4,7 @@ use surehook_types::id::EndpointId;
 
 use crate::api::applications::names::OwnerKindOut;
 use crate::api::messages::MessageOut;
-use crate::api::messages::explain::{ExplanationOut, StandingOut};
+use crate::api::messages::explain::{DeliveryExplanationOut, ExplanationOut};
 use crate::cli::support::output::{one_line, say, word};
 use crate::cli::support::owner::Owner;
 use crate::cli::support::session::{Name, Remote};
@@ -42,7 +42,7 @@ fn lines(explained: &ExplanationOut) -> Vec<String> {
         explained.summary.clone(),
     ];
     for delivery in &explained.deliveries {
-        let StandingOut { endpoint_id, stage, explanation, .. } = delivery;
+        let DeliveryExplanationOut { endpoint_id, stage, explanation, .. } = delivery;
         let url = delivery.endpoint.as_ref().map_or("(deleted)", |endpoint| &endpoint.url);
         lines.extend([String::new(), format!("{endpoint_id}  {url}")]);
         let mut add = |label: &str, text: &str| lines.push(format!("  {label:<10}  {text}"));

@@ -36,9 +36,9 @@ impl Migrate {
         };
         let from = Location::Sqlite(file);
         let key = Keyring::from(key_files::master_key(self.master_key.as_deref(), &from)?);
-        let (hints, _) = mpsc::unbounded_channel();
-        let source = Store::open(&from, key.clone(), hints.clone()).await.context("--from")?;
-        let target = Store::open(&to, key, hints).await.context("--to")?;
+        let (wakeups, _) = mpsc::unbounded_channel();
+        let source = Store::open(&from, key.clone(), wakeups.clone()).await.context("--from")?;
+        let target = Store::open(&to, key, wakeups).await.context("--to")?;
 
         let bar = progress_bar(0, "rows")?;
         let shown = bar.clone();

@@ -117,7 +117,7 @@ async fn an_oversized_or_broken_body_is_refused_before_it_ends() {
 async fn nul_bytes_and_long_names_are_stored_or_refused_by_name(kind: Kind) {
     let rig = Rig::new(kind).await;
     for bad in ["a\0b".to_owned(), "k".repeat(5_000)] {
-        for (field, value, place) in [
+        for (field, value, location) in [
             ("eventType", json!(bad), "eventType"),
             ("eventId", json!(bad), "eventId"),
             ("key", json!(bad), "key"),
@@ -127,7 +127,7 @@ async fn nul_bytes_and_long_names_are_stored_or_refused_by_name(kind: Kind) {
         ] {
             let mut message = json!({"eventType": "t", "payload": {}});
             message[field] = value;
-            refused(&rig.app.post("/msg", message).await, &format!("body.{place}"));
+            refused(&rig.app.post("/msg", message).await, &format!("body.{location}"));
         }
         for path in ["/app", "/token", "/event-type"] {
             refused(&rig.api.post(path, json!({"name": bad})).await, "body.name");

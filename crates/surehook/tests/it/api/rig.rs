@@ -81,13 +81,13 @@ impl Rig {
     }
 }
 
-/// Checks that a 422 names this place, such as `body.url`, and gives its message.
+/// Checks that a 422 names this location, such as `body.url`, and gives its message.
 #[track_caller]
-pub fn refused(reply: &Reply, place: &str) -> String {
-    assert_eq!(reply.status, 422, "{place}: {}", reply.text());
+pub fn refused(reply: &Reply, location: &str) -> String {
+    assert_eq!(reply.status, 422, "{location}: {}", reply.text());
     let violation = &reply.expect(422)["detail"][0];
     let steps: Vec<_> = violation["loc"].as_array().unwrap().iter().map(text).collect();
-    assert_eq!(steps.join("."), place, "{violation}");
+    assert_eq!(steps.join("."), location, "{violation}");
     text(&violation["msg"])
 }
 

@@ -95,7 +95,7 @@ async fn several_nodes_keep_each_keys_order_though_one_is_killed() {
         }
     }
 
-    let places = |log: &[crate::support::Received]| {
+    let positions = |log: &[crate::support::Received]| {
         let mut last = HashMap::new();
         for request in log {
             let event: Value = serde_json::from_slice(&request.body).unwrap();
@@ -105,6 +105,6 @@ async fn several_nodes_keep_each_keys_order_though_one_is_killed() {
         }
         last.into_values().sum::<i64>()
     };
-    receiver.wait_until(|log| places(log) == 400).await;
+    receiver.wait_until(|log| positions(log) == 400).await;
     assert_eq!(rig.app.through(&other.api).follow("/msg?limit=250", "").await.0.len(), 400);
 }

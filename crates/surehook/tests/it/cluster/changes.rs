@@ -10,7 +10,7 @@ use surehook_types::time::Timestamp;
 use super::nodes::*;
 use crate::support::{Received, Receiver};
 
-/// A lane reads its endpoint at least this often, even if the hint is lost.
+/// A lane reads its endpoint at least this often, even if the wake-up is lost.
 const LANE_BOUND: Duration = Duration::from_secs(5);
 const TOKEN_BOUND: Duration = Duration::from_secs(1);
 

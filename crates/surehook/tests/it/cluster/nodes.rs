@@ -126,8 +126,8 @@ pub fn serve_with_clock_off_by(database: &str, seconds: i64) -> Command {
 pub fn libfaketime() -> PathBuf {
     let folders = std::fs::read_dir("/usr/lib").unwrap().map(|entry| entry.unwrap().path());
     let folders = folders.chain(["/usr/lib", "/usr/lib64", "/usr/local/lib"].map(PathBuf::from));
-    let mut places = folders.map(|folder| folder.join("faketime/libfaketimeMT.so.1"));
-    places.find(|place| place.exists()).expect("libfaketime is missing; scripts/test installs it")
+    let mut files = folders.map(|folder| folder.join("faketime/libfaketimeMT.so.1"));
+    files.find(|file| file.exists()).expect("libfaketime is missing; scripts/test installs it")
 }
 
 pub fn lanes_of(node: &Node) -> String {

@@ -4,7 +4,7 @@ use std::future::pending;
 use std::io;
 use std::sync::Arc;
 
-use surehook_testkit::{Database, PATIENCE};
+use surehook_testkit::{Database, WAIT_LIMIT};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::watch;
@@ -69,7 +69,7 @@ impl Proxy {
 
     pub async fn sprung(&self) {
         let mut trap = self.shared.trap.subscribe();
-        let sprung = tokio::time::timeout(PATIENCE, trap.wait_for(Option::is_none)).await.is_ok();
+        let sprung = tokio::time::timeout(WAIT_LIMIT, trap.wait_for(Option::is_none)).await.is_ok();
         assert!(sprung, "no transaction met the fault");
     }
 

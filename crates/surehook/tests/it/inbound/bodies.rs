@@ -111,7 +111,10 @@ async fn many_large_bodies_at_once_stay_within_a_fixed_memory() {
         }
     };
     let all = JoinSet::from_iter((0..40).map(post)).join_all();
-    assert_eq!(tokio::time::timeout(4 * surehook_testkit::PATIENCE, all).await.unwrap(), [200; 40]);
+    assert_eq!(
+        tokio::time::timeout(4 * surehook_testkit::WAIT_LIMIT, all).await.unwrap(),
+        [200; 40]
+    );
     let growth = rig.server.peak_memory() - before;
     assert!(growth < 160.0, "320 MiB of bodies took {growth} MiB");
 }

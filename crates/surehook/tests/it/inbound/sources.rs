@@ -172,7 +172,7 @@ async fn a_deleted_source_takes_nothing(kind: Kind) {
 async fn wrong_settings_are_refused_by_name() {
     let rig = Rig::new(Kind::Sqlite, json!({})).await;
     let hmac = |extra: &str, value: &str| json!({"verify": {"provider": "hmac", "secret": "s", extra: value}});
-    for (mut body, place, cause) in [
+    for (mut body, location, cause) in [
         (json!({"type": "stripe"}), "config.secret", "is required"),
         (json!({"type": "zoom"}), "type", "stripe"),
         (json!({"type": "svix", "config": {"secret": "whsec_"}}), "config.secret", ""),
@@ -190,7 +190,7 @@ async fn wrong_settings_are_refused_by_name() {
         body["name"] = "Test".into();
         body.as_object_mut().unwrap().entry("type").or_insert("generic-webhook".into());
         assert_says(
-            &refused(&rig.source.api.post("/source", body).await, &format!("body.{place}")),
+            &refused(&rig.source.api.post("/source", body).await, &format!("body.{location}")),
             cause,
         );
     }

@@ -4,7 +4,7 @@ use std::io::{Seek, Write};
 use std::process::Command;
 
 use serde_json::Value;
-use surehook_testkit::{Client, PATIENCE, Process, TOKEN, eventually};
+use surehook_testkit::{Client, Process, TOKEN, WAIT_LIMIT, eventually};
 
 use crate::support::BINARY;
 
@@ -66,7 +66,7 @@ pub async fn run(mut command: Command, input: &str) -> Ran {
     let mut file = tempfile::tempfile().unwrap();
     file.write_all(input.as_bytes()).and_then(|()| file.rewind()).unwrap();
     let output = tokio::task::spawn_blocking(move || command.stdin(file).output());
-    let output = tokio::time::timeout(PATIENCE, output).await.unwrap().unwrap().unwrap();
+    let output = tokio::time::timeout(WAIT_LIMIT, output).await.unwrap().unwrap().unwrap();
     let [out, err] = [output.stdout, output.stderr].map(|it| String::from_utf8(it).unwrap());
     Ran { code: output.status.code().unwrap(), out, err }
 }

@@ -20,10 +20,10 @@ const SQLITE_TOOL: &str = include_str!("sqlite.py");
 
 pub struct Past {
     clock: Vec<(String, String)>,
-    place: Place,
+    backend: Backend,
 }
 
-enum Place {
+enum Backend {
     Sqlite(PathBuf, #[expect(dead_code, reason = "it keeps the file")] TempDir),
     Postgres(Database, Box<Postgres>),
 }
@@ -37,53 +37,53 @@ impl Past {
             ("FAKETIME".into(), format!("{offset:+}")),
             ("FAKETIME_DONT_FAKE_MONOTONIC".into(), "1".into()),
         ];
-        let place = match kind {
+        let backend = match kind {
             Kind::Sqlite => {
                 let folder = tempfile::tempdir().unwrap();
-                Place::Sqlite(folder.path().join("surehook.db"), folder)
+                Backend::Sqlite(folder.path().join("surehook.db"), folder)
             }
             Kind::Postgres => {
                 let postgres = Postgres::start_with(&["fsync=off", "timezone=UTC"], clock.clone());
-                Place::Postgres(Database::on(&postgres.url()).await, postgres.into())
+                Backend::Postgres(Database::on(&postgres.url()).await, postgres.into())
             }
         };
-        Self { clock, place }
+        Self { clock, backend }
     }
 
     pub fn database(&self) -> &Database {
-        let Place::Postgres(database, _) = &self.place else { panic!("this is SQLite") };
+        let Backend::Postgres(database, _) = &self.backend else { panic!("this is SQLite") };
         database
     }
 
     pub async fn serve(&self, flags: &[&str]) -> Server {
-        let location = match &self.place {
-            Place::Sqlite(path, _) => path.display().to_string(),
-            Place::Postgres(database, _) => database.url.to_string(),
+        let location = match &self.backend {
+            Backend::Sqlite(path, _) => path.display().to_string(),
+            Backend::Postgres(database, _) => database.url.to_string(),
         };
         Server::start(Server::command(BINARY, &location).envs(self.clock.clone()).args(flags)).await
     }
 
     /// Runs a script, such as a dump.
     pub async fn run(&self, script: &str) {
-        match &self.place {
-            Place::Sqlite(path, _) => drop(sqlite(path, &["run", script]).await),
-            Place::Postgres(database, _) => drop(database.query(script).await),
+        match &self.backend {
+            Backend::Sqlite(path, _) => drop(sqlite(path, &["run", script]).await),
+            Backend::Postgres(database, _) => drop(database.query(script).await),
         }
     }
 
     pub async fn catalogue(&self) -> Catalogue {
-        match &self.place {
-            Place::Sqlite(path, _) => Catalogue::from_rows(
+        match &self.backend {
+            Backend::Sqlite(path, _) => Catalogue::from_rows(
                 serde_json::from_str(&sqlite(path, &["describe"]).await).unwrap(),
             ),
-            Place::Postgres(database, _) => Catalogue::of_postgres(database).await,
+            Backend::Postgres(database, _) => Catalogue::of_postgres(database).await,
         }
     }
 
     pub async fn dump(&self) -> String {
-        let (database, postgres) = match &self.place {
-            Place::Sqlite(path, _) => return sqlite(path, &["dump"]).await,
-            Place::Postgres(database, postgres) => (database, postgres),
+        let (database, postgres) = match &self.backend {
+            Backend::Sqlite(path, _) => return sqlite(path, &["dump"]).await,
+            Backend::Postgres(database, postgres) => (database, postgres),
         };
         // What is left runs on any version of PostgreSQL, and without psql.
         let is_needed = |line: &&str| {

@@ -171,17 +171,17 @@ async fn record(release: &Release, kind: Kind, name: &str) {
     release.write(&format!("{name}.sql"), &past.dump().await);
 }
 
-/// The places where the old answer's values are no longer. New fields do not count.
-fn losses(place: &str, old: &Value, new: &Value) -> Vec<String> {
+/// The locations where the old answer's values are no longer. New fields do not count.
+fn losses(location: &str, old: &Value, new: &Value) -> Vec<String> {
     match (old, new) {
         (Value::Object(fields), Value::Object(_)) => (fields.iter())
-            .flat_map(|(name, old)| losses(&format!("{place}.{name}"), old, &new[name]))
+            .flat_map(|(name, old)| losses(&format!("{location}.{name}"), old, &new[name]))
             .collect(),
         (Value::Array(old), Value::Array(new)) if old.len() == new.len() => {
-            old.iter().zip(new).flat_map(|(old, new)| losses(place, old, new)).collect()
+            old.iter().zip(new).flat_map(|(old, new)| losses(location, old, new)).collect()
         }
         _ if old == new => Vec::new(),
-        _ => vec![format!("{place} was {old}, and is {new}")],
+        _ => vec![format!("{location} was {old}, and is {new}")],
     }
 }
 

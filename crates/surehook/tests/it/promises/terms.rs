@@ -20,31 +20,32 @@ enum Side {
     Answer,
 }
 
-/// A place is an operation, or a value in its request or its answer.
+/// A location is an operation, or a value in its request or its answer.
 #[derive(Default)]
 struct Terms {
-    places: BTreeSet<String>,
-    /// What a program may do at a place, or will find there.
+    locations: BTreeSet<String>,
+    /// What a program may do at a location, or will find there.
     offers: BTreeSet<(String, String)>,
-    /// What a program must do at a place, or cope with.
+    /// What a program must do at a location, or cope with.
     demands: BTreeSet<(String, String)>,
     bounds: BTreeMap<(String, &'static str), f64>,
 }
 
 pub fn breaches(old: &Value, new: &Value) -> Vec<String> {
     let (old, new) = (Terms::of(old), Terms::of(new));
-    let gone = old.places.difference(&new.places).map(|place| format!("{place} is gone"));
+    let gone =
+        old.locations.difference(&new.locations).map(|location| format!("{location} is gone"));
     let withdrawn = (old.offers.difference(&new.offers))
-        .filter(|(place, _)| new.places.contains(place))
-        .map(|(place, offer)| format!("{place} no longer {offer}"));
+        .filter(|(location, _)| new.locations.contains(location))
+        .map(|(location, offer)| format!("{location} no longer {offer}"));
     let demanded = (new.demands.difference(&old.demands))
-        .filter(|(place, _)| old.places.contains(place))
-        .map(|(place, demand)| format!("{place} now {demand}"));
+        .filter(|(location, _)| old.locations.contains(location))
+        .map(|(location, demand)| format!("{location} now {demand}"));
     let tightened = (new.bounds.iter())
         .filter(|&(key, bound)| {
-            old.places.contains(&key.0) && old.bounds.get(key).is_none_or(|it| it > bound)
+            old.locations.contains(&key.0) && old.bounds.get(key).is_none_or(|it| it > bound)
         })
-        .map(|((place, name), _)| format!("{place} has a tighter {name}"));
+        .map(|((location, name), _)| format!("{location} has a tighter {name}"));
     gone.chain(withdrawn).chain(demanded).chain(tightened).collect()
 }
 
@@ -72,7 +73,7 @@ impl Terms {
         terms
     }
 
-    fn add_operation(&mut self, place: String, operation: &Value, document: &Value) {
+    fn add_operation(&mut self, location: String, operation: &Value, document: &Value) {
         let schema = |part: &Value| part["content"]["application/json"]["schema"].clone();
         let body = &operation["requestBody"];
         let parameters = items(&operation["parameters"]).iter().map(|it| {
@@ -81,21 +82,21 @@ impl Terms {
         let body = body.is_object().then(|| ("body".into(), schema(body), &body["required"]));
         for (name, schema, required) in parameters.chain(body) {
             if required == true {
-                self.demands.insert((place.clone(), format!("requires {name}")));
+                self.demands.insert((location.clone(), format!("requires {name}")));
             }
-            self.add(Side::Request, &format!("{place} {name}"), &schema, document);
+            self.add(Side::Request, &format!("{location} {name}"), &schema, document);
         }
         for (status, answer) in members(&operation["responses"]) {
-            self.add(Side::Answer, &format!("{place} {status}"), &schema(answer), document);
+            self.add(Side::Answer, &format!("{location} {status}"), &schema(answer), document);
         }
-        self.offers.insert((place.clone(), format!("is named {}", operation["operationId"])));
-        self.demands.insert((place.clone(), format!("needs access {}", operation["x-access"])));
-        self.places.insert(place);
+        self.offers.insert((location.clone(), format!("is named {}", operation["operationId"])));
+        self.demands.insert((location.clone(), format!("needs access {}", operation["x-access"])));
+        self.locations.insert(location);
     }
 
-    fn add(&mut self, side: Side, place: &str, schema: &Value, document: &Value) {
-        self.places.insert(place.into());
-        let at = |text: String| (place.to_owned(), text);
+    fn add(&mut self, side: Side, location: &str, schema: &Value, document: &Value) {
+        self.locations.insert(location.into());
+        let at = |text: String| (location.to_owned(), text);
         let (of_types, of_required) = match side {
             Side::Request => (&mut self.offers, &mut self.demands),
             Side::Answer => (&mut self.demands, &mut self.offers),
@@ -105,20 +106,21 @@ impl Terms {
             .extend(items(&schema["required"]).iter().map(|it| at(format!("always has {it}"))));
         self.offers.extend(items(&schema["enum"]).iter().map(|it| at(format!("may be {it}"))));
         for (name, sign) in BOUNDS.into_iter().filter(|_| side == Side::Request) {
-            self.bounds.extend(schema[name].as_f64().map(|it| ((place.into(), name), it * sign)));
+            self.bounds
+                .extend(schema[name].as_f64().map(|it| ((location.into(), name), it * sign)));
         }
 
         let named = schema["$ref"].as_str().map(|it| document.pointer(&it[1..]).unwrap());
         let parts = ["allOf", "anyOf", "oneOf"].into_iter().flat_map(|it| items(&schema[it]));
         for part in named.into_iter().chain(parts) {
-            self.add(side, place, part, document);
+            self.add(side, location, part, document);
         }
         for (name, field) in members(&schema["properties"]) {
-            self.add(side, &format!("{place}.{name}"), field, document);
+            self.add(side, &format!("{location}.{name}"), field, document);
         }
         for each in [&schema["items"], &schema["additionalProperties"]] {
             if each.is_object() {
-                self.add(side, &format!("{place}.*"), each, document);
+                self.add(side, &format!("{location}.*"), each, document);
             }
         }
     }

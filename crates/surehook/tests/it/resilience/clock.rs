@@ -87,15 +87,15 @@ async fn new_messages_go_and_waits_are_kept(restart: bool) {
     }
 
     let new = machine.deliver(json!({"expiresAt": machine.now() + 5 * MINUTE})).await;
-    let standing = machine.explain(&retrying).await;
-    let wait = time(&standing["nextAttemptAt"]) - machine.now();
+    let explained = machine.explain(&retrying).await;
+    let wait = time(&explained["nextAttemptAt"]) - machine.now();
     assert!(
-        standing["stage"] == "retrying" && (5 * MINUTE..12 * MINUTE).contains(&wait),
-        "{standing}"
+        explained["stage"] == "retrying" && (5 * MINUTE..12 * MINUTE).contains(&wait),
+        "{explained}"
     );
-    let standing = machine.explain(&scheduled).await;
-    assert_eq!(standing["stage"], "scheduled");
-    assert_eq!(time(&standing["nextAttemptAt"]), deliver_at);
+    let explained = machine.explain(&scheduled).await;
+    assert_eq!(explained["stage"], "scheduled");
+    assert_eq!(time(&explained["nextAttemptAt"]), deliver_at);
 
     // Ids still rise, through another restart too.
     machine.restart_with_clock(HOUR).await;
@@ -140,6 +140,6 @@ async fn no_deadline_passes_because_a_wrong_clock_is_put_right() {
         machine.deliver(json!({})).await;
     }
 
-    let standing = machine.explain(&retrying).await;
-    assert_eq!((&standing["stage"], &standing["attempts"]), (&json!("retrying"), &json!(1)));
+    let explained = machine.explain(&retrying).await;
+    assert_eq!((&explained["stage"], &explained["attempts"]), (&json!("retrying"), &json!(1)));
 }

@@ -47,7 +47,7 @@ async fn the_slow_start_grows_while_the_receiver_keeps_up(kind: Kind) {
     let start = Instant::now();
     rig.resume().await;
 
-    // At the first rate of 10 a second, these would outlast the test's patience.
+    // At the first rate of 10 a second, these would outlast the test's time limit.
     let requests = rig.receiver.wait_for(500).await;
     assert_paced(start, &requests[..15], 20.0);
 }

@@ -4,7 +4,7 @@ use std::process::Command;
 use std::time::Duration;
 
 use serde_json::json;
-use surehook_testkit::{PATIENCE, Server};
+use surehook_testkit::{Server, WAIT_LIMIT};
 
 use crate::support::{App, Kind, Receiver, Respond, Storage};
 
@@ -78,7 +78,8 @@ async fn a_large_payload_is_in_memory_once_and_holds_up_no_other_application(kin
 
     let mut connections = Vec::new();
     while connections.len() < ENDPOINTS {
-        connections.push(tokio::time::timeout(PATIENCE, hanging.accept()).await.unwrap().unwrap());
+        connections
+            .push(tokio::time::timeout(WAIT_LIMIT, hanging.accept()).await.unwrap().unwrap());
     }
     let growth = server.peak_memory() - before;
     assert!(growth < 110.0, "{ENDPOINTS} requests with one payload of 8 MiB took {growth} MiB");

@@ -58,7 +58,7 @@ async fn the_applications_rate_applies_unless_the_endpoint_has_its_own(kind: Kin
     rig.publish_many(10).await;
     assert_paced(start, &rig.drained().await[1..], 20.0);
 
-    // At the application's new rate, these would outlast the test's patience.
+    // At the application's new rate, these would outlast the test's time limit.
     rig.configure(json!({"throttleRate": 1_000})).await;
     rig.app.send("PATCH", "", json!({"throttleRate": 1})).await.expect(200);
     rig.publish_many(100).await;

@@ -14,8 +14,8 @@ on_both_stores!(
     a_skip_lets_the_key_go_on_and_leaves_the_head_failed,
     skipping_a_pending_head_cancels_it,
     recovering_a_blocked_head_keeps_the_order,
-    dropping_the_ordering_frees_parked_deliveries,
-    changing_to_latest_sends_only_the_last_parked_delivery,
+    dropping_the_ordering_frees_blocked_deliveries,
+    changing_to_latest_sends_only_the_last_blocked_delivery,
     fifo_keeps_its_order_through_failures_and_a_crash,
     latest_sends_only_the_highest_number,
     a_bulk_replay_under_latest_leaves_an_older_snapshot_delivered,
@@ -36,8 +36,8 @@ async fn behind_a_failing_head(kind: Kind, retry: Value) -> (Rig, Vec<String>) {
     let keyed = |status| json!({"key": "k", "payload": {"answer": status}});
     let messages = rig.app.publish_all([500, 200, 200].map(keyed)).await;
     rig.app.attempts(&messages[0], 1).await;
-    rig.until_parked(&messages[1]).await;
-    rig.until_parked(&messages[2]).await;
+    rig.until_blocked(&messages[1]).await;
+    rig.until_blocked(&messages[2]).await;
     (rig, messages)
 }
 
@@ -76,7 +76,7 @@ async fn a_blocked_key_is_shown_until_its_head_is_resent(kind: Kind) {
     let (mut rig, mut messages) = behind_a_blocked_head(kind).await;
     rig.crash_and_restart().await;
     messages.push(rig.app.publish(json!({"key": "k"})).await);
-    rig.until_parked(&messages[3]).await;
+    rig.until_blocked(&messages[3]).await;
     let shown = [json!({"key": "k", "sequence": 1, "msgId": messages[0], "waiting": 3})];
     assert_eq!(blocked(&rig).await, shown);
     assert_eq!(rig.health().await["blockedKeys"], 1);
@@ -120,7 +120,7 @@ async fn recovering_a_blocked_head_keeps_the_order(kind: Kind) {
     assert_eq!(ids(&rig.drained().await[1..]), messages);
 }
 
-async fn dropping_the_ordering_frees_parked_deliveries(kind: Kind) {
+async fn dropping_the_ordering_frees_blocked_deliveries(kind: Kind) {
     let (rig, messages) = behind_a_blocked_head(kind).await;
     rig.configure(json!({"ordering": "none"})).await;
 
@@ -128,7 +128,7 @@ async fn dropping_the_ordering_frees_parked_deliveries(kind: Kind) {
     assert_eq!(blocked(&rig).await.len(), 0);
 }
 
-async fn changing_to_latest_sends_only_the_last_parked_delivery(kind: Kind) {
+async fn changing_to_latest_sends_only_the_last_blocked_delivery(kind: Kind) {
     let (rig, messages) = behind_a_blocked_head(kind).await;
     rig.configure(json!({"ordering": "latest"})).await;
 

@@ -57,7 +57,7 @@ async fn recover_resends_a_periods_failures_under_their_ids(kind: Kind) {
         messages.push(rig.attempt(status).await);
     }
     rig.receiver.heal();
-    let of = |places: &[usize]| sorted(places.iter().map(|&at| messages[at].clone()).collect());
+    let of = |indexes: &[usize]| sorted(indexes.iter().map(|&at| messages[at].clone()).collect());
 
     let (since, until) = (timestamp(&rig, &messages[1]).await, timestamp(&rig, &messages[4]).await);
     assert_eq!(
@@ -103,7 +103,7 @@ async fn bulk_replay_follows_each_filter(kind: Kind) {
         messages.push(rig.app.publish(fields).await);
     }
 
-    for (mut filter, places) in [
+    for (mut filter, indexes) in [
         (json!({}), &[0, 1, 2, 3, 4, 5][..]),
         (json!({"eventTypes": ["a", "b"]}), &[0, 2]),
         (json!({"channel": "c"}), &[1]),
@@ -116,7 +116,7 @@ async fn bulk_replay_follows_each_filter(kind: Kind) {
         (json!({"eventTypes": ["a"], "tag": "t"}), &[]),
     ] {
         filter.as_object_mut().unwrap().entry("since").or_insert(LONG_AGO.into());
-        let expected = sorted(places.iter().map(|&at| messages[at].clone()).collect());
+        let expected = sorted(indexes.iter().map(|&at| messages[at].clone()).collect());
         assert_eq!(sent_by(&rig, "bulk-replay", filter.clone()).await, expected, "{filter}");
     }
 }

@@ -10,7 +10,7 @@ on_both_stores!(
     expired_tokens_are_deleted_and_live_ones_kept,
     finished_history_goes_but_event_ids_and_counters_stay,
     pending_work_and_a_blocking_head_stay_however_old,
-    resending_what_outlived_its_tally_makes_no_negative_count,
+    resending_what_outlived_its_counts_makes_none_negative,
     a_payload_is_erased_at_its_own_time_unless_a_delivery_needs_it,
     rows_level_off_under_steady_load_behind_an_old_backlog,
 );
@@ -68,10 +68,10 @@ async fn pending_work_and_a_blocking_head_stay_however_old(kind: Kind) {
     rig.until_empty(&["messages", "event_ids"]).await;
 }
 
-async fn resending_what_outlived_its_tally_makes_no_negative_count(kind: Kind) {
+async fn resending_what_outlived_its_counts_makes_none_negative(kind: Kind) {
     let rig = Rig::new(kind, json!({"retry": {"maxAttempts": 1}})).await;
     let message = rig.attempt(500).await;
-    // Tallies go by their messages' age, and messages by the time since their last delivery ended.
+    // Counts go by their messages' age, and messages by the time since their last delivery ended.
     rig.sql("DELETE FROM tallies").await;
     rig.receiver.heal();
     assert_eq!(rig.ask("resend", &message).await, 202);

@@ -92,9 +92,9 @@ impl Rig {
     }
 
     /// Waits until a message is set aside behind another of its key.
-    pub async fn until_parked(&self, message: &str) {
-        let parked = |it: &Value| it["status"] == 1 && it["nextAttempt"].is_null();
-        self.app.until(&format!("/msg/{message}/endpoint"), |page| parked(&page["data"][0])).await;
+    pub async fn until_blocked(&self, message: &str) {
+        let blocked = |it: &Value| it["status"] == 1 && it["nextAttempt"].is_null();
+        self.app.until(&format!("/msg/{message}/endpoint"), |page| blocked(&page["data"][0])).await;
     }
 
     /// Waits until the lane has read all that came before, by giving it a message to find expired.

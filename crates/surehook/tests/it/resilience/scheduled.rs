@@ -60,7 +60,7 @@ async fn under_fifo_an_event_takes_its_turn_by_number_once_it_is_due(kind: Kind)
 
     let follower = rig.app.publish(keyed()).await;
 
-    rig.until_parked(&follower).await;
+    rig.until_blocked(&follower).await;
     assert_eq!(explain(&rig, &follower).await["waitingFor"], head);
     assert_eq!(rig.ask("skip", &head).await, 204);
     assert_eq!(ids(&rig.drained().await), [head, follower]);
@@ -100,9 +100,9 @@ async fn under_latest_a_snapshot_that_was_overtaken_says_so_and_is_never_sent(ki
     let messages = rig.app.publish_all([due_in(FORTNIGHT), keyed()]).await;
     assert_eq!(rig.ending(&messages[1]).await, "delivered");
 
-    let standing = explain(&rig, &messages[0]).await;
-    assert!(standing["explanation"].as_str().unwrap().contains("will be canceled"), "{standing}");
-    assert_eq!(standing["nextAttemptAt"], Value::Null);
+    let explained = explain(&rig, &messages[0]).await;
+    assert!(explained["explanation"].as_str().unwrap().contains("will be canceled"), "{explained}");
+    assert_eq!(explained["nextAttemptAt"], Value::Null);
 
     rig.pause().await;
     let_all_fall_due(&rig).await;
@@ -121,7 +121,7 @@ async fn an_event_that_fell_due_unordered_holds_its_key_once_there_is_an_orderin
     rig.configure(json!({"ordering": "fifo"})).await;
     let follower = rig.app.publish(keyed()).await;
 
-    rig.until_parked(&follower).await;
+    rig.until_blocked(&follower).await;
     assert_eq!(rig.ask("skip", &head).await, 204);
     assert_eq!(sorted(ids(&rig.drained().await)), [head, follower]);
 }

@@ -9,7 +9,7 @@ use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
-use surehook_testkit::PATIENCE;
+use surehook_testkit::WAIT_LIMIT;
 use tokio::net::TcpListener;
 use tokio::sync::watch;
 use tokio::task::JoinSet;
@@ -123,7 +123,7 @@ impl Receiver {
 
     pub async fn wait_until(&self, done: impl Fn(&[Received]) -> bool) -> Vec<Received> {
         let mut log = self.shared.log.subscribe();
-        let waited = tokio::time::timeout(PATIENCE, log.wait_for(|log| done(log))).await.is_ok();
+        let waited = tokio::time::timeout(WAIT_LIMIT, log.wait_for(|log| done(log))).await.is_ok();
         assert!(waited, "gave up waiting, after {} requests", self.received().len());
         self.received()
     }
