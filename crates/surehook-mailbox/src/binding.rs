@@ -17,7 +17,7 @@ pub struct Binding {
     pub server: String,
     /// A hash of that database's location, which tells it from its copies. Absent until a server
     /// has reported it.
-    pub place: Option<String>,
+    pub location: Option<String>,
     /// The mailbox's id.
     pub mailbox: String,
     /// The highest mark that the server has confirmed. A mark is a counter that the server raises
@@ -77,7 +77,7 @@ impl Mailbox {
         let row = row.ok_or_else(|| Error::Unavailable("the mailbox was just freed".into()))?;
         Ok(Binding {
             server: row.get("bound_server"),
-            place: row.get("place"),
+            location: row.get("location"),
             mailbox: row.get("mailbox"),
             mark: row.get("mark"),
             is_silent: row.get("silent"),
@@ -85,10 +85,10 @@ impl Mailbox {
         })
     }
 
-    /// Notes that the server's database has moved to `place`. It does nothing if the binding has
+    /// Notes that the server's database has moved to `location`. It does nothing if the binding has
     /// changed since it was read, or was confirmed in the last 10 seconds.
-    pub async fn follow(&self, binding: &Binding, place: &str) -> Result<(), Error> {
-        let params: [&dyn Param; 3] = [&binding.server, &place, &binding.mark];
+    pub async fn follow(&self, binding: &Binding, location: &str) -> Result<(), Error> {
+        let params: [&dyn Param; 3] = [&binding.server, &location, &binding.mark];
         self.pool.call("SELECT surehook._follow($1, $2, $3)", &params).await.map(drop)
     }
 
@@ -121,7 +121,7 @@ impl Mailbox {
         let (row_ids, message_ids): (Vec<i64>, Vec<&str>) =
             receipts.iter().map(|receipt| (receipt.row_id, &*receipt.message_id)).unzip();
         let params: [&dyn Param; 6] =
-            [&binding.server, &binding.place, &binding.mailbox, &mark, &row_ids, &message_ids];
+            [&binding.server, &binding.location, &binding.mailbox, &mark, &row_ids, &message_ids];
         self.pool.call("SELECT surehook._confirm($1, $2, $3, $4, $5, $6)", &params).await.map(drop)
     }
 
@@ -130,7 +130,7 @@ impl Mailbox {
     /// Gives nothing, and changes nothing, within 10 seconds of a confirmation or while rows are
     /// leased: the database that is ahead may then still be serving.
     pub async fn rewind(&self, binding: &Binding, kept: i64) -> Result<Option<Rewound>, Error> {
-        let params: [&dyn Param; 4] = [&binding.server, &binding.place, &binding.mark, &kept];
+        let params: [&dyn Param; 4] = [&binding.server, &binding.location, &binding.mark, &kept];
         let sql = "SELECT * FROM surehook._rewind($1, $2, $3, $4)";
         let row = self.pool.call_within(UPKEEP_LIMIT, sql, &params).await?.remove(0);
         let counts = Option::zip(row.get("resent"), row.get("pruned"));

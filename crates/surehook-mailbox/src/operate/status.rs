@@ -89,7 +89,7 @@ impl Mailbox {
         let general = format!(
             "WITH RECURSIVE {REPLY_ROUTES}
              SELECT (SELECT id FROM surehook.identity),
-                    (SELECT concat_ws('-', server, place) AS server FROM surehook.binding),
+                    (SELECT concat_ws('-', server, location) AS server FROM surehook.binding),
                     {} AS waiting, {} + (SELECT count(*) FROM ({}) r) AS overdue",
             waiting("deadline > now()"),
             waiting("deadline <= now()"),

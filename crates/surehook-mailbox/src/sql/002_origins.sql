@@ -52,7 +52,7 @@ CREATE TABLE surehook.binding (
     single  boolean PRIMARY KEY DEFAULT true CHECK (single),
     -- The id of the server's database, which its copies share, and a hash of where it is.
     server  text NOT NULL,
-    place   text,
+    location   text,
     mark    bigint NOT NULL DEFAULT 0,
     seen_at timestamptz
 ) WITH (fillfactor = 10);

@@ -25,7 +25,7 @@ LANGUAGE sql AS $$ SELECT (seen_at > clock_timestamp() - interval '10 seconds') 
 
 -- Binds a mailbox that is free, and gives its binding, whoever has it.
 CREATE OR REPLACE FUNCTION surehook._attach(server text)
-RETURNS TABLE (mailbox text, bound_server text, place text, mark bigint, silent boolean, unused boolean)
+RETURNS TABLE (mailbox text, bound_server text, location text, mark bigint, silent boolean, unused boolean)
 LANGUAGE plpgsql AS $$
 #variable_conflict use_variable
 BEGIN
@@ -33,21 +33,21 @@ BEGIN
     WHERE NOT EXISTS (SELECT FROM surehook.binding) ON CONFLICT ON CONSTRAINT binding_pkey DO NOTHING;
     PERFORM surehook._mailbox_id();
     RETURN QUERY
-        SELECT i.id, b.server, b.place, b.mark, surehook._is_silent(b.seen_at), b.seen_at IS NULL
+        SELECT i.id, b.server, b.location, b.mark, surehook._is_silent(b.seen_at), b.seen_at IS NULL
         FROM surehook.identity i, surehook.binding b;
 END $$;
 
--- Notes the new place of a database that has moved and lost nothing. It does nothing if another copy
+-- Notes the new location of a database that has moved and lost nothing. It does nothing if another copy
 -- has confirmed a mark since.
-CREATE OR REPLACE FUNCTION surehook._follow(server text, place text, mark bigint) RETURNS void
+CREATE OR REPLACE FUNCTION surehook._follow(server text, location text, mark bigint) RETURNS void
 LANGUAGE plpgsql AS $$
 #variable_conflict use_variable
 BEGIN
-    UPDATE surehook.binding b SET place = place, seen_at = clock_timestamp()
+    UPDATE surehook.binding b SET location = location, seen_at = clock_timestamp()
     WHERE b.server = server AND b.mark = mark AND surehook._is_silent(b.seen_at);
 END $$;
 
--- Moves the mailbox to a server database, which is named by its id and its place. Null frees it.
+-- Moves the mailbox to a server database, which is named by its id and its location. Null frees it.
 CREATE OR REPLACE FUNCTION surehook._bind(name text) RETURNS void
 LANGUAGE plpgsql AS $$
 #variable_conflict use_variable
@@ -58,27 +58,27 @@ BEGIN
             'server', 'must be as the refused server gives it, in its log and its console');
     END IF;
     PERFORM surehook._lock_outbox();
-    -- Raising the mark puts every copy of that database behind. Only the copy in this place may then
+    -- Raising the mark puts every copy of that database behind. Only the copy in this location may then
     -- rewind, which sends it the rows that another copy has taken.
-    UPDATE surehook.binding b SET place = right(name, 8), mark = b.mark + 1, seen_at = NULL
+    UPDATE surehook.binding b SET location = right(name, 8), mark = b.mark + 1, seen_at = NULL
     WHERE b.server = left(name, 32);
     IF NOT FOUND THEN
         DELETE FROM surehook.binding;
         DELETE FROM surehook.outbox_receipts;
-        INSERT INTO surehook.binding (server, place)
+        INSERT INTO surehook.binding (server, location)
         SELECT left(name, 32), right(name, 8) WHERE name IS NOT NULL;
     END IF;
 END $$;
 
 -- Notes that the server is alive, has reached a mark, and has stored these rows before it.
 CREATE OR REPLACE FUNCTION surehook._confirm(
-    server text, place text, mailbox text, mark bigint, row_ids bigint[], message_ids text[]
+    server text, location text, mailbox text, mark bigint, row_ids bigint[], message_ids text[]
 ) RETURNS void
 LANGUAGE plpgsql AS $$
 #variable_conflict use_variable
 BEGIN
     UPDATE surehook.binding b SET mark = greatest(b.mark, mark), seen_at = clock_timestamp()
-    WHERE (b.server, b.place) = (server, place) AND mailbox = (SELECT i.id FROM surehook.identity i);
+    WHERE (b.server, b.location) = (server, location) AND mailbox = (SELECT i.id FROM surehook.identity i);
     IF NOT FOUND THEN
         RAISE 'this mailbox has just been moved, or made a new origin' USING ERRCODE = 'SH002';
     ELSIF cardinality(row_ids) > 0 THEN
@@ -92,14 +92,14 @@ END $$;
 -- It does nothing, and gives nulls, while the database that is ahead is still confirming marks. It
 -- also does nothing while any row is leased, because that row would be sent ahead of the lost ones.
 CREATE OR REPLACE FUNCTION surehook._rewind(
-    server text, place text, confirmed bigint, kept bigint, OUT resent bigint, OUT pruned bigint
+    server text, location text, confirmed bigint, kept bigint, OUT resent bigint, OUT pruned bigint
 )
 LANGUAGE plpgsql AS $$
 #variable_conflict use_variable
 BEGIN
     PERFORM surehook._lock_outbox();
     UPDATE surehook.binding b SET mark = kept, seen_at = clock_timestamp()
-    WHERE (b.server, b.place, b.mark) = (server, place, confirmed) AND surehook._is_silent(b.seen_at)
+    WHERE (b.server, b.location, b.mark) = (server, location, confirmed) AND surehook._is_silent(b.seen_at)
       AND NOT EXISTS (
           SELECT FROM surehook.outbox o
           WHERE o.finished_at IS NULL AND o.due_at > now() AND o.token IS NOT NULL);

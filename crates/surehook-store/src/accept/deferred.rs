@@ -81,8 +81,8 @@ impl Store {
 impl FanOuts<'_> {
     /// The last position in the queue of each of these applications that has one.
     pub(super) async fn last_positions(self, apps: &[AppId]) -> Result<HashMap<AppId, i64>> {
-        let sql = "SELECT batch.id, (SELECT f.place FROM fan_outs f WHERE f.app_id = batch.id
-                                     ORDER BY f.place DESC LIMIT 1)
+        let sql = "SELECT batch.id, (SELECT f.position FROM fan_outs f WHERE f.app_id = batch.id
+                                     ORDER BY f.position DESC LIMIT 1)
                    FROM batch";
         let rows: Vec<(AppId, Option<i64>)> =
             self.tx.each(sql, Batch::of(apps).with("id", |id| id)).await?;
@@ -210,7 +210,7 @@ impl FanOutsMut<'_> {
         let batch = Batch::of(&rows)
             .with("app_id", |(message, _)| message.app_id)
             .with("message_id", |(message, _)| message.id)
-            .with("place", |(_, position)| position)
+            .with("position", |(_, position)| position)
             .with("routing_version", |_| routing_version)
             .with("released", |_| released)
             .with("next_endpoint", |_| EndpointId::from_bits(0));
@@ -243,7 +243,7 @@ impl FanOutsMut<'_> {
     /// whether that emptied the queue.
     pub(crate) async fn advance(self, app: AppId, budget: usize) -> Result<bool> {
         let sql = "SELECT message_id, routing_version, released, next_endpoint FROM fan_outs
-                   WHERE app_id = $1 ORDER BY place LIMIT $2 FOR UPDATE";
+                   WHERE app_id = $1 ORDER BY position LIMIT $2 FOR UPDATE";
         let head: Vec<(MessageId, Audience)> = self.tx.all(sql, params![app, GROUP]).await?;
         let Some(&(_, audience)) = head.first() else { return Ok(false) };
         let group = head.iter().take_while(|(_, other)| *other == audience);

@@ -76,7 +76,7 @@ CREATE INDEX deleted_web_endpoints_by_age ON deleted_web_endpoints (deleted_at);
 CREATE TABLE fan_outs (
     app_id          uuid NOT NULL,
     message_id      uuid NOT NULL,
-    place           bigint NOT NULL,
+    position        bigint NOT NULL,
     -- The application's, when the message was accepted or released.
     routing_version bigint NOT NULL,
     -- It had been withheld.
@@ -85,7 +85,7 @@ CREATE TABLE fan_outs (
     next_endpoint   uuid NOT NULL,
     PRIMARY KEY (app_id, message_id)
 ) WITH (vacuum_truncate = off);
-CREATE INDEX fan_outs_in_order ON fan_outs (app_id, place);
+CREATE INDEX fan_outs_in_order ON fan_outs (app_id, position);
 
 -- An endpoint as it was before a routing version, for as long as a fan-out may need that.
 CREATE TABLE former_routes (

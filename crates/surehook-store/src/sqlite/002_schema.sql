@@ -52,7 +52,7 @@ CREATE INDEX deleted_web_endpoints_by_age ON deleted_web_endpoints (deleted_at);
 CREATE TABLE fan_outs (
     app_id          BLOB NOT NULL,
     message_id      BLOB NOT NULL,
-    place           INTEGER NOT NULL,
+    position        INTEGER NOT NULL,
     -- The application's, when the message was accepted or released.
     routing_version INTEGER NOT NULL,
     -- It had been withheld.
@@ -61,7 +61,7 @@ CREATE TABLE fan_outs (
     next_endpoint   BLOB NOT NULL,
     PRIMARY KEY (app_id, message_id)
 ) STRICT, WITHOUT ROWID;
-CREATE INDEX fan_outs_in_order ON fan_outs (app_id, place);
+CREATE INDEX fan_outs_in_order ON fan_outs (app_id, position);
 
 CREATE TABLE former_routes (
     endpoint_id   BLOB NOT NULL,

@@ -92,7 +92,7 @@ impl Comparison {
     }
 
     fn is_here(&self, server: &str) -> bool {
-        self.binding.server == server && self.binding.place.as_ref() == Some(&self.location)
+        self.binding.server == server && self.binding.location.as_ref() == Some(&self.location)
     }
 
     fn has_moved_here(&self, server: &str) -> bool {
