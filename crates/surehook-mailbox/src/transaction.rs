@@ -53,11 +53,11 @@ struct TxState {
     published: AtomicBool,
     ended: AtomicBool,
     /// The kind of the first error that a statement gave.
-    fault: OnceLock<Fault>,
+    fault: OnceLock<TxFault>,
 }
 
 #[derive(PartialEq)]
-enum Fault {
+enum TxFault {
     Conflict,
     Outage,
     Other,
@@ -67,9 +67,9 @@ impl TxState {
     fn note<T>(&self, result: Result<T, tokio_postgres::Error>) -> Result<T, Error> {
         result.map_err(Error::from).inspect_err(|error| {
             self.fault.get_or_init(|| match (error.is_conflict(), error.is_passing()) {
-                (true, _) => Fault::Conflict,
-                (_, true) => Fault::Outage,
-                _ => Fault::Other,
+                (true, _) => TxFault::Conflict,
+                (_, true) => TxFault::Outage,
+                _ => TxFault::Other,
             });
         })
     }
@@ -174,7 +174,7 @@ impl Mailbox {
             if result.is_ok() && state.published.load(Relaxed) {
                 self.wake_relay();
             }
-            if result.is_ok() || state.fault.get() != Some(&Fault::Conflict) || runs == MAX_RUNS {
+            if result.is_ok() || state.fault.get() != Some(&TxFault::Conflict) || runs == MAX_RUNS {
                 return result;
             }
             backoff.wait().await;
@@ -216,6 +216,6 @@ async fn end<T, E: From<Error>>(
         result = Err(error.into());
     }
     let reusable = result.is_ok() || run("ROLLBACK").await.is_ok();
-    borrowed.give_back(reusable && state.fault.get() != Some(&Fault::Outage));
+    borrowed.give_back(reusable && state.fault.get() != Some(&TxFault::Outage));
     result
 }

@@ -35,7 +35,7 @@ pub(crate) enum Roots {
 impl TlsSettings {
     pub fn connector(&self) -> Result<MakeRustlsConnect, BadUrl> {
         let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
-        let verifier = Verifier {
+        let verifier = CertificateVerifier {
             chain: self.roots.as_ref().map(|roots| trust(roots, provider.clone())).transpose()?,
             check_name: self.check_name,
             algorithms: provider.signature_verification_algorithms,
@@ -69,13 +69,13 @@ fn trust(
 }
 
 #[derive(Debug)]
-struct Verifier {
+struct CertificateVerifier {
     chain: Option<Arc<WebPkiServerVerifier>>,
     check_name: bool,
     algorithms: WebPkiSupportedAlgorithms,
 }
 
-impl ServerCertVerifier for Verifier {
+impl ServerCertVerifier for CertificateVerifier {
     fn verify_server_cert(
         &self,
         certificate: &CertificateDer<'_>,

@@ -10,7 +10,7 @@ use crate::keyring::Keyring;
 use crate::location::Location;
 use crate::postgres::Postgres;
 use crate::shared::Shared;
-use crate::sql::{Metered, Mode, Reply, TxBody};
+use crate::sql::{Metered, Mode, SqlFuture, TxBody};
 use crate::sqlite::Sqlite;
 use crate::thread::WriterThread;
 use crate::tx::{ReadTx, WriteTx};
@@ -120,7 +120,7 @@ impl Database {
     }
 
     /// Runs a job in one transaction, and sends its wake-ups once that has committed.
-    pub fn run(&self, mode: Mode, job: Job) -> Reply<'_, ()> {
+    pub fn run(&self, mode: Mode, job: Job) -> SqlFuture<'_, ()> {
         let shared = self.shared.clone();
         let (keep_wakeups, mut kept_wakeups) = oneshot::channel();
         let body: TxBody = Box::new(move |mut connection, now| {
@@ -153,7 +153,7 @@ impl Database {
 }
 
 /// A transaction's work, with its types hidden.
-pub(crate) type Job = Box<dyn FnOnce(ReadTx) -> Reply<'static, ()> + Send>;
+pub(crate) type Job = Box<dyn FnOnce(ReadTx) -> SqlFuture<'static, ()> + Send>;
 
 /// Hides the work's types, so that the drivers are compiled once and not for every caller.
 ///

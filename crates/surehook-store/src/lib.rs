@@ -59,7 +59,7 @@ mod wakeup;
 pub use catalog::applications::ApplicationFilter;
 pub use catalog::tokens::{TokenHash, hash_token};
 pub use clock::Clock;
-pub use dispatch::emails::Email;
+pub use dispatch::emails::QueuedEmail;
 pub use dispatch::leases::{Polled, Vacancies};
 pub use dispatch::nodes::{Heartbeat, LEASE};
 pub use dispatch::order::BlockedKey;

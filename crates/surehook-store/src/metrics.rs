@@ -13,10 +13,10 @@ use crate::submission::{Receipt, Verdict};
 const BATCH_SIZES: [f64; 10] = [1.0, 2.0, 5.0, 10.0, 25.0, 50.0, 100.0, 250.0, 500.0, 1_000.0];
 const COMMIT_SECONDS: [f64; 10] = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1.0, 5.0];
 
-pub(crate) static METRICS: LazyLock<Metrics> =
-    LazyLock::new(|| Metrics::register().expect("the names are valid and distinct"));
+pub(crate) static METRICS: LazyLock<StoreMetrics> =
+    LazyLock::new(|| StoreMetrics::register().expect("the names are valid and distinct"));
 
-pub(crate) struct Metrics {
+pub(crate) struct StoreMetrics {
     accepted: IntCounter,
     duplicates: IntCounter,
     overloaded: IntCounter,
@@ -31,7 +31,7 @@ pub(crate) struct Commits {
     seconds: Histogram,
 }
 
-impl Metrics {
+impl StoreMetrics {
     fn register() -> prometheus::Result<Self> {
         let deferred = register_int_counter_vec!(
             "surehook_messages_deferred_total",

@@ -10,7 +10,7 @@ use crate::clock::Clock;
 use crate::database::{Database, Job, boxed_job};
 use crate::error::{Error, Result};
 use crate::sql::Mode;
-use crate::submission::Queued;
+use crate::submission::QueuedSubmission;
 use crate::turns::Turns;
 use crate::tx::{ReadTx, WriteTx};
 
@@ -21,7 +21,7 @@ pub(crate) const MAX_QUEUE_WAIT: Duration = Duration::from_secs(2);
 pub struct Store {
     pub(crate) database: Database,
     /// The way to the writer that accepts messages.
-    pub(crate) submissions: mpsc::Sender<Queued>,
+    pub(crate) submissions: mpsc::Sender<QueuedSubmission>,
     turns: Arc<Turns>,
     /// The application whose share of the turns it uses. With none, it uses the turns that are kept
     /// for intake.
@@ -30,7 +30,7 @@ pub struct Store {
 }
 
 impl Store {
-    pub(crate) fn new(database: Database, submissions: mpsc::Sender<Queued>) -> Self {
+    pub(crate) fn new(database: Database, submissions: mpsc::Sender<QueuedSubmission>) -> Self {
         let turns = Arc::default();
         Self { database, submissions, turns, application: None, viewer: Viewer::Operator }
     }

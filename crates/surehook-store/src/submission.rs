@@ -93,7 +93,7 @@ impl Provenance {
 }
 
 /// A submission that waits for a commit.
-pub(crate) struct Queued {
+pub(crate) struct QueuedSubmission {
     pub request: Submission,
     pub since: Instant,
     pub reply: oneshot::Sender<Result<Receipt>>,

@@ -27,7 +27,7 @@ pub enum Transferred {
     Before,
 }
 
-struct Table {
+struct TableSchema {
     name: String,
     columns: Vec<(String, ValueKind)>,
     rows: i64,
@@ -102,7 +102,7 @@ async fn check_unused(target: &ReadTx) -> Result<()> {
 }
 
 /// PostgreSQL's catalogue describes both schemas. Nodes and their wake-ups are not copied.
-async fn tables(source: &Store, target: &WriteTx) -> Result<Vec<Table>> {
+async fn tables(source: &Store, target: &WriteTx) -> Result<Vec<TableSchema>> {
     let sql = "SELECT c.relname, a.attname, t.typname
                FROM pg_class c JOIN pg_attribute a ON a.attrelid = c.oid
                                JOIN pg_type t ON t.oid = a.atttypid
@@ -118,7 +118,7 @@ async fn tables(source: &Store, target: &WriteTx) -> Result<Vec<Table>> {
         let name = group[0].0.clone();
         let counted = group[0].0.clone();
         let rows = source.read(|tx| async move { count(&tx, &counted).await }).await?;
-        tables.push(Table { name, columns, rows });
+        tables.push(TableSchema { name, columns, rows });
         // Keeps the PostgreSQL transaction from being ended as idle while SQLite counts.
         target.execute("SELECT TRUE", &[]).await?;
     }
@@ -132,7 +132,7 @@ async fn count(tx: &ReadTx, table: &str) -> Result<i64> {
 async fn copy_table(
     source: &Store,
     target: &WriteTx,
-    table: &Table,
+    table: &TableSchema,
     mut progress: impl FnMut(i64),
 ) -> Result<()> {
     let names: Vec<_> = table.columns.iter().map(|(name, _)| name.as_str()).collect();

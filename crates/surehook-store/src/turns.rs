@@ -25,9 +25,9 @@ const WRITE_TURNS: usize = 3;
 const SHARE: usize = 2;
 
 pub(crate) struct Turns {
-    intake: Pool,
-    reads: Pool,
-    writes: Pool,
+    intake: TurnPool,
+    reads: TurnPool,
+    writes: TurnPool,
 }
 
 /// The right to run one transaction, until this is dropped.
@@ -36,7 +36,7 @@ pub(crate) struct Turn {
     _of_share: OwnedSemaphorePermit,
 }
 
-struct Pool {
+struct TurnPool {
     turns: Arc<Semaphore>,
     /// A share lives for as long as a request has it or waits for it.
     shares: Mutex<HashMap<String, Weak<Semaphore>>>,
@@ -45,9 +45,9 @@ struct Pool {
 impl Default for Turns {
     fn default() -> Self {
         Self {
-            intake: Pool::new(INTAKE_TURNS),
-            reads: Pool::new(READ_TURNS),
-            writes: Pool::new(WRITE_TURNS),
+            intake: TurnPool::new(INTAKE_TURNS),
+            reads: TurnPool::new(READ_TURNS),
+            writes: TurnPool::new(WRITE_TURNS),
         }
     }
 }
@@ -65,7 +65,7 @@ impl Turns {
     }
 }
 
-impl Pool {
+impl TurnPool {
     fn new(turns: usize) -> Self {
         Self { turns: Arc::new(Semaphore::new(turns)), shares: Mutex::default() }
     }

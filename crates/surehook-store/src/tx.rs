@@ -32,7 +32,7 @@ use crate::wakeup::Wakeup;
 /// ```
 #[derive(Clone)]
 pub struct ReadTx {
-    open: Arc<Open>,
+    open: Arc<OpenTx>,
     viewer: Viewer,
 }
 
@@ -42,7 +42,7 @@ pub struct ReadTx {
 pub struct WriteTx(ReadTx);
 
 /// What all the clones of a transaction share.
-struct Open {
+struct OpenTx {
     connection: Arc<dyn Connection>,
     now: Timestamp,
     id_time: Timestamp,
@@ -59,7 +59,7 @@ impl ReadTx {
         now: Timestamp,
         shared: Arc<Shared>,
     ) -> Self {
-        let open = Open {
+        let open = OpenTx {
             id_time: connection.id_time(now),
             connection,
             now,

@@ -16,9 +16,9 @@ const LIFETIME: Duration = Duration::from_secs(1);
 const MAX_ENTRIES: usize = 4_096;
 
 /// When a value was asked for, and the value once it has come.
-type Entry<V> = (Instant, Arc<OnceCell<Result<V>>>);
+type CacheEntry<V> = (Instant, Arc<OnceCell<Result<V>>>);
 
-pub struct Cached<K, V>(Mutex<HashMap<K, Entry<V>>>);
+pub struct Cached<K, V>(Mutex<HashMap<K, CacheEntry<V>>>);
 
 impl<K, V> Default for Cached<K, V> {
     fn default() -> Self {
@@ -35,7 +35,7 @@ impl<K: Clone + Eq + Hash, V: Clone> Cached<K, V> {
     ) -> Result<V> {
         let cell = {
             let mut entries = self.0.lock().expect("the cache is never poisoned");
-            let is_good = |(since, cell): &&Entry<V>| {
+            let is_good = |(since, cell): &&CacheEntry<V>| {
                 since.elapsed() < LIFETIME && !matches!(cell.get(), Some(Err(_)))
             };
             if entries.get(key).filter(is_good).is_none() {

@@ -10,7 +10,7 @@ use lettre::message::header::ContentType;
 use lettre::transport::smtp;
 use lettre::transport::smtp::client::{Certificate, Tls, TlsParameters};
 use lettre::{AsyncSmtpTransport, AsyncTransport, Message, Tokio1Executor};
-use surehook_store::{Email, Store};
+use surehook_store::{QueuedEmail, Store};
 use tokio::task::JoinSet;
 use tokio::time::{MissedTickBehavior, interval, timeout};
 use url::{Position, Url};
@@ -38,7 +38,7 @@ impl Mailer {
     pub async fn run(self, store: Store) {
         let mailer = Arc::new(self);
         let mut sends = JoinSet::new();
-        let mut sending: Vec<Email> = Vec::new();
+        let mut sending: Vec<QueuedEmail> = Vec::new();
         let mut poll = interval(POLL);
         poll.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
@@ -66,7 +66,11 @@ impl Mailer {
         }
     }
 
-    async fn send_and_settle(&self, store: &Store, email: Email) -> surehook_store::Result<()> {
+    async fn send_and_settle(
+        &self,
+        store: &Store,
+        email: QueuedEmail,
+    ) -> surehook_store::Result<()> {
         let retry_after = self.send(&email).await.err().and_then(|error| {
             let notice = email.notice.event_type();
             tracing::warn!(notice, error = format!("{error:#}"), "an email was not sent");
@@ -79,7 +83,7 @@ impl Mailer {
         store.settle_email(email, retry_after).await
     }
 
-    async fn send(&self, email: &Email) -> anyhow::Result<()> {
+    async fn send(&self, email: &QueuedEmail) -> anyhow::Result<()> {
         let letter = email.notice.email(email.notices);
         let message = Message::builder()
             .message_id(None)

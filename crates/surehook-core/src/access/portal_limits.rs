@@ -23,9 +23,9 @@ pub struct PortalLimits {
 }
 
 /// Finds one of the settings that `min_retry_seconds` binds.
-type Wait = fn(&mut EndpointSettings) -> &mut Seconds;
+type WaitSetting = fn(&mut EndpointSettings) -> &mut Seconds;
 
-const WAITS: [(&str, Wait); 4] = [
+const WAITS: [(&str, WaitSetting); 4] = [
     ("retry.baseSeconds", |settings| &mut settings.retry.base_seconds),
     ("retry.capSeconds", |settings| &mut settings.retry.cap_seconds),
     ("breaker.pauseSeconds", |settings| &mut settings.breaker.pause_seconds),

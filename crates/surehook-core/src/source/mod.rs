@@ -35,7 +35,7 @@ pub use settings::{Dedupe, SourceSettings};
 use surehook_types::Invalid;
 use surehook_types::id::AppId;
 use surehook_types::time::Timestamp;
-pub use verifier::{Claim, Inbound, Verifier};
+pub use verifier::{Inbound, SignatureClaim, Verifier};
 
 #[derive(Clone, Debug)]
 pub struct Source {

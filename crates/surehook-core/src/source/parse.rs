@@ -8,7 +8,7 @@ use surehook_types::message::{Context, Event, JSON, Problem, ProblemReason};
 use surehook_types::name::{EventId, EventOrigin, EventTypeName};
 
 use super::document::{Document, Pointer};
-use super::profile::{Location, Proof};
+use super::profile::{Proof, Selector};
 use super::query::{self, QUERY_HEADER};
 use super::repeat::Fingerprint;
 use super::settings::Dedupe;
@@ -147,10 +147,10 @@ impl Verified<'_> {
         (!lines.is_empty()).then(|| lines.join(", "))
     }
 
-    fn find(&self, location: &Location) -> Option<String> {
+    fn find(&self, location: &Selector) -> Option<String> {
         match location {
-            Location::Header(field) => field.value(self.request.headers).ok().map(str::to_owned),
-            Location::Body(pointer) | Location::SomeBodies(pointer) => self.document.text(pointer),
+            Selector::Header(field) => field.value(self.request.headers).ok().map(str::to_owned),
+            Selector::Body(pointer) | Selector::SomeBodies(pointer) => self.document.text(pointer),
         }
     }
 
@@ -180,7 +180,7 @@ impl Verified<'_> {
                     .map_err(|refusal| problem(refusal.detail))?
                     .to_owned(),
             ),
-            (_, Some(pointer), _) | (_, _, Some(Location::Body(pointer))) => {
+            (_, Some(pointer), _) | (_, _, Some(Selector::Body(pointer))) => {
                 Some(in_body(pointer)?)
             }
             (_, _, location) => location.as_ref().and_then(|location| self.find(location)),

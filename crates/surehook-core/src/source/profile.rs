@@ -4,17 +4,17 @@ use http::HeaderMap;
 
 use super::document::{Document, Pointer};
 use super::refusal::Refusal;
-use super::scheme::{Algorithm, Field, HmacScheme};
+use super::scheme::{Algorithm, HeaderField, HmacScheme};
 
 #[derive(Default)]
 pub(super) struct Profile {
     pub proof: Proof,
     /// Where the event's id is, if it is as trustworthy as the body.
-    pub event_id: Option<Location>,
+    pub event_id: Option<Selector>,
     /// An id that the signature does not cover.
-    pub delivery_id: Option<Field>,
+    pub delivery_id: Option<HeaderField>,
     /// The first of these that is present gives the event's type.
-    pub event_type: Vec<Location>,
+    pub event_type: Vec<Selector>,
     /// Whether distinct events routinely have the same body. Their type and their delivery id are
     /// then trusted to tell them apart.
     pub shares_bodies: bool,
@@ -32,7 +32,7 @@ pub(super) enum Proof {
     #[default]
     None,
     /// A header holds the secret itself.
-    Token(Field),
+    Token(HeaderField),
     /// An HMAC of the body, whose key is the secret's text.
     Hmac(HmacScheme),
     /// An HMAC of the body, whose key is the secret decoded as Standard Webhooks specifies.
@@ -43,7 +43,7 @@ pub(super) enum Proof {
 
 /// A signature, in base64, of the public URL followed by some form of the body.
 pub(super) struct UrlScheme {
-    pub signature: Field,
+    pub signature: HeaderField,
     pub algorithm: fn(&HeaderMap) -> Result<Algorithm, Refusal>,
     /// Each way in which the provider may have written the URL when it signed.
     pub url_spellings: fn(&str) -> Vec<String>,
@@ -52,17 +52,17 @@ pub(super) struct UrlScheme {
 }
 
 /// Where a value is in a request.
-pub(super) enum Location {
-    Header(Field),
+pub(super) enum Selector {
+    Header(HeaderField),
     /// In the body of every event.
     Body(Pointer),
     /// In the body of some kinds of event, so its absence is no problem.
     SomeBodies(Pointer),
 }
 
-impl Location {
+impl Selector {
     pub fn header(name: &str) -> Self {
-        Self::Header(Field::header(name))
+        Self::Header(HeaderField::header(name))
     }
 
     pub fn body(pointer: &str) -> Self {

@@ -12,9 +12,9 @@ use utoipa::ToSchema;
 use super::refusal::{Refusal, RefusalReason};
 
 pub(super) struct HmacScheme {
-    pub signature: Field,
-    pub timestamp: Option<Field>,
-    pub id: Option<Field>,
+    pub signature: HeaderField,
+    pub timestamp: Option<HeaderField>,
+    pub id: Option<HeaderField>,
     pub signed: Template,
     pub algorithm: Algorithm,
     pub encoding: Encoding,
@@ -22,7 +22,7 @@ pub(super) struct HmacScheme {
 
 impl HmacScheme {
     /// The most common scheme: HMAC-SHA256 in hex, with no timestamp and no id.
-    pub fn new(signature: Field, signed: &str) -> Self {
+    pub fn new(signature: HeaderField, signed: &str) -> Self {
         Self {
             signature,
             timestamp: None,
@@ -36,14 +36,14 @@ impl HmacScheme {
 
 /// A header's value, or the entries of a list in it that have a prefix.
 #[derive(Clone)]
-pub(super) struct Field {
+pub(super) struct HeaderField {
     /// The header's names. The first that is present counts.
     spellings: Vec<String>,
     separator: Option<char>,
     prefix: String,
 }
 
-impl Field {
+impl HeaderField {
     pub fn header(name: &str) -> Self {
         Self { spellings: vec![name.to_ascii_lowercase()], separator: None, prefix: String::new() }
     }

@@ -11,7 +11,7 @@ use surehook_types::time::Timestamp;
 
 use super::profile::{Acknowledgement, Profile, Proof};
 use super::refusal::{Refusal, RefusalReason};
-use super::scheme::{Algorithm, Encoding, Field};
+use super::scheme::{Algorithm, Encoding, HeaderField};
 use super::settings::{Dedupe, SourceSettings};
 
 const MAX_SECRET_BYTES: usize = 1_024;
@@ -32,7 +32,7 @@ pub struct Inbound<'a> {
 }
 
 /// What a request's headers say of its signature.
-pub struct Claim<'a> {
+pub struct SignatureClaim<'a> {
     signatures: Vec<Vec<u8>>,
     algorithm: Algorithm,
     id: &'a str,
@@ -75,9 +75,13 @@ impl Verifier {
     }
 
     /// Checks that the headers are present and well formed.
-    pub fn claim<'a>(&self, headers: &'a HeaderMap) -> Result<Claim<'a>, Refusal> {
-        let mut claim =
-            Claim { signatures: Vec::new(), algorithm: Algorithm::Sha256, id: "", timestamp: None };
+    pub fn claim<'a>(&self, headers: &'a HeaderMap) -> Result<SignatureClaim<'a>, Refusal> {
+        let mut claim = SignatureClaim {
+            signatures: Vec::new(),
+            algorithm: Algorithm::Sha256,
+            id: "",
+            timestamp: None,
+        };
         match &self.profile.proof {
             Proof::None => {}
             Proof::Token(field) => claim.signatures.push(field.value(headers)?.into()),
@@ -97,7 +101,7 @@ impl Verifier {
     }
 
     /// Checks that the signed time, if there is one, is close to this clock's.
-    pub fn check_time(&self, claim: &Claim<'_>, now: Timestamp) -> Result<(), Refusal> {
+    pub fn check_time(&self, claim: &SignatureClaim<'_>, now: Timestamp) -> Result<(), Refusal> {
         let Some((_, sent)) = claim.timestamp else { return Ok(()) };
         let off = sent.abs_diff(now.seconds());
         let allowed = self.settings.tolerance_seconds;
@@ -111,7 +115,7 @@ impl Verifier {
     }
 
     /// Checks the signatures against each live secret, in constant time.
-    pub fn verify(&self, claim: &Claim<'_>, request: &Inbound<'_>) -> Result<(), Refusal> {
+    pub fn verify(&self, claim: &SignatureClaim<'_>, request: &Inbound<'_>) -> Result<(), Refusal> {
         let is_claimed = |expected: &[u8]| {
             claim.signatures.iter().any(|given| verify_slices_are_equal(given, expected).is_ok())
         };
@@ -163,7 +167,7 @@ fn keys(proof: &Proof, secrets: &[&str]) -> Result<Vec<Vec<u8>>, String> {
 }
 
 fn signatures(
-    field: &Field,
+    field: &HeaderField,
     encoding: Encoding,
     headers: &HeaderMap,
 ) -> Result<Vec<Vec<u8>>, Refusal> {
@@ -176,7 +180,7 @@ fn signatures(
     }
 }
 
-fn timestamp<'a>(field: &Field, headers: &'a HeaderMap) -> Result<(&'a str, i64), Refusal> {
+fn timestamp<'a>(field: &HeaderField, headers: &'a HeaderMap) -> Result<(&'a str, i64), Refusal> {
     let text = field.value(headers)?;
     let seconds = text.parse().map_err(|_| field.malformed("has no whole number of seconds"))?;
     Ok((text, seconds))

@@ -33,7 +33,7 @@ pub struct Consumer {
     prefetch: u16,
 }
 
-type Fault = Box<dyn std::error::Error + Send + Sync>;
+type BoxError = Box<dyn std::error::Error + Send + Sync>;
 
 /// A message that is not acknowledged yet.
 struct Message {
@@ -117,7 +117,7 @@ impl Consumer {
         store: impl Fn(Delivery) -> F,
         stop: Stop<'_>,
     ) where
-        R: Future<Output = Result<(), Fault>>,
+        R: Future<Output = Result<(), BoxError>>,
         F: Future<Output = Result<(), Refusal>>,
     {
         let (mut backoff, mut refused) = (Backoff::outage(), Vec::new());
@@ -156,7 +156,7 @@ impl Consumer {
         store: &impl Fn(Delivery) -> F,
         stop: &Stop<'_>,
         refused: &mut Vec<Message>,
-    ) -> Result<(), Fault>
+    ) -> Result<(), BoxError>
     where
         F: Future<Output = Result<(), Refusal>>,
     {
@@ -254,7 +254,7 @@ impl Consumer {
     async fn subscribe(
         &self,
         mut arguments: FieldTable,
-    ) -> Result<(Channel, lapin::Consumer), Fault> {
+    ) -> Result<(Channel, lapin::Consumer), BoxError> {
         // This is the default priority. A stream refuses the argument, and is told apart by that.
         arguments.insert("x-priority".into(), AMQPValue::LongInt(0));
         let channel = self.broker.connect().await?.create_channel().await?;

@@ -20,7 +20,9 @@ use crate::error::{Error, Result};
 use crate::metrics::METRICS;
 use crate::reference::Ref;
 use crate::store::{MAX_QUEUE_WAIT, Store};
-use crate::submission::{Provenance, Publish, Queued, Receipt, Relayed, Submission, Verdict};
+use crate::submission::{
+    Provenance, Publish, QueuedSubmission, Receipt, Relayed, Submission, Verdict,
+};
 use crate::thread::WriterThread;
 use crate::tx::WriteTx;
 
@@ -40,7 +42,7 @@ const DELIVERY_BYTES: usize = BATCH_BYTES / (MAX_DELIVERIES / 2);
 /// The most applications whose widths are remembered. Beyond that, all are forgotten.
 const MAX_WIDTHS: usize = 10_000;
 
-impl Queued {
+impl QueuedSubmission {
     fn refuse(self) {
         answer(self.reply, self.request.publish.events.len(), Err(Error::Overloaded));
     }
@@ -125,7 +127,7 @@ impl Store {
 
     async fn submit(&self, request: Submission) -> Result<Receipt> {
         let (reply, receipt) = oneshot::channel();
-        let waiting = Queued { request, since: Instant::now(), reply };
+        let waiting = QueuedSubmission { request, since: Instant::now(), reply };
         if let Err(error) = self.submissions.send_timeout(waiting, MAX_QUEUE_WAIT).await {
             error.into_inner().refuse();
         }
@@ -134,7 +136,10 @@ impl Store {
 }
 
 /// Starts the task that commits submissions, on `thread`. It ends when the last sender is dropped.
-pub(crate) fn start_writer(database: Database, thread: &WriterThread) -> mpsc::Sender<Queued> {
+pub(crate) fn start_writer(
+    database: Database,
+    thread: &WriterThread,
+) -> mpsc::Sender<QueuedSubmission> {
     LazyLock::force(&METRICS);
     let (sender, arrivals) = mpsc::channel(MAX_WAITING);
     let queue = Arc::new(Mutex::new(CommitQueue {
@@ -155,8 +160,8 @@ pub(crate) fn start_writer(database: Database, thread: &WriterThread) -> mpsc::S
 
 /// The requests that wait, and those that have been taken for the next commit.
 struct CommitQueue {
-    arrivals: mpsc::Receiver<Queued>,
-    queue: FairQueue<Ref<AppId>, Queued>,
+    arrivals: mpsc::Receiver<QueuedSubmission>,
+    queue: FairQueue<Ref<AppId>, QueuedSubmission>,
     /// The deliveries that each application's last messages cost, where that was more than one.
     widths: HashMap<Ref<AppId>, usize>,
     requests: Vec<Submission>,
@@ -171,7 +176,7 @@ impl CommitQueue {
             || self.arrivals.recv().await.map(|queued| self.enqueue(queued)).is_some()
     }
 
-    fn enqueue(&mut self, waiting: Queued) {
+    fn enqueue(&mut self, waiting: QueuedSubmission) {
         let Publish { app, events, .. } = &waiting.request.publish;
         let payloads: usize = events.iter().flatten().map(Event::payload_bytes).sum();
         let deliveries = events.len() * self.widths.get(app).unwrap_or(&0);

@@ -25,9 +25,9 @@ pub struct ApplicationFilter {
 
 const WHAT: &str = "application";
 
-type Stored = (AppId, String, Timestamp);
+type ApplicationRow = (AppId, String, Timestamp);
 
-fn read((id, record, updated_at): Stored) -> Result<Application> {
+fn read((id, record, updated_at): ApplicationRow) -> Result<Application> {
     Ok(Application { id, settings: records::read(WHAT, record)?.known, updated_at })
 }
 
@@ -78,7 +78,8 @@ impl Applications<'_> {
         let ids = BTreeSet::from_iter(ids);
         let sql = "SELECT a.id, a.settings, a.updated_at FROM batch, applications a
                    WHERE a.id == batch.id";
-        let rows: Vec<Stored> = self.tx.each(sql, Batch::of(&ids).with("id", |id| id)).await?;
+        let rows: Vec<ApplicationRow> =
+            self.tx.each(sql, Batch::of(&ids).with("id", |id| id)).await?;
         let mut owners = HashMap::new();
         for row in rows {
             owners.extend(records::if_readable(read(row))?.map(|owner| (owner.id, owner)));
@@ -105,7 +106,8 @@ impl Applications<'_> {
         let ids = Query::new("SELECT a.id FROM applications a");
         let walk =
             Walk { ids, column: "a.id", span: self.tx.pages().span(None, None, &request).await? };
-        let page = self.tx.pages().of_walk(walk, query, &request, |row: &Stored| row.0).await?;
+        let page =
+            self.tx.pages().of_walk(walk, query, &request, |row: &ApplicationRow| row.0).await?;
         page.map_readable(read)
     }
 }
@@ -146,7 +148,7 @@ impl ApplicationsMut<'_> {
     ) -> Result<Application> {
         let lanes = self.tx.lanes().lock_first_of(id).await?;
         let query = applications().of_kind(OwnerKind::Application, Some(&Ref::Id(id)));
-        let before: Option<Stored> = self.tx.select(query, "FOR UPDATE").await?.pop();
+        let before: Option<ApplicationRow> = self.tx.select(query, "FOR UPDATE").await?.pop();
         let (_, record, _) = before.ok_or(Error::NotFound(WHAT))?;
         let before: ApplicationSettings = records::read_whole(WHAT, record)?;
 

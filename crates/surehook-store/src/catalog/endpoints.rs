@@ -23,7 +23,7 @@ pub(crate) const HAS_APPLICATION: &str =
     "(SELECT a.id FROM applications a WHERE a.id = e.app_id) IS NOT NULL";
 
 /// An endpoint as it is stored: its records are not yet read, and its credentials are sealed.
-struct Stored {
+struct EndpointRow {
     id: EndpointId,
     app_id: AppId,
     version: i64,
@@ -47,7 +47,7 @@ fn endpoints() -> Query {
     .and_sql(HAS_APPLICATION)
 }
 
-impl FromRow for Stored {
+impl FromRow for EndpointRow {
     fn from_row(row: &mut Row) -> Result<Self> {
         Ok(Self {
             id: row.take()?,
@@ -76,7 +76,7 @@ impl Endpoints<'_> {
         Ok(stored.ok_or(Error::NotFound("endpoint"))?.id)
     }
 
-    async fn find_stored(self, app: AppId, name: &Ref<EndpointId>) -> Result<Option<Stored>> {
+    async fn find_stored(self, app: AppId, name: &Ref<EndpointId>) -> Result<Option<EndpointRow>> {
         let query = endpoints().and("e.app_id = ?", app).named("e", name);
         let query = query.and_sql(&self.tx.visibility().of_endpoint("e.id"));
         Ok(self.tx.select(query, "").await?.pop())
@@ -90,7 +90,7 @@ impl Endpoints<'_> {
         self,
         id: EndpointId,
     ) -> Result<Option<(Endpoint, ApplicationSettings)>> {
-        let stored: Option<Stored> =
+        let stored: Option<EndpointRow> =
             self.tx.select(endpoints().and("e.id = ?", id), "").await?.pop();
         stored.map(|stored| self.read(stored)).transpose()
     }
@@ -105,13 +105,16 @@ impl Endpoints<'_> {
         let ids = Query::new("SELECT e.id FROM endpoints e").and("e.app_id = ?", app);
         let walk =
             Walk { ids, column: "e.id", span: self.tx.pages().span(None, None, &request).await? };
-        let page =
-            self.tx.pages().of_walk(walk, query, &request, |stored: &Stored| stored.id).await?;
+        let page = self
+            .tx
+            .pages()
+            .of_walk(walk, query, &request, |stored: &EndpointRow| stored.id)
+            .await?;
         page.map_readable(|stored| Ok(self.read(stored)?.0))
     }
 
     /// Also gives its application's settings.
-    fn read(self, stored: Stored) -> Result<(Endpoint, ApplicationSettings)> {
+    fn read(self, stored: EndpointRow) -> Result<(Endpoint, ApplicationSettings)> {
         let credentials = self.tx.vault().unseal(stored.id.bits(), &stored.credentials)?;
         let credentials = records::read("endpoint", credentials)?;
         let settings = records::read("endpoint", stored.settings)?;

@@ -12,13 +12,13 @@ const SELECT: &str = "SELECT name, settings, created_at, updated_at FROM event_t
 
 const WHAT: &str = "event type";
 
-type Stored = (EventTypeName, String, Timestamp, Timestamp);
+type EventTypeRow = (EventTypeName, String, Timestamp, Timestamp);
 
-fn read((name, record, created_at, updated_at): Stored) -> Result<EventType> {
+fn read((name, record, created_at, updated_at): EventTypeRow) -> Result<EventType> {
     Ok(EventType { name, settings: records::read(WHAT, record)?.known, created_at, updated_at })
 }
 
-fn read_whole((name, record, created_at, updated_at): Stored) -> Result<EventType> {
+fn read_whole((name, record, created_at, updated_at): EventTypeRow) -> Result<EventType> {
     Ok(EventType { name, settings: records::read_whole(WHAT, record)?, created_at, updated_at })
 }
 
@@ -34,7 +34,7 @@ impl EventTypes<'_> {
         Ok(found.map(|event_type| event_type.settings).unwrap_or_default())
     }
 
-    async fn find_stored(self, name: &EventTypeName) -> Result<Option<Stored>> {
+    async fn find_stored(self, name: &EventTypeName) -> Result<Option<EventTypeRow>> {
         self.tx.first(&format!("{SELECT} WHERE name = $1"), params![name]).await
     }
 
@@ -65,7 +65,7 @@ impl EventTypes<'_> {
         let mut page = self
             .tx
             .pages()
-            .by_column(listed(SELECT), "name", request, |row: &Stored| row.0.clone())
+            .by_column(listed(SELECT), "name", request, |row: &EventTypeRow| row.0.clone())
             .await?
             .map_readable(read)?;
         page.items.retain(|event_type| self.is_visible(event_type));

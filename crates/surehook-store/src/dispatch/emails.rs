@@ -30,7 +30,7 @@ const CLAIM: Duration = MINUTE;
 const PER_APPLICATION: usize = 4;
 
 #[derive(Clone, Debug)]
-pub struct Email {
+pub struct QueuedEmail {
     pub recipient: String,
     /// The latest of the notices that it stands for.
     pub notice: Notice,
@@ -42,7 +42,7 @@ impl Store {
     /// Claims the email that has been due longest. It passes over those that may not go beside the
     /// ones that this node is `sending`: a recipient gets one at a time, and an application has
     /// only a few under way.
-    pub async fn claim_email(&self, sending: &[Email]) -> Result<Option<Email>> {
+    pub async fn claim_email(&self, sending: &[QueuedEmail]) -> Result<Option<QueuedEmail>> {
         loop {
             // The search passes the due emails of busy applications, so it stays off the writer.
             let query = sendable(sending);
@@ -62,7 +62,11 @@ impl Store {
     }
 
     /// Notes that an email was sent, or that it is to be tried again after a wait.
-    pub async fn settle_email(&self, email: Email, retry_after: Option<Duration>) -> Result<()> {
+    pub async fn settle_email(
+        &self,
+        email: QueuedEmail,
+        retry_after: Option<Duration>,
+    ) -> Result<()> {
         let settle = move |tx: WriteTx| async move {
             if let Some(wait) = retry_after {
                 return tx.emails().postpone(&email, wait).await;
@@ -80,7 +84,7 @@ impl Store {
 }
 
 /// A query for the keys of the emails that may go beside those that a node is `sending`.
-fn sendable(sending: &[Email]) -> Query {
+fn sendable(sending: &[QueuedEmail]) -> Query {
     // No address has a space in it.
     let recipients: String = sending.iter().map(|email| format!(" {} ", email.recipient)).collect();
     let mut query = Query::new("SELECT subject_id, kind FROM emails e")
@@ -98,7 +102,7 @@ fn sendable(sending: &[Email]) -> Query {
 }
 
 /// The applications that have as many emails under way as they may.
-fn busy_applications(sending: &[Email]) -> impl Iterator<Item = AppId> {
+fn busy_applications(sending: &[QueuedEmail]) -> impl Iterator<Item = AppId> {
     let mut counts = BTreeMap::<_, usize>::new();
     for email in sending {
         *counts.entry(email.notice.app_id()).or_default() += 1;
@@ -142,7 +146,7 @@ impl EmailsMut<'_> {
     }
 
     /// Returns nothing if the email is no longer due.
-    async fn claim(self, subject: u128, kind: &str) -> Result<Option<Email>> {
+    async fn claim(self, subject: u128, kind: &str) -> Result<Option<QueuedEmail>> {
         let sql = "SELECT recipient, notice, notices, noticed_at, due_at FROM emails
                    WHERE subject_id = $1 AND kind = $2 FOR UPDATE";
         let row: Option<(_, _, _, _, Option<Timestamp>)> =
@@ -153,11 +157,11 @@ impl EmailsMut<'_> {
         if due_at > self.tx.now() {
             return Ok(None);
         }
-        let email = Email { recipient, notice, notices, noticed_at };
+        let email = QueuedEmail { recipient, notice, notices, noticed_at };
         self.postpone(&email, CLAIM).await.map(|()| Some(email))
     }
 
-    async fn postpone(self, email: &Email, wait: Duration) -> Result<()> {
+    async fn postpone(self, email: &QueuedEmail, wait: Duration) -> Result<()> {
         let sql = "UPDATE emails SET due_at = $3, tried_at = $4
                    WHERE subject_id = $1 AND kind = $2 AND notices > 0";
         let id = email.notice.subject_id();

@@ -19,7 +19,7 @@ use super::dialect;
 use super::locks::{EXCLUSIVE_LOCK, LOCK_CLASS, WRITER_LOCK};
 use super::wire::types;
 use crate::error::{Error, Result};
-use crate::sql::{Batch, Connection, ForEach, Mode, Reply, Row, Value};
+use crate::sql::{Batch, Connection, ForEach, Mode, Row, SqlFuture, Value};
 
 /// Every statement here is meant to walk an index. The planner is left no other choice, because
 /// the statistics of a queue, which is empty one minute and huge the next, are always wrong.
@@ -242,17 +242,17 @@ impl PostgresConnection {
 }
 
 impl Connection for PostgresConnection {
-    fn query<'a>(&'a self, sql: &'a str, params: &'a [Value]) -> Reply<'a, Vec<Row>> {
+    fn query<'a>(&'a self, sql: &'a str, params: &'a [Value]) -> SqlFuture<'a, Vec<Row>> {
         let typed = |value: &'a Value| (value as &(dyn ToSql + Sync), types(value.kind()).0);
         let params: Vec<_> = params.iter().map(typed).collect();
         Box::pin(async move { self.run(sql, &params).await })
     }
 
-    fn each<'a>(&'a self, step: ForEach<'a>, batch: Batch) -> Reply<'a, Vec<Row>> {
+    fn each<'a>(&'a self, step: ForEach<'a>, batch: Batch) -> SqlFuture<'a, Vec<Row>> {
         Box::pin(async move { self.run(&dialect::each(step, &batch), &arrays(&batch)).await })
     }
 
-    fn each_unawaited<'a>(&'a self, step: ForEach<'a>, batch: Batch) -> Reply<'a, ()> {
+    fn each_unawaited<'a>(&'a self, step: ForEach<'a>, batch: Batch) -> SqlFuture<'a, ()> {
         Box::pin(async move {
             let sql = dialect::each(step, &batch);
             if self.unsent().len() >= MAX_UNSENT {
@@ -264,13 +264,13 @@ impl Connection for PostgresConnection {
         })
     }
 
-    fn script<'a>(&'a self, sql: &'a str) -> Reply<'a, ()> {
+    fn script<'a>(&'a self, sql: &'a str) -> SqlFuture<'a, ()> {
         Box::pin(self.after_unsent(async { self.check(self.client.batch_execute(sql).await) }))
     }
 
     /// Rows, index entries and blocks that were read. Each kind of scan shows in at least one of
     /// the three.
-    fn work_done(&self) -> Reply<'_, i64> {
+    fn work_done(&self) -> SqlFuture<'_, i64> {
         let sql = "SELECT sum(pg_stat_get_xact_tuples_returned(oid)
                               + pg_stat_get_xact_blocks_fetched(oid))::bigint
                    FROM pg_class WHERE relnamespace = 'surehook_server'::regnamespace";
@@ -279,7 +279,7 @@ impl Connection for PostgresConnection {
 
     /// Waits until the writers that are open now have ended. Later ones make their ids from a later
     /// time.
-    fn settled(&self, began: Timestamp) -> Reply<'_, Option<Timestamp>> {
+    fn settled(&self, began: Timestamp) -> SqlFuture<'_, Option<Timestamp>> {
         Box::pin(async move {
             let mut earlier = self.open_writers().await?;
             let mut pause = Duration::from_millis(1);

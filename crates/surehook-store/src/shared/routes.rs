@@ -27,10 +27,10 @@ pub(crate) fn recipients(routes: &[Route], event: &Event) -> Vec<(EndpointId, i6
 }
 
 #[derive(Default)]
-pub(crate) struct RouteCache(Mutex<Cached>);
+pub(crate) struct RouteCache(Mutex<CachedRoutes>);
 
 #[derive(Default)]
-struct Cached {
+struct CachedRoutes {
     by_app: HashMap<AppId, (i64, KnownRoutes)>,
     added: usize,
 }
@@ -48,7 +48,7 @@ impl RouteCache {
     pub fn put(&self, app: AppId, version: i64, routes: KnownRoutes) {
         let mut cached = self.0.lock().expect("never poisoned");
         if cached.added > MAX_CACHED {
-            *cached = Cached::default();
+            *cached = CachedRoutes::default();
         }
         cached.added += 1 + routes.as_ref().map_or(0, |routes| routes.len());
         cached.by_app.insert(app, (version, routes));

@@ -36,7 +36,7 @@ impl SourceRecord {
 
 const WHAT: &str = "source";
 
-type Stored = (AppId, String, Bytes, Timestamp, (i64, i64));
+type SourceRow = (AppId, String, Bytes, Timestamp, (i64, i64));
 
 fn sources() -> Query {
     Query::new(
@@ -58,7 +58,7 @@ impl Sources<'_> {
 
     pub async fn list(self, request: PageRequest<AppId>) -> Result<Page<SourceRecord, AppId>> {
         let page =
-            self.tx.pages().by_id(sources(), "s.app_id", request, |stored: &Stored| stored.0);
+            self.tx.pages().by_id(sources(), "s.app_id", request, |stored: &SourceRow| stored.0);
         page.await?.map_readable(|stored| self.unseal(stored))
     }
 
@@ -95,7 +95,7 @@ impl Sources<'_> {
         Ok(self.settings(id).await?.and_then(|settings| settings.ordering))
     }
 
-    fn unseal(self, stored: Stored) -> Result<SourceRecord> {
+    fn unseal(self, stored: SourceRow) -> Result<SourceRecord> {
         let (id, settings, secrets, updated_at, (refused, duplicates)) = stored;
         let secrets = self.tx.vault().unseal(id.bits(), &secrets)?;
         let secrets = records::read(WHAT, secrets)?;

@@ -9,11 +9,11 @@ use super::batch::Batch;
 use super::value::{Row, Value};
 use crate::error::Result;
 
-pub(crate) type Reply<'a, T> = BoxFuture<'a, Result<T>>;
+pub(crate) type SqlFuture<'a, T> = BoxFuture<'a, Result<T>>;
 
 /// What a transaction does, given its connection and the time at which it began.
 pub(crate) type TxBody =
-    Box<dyn FnOnce(Arc<dyn Connection>, Timestamp) -> Reply<'static, ()> + Send>;
+    Box<dyn FnOnce(Arc<dyn Connection>, Timestamp) -> SqlFuture<'static, ()> + Send>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Mode {
@@ -34,22 +34,22 @@ pub(crate) enum ForEach<'a> {
 
 /// A connection inside a transaction.
 pub(crate) trait Connection: Send + Sync {
-    fn query<'a>(&'a self, sql: &'a str, params: &'a [Value]) -> Reply<'a, Vec<Row>>;
+    fn query<'a>(&'a self, sql: &'a str, params: &'a [Value]) -> SqlFuture<'a, Vec<Row>>;
 
-    fn each<'a>(&'a self, step: ForEach<'a>, batch: Batch) -> Reply<'a, Vec<Row>>;
+    fn each<'a>(&'a self, step: ForEach<'a>, batch: Batch) -> SqlFuture<'a, Vec<Row>>;
 
     /// Like [`Self::each`], for a statement whose result is not needed. It may be sent later, in
     /// one round trip with the next statement or the commit. If it fails, that later call returns
     /// the error.
-    fn each_unawaited<'a>(&'a self, step: ForEach<'a>, batch: Batch) -> Reply<'a, ()>;
+    fn each_unawaited<'a>(&'a self, step: ForEach<'a>, batch: Batch) -> SqlFuture<'a, ()>;
 
     /// Runs statements in the database's own dialect.
-    fn script<'a>(&'a self, sql: &'a str) -> Reply<'a, ()>;
+    fn script<'a>(&'a self, sql: &'a str) -> SqlFuture<'a, ()>;
 
     /// Returns a time before which no new id can appear. A list that stops there skips no row that
     /// commits late. `began` is when this transaction began. Returns `None` if ids always commit in
     /// order.
-    fn settled(&self, began: Timestamp) -> Reply<'_, Option<Timestamp>>;
+    fn settled(&self, began: Timestamp) -> SqlFuture<'_, Option<Timestamp>>;
 
     /// The time that this transaction's ids begin with, given the time at which it began.
     fn id_time(&self, now: Timestamp) -> Timestamp {
@@ -61,5 +61,5 @@ pub(crate) trait Connection: Send + Sync {
     fn note_erasure(&self) {}
 
     /// A running count of what the database has done for this connection, in a unit of its own.
-    fn work_done(&self) -> Reply<'_, i64>;
+    fn work_done(&self) -> SqlFuture<'_, i64>;
 }

@@ -6,7 +6,7 @@ use surehook_types::time::Timestamp;
 use tokio::sync::Mutex;
 
 use super::batch::Batch;
-use super::connection::{Connection, ForEach, Reply};
+use super::connection::{Connection, ForEach, SqlFuture};
 use super::value::{Row, Value};
 use crate::error::Result;
 
@@ -25,7 +25,7 @@ impl Metered {
         Self { connection, observer, turn: Mutex::default() }
     }
 
-    async fn measure<'a, T>(&self, sql: &str, run: impl FnOnce() -> Reply<'a, T>) -> Result<T> {
+    async fn measure<'a, T>(&self, sql: &str, run: impl FnOnce() -> SqlFuture<'a, T>) -> Result<T> {
         let _turn = self.turn.lock().await;
         let before = self.connection.work_done().await?;
         let result = run().await?;
@@ -44,25 +44,25 @@ fn describe(step: ForEach<'_>) -> String {
 // A method that was left to its default would not reach the real connection.
 #[deny(clippy::missing_trait_methods)]
 impl Connection for Metered {
-    fn query<'a>(&'a self, sql: &'a str, params: &'a [Value]) -> Reply<'a, Vec<Row>> {
+    fn query<'a>(&'a self, sql: &'a str, params: &'a [Value]) -> SqlFuture<'a, Vec<Row>> {
         Box::pin(self.measure(sql, move || self.connection.query(sql, params)))
     }
 
-    fn each<'a>(&'a self, step: ForEach<'a>, batch: Batch) -> Reply<'a, Vec<Row>> {
+    fn each<'a>(&'a self, step: ForEach<'a>, batch: Batch) -> SqlFuture<'a, Vec<Row>> {
         let run = move || self.connection.each(step, batch);
         Box::pin(async move { self.measure(&describe(step), run).await })
     }
 
-    fn each_unawaited<'a>(&'a self, step: ForEach<'a>, batch: Batch) -> Reply<'a, ()> {
+    fn each_unawaited<'a>(&'a self, step: ForEach<'a>, batch: Batch) -> SqlFuture<'a, ()> {
         let run = move || self.connection.each_unawaited(step, batch);
         Box::pin(async move { self.measure(&describe(step), run).await })
     }
 
-    fn script<'a>(&'a self, sql: &'a str) -> Reply<'a, ()> {
+    fn script<'a>(&'a self, sql: &'a str) -> SqlFuture<'a, ()> {
         Box::pin(self.measure(sql, move || self.connection.script(sql)))
     }
 
-    fn settled(&self, began: Timestamp) -> Reply<'_, Option<Timestamp>> {
+    fn settled(&self, began: Timestamp) -> SqlFuture<'_, Option<Timestamp>> {
         self.connection.settled(began)
     }
 
@@ -74,7 +74,7 @@ impl Connection for Metered {
         self.connection.note_erasure();
     }
 
-    fn work_done(&self) -> Reply<'_, i64> {
+    fn work_done(&self) -> SqlFuture<'_, i64> {
         self.connection.work_done()
     }
 }

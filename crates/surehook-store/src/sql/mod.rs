@@ -19,7 +19,7 @@ mod syntax;
 mod value;
 
 pub(crate) use batch::Batch;
-pub(crate) use connection::{Connection, ForEach, Mode, Reply, TxBody};
+pub(crate) use connection::{Connection, ForEach, Mode, SqlFuture, TxBody};
 pub(crate) use meter::{Metered, Observer};
 pub(crate) use query::{Query, listed};
 pub(crate) use syntax::{Fragment, fragments};

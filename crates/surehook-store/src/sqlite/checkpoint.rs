@@ -151,7 +151,7 @@ impl Log {
         Ok(self.move_pages()?.moved >= logged)
     }
 
-    fn move_pages(&mut self) -> Result<Progress> {
+    fn move_pages(&mut self) -> Result<CheckpointProgress> {
         // A checkpoint stops at the oldest open read. So this read keeps it from moving frames that
         // the scrubber has not seen. Once moved, the writer could overwrite them.
         self.reader.execute("BEGIN")?;
@@ -190,7 +190,7 @@ impl Log {
         lock: &WriteLock,
         whole_file: bool,
     ) -> Result<bool> {
-        let Progress { logged, moved, .. } = self.checkpoint("NOOP")?;
+        let CheckpointProgress { logged, moved, .. } = self.checkpoint("NOOP")?;
         if moved < logged {
             return Ok(false);
         }
@@ -212,15 +212,15 @@ impl Log {
         self.scrubber.read_log(salt, frames).map_err(cannot_scrub)
     }
 
-    fn checkpoint(&self, mode: &str) -> Result<Progress> {
+    fn checkpoint(&self, mode: &str) -> Result<CheckpointProgress> {
         let pragma = format!("PRAGMA wal_checkpoint({mode})");
         Ok(self.connection.lock().query_row(&pragma, [], |row| {
-            Ok(Progress { busy: row.get(0)?, logged: row.get(1)?, moved: row.get(2)? })
+            Ok(CheckpointProgress { busy: row.get(0)?, logged: row.get(1)?, moved: row.get(2)? })
         })?)
     }
 }
 
-struct Progress {
+struct CheckpointProgress {
     /// A reader kept the checkpoint from doing all that its mode asks for.
     busy: bool,
     /// The pages that are in the log, and how many of them have been moved.

@@ -12,7 +12,7 @@ use surehook_types::time::Timestamp;
 
 use super::dialect::{self, RowStatement};
 use crate::error::{Error, Result};
-use crate::sql::{Batch, Connection, ForEach, Reply, Row, Value, ValueKind};
+use crate::sql::{Batch, Connection, ForEach, Row, SqlFuture, Value, ValueKind};
 
 /// The pragmas of a connection that only reads.
 pub(super) const READER: &str =
@@ -160,24 +160,24 @@ fn read(value: ValueRef<'_>) -> Value {
 }
 
 impl Connection for SqliteConnection {
-    fn query<'a>(&'a self, sql: &'a str, params: &'a [Value]) -> Reply<'a, Vec<Row>> {
+    fn query<'a>(&'a self, sql: &'a str, params: &'a [Value]) -> SqlFuture<'a, Vec<Row>> {
         Box::pin(ready(self.run_once(&dialect::statement(sql), params)))
     }
 
-    fn each<'a>(&'a self, step: ForEach<'a>, batch: Batch) -> Reply<'a, Vec<Row>> {
+    fn each<'a>(&'a self, step: ForEach<'a>, batch: Batch) -> SqlFuture<'a, Vec<Row>> {
         Box::pin(ready(self.run_each(step, &batch)))
     }
 
-    fn each_unawaited<'a>(&'a self, step: ForEach<'a>, batch: Batch) -> Reply<'a, ()> {
+    fn each_unawaited<'a>(&'a self, step: ForEach<'a>, batch: Batch) -> SqlFuture<'a, ()> {
         Box::pin(ready(self.run_each(step, &batch).map(drop)))
     }
 
-    fn script<'a>(&'a self, sql: &'a str) -> Reply<'a, ()> {
+    fn script<'a>(&'a self, sql: &'a str) -> SqlFuture<'a, ()> {
         Box::pin(ready(self.lock().execute_batch(sql).map_err(Error::from)))
     }
 
     /// With one writer, ids commit in order.
-    fn settled(&self, _: Timestamp) -> Reply<'_, Option<Timestamp>> {
+    fn settled(&self, _: Timestamp) -> SqlFuture<'_, Option<Timestamp>> {
         Box::pin(ready(Ok(None)))
     }
 
@@ -189,7 +189,7 @@ impl Connection for SqliteConnection {
         self.set_erased(true);
     }
 
-    fn work_done(&self) -> Reply<'_, i64> {
+    fn work_done(&self) -> SqlFuture<'_, i64> {
         Box::pin(ready(Ok(self.steps.load(Ordering::Relaxed))))
     }
 }

@@ -52,13 +52,13 @@ pub(crate) fn reached(keys: &[impl ToString], limit: usize) -> Reached {
     keys.get(limit - 1).map(ToString::to_string)
 }
 
-struct Saved {
+struct SavedChore {
     id: Position,
     chore: Chore,
     reached: String,
 }
 
-impl FromRow for Saved {
+impl FromRow for SavedChore {
     fn from_row(row: &mut Row) -> Result<Self> {
         Ok(Self { id: row.take()?, chore: row.json()?, reached: row.take()? })
     }
@@ -150,13 +150,17 @@ impl ChoresMut<'_> {
     /// Takes a step of one of an application's chores, and returns whether it has any.
     pub(super) async fn advance_one_of(self, app: AppId) -> Result<bool> {
         let sql = format!("{SELECT} WHERE app_id = $1 ORDER BY updated_at LIMIT 1 FOR UPDATE");
-        match self.tx.first::<(AppId, Saved)>(&sql, params![app]).await? {
+        match self.tx.first::<(AppId, SavedChore)>(&sql, params![app]).await? {
             Some((_, saved)) => self.advance(app, saved).await.map(|()| true),
             None => Ok(false),
         }
     }
 
-    async fn advance(self, app: AppId, Saved { id, chore, reached }: Saved) -> Result<()> {
+    async fn advance(
+        self,
+        app: AppId,
+        SavedChore { id, chore, reached }: SavedChore,
+    ) -> Result<()> {
         let Some(reached) = self.work_on(app, chore, id.time(), &reached).await? else {
             let sql = "DELETE FROM chores WHERE app_id = $1 AND id = $2";
             return self.tx.execute(sql, params![app, id]).await;

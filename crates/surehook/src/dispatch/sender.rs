@@ -20,22 +20,22 @@ use crate::destinations::{Destinations, Payload, Prepared};
 const SMALL_PAYLOAD_BYTES: u32 = 64 << 10;
 
 pub(super) struct Sender {
-    shared: Arc<Shared>,
-    large_jobs: Queue<Job>,
+    shared: Arc<SenderState>,
+    large_jobs: Queue<SendJob>,
 }
 
-struct Shared {
+struct SenderState {
     destinations: Arc<Destinations>,
     clock: Clock,
     events: Queue<Event>,
 }
 
-struct Job {
+struct SendJob {
     request: AttemptRequest,
     payload: Arc<Payload>,
 }
 
-impl Job {
+impl SendJob {
     fn weigh(&self) -> (AppId, usize) {
         (self.request.lease.app_id, self.request.delivery.payload_bytes as usize)
     }
@@ -48,15 +48,15 @@ impl Sender {
         clock: Clock,
         events: Queue<Event>,
     ) -> Self {
-        let shared = Arc::new(Shared { destinations, clock, events });
-        let (large_jobs, waiting) = Queue::fair(Job::weigh);
+        let shared = Arc::new(SenderState { destinations, clock, events });
+        let (large_jobs, waiting) = Queue::fair(SendJob::weigh);
         tasks.spawn(shared.clone().prepare_large_jobs(waiting));
         Self { shared, large_jobs }
     }
 
     /// Starts an attempt. Exactly one [`Event::Answered`] or [`Event::Expired`] follows.
     pub fn send(&self, request: AttemptRequest, payload: Arc<Payload>) {
-        let job = Job { request, payload };
+        let job = SendJob { request, payload };
         if job.request.delivery.payload_bytes > SMALL_PAYLOAD_BYTES {
             return self.large_jobs.push(job);
         }
@@ -68,9 +68,9 @@ impl Sender {
     }
 }
 
-impl Shared {
+impl SenderState {
     /// Uses up to half of the cores, which applications share by the bytes that they sign.
-    async fn prepare_large_jobs(self: Arc<Self>, mut waiting: FairReceiver<Job>) {
+    async fn prepare_large_jobs(self: Arc<Self>, mut waiting: FairReceiver<SendJob>) {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let threads = Arc::new(Semaphore::new(cores.div_ceil(2)));
         while let Ok(thread) = threads.clone().acquire_owned().await
@@ -86,13 +86,13 @@ impl Shared {
     }
 
     /// Returns `None` if the request has expired.
-    fn prepare(&self, Job { request, payload }: &Job) -> Option<Prepared> {
+    fn prepare(&self, SendJob { request, payload }: &SendJob) -> Option<Prepared> {
         let now = self.clock.now();
         (now < request.not_after)
             .then(|| self.destinations.prepare(&request.endpoint, payload, now))
     }
 
-    async fn attempt(&self, Job { request, payload }: Job, prepared: Option<Prepared>) {
+    async fn attempt(&self, SendJob { request, payload }: SendJob, prepared: Option<Prepared>) {
         // Preparing takes time, so the request may have expired since.
         let now = self.clock.now();
         let Some(prepared) = prepared.filter(|_| now < request.not_after) else {

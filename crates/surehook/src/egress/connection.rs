@@ -20,7 +20,7 @@ use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::failure::Failure;
-use super::key::{ConnectionKey, Route};
+use super::key::{ConnectionKey, EgressRoute};
 
 /// For TCP and TLS together.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
@@ -43,7 +43,7 @@ impl Connection {
         let open = async {
             let ConnectionKey { origin, tls, route } = &key;
             let connected = match route {
-                Route::Direct => race(addresses, origin.port).await,
+                EgressRoute::Direct => race(addresses, origin.port).await,
             };
             let (address, stream) =
                 connected.map_err(|error| Failure::new(Fault::Connect, error))?;

@@ -13,11 +13,11 @@ pub struct ConnectionKey {
     pub origin: Origin,
     /// The authorities to trust, and the client's identity.
     pub tls: TlsSettings,
-    pub route: Route,
+    pub route: EgressRoute,
 }
 
 /// How the origin is reached. A proxy belongs here, as a variant that holds its address and login.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub enum Route {
+pub enum EgressRoute {
     Direct,
 }

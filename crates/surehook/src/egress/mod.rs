@@ -22,7 +22,7 @@ use http::{HeaderMap, Method, Request, Response, StatusCode};
 use http_body_util::{BodyExt, Full};
 use hyper::body::Incoming;
 use key::ConnectionKey;
-pub use key::Route;
+pub use key::EgressRoute;
 pub use policies::Policies;
 use pool::Pool;
 use resolver::Resolver;
@@ -45,7 +45,7 @@ pub struct Outgoing<'a> {
     pub method: Method,
     pub target: &'a Target,
     pub tls: &'a TlsSettings,
-    pub route: &'a Route,
+    pub route: &'a EgressRoute,
     /// Called once, or twice if a reused connection turns out to be closed.
     pub headers: &'a (dyn Fn() -> HeaderMap + Sync),
     pub body: Bytes,

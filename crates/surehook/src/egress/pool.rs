@@ -13,11 +13,11 @@ const SWEEP_EVERY: Duration = Duration::from_secs(2);
 
 pub struct Pool {
     max_idle: usize,
-    idle: Mutex<Idle>,
+    idle: Mutex<IdleConnections>,
 }
 
 #[derive(Default)]
-struct Idle {
+struct IdleConnections {
     /// Each with the time since which it is idle. The most recently used comes last.
     by_key: HashMap<ConnectionKey, Vec<(Connection, Instant)>>,
     count: usize,
@@ -37,7 +37,7 @@ impl Pool {
 
     /// Takes a connection with this key, if its address is still among those that the guard allows.
     pub fn take(&self, key: &ConnectionKey, allowed: &[IpAddr]) -> Option<Connection> {
-        let Idle { by_key, count } = &mut *self.lock();
+        let IdleConnections { by_key, count } = &mut *self.lock();
         let connections = by_key.get_mut(key)?;
         while let Some((connection, _)) = connections.pop() {
             *count -= 1;
@@ -50,7 +50,7 @@ impl Pool {
 
     /// Keeps a connection under the key that it was opened with, if there is room.
     pub fn put(&self, connection: Connection) {
-        let Idle { by_key, count } = &mut *self.lock();
+        let IdleConnections { by_key, count } = &mut *self.lock();
         if *count >= self.max_idle {
             return;
         }
@@ -75,7 +75,7 @@ impl Pool {
         idle.count = idle.by_key.values().map(Vec::len).sum();
     }
 
-    fn lock(&self) -> MutexGuard<'_, Idle> {
+    fn lock(&self) -> MutexGuard<'_, IdleConnections> {
         self.idle.lock().expect("the pool is never poisoned")
     }
 }

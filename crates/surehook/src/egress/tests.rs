@@ -22,7 +22,7 @@ use tokio_rustls::TlsAcceptor;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::tls::Identity;
-use super::{Egress, Failure, Outgoing, Route, TlsSettings};
+use super::{Egress, EgressRoute, Failure, Outgoing, TlsSettings};
 
 struct Authority(CertifiedIssuer<'static, KeyPair>);
 
@@ -98,7 +98,7 @@ impl Rig {
             method: Method::POST,
             target: &self.target,
             tls,
-            route: &Route::Direct,
+            route: &EgressRoute::Direct,
             headers: &HeaderMap::new,
             body: Bytes::new(),
             timeout: Duration::from_secs(30),

@@ -8,7 +8,7 @@ use surehook_store::Error;
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
-use super::table::{Activity, ConnectionTable, Entry};
+use super::table::{Activity, ConnectionTable, TableEntry};
 use crate::tenant::Tenant;
 
 /// The least time that a client gets to read an answer.
@@ -19,7 +19,7 @@ pub type SharedTable = Arc<Mutex<ConnectionTable<CancellationToken>>>;
 /// Each request has its connection among its extensions.
 pub struct Connection {
     table: SharedTable,
-    entry: Mutex<Entry>,
+    entry: Mutex<TableEntry>,
     evicted: CancellationToken,
     /// Rises when a request begins and when it is answered, so it is odd in between.
     steps: AtomicU64,

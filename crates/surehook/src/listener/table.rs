@@ -29,7 +29,7 @@ pub enum Activity {
 
 /// Where a connection is in the table.
 #[derive(Clone, Copy, Debug)]
-pub struct Entry {
+pub struct TableEntry {
     pub activity: Activity,
     number: u64,
 }
@@ -48,15 +48,15 @@ impl<T> ConnectionTable<T> {
         Self { capacity, groups: HashMap::new(), working: 0, last_number: 0 }
     }
 
-    pub fn insert(&mut self, activity: Activity, connection: T, now: Instant) -> Entry {
+    pub fn insert(&mut self, activity: Activity, connection: T, now: Instant) -> TableEntry {
         self.last_number += 1;
         self.working += usize::from(matches!(activity, Activity::Working(_)));
         self.groups.entry(activity).or_default().insert(self.last_number, (now, connection));
-        Entry { activity, number: self.last_number }
+        TableEntry { activity, number: self.last_number }
     }
 
     /// Gives nothing if the connection has been evicted.
-    pub fn remove(&mut self, Entry { activity, number }: Entry) -> Option<T> {
+    pub fn remove(&mut self, TableEntry { activity, number }: TableEntry) -> Option<T> {
         let group = self.groups.get_mut(&activity)?;
         let (_, connection) = group.remove(&number)?;
         if group.is_empty() {
@@ -77,7 +77,7 @@ impl<T> ConnectionTable<T> {
     pub fn evict(&mut self, now: Instant) -> Option<T> {
         let oldest = |activity: Activity, least_age: Duration| {
             let (&number, (since, _)) = self.groups.get(&activity)?.first_key_value()?;
-            (now.duration_since(*since) >= least_age).then_some(Entry { activity, number })
+            (now.duration_since(*since) >= least_age).then_some(TableEntry { activity, number })
         };
         let entry = oldest(Activity::Unauthenticated, TIME_TO_AUTHENTICATE)
             .or_else(|| oldest(self.largest_group()?, PROTECTED))?;

@@ -33,11 +33,11 @@ const LARGE_REQUESTS: usize = 64;
 #[derive(Debug)]
 pub(super) struct Memory {
     /// For ordinary payloads, and for large ones.
-    budgets: [Budget; 2],
+    budgets: [MemoryBudget; 2],
 }
 
 #[derive(Debug, Default)]
-struct Budget {
+struct MemoryBudget {
     capacity: usize,
     max_requests: usize,
     bytes: Usage,
@@ -60,8 +60,11 @@ struct Resident {
 
 impl Memory {
     pub fn new() -> Self {
-        let budget =
-            |capacity, max_requests| Budget { capacity, max_requests, ..Budget::default() };
+        let budget = |capacity, max_requests| MemoryBudget {
+            capacity,
+            max_requests,
+            ..MemoryBudget::default()
+        };
         let ordinary = budget(ORDINARY_BUDGET, usize::MAX);
         Self { budgets: [ordinary, budget(LARGE_BUDGET, LARGE_REQUESTS)] }
     }
@@ -92,13 +95,13 @@ impl Memory {
         }
     }
 
-    fn budget(&mut self, demand: &Demand<'_>) -> Option<&mut Budget> {
+    fn budget(&mut self, demand: &Demand<'_>) -> Option<&mut MemoryBudget> {
         let bytes = payload_bytes(demand);
         (bytes > UNCOUNTED_BYTES).then(|| &mut self.budgets[usize::from(bytes > LARGE_BYTES)])
     }
 }
 
-impl Budget {
+impl MemoryBudget {
     fn allows(&mut self, demand: &Demand<'_>) -> bool {
         let (app, lane) = (demand.endpoint.app_id, demand.endpoint.id);
         // An idle lane gets twice the allowance, so that its application's busy lanes cannot shut it out.

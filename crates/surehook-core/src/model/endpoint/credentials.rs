@@ -21,14 +21,14 @@ pub struct Credentials {
     retiring: Vec<(Secret, Timestamp)>,
     headers: Headers,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    withheld: Vec<Withheld>,
+    withheld: Vec<WithheldHeader>,
     /// `user:password` from the URL.
     pub(super) login: Option<Vec<u8>>,
 }
 
 /// A sensitive header that is not sent, because the URL has left the origin that it was given for.
 #[derive(Clone, Serialize, Deserialize)]
-struct Withheld {
+struct WithheldHeader {
     name: String,
     value: String,
     origin: String,
@@ -72,7 +72,7 @@ impl Credentials {
         if from == to {
             return;
         }
-        let withhold = |(name, value)| Withheld { name, value, origin: from.to_owned() };
+        let withhold = |(name, value)| WithheldHeader { name, value, origin: from.to_owned() };
         self.withheld.extend(self.headers.take_sensitive().map(withhold));
         for header in self.withheld.extract_if(.., |header| header.origin == to) {
             self.headers.restore(header.name, header.value);

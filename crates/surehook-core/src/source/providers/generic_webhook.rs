@@ -1,7 +1,7 @@
 //! Any sender that proves nothing. Only the token in the URL protects the source.
 
 use super::{Provider, Sample};
-use crate::source::profile::{Location, Profile};
+use crate::source::profile::{Selector, Profile};
 
 pub(super) static PROVIDER: Provider = Provider {
     name: "generic-webhook",
@@ -24,5 +24,5 @@ pub(super) static PROVIDER: Provider = Provider {
 };
 
 fn profile() -> Profile {
-    Profile { event_type: Location::usual_types(), ..Profile::default() }
+    Profile { event_type: Selector::usual_types(), ..Profile::default() }
 }

@@ -1,8 +1,8 @@
 //! GitHub. Its secret is optional, and without one its requests are not signed.
 
 use super::{FormField, Provider, Sample};
-use crate::source::profile::{Location, Profile, Proof};
-use crate::source::scheme::{Field, HmacScheme};
+use crate::source::profile::{Selector, Profile, Proof};
+use crate::source::scheme::{HeaderField, HmacScheme};
 
 pub(super) static PROVIDER: Provider = Provider {
     name: "github",
@@ -38,12 +38,12 @@ pub(super) static PROVIDER: Provider = Provider {
 };
 
 fn profile(has_secret: bool) -> Profile {
-    let scheme = HmacScheme::new(Field::header("x-hub-signature-256").after("sha256="), "{body}");
+    let scheme = HmacScheme::new(HeaderField::header("x-hub-signature-256").after("sha256="), "{body}");
     Profile {
         proof: if has_secret { Proof::Hmac(scheme) } else { Proof::None },
-        event_id: (!has_secret).then(|| Location::header("x-github-delivery")),
-        delivery_id: Some(Field::header("x-github-delivery")),
-        event_type: vec![Location::header("x-github-event")],
+        event_id: (!has_secret).then(|| Selector::header("x-github-delivery")),
+        delivery_id: Some(HeaderField::header("x-github-delivery")),
+        event_type: vec![Selector::header("x-github-event")],
         headers: &[
             "x-github-delivery",
             "x-github-event",

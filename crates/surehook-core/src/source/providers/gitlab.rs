@@ -1,8 +1,8 @@
 //! GitLab. It signs nothing, and sends the secret itself in a header.
 
 use super::{FormField, Provider, Sample};
-use crate::source::profile::{Location, Profile, Proof};
-use crate::source::scheme::Field;
+use crate::source::profile::{Selector, Profile, Proof};
+use crate::source::scheme::HeaderField;
 
 pub(super) static PROVIDER: Provider = Provider {
     name: "gitlab",
@@ -26,11 +26,11 @@ pub(super) static PROVIDER: Provider = Provider {
 
 fn profile() -> Profile {
     Profile {
-        proof: Proof::Token(Field::header("x-gitlab-token")),
-        event_id: Some(Location::header("idempotency-key")),
+        proof: Proof::Token(HeaderField::header("x-gitlab-token")),
+        event_id: Some(Selector::header("idempotency-key")),
         // Before 17.4 there is only the event's UUID, which events that cause each other share.
-        delivery_id: Some(Field::header("idempotency-key").or("x-gitlab-event-uuid")),
-        event_type: vec![Location::body("/object_kind"), Location::body("/event_name")],
+        delivery_id: Some(HeaderField::header("idempotency-key").or("x-gitlab-event-uuid")),
+        event_type: vec![Selector::body("/object_kind"), Selector::body("/event_name")],
         headers: &[
             "x-gitlab-event",
             "x-gitlab-event-uuid",

@@ -3,8 +3,8 @@
 use surehook_types::Invalid;
 
 use super::{FormField, Provider, Sample, Setup};
-use crate::source::profile::{Location, Profile, Proof};
-use crate::source::scheme::{Algorithm, Encoding, Field, HmacScheme, Part, Template};
+use crate::source::profile::{Selector, Profile, Proof};
+use crate::source::scheme::{Algorithm, Encoding, HeaderField, HmacScheme, Part, Template};
 
 pub(super) static PROVIDER: Provider = Provider {
     name: "hmac",
@@ -77,20 +77,20 @@ fn profile(setup: &Setup<'_>) -> Result<Profile, Invalid> {
     let signed = options.signed_string.as_deref().unwrap_or(SIGNED_STRING);
     let signed: Template =
         signed.parse().map_err(|rule| Invalid::new("verify.signedString", rule))?;
-    let id = options.id_header.as_deref().map(Field::header);
+    let id = options.id_header.as_deref().map(HeaderField::header);
     if signed.has(Part::Id) && id.is_none() {
         return Err(Invalid::new("verify.idHeader", "is required if {id} is signed"));
     }
-    let signature = Field::header(options.signature_header.as_deref().unwrap_or(SIGNATURE_HEADER));
-    let timestamp = Field::header(options.timestamp_header.as_deref().unwrap_or(TIMESTAMP_HEADER));
+    let signature = HeaderField::header(options.signature_header.as_deref().unwrap_or(SIGNATURE_HEADER));
+    let timestamp = HeaderField::header(options.timestamp_header.as_deref().unwrap_or(TIMESTAMP_HEADER));
     let signed_id = id.clone().filter(|_| signed.has(Part::Id));
     Ok(Profile {
-        event_id: signed_id.clone().map(Location::Header),
+        event_id: signed_id.clone().map(Selector::Header),
         delivery_id: id,
         event_type: options
             .type_header
             .as_deref()
-            .map_or_else(Location::usual_types, |name| vec![Location::header(name)]),
+            .map_or_else(Selector::usual_types, |name| vec![Selector::header(name)]),
         proof: Proof::Hmac(HmacScheme {
             signature: signature.after(options.prefix.as_deref().unwrap_or_default()),
             timestamp: signed.has(Part::Timestamp).then_some(timestamp),

@@ -1,8 +1,8 @@
 //! Paddle Billing.
 
 use super::{FormField, Provider, Sample};
-use crate::source::profile::{Location, Profile, Proof};
-use crate::source::scheme::{Field, HmacScheme};
+use crate::source::profile::{Selector, Profile, Proof};
+use crate::source::scheme::{HeaderField, HmacScheme};
 
 pub(super) static PROVIDER: Provider = Provider {
     name: "paddle",
@@ -28,12 +28,12 @@ pub(super) static PROVIDER: Provider = Provider {
 };
 
 fn profile() -> Profile {
-    let entry = |prefix| Field::header("paddle-signature").split_at(';').after(prefix);
+    let entry = |prefix| HeaderField::header("paddle-signature").split_at(';').after(prefix);
     let scheme = HmacScheme::new(entry("h1="), "{timestamp}:{body}");
     Profile {
         proof: Proof::Hmac(HmacScheme { timestamp: Some(entry("ts=")), ..scheme }),
-        event_id: Some(Location::body("/event_id")),
-        event_type: vec![Location::body("/event_type")],
+        event_id: Some(Selector::body("/event_id")),
+        event_type: vec![Selector::body("/event_type")],
         ..Profile::default()
     }
 }

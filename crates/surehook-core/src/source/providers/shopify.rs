@@ -1,8 +1,8 @@
 //! Shopify. It sends one body under several topics, and signs neither the topic nor an id.
 
 use super::{FormField, Provider, Sample};
-use crate::source::profile::{Location, Profile, Proof};
-use crate::source::scheme::{Encoding, Field, HmacScheme};
+use crate::source::profile::{Selector, Profile, Proof};
+use crate::source::scheme::{Encoding, HeaderField, HmacScheme};
 
 pub(super) static PROVIDER: Provider = Provider {
     name: "shopify",
@@ -32,11 +32,11 @@ pub(super) static PROVIDER: Provider = Provider {
 };
 
 fn profile() -> Profile {
-    let scheme = HmacScheme::new(Field::header("x-shopify-hmac-sha256"), "{body}");
+    let scheme = HmacScheme::new(HeaderField::header("x-shopify-hmac-sha256"), "{body}");
     Profile {
         proof: Proof::Hmac(HmacScheme { encoding: Encoding::Base64, ..scheme }),
-        delivery_id: Some(Field::header("x-shopify-webhook-id").or("x-shopify-event-id")),
-        event_type: vec![Location::header("x-shopify-topic")],
+        delivery_id: Some(HeaderField::header("x-shopify-webhook-id").or("x-shopify-event-id")),
+        event_type: vec![Selector::header("x-shopify-topic")],
         shares_bodies: true,
         headers: &[
             "x-shopify-api-version",

@@ -2,8 +2,8 @@
 
 use super::{FormField, Provider, Sample};
 use crate::source::document::Pointer;
-use crate::source::profile::{Acknowledgement, Location, Profile, Proof};
-use crate::source::scheme::{Field, HmacScheme};
+use crate::source::profile::{Acknowledgement, Selector, Profile, Proof};
+use crate::source::scheme::{HeaderField, HmacScheme};
 
 pub(super) static PROVIDER: Provider = Provider {
     name: "slack",
@@ -36,15 +36,15 @@ pub(super) static PROVIDER: Provider = Provider {
 
 fn profile() -> Profile {
     let scheme =
-        HmacScheme::new(Field::header("x-slack-signature").after("v0="), "v0:{timestamp}:{body}");
-    let timestamp = Some(Field::header("x-slack-request-timestamp"));
+        HmacScheme::new(HeaderField::header("x-slack-signature").after("v0="), "v0:{timestamp}:{body}");
+    let timestamp = Some(HeaderField::header("x-slack-request-timestamp"));
     Profile {
         proof: Proof::Hmac(HmacScheme { timestamp, ..scheme }),
-        event_id: Some(Location::SomeBodies(Pointer::known("/event_id"))),
+        event_id: Some(Selector::SomeBodies(Pointer::known("/event_id"))),
         event_type: vec![
-            Location::body("/event/type"),
-            Location::body("/type"),
-            Location::body("/command"),
+            Selector::body("/event/type"),
+            Selector::body("/type"),
+            Selector::body("/command"),
         ],
         handshake: Some(|document| {
             let field = |pointer| document.text(&Pointer::known(pointer));

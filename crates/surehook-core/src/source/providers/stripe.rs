@@ -1,8 +1,8 @@
 //! Stripe. Its secret starts with `whsec_`, but is used as text and not decoded.
 
 use super::{FormField, Provider, Sample};
-use crate::source::profile::{Location, Profile, Proof};
-use crate::source::scheme::{Field, HmacScheme};
+use crate::source::profile::{Selector, Profile, Proof};
+use crate::source::scheme::{HeaderField, HmacScheme};
 
 pub(super) static PROVIDER: Provider = Provider {
     name: "stripe",
@@ -30,12 +30,12 @@ pub(super) static PROVIDER: Provider = Provider {
 };
 
 fn profile() -> Profile {
-    let entry = |prefix| Field::header("stripe-signature").split_at(',').after(prefix);
+    let entry = |prefix| HeaderField::header("stripe-signature").split_at(',').after(prefix);
     let scheme = HmacScheme::new(entry("v1="), "{timestamp}.{body}");
     Profile {
         proof: Proof::Hmac(HmacScheme { timestamp: Some(entry("t=")), ..scheme }),
-        event_id: Some(Location::body("/id")),
-        event_type: vec![Location::body("/type")],
+        event_id: Some(Selector::body("/id")),
+        event_type: vec![Selector::body("/type")],
         ..Profile::default()
     }
 }

@@ -1,8 +1,8 @@
 //! Standard Webhooks, with its headers named `webhook-*` or `svix-*`.
 
 use super::{FormField, Provider, Sample};
-use crate::source::profile::{Location, Profile, Proof};
-use crate::source::scheme::{Encoding, Field, HmacScheme};
+use crate::source::profile::{Selector, Profile, Proof};
+use crate::source::scheme::{Encoding, HeaderField, HmacScheme};
 
 pub(super) static PROVIDER: Provider = Provider {
     name: "svix",
@@ -31,7 +31,7 @@ pub(super) static PROVIDER: Provider = Provider {
 };
 
 fn profile() -> Profile {
-    let field = |name| Field::header(&format!("webhook-{name}")).or(&format!("svix-{name}"));
+    let field = |name| HeaderField::header(&format!("webhook-{name}")).or(&format!("svix-{name}"));
     let scheme =
         HmacScheme::new(field("signature").split_at(' ').after("v1,"), "{id}.{timestamp}.{body}");
     Profile {
@@ -41,8 +41,8 @@ fn profile() -> Profile {
             encoding: Encoding::Base64,
             ..scheme
         }),
-        event_id: Some(Location::Header(field("id"))),
-        event_type: Location::usual_types(),
+        event_id: Some(Selector::Header(field("id"))),
+        event_type: Selector::usual_types(),
         ..Profile::default()
     }
 }

@@ -9,10 +9,10 @@ use url::{Position, Url, form_urlencoded};
 
 use super::{FormField, Provider, Sample};
 use crate::source::document::MAX_FORM_FIELDS;
-use crate::source::profile::{Acknowledgement, Location, Profile, Proof, UrlScheme};
+use crate::source::profile::{Acknowledgement, Selector, Profile, Proof, UrlScheme};
 use crate::source::query;
 use crate::source::refusal::{Refusal, RefusalReason};
-use crate::source::scheme::{Algorithm, Field};
+use crate::source::scheme::{Algorithm, HeaderField};
 
 pub(super) static PROVIDER: Provider = Provider {
     name: "twilio",
@@ -40,13 +40,13 @@ pub(super) static PROVIDER: Provider = Provider {
 fn profile() -> Profile {
     Profile {
         proof: Proof::UrlHmac(UrlScheme {
-            signature: Field::header("x-twilio-signature"),
+            signature: HeaderField::header("x-twilio-signature"),
             algorithm,
             url_spellings,
             signed_body,
         }),
-        delivery_id: Some(Field::header("i-twilio-idempotency-token")),
-        event_type: vec![Location::body("/EventType")],
+        delivery_id: Some(HeaderField::header("i-twilio-idempotency-token")),
+        event_type: vec![Selector::body("/EventType")],
         headers: &["i-twilio-idempotency-token"],
         acknowledgement: Acknowledgement::NoContent,
         ..Profile::default()
@@ -56,7 +56,7 @@ fn profile() -> Profile {
 /// An auth token signs with SHA-1. A shared key says which algorithm it uses.
 fn algorithm(headers: &HeaderMap) -> Result<Algorithm, Refusal> {
     let field =
-        Field::header("x-twilio-webhooks-signature-settings").split_at(',').after("algorithm=");
+        HeaderField::header("x-twilio-webhooks-signature-settings").split_at(',').after("algorithm=");
     match field.value(headers).unwrap_or("HMAC_SHA1").to_ascii_uppercase().as_str() {
         "HMAC_SHA1" => Ok(Algorithm::Sha1),
         "HMAC_SHA256" => Ok(Algorithm::Sha256),

@@ -16,7 +16,7 @@ use surehook_types::id::{AppId, OwnerKind};
 use super::authenticate::no_token;
 use super::owner::{CheckedOwner, name_in_path};
 use super::principal::{Applications, Permission, Principal};
-use crate::api::http::{ApiError, Client, PathParams, Result};
+use crate::api::http::{ApiError, PathParams, Requester, Result};
 use crate::api::state::Api;
 use crate::tenant::Tenant;
 
@@ -107,7 +107,7 @@ async fn authorize(
         }
         (None, _) => Tenant::OPERATOR,
     };
-    Client::admit(parts, tenant, Some(principal.token_hash))?;
+    Requester::admit(parts, tenant, Some(principal.token_hash))?;
     permitted.map_err(|holders| ApiError::forbidden(format!("this needs {holders}")))?;
 
     // Requests that have no application share the turns of the empty name.

@@ -10,8 +10,8 @@ use surehook_store::{Error, IdempotencyKey, KeyClaim, Store, WriteTx};
 use surehook_types::Invalid;
 use surehook_types::message::JSON;
 
-use super::client::Client;
 use super::error::{ApiError, Result};
+use super::requester::Requester;
 
 pub const MAX_KEY_BYTES: usize = 256;
 
@@ -65,7 +65,8 @@ impl<S: Sync> FromRequestParts<S> for Idempotency {
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
         let key = parts.headers.get("idempotency-key").filter(|key| !key.is_empty());
-        let Some((key, Client { token: Some(token), .. })) = key.zip(parts.extensions.get()) else {
+        let Some((key, Requester { token: Some(token), .. })) = key.zip(parts.extensions.get())
+        else {
             return Ok(Self(None));
         };
         Invalid::unless_at_most("idempotency-key", key.len(), MAX_KEY_BYTES, "bytes")

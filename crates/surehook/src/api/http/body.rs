@@ -17,9 +17,9 @@ use surehook_types::Invalid;
 use tokio::time::{timeout, timeout_at};
 
 use super::budget::{Budget, Share};
-use super::client::Client;
 use super::error::{self, ApiError, Result};
 use super::patch::{Fields, FromFields};
+use super::requester::Requester;
 use crate::tenant::Tenant;
 
 /// The limit for every body, except those of publishers and of providers.
@@ -81,7 +81,7 @@ impl BodyBudget {
     }
 
     pub async fn read(&self, head: &Parts, mut body: Body, limit: usize) -> Result<CountedBody> {
-        let Client { tenant, connection, .. } = Client::of(head)?;
+        let Requester { tenant, connection, .. } = Requester::of(head)?;
         let is_plain =
             |encoding: &HeaderValue| encoding.as_bytes().eq_ignore_ascii_case(b"identity");
         let held = if head.headers.get(CONTENT_ENCODING).is_none_or(is_plain) {
@@ -230,7 +230,7 @@ impl<T: DeserializeOwned, S: AsRef<BodyBudget> + Send + Sync> FromRequest<Arc<S>
         let Shape { depth, values } = Shape::of(&bytes);
         check_depth(depth)?;
         Invalid::unless_at_most("", values, MAX_VALUES, "values")?;
-        let mut parsed = budget.values.share(Client::of(&head)?.tenant);
+        let mut parsed = budget.values.share(Requester::of(&head)?.tenant);
         if values > FEW_VALUES {
             parsed.grow(values, values).await?;
         }

@@ -19,17 +19,17 @@ pub enum ApiError {
     /// Where the value was (`body`, `query` or `path`), and what is wrong with it.
     Invalid(&'static str, Invalid),
     /// The database is away. The answer leaves out the cause, unless [`with_cause`] adds it.
-    Unavailable(Cause),
+    Unavailable(OutageCause),
 }
 
 /// Why the database is away. It can name hosts, roles and files, so only admins see it.
 #[derive(Clone, Debug)]
-pub struct Cause(String);
+pub struct OutageCause(String);
 
-/// Adds the [`Cause`] to an answer that has one. For admins only.
+/// Adds the [`OutageCause`] to an answer that has one. For admins only.
 pub fn with_cause(response: Response) -> Response {
     match response.extensions().get() {
-        Some(Cause(cause)) => unavailable(cause),
+        Some(OutageCause(cause)) => unavailable(cause),
         None => response,
     }
 }
@@ -102,7 +102,7 @@ impl From<Error> for ApiError {
             Error::Conflict(_) => (StatusCode::CONFLICT, "conflict"),
             Error::Overloaded => (StatusCode::SERVICE_UNAVAILABLE, "overloaded"),
             Error::UnknownSettings(_) => (StatusCode::SERVICE_UNAVAILABLE, "unknown_settings"),
-            Error::Unavailable(_) => return Self::Unavailable(Cause(error.to_string())),
+            Error::Unavailable(_) => return Self::Unavailable(OutageCause(error.to_string())),
             Error::Unusable(_) | Error::Internal(_) => {
                 tracing::error!(%error, "a request failed");
                 let detail = "the server failed; its log says why";

@@ -17,7 +17,7 @@ use utoipa::ToSchema;
 use crate::api::access::{Authorized, OwnerPath, Routes, routes, to};
 use crate::api::applications::settings::first_settings;
 use crate::api::http::query::{ContentQuery, Query};
-use crate::api::http::{Answer, ApiError, Client, Fields, Idempotency, Input, Result, body};
+use crate::api::http::{Answer, ApiError, Fields, Idempotency, Input, Requester, Result, body};
 use crate::api::messages::MessageOut;
 use crate::api::messages::message_in::MessageIn;
 use crate::api::state::Api;
@@ -38,7 +38,7 @@ impl Api {
                 let context = surehook_core::trace::context(&head.headers).boxed();
                 self.intake
                     .event_types
-                    .check(Client::of(head)?.tenant, Event { context, ..event })
+                    .check(Requester::of(head)?.tenant, Event { context, ..event })
                     .await?
             }
             invalid => invalid,

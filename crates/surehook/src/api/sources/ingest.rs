@@ -13,7 +13,7 @@ use surehook_store::Error;
 use surehook_types::id::{AppId, MessageId};
 
 use crate::api::access::{Public, Routes};
-use crate::api::http::{ApiError, Client, PathParams, Result, body};
+use crate::api::http::{ApiError, PathParams, Requester, Result, body};
 use crate::api::state::Api;
 use crate::intake::Received;
 use crate::metrics::METRICS;
@@ -73,7 +73,7 @@ impl Api {
         request: Request,
     ) -> Result<Response, NotAccepted> {
         let (mut head, body) = request.into_parts();
-        Client::admit(&mut head, Tenant::source(id), None)
+        Requester::admit(&mut head, Tenant::source(id), None)
             .map_err(|error| NotAccepted::Failed(error.into()))?;
         let now = self.store.clock().now();
         let claim = verifier.claim(&head.headers);

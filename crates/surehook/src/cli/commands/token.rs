@@ -27,7 +27,7 @@ struct TokenFields {
 
     /// What it may do [default: admin]
     #[arg(long, ignore_case = true)]
-    scope: Option<Scope>,
+    scope: Option<ScopeFlag>,
 
     /// A time, or how long from now, such as 90d
     #[arg(long = "expires", value_name = "WHEN", value_parser = values::expiry)]
@@ -36,7 +36,7 @@ struct TokenFields {
 
 #[derive(Clone, Serialize, ValueEnum)]
 #[serde(rename_all = "lowercase")]
-enum Scope {
+enum ScopeFlag {
     Admin,
     Metrics,
 }

@@ -40,7 +40,7 @@ pub struct Verify {
 }
 
 #[derive(Default)]
-struct Saved {
+struct SavedRequest {
     path: String,
     headers: HeaderMap,
     body: Bytes,
@@ -50,7 +50,7 @@ impl Verify {
     pub fn run(self) -> anyhow::Result<()> {
         let provider = verifiable().find(|known| known.name.eq_ignore_ascii_case(&self.provider));
         let verifier = self.verifier(provider.context("--provider is unknown")?)?;
-        let Saved { path, headers, body } =
+        let SavedRequest { path, headers, body } =
             self.read().with_context(|| self.file.display().to_string())?;
         let host = headers.get(HOST).and_then(|host| host.to_str().ok()).unwrap_or_default();
         let url = self.url.clone().unwrap_or_else(|| format!("https://{host}{path}"));
@@ -99,7 +99,7 @@ impl Verify {
         })
     }
 
-    fn read(&self) -> anyhow::Result<Saved> {
+    fn read(&self) -> anyhow::Result<SavedRequest> {
         let mut bytes = Vec::new();
         match self.file.to_str() {
             Some("-") => std::io::stdin().read_to_end(&mut bytes)?,
@@ -108,10 +108,10 @@ impl Verify {
         if self.header.is_empty() {
             return parse(bytes.into());
         }
-        Ok(Saved {
+        Ok(SavedRequest {
             headers: self.header.iter().cloned().collect(),
             body: bytes.into(),
-            ..Saved::default()
+            ..SavedRequest::default()
         })
     }
 }
@@ -127,10 +127,10 @@ fn header(line: &str) -> anyhow::Result<(HeaderName, HeaderValue)> {
 }
 
 /// The head is read as people save it. The body is taken byte for byte, up to `Content-Length`.
-fn parse(file: Bytes) -> anyhow::Result<Saved> {
+fn parse(file: Bytes) -> anyhow::Result<SavedRequest> {
     const SHAPE: &str =
         "expected headers, an empty line and the body; for a body alone, give --header";
-    let (mut saved, mut head_bytes) = (Saved::default(), 0);
+    let (mut saved, mut head_bytes) = (SavedRequest::default(), 0);
     for (index, line) in file.split_inclusive(|&byte| byte == b'\n').enumerate() {
         head_bytes += line.len();
         let line = String::from_utf8_lossy(line);

@@ -19,7 +19,7 @@ use surehook_types::name::Uid;
 use super::exit::Exit;
 use super::output::{note, one_line};
 use crate::config::{DEFAULT_DATABASE, DEFAULT_URL, key_files, values};
-use crate::egress::{Egress, Outgoing, Reply, Route, TlsSettings};
+use crate::egress::{Egress, EgressRoute, Outgoing, Reply, TlsSettings};
 
 pub const API: &str = "/api/v1";
 pub const SOURCES: &str = "/ingest/api/v1/source";
@@ -32,7 +32,7 @@ const PAUSE: Duration = Duration::from_millis(500);
 const MAX_ANSWER_BYTES: usize = 256 << 20;
 
 #[derive(Args)]
-pub struct Connection {
+pub struct ServerFlags {
     /// The server
     #[arg(long, global = true, env = "SUREHOOK_URL", default_value = DEFAULT_URL,
         value_parser = values::base_url)]
@@ -49,7 +49,7 @@ pub struct Connection {
     admin_token: Option<String>,
 }
 
-impl Connection {
+impl ServerFlags {
     pub fn open(&self) -> anyhow::Result<Client> {
         if let Some(token) = &self.admin_token {
             return Client::new(&self.url, token);
@@ -80,7 +80,7 @@ fn is_loopback(url: &str) -> bool {
 #[derive(Args)]
 pub struct AppConnection {
     #[command(flatten)]
-    connection: Connection,
+    connection: ServerFlags,
 
     /// An application's id or uid. It is created if there is none
     #[arg(long, default_value = DEFAULT_APP)]
@@ -179,7 +179,7 @@ impl Client {
                 method: method.clone(),
                 target: &target,
                 tls: &self.tls,
-                route: &Route::Direct,
+                route: &EgressRoute::Direct,
                 headers: &|| headers.clone(),
                 body: body.clone(),
                 timeout: Duration::from_secs(30),

@@ -11,7 +11,7 @@ use serde::Serialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::client::{Client, Connection};
+use super::client::{Client, ServerFlags};
 use super::output::{Columns, Output, note};
 use crate::api::http::query::List;
 
@@ -25,7 +25,7 @@ pub type Item = Box<RawValue>;
 #[command(next_help_heading = "Connection and output")]
 pub struct Remote {
     #[command(flatten)]
-    connection: Connection,
+    connection: ServerFlags,
 
     #[command(flatten)]
     output: Output,

@@ -16,7 +16,7 @@ use surehook_types::time::Timestamp;
 
 use super::kind::{DestinationKind, Resources, Response, Sending};
 use super::payload::Payload;
-use crate::egress::{Egress, Failure, Outgoing, Policies, Reply, Route, TlsSettings};
+use crate::egress::{Egress, EgressRoute, Failure, Outgoing, Policies, Reply, TlsSettings};
 
 pub struct Http {
     egress: Arc<Egress>,
@@ -62,7 +62,7 @@ impl DestinationKind for Http {
             method: Method::POST,
             target,
             tls: &self.tls,
-            route: &Route::Direct,
+            route: &EgressRoute::Direct,
             headers: &|| webhook.headers(endpoint, attempt.id, self.svix_headers),
             body: webhook.body(),
             timeout: endpoint.settings.timeout_seconds.duration(),

@@ -10,14 +10,14 @@ use crate::tenant::Tenant;
 
 /// Who sent a request, and the connection that it came on.
 #[derive(Clone)]
-pub struct Client {
+pub struct Requester {
     pub tenant: Tenant,
     /// Absent for a provider's webhook.
     pub token: Option<TokenHash>,
     pub connection: Arc<Connection>,
 }
 
-impl Client {
+impl Requester {
     /// Counts a request against its tenant, once it has shown a token or a source's URL.
     pub fn admit(parts: &mut Parts, tenant: Tenant, token: Option<TokenHash>) -> Result<(), Error> {
         let connection: Arc<Connection> = parts.extensions.remove().ok_or_else(not_admitted)?;
