@@ -7,10 +7,16 @@ use serde::{Deserialize, Serialize};
 
 use crate::time::{DAY, Timestamp};
 
+/// What came of one attempt.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Answer {
     /// An HTTP reply.
-    Status { code: u16, retry_after: Option<Duration> },
+    Status {
+        /// Its status code.
+        code: u16,
+        /// The wait that its `Retry-After` header asks for.
+        retry_after: Option<Duration>,
+    },
     /// The reply of a destination that has no HTTP statuses, such as an inbox.
     Neutral(Outcome),
     /// There was no reply.
@@ -24,9 +30,13 @@ pub enum Answer {
 pub enum Fault {
     /// The address guard refused the target.
     Blocked,
+    /// The host's name could not be resolved.
     Dns,
+    /// No connection could be opened.
     Connect,
+    /// The TLS handshake failed, or the certificate is not trusted.
     Tls,
+    /// No reply came within the timeout.
     Timeout,
     /// The connection broke, or the reply was not HTTP.
     Network,
@@ -74,6 +84,7 @@ impl Answer {
         }
     }
 
+    /// Why there was no reply, if there was none.
     pub fn fault(self) -> Option<Fault> {
         match self {
             Self::Fault(fault) => Some(fault),
@@ -92,6 +103,7 @@ impl Answer {
         }
     }
 
+    /// What this answer means for the delivery.
     pub fn outcome(self) -> Outcome {
         match self {
             Self::Neutral(outcome) => outcome,

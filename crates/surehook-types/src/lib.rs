@@ -4,6 +4,8 @@
 //! Nothing here opens a socket, reads a clock or draws a random number: time and randomness are
 //! arguments.
 
+#![deny(missing_docs)]
+
 pub mod answer;
 pub mod envelope;
 pub mod id;
