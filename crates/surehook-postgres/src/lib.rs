@@ -37,13 +37,12 @@ pub enum ConnectError {
     /// The server could not be reached, or refused the login.
     #[error("{}", describe(.0))]
     Driver(Error),
-    /// Such a database refuses some text, or cuts it in the middle of a character.
+    /// The database has this encoding, and not UTF-8. It would refuse some text, or cut it in the
+    /// middle of a character.
     #[error(
         "the database's encoding is {0}, and Surehook needs UTF-8: \
          use one made with CREATE DATABASE … ENCODING 'UTF8' TEMPLATE template0"
     )]
-    /// The database has this encoding, and not UTF-8. It would refuse some text, or cut it in the
-    /// middle of a character.
     Encoding(String),
 }
 

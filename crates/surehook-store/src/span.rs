@@ -247,7 +247,8 @@ impl Pages<'_> {
         let wanted = (most / heads.len().max(1)).max(least);
         let mut hits = Hits::default();
         if let Some(&(id, app, parent)) = heads.get(MERGED_PARENTS) {
-            // The parents that are left out have nothing before this row.
+            // Stop at the first row of the parents that are left out, so that none of theirs is
+            // skipped.
             heads.truncate(MERGED_PARENTS);
             span = span.through(id);
             hits = Hits { rows: vec![Hit { id, app, parent }], stopped_at: Some(id) };

@@ -38,7 +38,8 @@ pub(crate) struct Turn {
 
 struct TurnPool {
     turns: Arc<Semaphore>,
-    /// A share lives for as long as a request has it or waits for it.
+    /// Each application's share of the turns. It is dropped when no request holds it or waits for
+    /// it.
     shares: Mutex<HashMap<String, Weak<Semaphore>>>,
 }
 

@@ -54,7 +54,8 @@ impl<K: Clone + Eq + Hash, V: Clone> Cached<K, V> {
     }
 }
 
-/// Lookups at once of keys that have not been found before, and how long one waits for its turn.
+/// How many keys that were never found may be looked up at once, and how long such a lookup waits
+/// for its turn.
 const FIRST_LOOKUPS: usize = 2;
 const FIRST_LOOKUP_WAIT: Duration = Duration::from_secs(2);
 

@@ -60,7 +60,8 @@ impl Capability {
         Self::ManageEndpoint,
     ];
 
-    /// All that follows from what was asked for. `read_only` wins over the rest.
+    /// The capabilities that were asked for, and those that they imply. With `read_only`, it is
+    /// `ViewBase` alone.
     pub fn grant(asked: Option<&[Self]>, read_only: bool) -> Result<Vec<Self>, Invalid> {
         let asked = if read_only { &[Self::ViewBase] } else { asked.unwrap_or(&Self::ALL) };
         if !asked.contains(&Self::ViewBase) {

@@ -91,7 +91,8 @@ impl Fingerprint {
         let looks_alike = same_type && self.query.is_empty();
         let signed_after = self.signed_at.map(|at| at.saturating_sub(earlier_id.time().seconds()));
         match (signed_after, self.has_delivery_id()) {
-            // The earlier request would have been refused with a time so far ahead.
+            // Had the earlier request been signed this late, it would have been refused. So this is
+            // another.
             (Some(seconds), false) if seconds > self.tolerance_seconds.into() => Likeness::New,
             (Some(..=0), _) | (None, false) if looks_alike => Likeness::Duplicate,
             _ => Likeness::Doubtful,

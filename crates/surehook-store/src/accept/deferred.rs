@@ -233,7 +233,8 @@ impl FanOutsMut<'_> {
         self.defer(summaries.iter().map(|summary| &summary.message).collect(), version, true, last)
             .await?;
         if last.is_none() {
-            // One transaction reviews several keys, so each gets a fraction of a step.
+            // The caller's transaction may forward several keys' events, so take only a tenth of a
+            // step.
             self.advance(source, STEP_DELIVERIES / 10).await?;
         }
         Ok(())

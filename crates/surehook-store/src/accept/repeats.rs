@@ -14,7 +14,7 @@ use crate::error::Result;
 use crate::handles::{EventIds, EventIdsMut};
 use crate::sql::Batch;
 
-/// For a candidate's id: how it compares with an earlier message, and that message.
+/// By a candidate's id: how alike it is to an earlier message, and that message's id.
 pub(super) type Likenesses = HashMap<MessageId, (Likeness, MessageId)>;
 
 impl EventIds<'_> {

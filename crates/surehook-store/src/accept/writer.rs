@@ -190,7 +190,7 @@ impl CommitQueue {
         }
     }
 
-    /// Takes the requests whose turn it is, unless this commit has taken its own already.
+    /// Takes the next commit's requests from the queue. It does nothing if they are taken already.
     fn fill(&mut self) {
         if !self.requests.is_empty() {
             return;

@@ -191,7 +191,8 @@ impl Lanes<'_> {
             }
         }
         self.tx.order().mark_behind(fetch.lease, ordering, &mut batch.deliveries).await?;
-        // Asked after the search, so that it also finds any such delivery that the search has read.
+        // Find scheduled deliveries that have fallen due, and must first join their keys. This
+        // comes after the search, so that it finds every one that the search has read.
         if ordering != Ordering::None {
             let due = self.tx.order().fallen_due(id, now, fallen_due.len()).await?;
             if !due.is_empty() {

@@ -39,7 +39,7 @@ impl Store {
             let node = tx.new_id();
             let keys = tx.shared().keyring.ids();
             if !tx.is_clustered() {
-                // The file's lock proves that every earlier process has ended.
+                // This process holds the file's lock, so every earlier one has ended.
                 tx.nodes().evict_expired(Timestamp::MAX).await?;
                 tx.database().note_use_by(node).await?;
             }

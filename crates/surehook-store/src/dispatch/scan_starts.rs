@@ -21,7 +21,7 @@ use crate::handles::Lanes;
 /// Passing this many dead entries costs about as much as the rest of a fetch.
 const MANY_ENTRIES: usize = 2_000;
 
-/// How far a start stays behind the clock. Few transactions take so long.
+/// A scan starts at least this long before the present, to find rows whose commit was slow.
 const MARGIN: Duration = Duration::from_secs(2);
 
 impl Lanes<'_> {

@@ -59,7 +59,8 @@ impl CountChanges {
         self.0.entry((endpoint, message.time().hour())).or_default().add(status, by);
     }
 
-    /// Only for a delivery that is behind its lane's mark.
+    /// Call this only for a delivery that its lane's mark has passed. Later ones are counted row by
+    /// row.
     pub fn count_pending(&mut self, endpoint: EndpointId, message: MessageId, by: i64) {
         self.0.entry((endpoint, message.time().hour())).or_default().pending += by;
     }

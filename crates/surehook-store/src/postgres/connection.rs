@@ -82,7 +82,7 @@ struct Unsent {
 enum Pooling {
     #[default]
     Unknown,
-    /// To the backend with this process id, and always to that one.
+    /// There is no pooler: every statement reaches the backend with this process id.
     Direct(i32),
     Pooled,
 }

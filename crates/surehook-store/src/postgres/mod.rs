@@ -93,7 +93,7 @@ impl Postgres {
         if let Some(connection) = pooled {
             match self.begin_on(&connection, mode).await {
                 Ok(now) => return Ok((connection, now)),
-                // What broke this one has probably broken them all.
+                // Whatever broke this connection has probably broken the other idle ones too.
                 Err(_) => self.idle().clear(),
             }
         }

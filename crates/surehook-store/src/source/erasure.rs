@@ -40,7 +40,7 @@ impl ErasuresMut<'_> {
                    RETURNING message_id";
         all.extend(self.tx.each::<MessageId>(sql, batch()).await?);
         all.extend(messages);
-        // One that waits behind a gap stays, so that its number still passes.
+        // A message that waits behind a gap stays withheld, so that its number is not missed later.
         let sql = "DELETE FROM withheld USING batch
                    WHERE withheld.app_id == batch.app_id AND withheld.message_id == batch.id
                      AND withheld.key IS NULL";

@@ -41,7 +41,7 @@ fn describe(step: ForEach<'_>) -> String {
     }
 }
 
-// A method that was left to its default would not reach the real connection.
+// Every method must be forwarded, since a default one would not reach the real connection.
 #[deny(clippy::missing_trait_methods)]
 impl Connection for Metered {
     fn query<'a>(&'a self, sql: &'a str, params: &'a [Value]) -> SqlFuture<'a, Vec<Row>> {

@@ -24,7 +24,7 @@ pub const HEARTBEAT: Duration = Duration::from_secs(3);
 /// The start of the origin of each event that this server numbers.
 const OWN_ORIGINS: &str = "/app/";
 
-/// More than the clocks of two databases differ by.
+/// The clocks of two databases are assumed to differ by less than this.
 const CLOCK_MARGIN: Duration = Duration::from_hours(1);
 
 const KEYS_A_COMMIT: usize = 500;
@@ -80,7 +80,7 @@ impl Unusable {
         !matches!(self, Self::Mailbox(_) | Self::Store(_))
     }
 
-    /// Whether binding the mailbox to this database would end it.
+    /// Whether binding the mailbox to this database would solve this problem.
     pub fn is_bound_elsewhere(&self) -> bool {
         matches!(self, Self::Elsewhere { .. } | Self::Behind { .. })
     }
@@ -213,7 +213,8 @@ impl BoundMailbox {
             self.pass_inbox_numbers(comparison.own_mark).await?;
             self.observed().behind = Some(binding.mark);
         }
-        // If the mark has risen since, the original is alive, and its silence is only an outage.
+        // If the mark has risen since this database fell behind, another copy is still using the
+        // mailbox. That copy may only be silent for a while, so this one must not take over.
         let is_copy = first_seen.is_some_and(|mark| mark != binding.mark) && !binding.is_unused;
         if comparison.is_here(&self.server)
             && !is_copy

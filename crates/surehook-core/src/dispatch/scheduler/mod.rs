@@ -162,7 +162,7 @@ impl Scheduler {
         }
     }
 
-    /// Hands over `count` lanes: those with the least to finish, and of them the longest held.
+    /// Hands over `count` lanes, preferring those with few requests in flight, and then old ones.
     /// A crowded node begins with the application that has the most.
     pub fn shed(&mut self, count: usize, now: Timestamp) {
         let mut lanes: Vec<_> = self.lanes.values_mut().collect();

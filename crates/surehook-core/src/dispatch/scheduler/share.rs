@@ -19,7 +19,7 @@ impl Share<'_> {
         let total = self.own + self.others.iter().sum::<usize>();
         let fair = total.div_ceil(self.others.len() + 1);
         let someone_lacks = self.others.iter().any(|&other| other + 2 <= self.own);
-        // A tenth too many is not worth the pause that a handover costs.
+        // A handover pauses the lane, so a node keeps up to a tenth more than its share.
         if someone_lacks && self.own > fair + fair / 10 { self.own - fair } else { 0 }
     }
 }

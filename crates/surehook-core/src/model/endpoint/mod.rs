@@ -129,7 +129,8 @@ impl Endpoint {
         self.changed_before_disabled_at = None;
     }
 
-    /// While it is disabled, the time of the earliest message that it may have missed by that.
+    /// The time of the earliest message that it may have missed by being disabled. Absent while it
+    /// is enabled.
     pub fn missed_since(&self) -> Option<Timestamp> {
         let disabled_at = self.disabled_at?;
         // A message from before its last change was not missed because of the disabling.

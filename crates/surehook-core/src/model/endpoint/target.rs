@@ -108,7 +108,7 @@ impl FromStr for Target {
             Some((_, host)) if login != Login::Absent => format!("{scheme}://{MASK}@{host}{tail}"),
             _ => text.to_owned(),
         };
-        // This is what is stored and read again, and the mask may be longer than what it hides.
+        // Check the masked form, since that is stored and parsed again. It can be the longer one.
         if shown.len() > MAX_BYTES {
             return Err(format!("may have at most {MAX_BYTES} bytes"));
         }

@@ -88,7 +88,8 @@ impl ReplayQuery {
 }
 
 impl Api {
-    /// Refuses at once what the guard is sure to refuse later. Names are checked at each attempt.
+    /// Refuses a URL that no attempt could reach. A host's name is resolved and checked only at
+    /// each attempt.
     fn check_url(&self, app: AppId, settings: &EndpointSettings) -> Result<(), Invalid> {
         self.destinations.check(app, &settings.url).map_err(|refusal| Invalid::new("url", refusal))
     }

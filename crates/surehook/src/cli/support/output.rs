@@ -56,7 +56,7 @@ impl Output {
 pub struct Table {
     json: bool,
     columns: Columns,
-    /// Empty until the headings are printed. They only grow.
+    /// Each column's width, which only grows. Empty until the headings are printed.
     widths: Vec<usize>,
 }
 
