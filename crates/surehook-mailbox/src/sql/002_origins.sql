@@ -49,12 +49,12 @@ END IF;
 
 -- One row, or none while no server has used this mailbox. See binding.sql.
 CREATE TABLE surehook.binding (
-    single  boolean PRIMARY KEY DEFAULT true CHECK (single),
+    single   boolean PRIMARY KEY DEFAULT true CHECK (single),
     -- The id of the server's database, which its copies share, and a hash of where it is.
-    server  text NOT NULL,
-    location   text,
-    mark    bigint NOT NULL DEFAULT 0,
-    seen_at timestamptz
+    server   text NOT NULL,
+    location text,
+    mark     bigint NOT NULL DEFAULT 0,
+    seen_at  timestamptz
 ) WITH (fillfactor = 10);
 
 -- The rows that the server stored in one batch, and the id that it gave each.
