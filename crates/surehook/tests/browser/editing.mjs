@@ -72,7 +72,7 @@ async function endpoint(page, user) {
   const { body, request } = await eventually(() => receiver.requests[0]);
   assert.equal(body, '{"id": 18014398509481985}');
   assert.equal(request.headers["x-team"], "orders");
-  // Saving the settings sent the URL back with its password hidden, which must not replace it.
+  // The form showed the URL with its password hidden, which must not replace it.
   assert.equal(request.headers.authorization, `Basic ${btoa("shop:hunter2")}`);
   for (const secret of [before, after]) new Webhook(secret).verify(body, request.headers);
 

@@ -64,6 +64,13 @@ export function reader(page) {
   const named = (within, role, name) => within.getByRole(role, { name, exact: true }).first();
   const user = {
     press: async (name, within) => named(within ?? (await top()), "button", name).click(),
+    /** Waits between the clicks for `meanwhile`, so that the page can change under the pointer. */
+    async doubleClick(name, within, meanwhile = () => {}) {
+      await user.press(name, within);
+      await meanwhile();
+      await page.mouse.down({ clickCount: 2 });
+      await page.mouse.up({ clickCount: 2 });
+    },
     follow: (name, within = page) => named(within, "link", name).click(),
     tab: (name) => user.follow(name, page.getByRole("navigation", { name: "Sections" }).last()),
     see: (words, within = page) =>
@@ -94,7 +101,8 @@ export function reader(page) {
     async save(card) {
       await user.press("Save", user.card(card));
       await user.card(card).locator("[aria-busy]").waitFor({ state: "detached" });
-      assert.deepEqual(await page.locator(".problem:not(:empty)").allTextContents(), []);
+      const said = page.locator(":is(.problem, .caution):not(:empty)");
+      assert.deepEqual(await said.allTextContents(), []);
     },
 
     /** Takes the value that a dialog shows, and closes it. */
@@ -112,6 +120,35 @@ export async function signIn(page, address = "/") {
   await page.getByLabel("Admin token").fill(TOKEN);
   await page.keyboard.press("Enter");
   await page.locator("main:not(.gate) h1").waitFor();
+}
+
+/** Goes to an address of the console or the portal that is open, and waits for its page. */
+export async function open(page, address) {
+  await page.goto(page.url().replace(/(#.*)?$/, `#${address}`));
+  await page.locator(`body:not(.loading) main[data-key="${address.split("?")[0]}"]`).waitFor();
+}
+
+/** Makes a page refresh now, as it does when its reader comes back to its tab. */
+export const refresh = (page) =>
+  page.evaluate(() => document.dispatchEvent(new Event("visibilitychange")));
+
+/** A second tab of the console, in the same session. */
+export async function anotherTab(page, address) {
+  const tab = await page.context().newPage();
+  await tab.goto(`${SERVER_URL}/#${address}`);
+  await tab.locator("main:not(.gate) h1").waitFor();
+  return [tab, reader(tab)];
+}
+
+/** The server acts on the next such request, and the browser never hears of it. */
+export async function loseNextAnswer(page, method, url) {
+  let lost = false;
+  await page.route(url, async (route) => {
+    if (lost || route.request().method() !== method) return route.fallback();
+    lost = true;
+    await route.fetch();
+    await route.abort();
+  });
 }
 
 /**

@@ -5,6 +5,7 @@ import {
   api,
   eventually,
   listen,
+  open,
   publish,
   require,
   SERVER_URL,
@@ -85,17 +86,12 @@ await scenario(
       }
     }
 
-    async function open(path) {
-      await page.goto(page.url().replace(/#.*/, `#${path}`));
-      await page.locator(`main[data-key="${path}"]`).waitFor();
-    }
-
     await page.goto(SERVER_URL);
     await user.see("Admin token");
     await inspect(false);
     await signIn(page);
     for (const path of [...marked, ...plain]) {
-      await open(path);
+      await open(page, path);
       await inspect(marked.includes(path));
     }
 
@@ -113,9 +109,9 @@ await scenario(
     await page.goto((await api(`/auth/app-portal-access/${app.id}`, {})).url);
     await user.see("Where messages go");
     await inspect(true);
-    await open(`/messages/${json.id}`);
+    await open(page, `/messages/${json.id}`);
     await user.see(JSON.stringify(MARKUP), user.card("Payload"));
-    await open(`/messages/${html.id}`);
+    await open(page, `/messages/${html.id}`);
     await user.see(MARKUP, user.card("Payload"));
     await inspect(true);
   },

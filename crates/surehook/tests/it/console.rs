@@ -18,6 +18,13 @@ async fn browse(script: &str, kind: Kind) {
     browse_at(script, &storage.serve(&[]).await, &[]).await;
 }
 
+async fn browse_with_a_framing_site(script: &str) {
+    let storage = Storage::new(Kind::Sqlite).await;
+    let origin = format!("http://localhost:{}", free_port());
+    let server = storage.serve(&["--portal-origin", &origin]).await;
+    browse_at(script, &server, &[("PORTAL_ORIGIN", &origin)]).await;
+}
+
 async fn browse_at(script: &str, server: &Server, variables: &[(&str, &str)]) {
     let url = format!("http://{}", server.api.address);
     assert!(server.process.output().contains(&format!("console:     {url}/\n")));
@@ -79,6 +86,21 @@ async fn things_are_created_edited_and_deleted() {
 }
 
 #[tokio::test]
+async fn a_form_undoes_no_other_change_and_keeps_what_was_typed() {
+    browse("forms", Kind::Sqlite).await;
+}
+
+#[tokio::test]
+async fn neither_a_double_click_nor_a_lost_answer_does_anything_twice() {
+    browse("twice", Kind::Sqlite).await;
+}
+
+#[tokio::test]
+async fn a_page_of_the_portal_belongs_to_the_link_that_opened_it() {
+    browse_with_a_framing_site("links").await;
+}
+
+#[tokio::test]
 async fn messages_are_found_and_then_resent_canceled_or_skipped() {
     browse("messages", Kind::Sqlite).await;
 }
@@ -95,10 +117,7 @@ async fn the_keyboard_alone_is_enough() {
 
 #[tokio::test]
 async fn only_a_listed_origin_frames_the_portal_and_none_uses_the_session() {
-    let (storage, origin) =
-        (Storage::new(Kind::Sqlite).await, format!("http://localhost:{}", free_port()));
-    let server = storage.serve(&["--portal-origin", &origin]).await;
-    browse_at("origins", &server, &[("PORTAL_ORIGIN", &origin)]).await;
+    browse_with_a_framing_site("origins").await;
 }
 
 #[tokio::test]

@@ -16,8 +16,8 @@ import { password } from "./ui/fields.js";
 import { form } from "./ui/form.js";
 import { sentence } from "./ui/format.js";
 import { icon } from "./ui/icons.js";
-import { link, logo } from "./ui/layout.js";
-import { start, stop } from "./ui/router.js";
+import { empty, link, logo } from "./ui/layout.js";
+import { REFRESH_MS, start, stop, suspend } from "./ui/router.js";
 
 /** Another site cannot make a browser send this, and the session's cookie is void without it. */
 const FROM_CONSOLE = { "x-surehook-console": "1" };
@@ -80,7 +80,8 @@ function frame(main, path) {
 }
 
 async function enter() {
-  await logIn(FROM_CONSOLE, () => showSignIn("Your session has ended. Sign in again to go on."));
+  const ended = "Your session has ended. Sign in again to go on where you were.";
+  await logIn(FROM_CONSOLE, () => showSignIn(ended, suspend));
   await start({ name: "Surehook", routes: ROUTES, frame });
 }
 
@@ -89,7 +90,7 @@ async function signIn({ token }) {
   if (/[^!-~]/.test(token)) throw new ApiError(422, "has a character that no token has", "token");
   const bearer = { ...FROM_CONSOLE, authorization: `Bearer ${token}` };
   await request("post", "/api/v1/auth/session", bearer).catch((error) => {
-    throw Object.assign(error, { field: "token" });
+    throw Object.assign(error, { field: error.transient ? "" : "token" });
   });
   await enter().catch((error) => {
     throw error.status === 401 ? new Error("the browser did not keep the session's cookie") : error;
@@ -102,16 +103,25 @@ async function signOut() {
 }
 
 /** @param {string} note */
-function showSignIn(note) {
+function showSignIn(note, show = stop) {
   const hint = "The server's start-up message says where to find it.";
   const fields = [{ name: "token", label: "Admin token", kind: password, required: true, hint }];
   const card = h("div.card", form({ fields, action: "Sign in", submit: signIn }));
-  stop([logo(), h("h1", "Sign in to Surehook"), h("p.about", note), card]);
+  show([logo(), h("h1", "Sign in to Surehook"), h("p.about", note), card]);
   document.title = "Sign in · Surehook";
   card.querySelector("input")?.focus();
 }
 
-enter().catch((error) => {
-  const welcome = "See where each event is, and fix what has stopped.";
-  showSignIn(error.status === 401 ? welcome : sentence(error.message));
-});
+/** The browser may have a session already. */
+function begin() {
+  enter().catch((error) => {
+    const welcome = "See where each event is, and fix what has stopped.";
+    if (!error.transient)
+      return showSignIn(error.status === 401 ? welcome : sentence(error.message));
+    const again = "It is tried again every few seconds.";
+    stop(h("div.card", empty("alert", sentence(error.message), again)));
+    setTimeout(begin, REFRESH_MS);
+  });
+}
+
+begin();

@@ -1,5 +1,6 @@
 // The portal: the console's pages for one application, for whoever holds a link to it.
 
+/** @import { ApiError } from "./api/client.js" */
 import { can, logIn, post } from "./api/client.js";
 import { eventTypeRoutes } from "./pages/event-types.js";
 import { apiOf } from "./pages/links.js";
@@ -8,22 +9,16 @@ import { button } from "./ui/actions.js";
 import { h } from "./ui/dom.js";
 import { sentence } from "./ui/format.js";
 import { badge, empty, heading, tabs } from "./ui/layout.js";
-import { start, stop } from "./ui/router.js";
+import { presentAddress, REFRESH_MS, start, stop, suspend } from "./ui/router.js";
 
-const STORAGE_KEY = "surehook-portal-token";
+const REOPEN = "Open the portal again from the site that sent you here.";
 
-/** Takes the token out of the address, and keeps it for a reload of this tab. */
-function takeToken() {
-  const given = new URLSearchParams(location.hash.slice(1)).get("key");
-  if (given) history.replaceState(null, "", "#/");
-  try {
-    if (given) sessionStorage.setItem(STORAGE_KEY, given);
-    return sessionStorage.getItem(STORAGE_KEY);
-  } catch {
-    // A browser may deny storage to a frame. The portal then works until it is reloaded.
-    return given;
-  }
-}
+/** The token of the link that is open. @type {string | null | undefined} */
+let token;
+/** Counts the links that were opened, so that a slow one never replaces a later one. */
+let openings = 0;
+/** Where the reader was when a link expired. @type {{application: string, address: string} | undefined} */
+let interrupted;
 
 /** @type {(application: {id: string, name: string}) => Site} */
 function site({ id, name }) {
@@ -54,26 +49,64 @@ function site({ id, name }) {
 }
 
 /** @param {string} title */
-function refuse(title, next = "Open the portal again from the site that sent you here.") {
-  stop(h("div.card", empty("token", title, next)));
-}
+const notice = (title, next = REOPEN) => h("div.card", empty("token", title, next));
 
 async function signOut() {
   await post("/api/v1/auth/logout");
-  refuse("You have signed out");
+  stop(notice("You have signed out"));
 }
 
-async function enter() {
-  const token = takeToken();
-  if (!token) return refuse("The portal needs a link");
-  const expired = () => refuse("This link has expired");
-  try {
-    const { application } = await logIn({ authorization: `Bearer ${token}` }, expired);
-    if (application) await start(site(application));
-    else refuse("This is not a link to a portal");
-  } catch (/** @type {Values[string]} */ error) {
-    if (error.transient) refuse(sentence(error.message), "Reload the page to try again.");
-    else expired();
+/**
+ * Opens the link that the present entry of the tab's history belongs to. Each entry keeps its own
+ * token, so Back and a reload find the right one, and no other page or frame finds any.
+ */
+function followHistory() {
+  const given = new URLSearchParams(location.hash.slice(1)).get("key");
+  // An entry with no state is new, and goes on from the page that is open.
+  const wanted = given ?? (history.state ?? { token }).token ?? null;
+  history.replaceState({ token: wanted }, "", given === null ? undefined : "#/");
+  if (wanted === token && given === null) return;
+  token = wanted;
+  // Only a fresh link goes on with what an expired one left.
+  if (!given) interrupted = undefined;
+  (interrupted ? suspend : stop)(null);
+  enter(++openings);
+}
+
+/** @param {number} opening */
+async function enter(opening) {
+  if (opening !== openings) return;
+  document.title = "Webhooks";
+  if (!token) return stop(notice("The portal needs a link"));
+  if (/[^!-~]/.test(token)) return stop(notice("This is not a link to a portal"));
+
+  /** @type {string} */
+  let id;
+  function expire() {
+    interrupted = { application: id, address: presentAddress() };
+    suspend(notice("This link has expired"));
+  }
+  const outcome = await logIn({ authorization: `Bearer ${token}` }, expire).catch(
+    (/** @type {ApiError} */ error) => error,
+  );
+  if (opening !== openings) return;
+  if (outcome instanceof Error) return explain(outcome, opening);
+  if (!outcome.application) return stop(notice("This is not a link to a portal"));
+
+  id = outcome.application.id;
+  if (interrupted?.application === id) history.replaceState({ token }, "", interrupted.address);
+  else stop(null);
+  interrupted = undefined;
+  await start(site(outcome.application));
+}
+
+/** @type {(error: ApiError, opening: number) => void} */
+function explain(error, opening) {
+  if (error.transient) {
+    suspend(notice(sentence(error.message), "It is tried again every few seconds."));
+    setTimeout(() => enter(opening), REFRESH_MS);
+  } else {
+    suspend(notice(error.code ? "This link has expired" : sentence(error.message)));
   }
 }
 
@@ -81,10 +114,6 @@ async function enter() {
 const theme = new URLSearchParams(location.search).get("theme");
 if (theme) document.documentElement.style.colorScheme = theme;
 
-// A new link in a tab or frame that is already open changes only the fragment.
-addEventListener("hashchange", (event) => {
-  if (!location.hash.startsWith("#key=")) return;
-  event.stopImmediatePropagation();
-  enter();
-});
-enter();
+// This also fires for a new link in a tab or frame that is open, which changes only the fragment.
+addEventListener("popstate", followHistory);
+followHistory();

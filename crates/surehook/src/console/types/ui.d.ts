@@ -17,6 +17,12 @@ type ElementOf<Selector extends string> = Selector extends `${infer Tag}.${strin
 
 type Tone = "good" | "bad" | "warn" | "info" | "quiet";
 
+/** What an action says of its result, where that is not plain success. */
+interface Note {
+  tone: Tone;
+  text: string;
+}
+
 /** The API has "sending" for the sake of Svix's SDKs. Pages count it as pending. */
 type ShownStatus = Exclude<Api.Status, "sending">;
 
@@ -71,8 +77,15 @@ type Values = Record<string, any>;
 type Kind<Value> = (value: Value | null | undefined) => {
   control: HTMLInputElement | HTMLSelectElement | HTMLTextAreaElement;
   read(): unknown;
+  write(value: Value | null | undefined): void;
   below?: Child;
+  /** Called once it is on the screen. */
+  start?(): unknown;
+  /** Puts an error of the API into the field's units. */
+  reword?(message: string): string;
 };
+
+type Warning = string | false | null | undefined;
 
 interface Field {
   name: string;
@@ -82,6 +95,13 @@ interface Field {
   hint?: Child;
   placeholder?: string;
   required?: boolean;
+  /** It is shown, and cannot be edited. */
+  fixed?: boolean;
+  /**
+   * Looks for a slip in an edited value, before it is sent. A sentence that it gives is a warning,
+   * which the user can overrule. An error that it throws is a refusal.
+   */
+  check?(value: Values[string], values: Values, before: Values[string]): Warning | Promise<Warning>;
   /** Shares its line with a neighbour. */
   half?: boolean;
   /** Whether it applies, given the form's choices. If not, it is hidden and left out. */
@@ -96,7 +116,13 @@ interface FormPlan {
   /** The label of the button that submits. */
   action?: string;
   tone?: "primary" | "danger" | "plain";
-  submit?(values: Values): unknown;
+  /**
+   * `changes` has only the fields that were edited. `showSaved` puts a record into the fields, and
+   * gives a phrase for each that differs from what was sent.
+   */
+  submit?(values: Values, changes: Values, showSaved: (record: Values) => string[]): unknown;
+  /** For a form that edits a record: brings `values` up to date, just before it is submitted. */
+  reload?(): Promise<unknown>;
   /** Shown with the fields, and drawn again at each edit. */
   preview?(values: Values): Promise<Child>;
   /** Stands next to the button. */
@@ -108,6 +134,6 @@ interface Question extends Pick<FormPlan, "values" | "tone"> {
   about?: Child;
   fields?: Field[];
   action: string;
-  /** If it gives a string, that is shown as its result. */
-  submit(values: Values): unknown;
+  /** If it gives a string or a `Note`, that is shown as its result. */
+  submit(values: Values, changes: Values): unknown;
 }

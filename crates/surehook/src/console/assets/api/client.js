@@ -1,26 +1,15 @@
 // Everything that the console and the portal know or do goes through the public API.
 
+import { changeOnce } from "./changes.js";
+import { ApiError, refusal } from "./error.js";
 import { parse, stringify } from "./json.js";
+
+export { ApiError };
 
 const TIMEOUT_MS = 30_000;
 
 /** How many empty pages one read skips. After that, the user decides whether to go on. */
 const MAX_EMPTY_PAGES = 20;
-
-export class ApiError extends Error {
-  /**
-   * @param {number} status 0 if there was no answer.
-   * @param {string} message
-   * @param {string} [field] The path of the value at fault, such as "retry.capSeconds".
-   */
-  constructor(status, message, field = "") {
-    super(message);
-    this.status = status;
-    this.field = field;
-    /** Whether it may go away by itself. */
-    this.transient = status === 0 || status >= 500;
-  }
-}
 
 /** @typedef {{headers: Record<string, string>, onExpiry?: () => void}} Login */
 
@@ -36,8 +25,11 @@ let identity;
 export async function logIn(headers, onExpiry) {
   login = { headers };
   const found = await get("/api/v1/auth/whoami");
-  identity = found;
-  login.onExpiry = onExpiry;
+  // Other credentials may have taken their place meanwhile.
+  if (login.headers === headers) {
+    identity = found;
+    login.onExpiry = onExpiry;
+  }
   return found;
 }
 
@@ -49,84 +41,111 @@ export const portalLimits = () => identity?.limits;
 
 export const isOperator = () => identity?.scope === "admin";
 
+/** @returns {never} */
+function noAnswer() {
+  throw new ApiError(0, "the server is not answering");
+}
+
 /**
  * @param {Method} method
  * @param {string} path
- * @param {unknown} [body]
- * @param {Login["headers"]} [headers]
+ * @param {{body?: string, key?: string, headers?: Login["headers"]}} [parts]
  */
-async function send(method, path, body, headers = login.headers) {
+async function send(method, path, { body, key, headers = login.headers } = {}) {
   // Relative, so that it also works behind a proxy that adds a prefix.
   const response = await fetch(`.${path}`, {
     method: method.toUpperCase(),
-    headers: { "content-type": "application/json", ...headers },
-    body: body === undefined ? body : stringify(body),
+    headers: {
+      "content-type": "application/json",
+      ...headers,
+      ...(key && { "idempotency-key": key }),
+    },
+    body,
     cache: "no-store",
     signal: AbortSignal.timeout(TIMEOUT_MS),
-  }).catch(() => {
-    throw new ApiError(0, "the server is not answering");
-  });
+  }).catch(noAnswer);
   if (response.ok) return response;
-  if (response.status === 401 && headers === login.headers) {
-    const { onExpiry } = login;
+
+  const error = await refusal(response);
+  const { onExpiry } = login;
+  if (error.code === "authentication_failed" && headers === login.headers) {
     login = { headers };
     onExpiry?.();
+    error.message = "nothing was done, because your access had ended. Try again";
   }
-  throw await refusal(response);
+  throw error;
 }
 
-/** @param {Response} response */
-async function refusal(response) {
-  // A proxy's error page is not JSON.
-  const { detail = `the server answered ${response.status}` } = await response.json().catch(Object);
-  if (!Array.isArray(detail)) return new ApiError(response.status, detail);
-  const [{ loc, msg }] = detail;
-  return new ApiError(response.status, msg, loc.slice(1).join("."));
+/**
+ * The functions below give a reply its type, from the path and the method.
+ * @type {(response: Response) => Promise<any>}
+ */
+async function read(response) {
+  const text = await response.text().catch(noAnswer);
+  try {
+    return text ? parse(text) : undefined;
+  } catch {
+    throw new ApiError(0, "something other than Surehook has answered");
+  }
 }
 
 /** @typedef {Record<string, unknown>} Query */
 
-/**
- * The functions below give this its types, from the path and the method.
- * @type {(method: Method, path: string, query?: Query, body?: unknown) => Promise<any>}
- */
-async function call(method, path, query = {}, body = undefined) {
+/** The part of a URL from its question mark on. @param {Query} query */
+function searchOf(query) {
   const given = Object.entries(query).filter(([, value]) => (value ?? "") !== "");
   const search = new URLSearchParams(given.map(([name, value]) => [name, String(value)]));
-  const response = await send(method, search.size > 0 ? `${path}?${search}` : path, body);
-  const text = await response.text();
-  return text ? parse(text) : undefined;
+  return search.size > 0 ? `?${search}` : "";
+}
+
+/** @type {(method: Method, path: string, query?: Query, values?: unknown) => ReturnType<typeof read>} */
+function change(method, path, query = {}, values = undefined) {
+  const search = searchOf(query);
+  const body = values === undefined ? values : stringify(values);
+  const attempt = (/** @type {string} */ key) =>
+    send(method, path + search, { body, key }).then(read);
+  return changeOnce({ method, path, search, body }, attempt);
 }
 
 /**
  * For a request with other credentials than the login's, or a reply that is not JSON.
  * @type {<M extends Method>(method: M, path: PathFor<M>, headers?: Login["headers"]) => Promise<Response>}
  */
-export const request = (method, path, headers) => send(method, path, undefined, headers);
+export const request = (method, path, headers) => send(method, path, { headers });
 
-/** @type {<P extends PathFor<"post">>(path: P, body?: BodyOf<"post", P>) => Promise<ReplyOf<"post", P>>} */
-export const post = (path, body) => call("post", path, {}, body);
+/** @type {<P extends PathFor<"post">>(path: P, body?: BodyOf<"post", P>, query?: QueryOf<"post", P>) => Promise<ReplyOf<"post", P>>} */
+export const post = (path, body, query) => change("post", path, query, body);
+
+/**
+ * A POST that changes nothing.
+ * @type {<P extends PathFor<"post">>(path: P, body: BodyOf<"post", P>) => Promise<ReplyOf<"post", P>>}
+ */
+export const compute = (path, body) => send("post", path, { body: stringify(body) }).then(read);
 
 /** @type {<P extends PathFor<"patch">>(path: P, body: BodyOf<"patch", P>, query?: QueryOf<"patch", P>) => Promise<ReplyOf<"patch", P>>} */
-export const patch = (path, body, query) => call("patch", path, query, body);
+export const patch = (path, body, query) => change("patch", path, query, body);
 
 /** @type {<P extends PathFor<"delete">>(path: P, query?: QueryOf<"delete", P>) => Promise<unknown>} */
-export const remove = (path, query) => call("delete", path, query);
+export const remove = (path, query) => change("delete", path, query);
 
 /** @type {<P extends PathFor<"get">>(path: P, query?: QueryOf<"get", P>) => Promise<ReplyOf<"get", P>>} */
 export const get = (path, query) => getPastEmptyPages(path, query);
 
+/** The server begins each `prevIterator` with a tilde. @param {unknown} iterator */
+export const isBackward = (iterator) => String(iterator).startsWith("~");
+
 /**
  * A list's page may be empty and yet not the last, so this goes on to one that has items.
- * @type {(path: string, query?: Query) => ReturnType<typeof call>}
+ * @type {(path: string, query?: Query) => ReturnType<typeof read>}
  */
 async function getPastEmptyPages(path, query = {}) {
-  // The server begins each `prevIterator` with a tilde.
-  const onward = String(query.iterator).startsWith("~") ? "prevIterator" : "iterator";
-  let answer = await call("get", path, query);
+  /** @param {unknown} iterator */
+  const page = (iterator) => send("get", path + searchOf({ ...query, iterator })).then(read);
+  const onward = isBackward(query.iterator) ? "prevIterator" : "iterator";
+  let answer = await page(query.iterator);
   for (let passed = 0; passed < MAX_EMPTY_PAGES; passed++) {
     if (answer?.done !== false || answer.data?.length !== 0) break;
-    answer = await call("get", path, { ...query, iterator: answer[onward] });
+    answer = await page(answer[onward]);
   }
   return answer;
 }

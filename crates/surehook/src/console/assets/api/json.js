@@ -26,6 +26,18 @@ export function stringify(value) {
   return `{${fields.map(([name, it]) => `${JSON.stringify(name)}:${stringify(it)}`)}}`;
 }
 
+/** Whether two values are the same JSON, in any order of members. @type {(a: unknown, b: unknown) => boolean} */
+export const isSame = (a, b) => stringify(sorted(a)) === stringify(sorted(b));
+
+/** @type {(value: unknown) => unknown} */
+function sorted(value) {
+  if (value instanceof Verbatim) return sorted(parse(value.text));
+  if (Array.isArray(value)) return value.map(sorted);
+  if (typeof value !== "object" || value === null) return value;
+  const members = Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1));
+  return Object.fromEntries(members.map(([name, it]) => [name, sorted(it)]));
+}
+
 /** @param {string} text */
 export function isJson(text) {
   try {

@@ -2,13 +2,14 @@
 
 import { get, isOperator, patch, post, remove, segment } from "../api/client.js";
 import { stringify } from "../api/json.js";
-import { ask, button } from "../ui/actions.js";
+import { ask, button, saving } from "../ui/actions.js";
 import { formatted } from "../ui/code.js";
 import { h } from "../ui/dom.js";
 import { json, prose, toggle } from "../ui/fields.js";
 import { badge, card, empty, heading } from "../ui/layout.js";
 import { go } from "../ui/router.js";
 import { paged, pageOf, table } from "../ui/table.js";
+import { newestFirst } from "./catalogue.js";
 import { deletionCard, NAME } from "./settings.js";
 
 const API = "/api/v1/event-type";
@@ -41,9 +42,6 @@ const listLink = () => ({
   href: "#/event-types",
 });
 
-/** The event types that an endpoint's forms offer. @type {() => Promise<Api.EventType[]>} */
-export const catalogue = async () => (await get(API, { limit: 250, with_content: true })).data;
-
 /** @param {Visit} visit */
 async function listPage(visit) {
   const list = await get(API, { ...pageOf(visit), include_archived: isOperator() });
@@ -68,7 +66,7 @@ async function listPage(visit) {
   return [heading({ title: listLink().label, about, actions }), h("section.card", rows)];
 }
 
-/** @param {Api.EventType} type */
+/** @param {Api.EventTypeOut} type */
 function marks({ archived, deprecated }) {
   return archived ? badge("quiet", "Archived") : deprecated && badge("warn", "Deprecated");
 }
@@ -93,7 +91,7 @@ async function eventTypePage({ params }) {
       fields: [...FIELDS, ...RETIREMENT],
       values: type,
       action: "Save",
-      submit: (values) => patch(api, values).then(() => "Saved."),
+      submit: saving((changes) => patch(api, changes)),
     });
   const [list, actions] = [listLink(), isOperator() && button("Edit", edit)];
   const erase = () => remove(api, { expunge: true });
@@ -105,9 +103,9 @@ async function eventTypePage({ params }) {
   ];
 }
 
-/** Newest first. @param {Api.EventType} type */
+/** Newest first. @param {Api.EventTypeOut} type */
 function schemas({ schemas, enforceSchema }) {
-  const versions = Object.entries(schemas ?? {}).reverse();
+  const versions = newestFirst(schemas);
   if (versions.length === 0) {
     const next = isOperator()
       ? "Edit the event type to add one."

@@ -28,7 +28,7 @@ export function messageLink(base, id, label = h("code", id)) {
   return h("a", { href: `${base}/messages/${id}` }, label);
 }
 
-/** @type {(base: string, endpoint: Api.EndpointName) => Child} */
+/** @type {(base: string, endpoint: {id: string, url: string}) => Child} */
 export function endpointLink(base, { id, url }) {
   return h("a.url", { href: `${base}/endpoints/${id}` }, url);
 }

@@ -7,7 +7,7 @@ import { h } from "../ui/dom.js";
 import { due, duration, moment, plural, relative, sentence } from "../ui/format.js";
 import { callout, card, chips, facts, heading } from "../ui/layout.js";
 import { go } from "../ui/router.js";
-import { paged, pageOf } from "../ui/table.js";
+import { isLastPage, paged, pageOf } from "../ui/table.js";
 import { endpointLink, messageLink } from "./links.js";
 import { payloadCard } from "./payload.js";
 import { outcomeBadge, STATUSES, statusBadge, statusOf } from "./states.js";
@@ -115,7 +115,7 @@ export function remedies(owner, messageId, endpointId) {
 /** @type {(visit: Visit, message: Api.MessageOut, attempts: List<Api.AttemptOut>) => Child} */
 function timeline(visit, message, attempts) {
   const accepted = h("li.quiet", h("p.line", h("strong", "Accepted"), moment(message.timestamp)));
-  const last = attempts.done && !visit.query.back;
+  const last = isLastPage(visit, attempts);
   return paged(visit, attempts, h("ol.timeline", accepted), (page) =>
     h("ol.timeline", page.map(attemptItem), last && accepted),
   );

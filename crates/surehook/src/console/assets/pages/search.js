@@ -7,8 +7,8 @@ import { choice, time } from "../ui/fields.js";
 import { form } from "../ui/form.js";
 import { moment, relative } from "../ui/format.js";
 import { badge, empty, heading, twoLines } from "../ui/layout.js";
-import { go, withQuery } from "../ui/router.js";
-import { paged, pageOf, table } from "../ui/table.js";
+import { go } from "../ui/router.js";
+import { paged, pageOf, table, withFilter } from "../ui/table.js";
 import { hrefOf, messageLink } from "./links.js";
 import { STATUSES } from "./states.js";
 
@@ -26,7 +26,13 @@ const FILTERS = [
     kind: choice({ "": "Any", ...Object.fromEntries(STATUS_CHOICES) }),
   },
   { name: "after", label: "From", kind: time },
-  { name: "before", label: "Until", kind: time },
+  {
+    name: "before",
+    label: "Until",
+    kind: time,
+    check: (until, { after }) =>
+      until && after >= until && "This is not after From, so nothing matches.",
+  },
 ];
 
 /** @param {Visit} visit */
@@ -71,7 +77,7 @@ function filterForm(visit, filters, filtered) {
     values: filters,
     action: "Search",
     tone: "plain",
-    submit: (values) => go(withQuery({ ...values, page: null })),
+    submit: (values) => go(withFilter(values)),
     beside: filtered && h("a.button", { href: `#${visit.path}` }, "Clear"),
   });
   return h("search", { "data-key": JSON.stringify(filters) }, search);

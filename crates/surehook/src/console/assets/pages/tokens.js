@@ -1,10 +1,11 @@
 import { get, patch, post, remove, segment } from "../api/client.js";
-import { ask, button, dangerButton, tell } from "../ui/actions.js";
+import { ask, button, dangerButton, saving, tell } from "../ui/actions.js";
 import { copyable } from "../ui/code.js";
 import { h } from "../ui/dom.js";
 import { choice, time } from "../ui/fields.js";
 import { relative, secondsSince } from "../ui/format.js";
 import { badge, empty, heading, twoLines } from "../ui/layout.js";
+import { go } from "../ui/router.js";
 import { paged, pageOf, table } from "../ui/table.js";
 import { NAME } from "./settings.js";
 
@@ -14,7 +15,7 @@ const EXPIRY = { name: "expiresAt", label: "Expires", kind: time, hint: "Never, 
 
 /** @param {Visit} visit */
 export async function tokensPage(visit) {
-  const list = await get("/api/v1/token", pageOf(visit));
+  const list = await get("/api/v1/token", { ...pageOf(visit), order: "descending" });
   const add = () => button("New token", create, { symbol: "plus", tone: "primary" });
   const next = "Give each service and person a token, so that you can revoke one alone.";
   const rows = paged(visit, list, empty("token", "No tokens yet", next, add()), (tokens) =>
@@ -48,6 +49,8 @@ function create() {
     action: "Create token",
     async submit(values) {
       const { name, token } = await post("/api/v1/token", values);
+      // The newest token is at the top of the first page.
+      go("#/tokens");
       tell(name, "Copy the token now. It is not shown again.", token && copyable("token", token));
     },
   });
@@ -60,7 +63,7 @@ function edit(token) {
     fields: [NAME, EXPIRY],
     values: token,
     action: "Save",
-    submit: (values) => patch(`/api/v1/token/${segment(token.id)}`, values).then(() => "Saved."),
+    submit: saving((changes) => patch(`/api/v1/token/${segment(token.id)}`, changes)),
   });
 }
 
@@ -68,7 +71,7 @@ function edit(token) {
 function revokeButton({ id, name }) {
   return dangerButton("Revoke", {
     title: `Revoke ${name}?`,
-    about: "Whatever uses it is refused from now on. This cannot be undone.",
+    about: ["Whatever uses ", h("code", id), " is refused from now on. This cannot be undone."],
     action: "Revoke token",
     submit: () => remove(`/api/v1/token/${segment(id)}`).then(() => "The token is revoked."),
   });

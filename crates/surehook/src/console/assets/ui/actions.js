@@ -1,72 +1,88 @@
 // Buttons, the dialogs that they open, and the notes that say what they did.
 
 /** @import { IconName } from "./icons.js" */
-import { h } from "./dom.js";
+import "./presses.js";
+import { h, redraw, whileBusy } from "./dom.js";
 import { form } from "./form.js";
 import { sentence } from "./format.js";
 import { icon } from "./icons.js";
+import { SYMBOLS } from "./layout.js";
 import { refresh } from "./router.js";
 
 const TOAST_MS = 6000;
+
+/** For this long after a press, its button stays busy and in its place, to take a second tap. */
+const DOUBLE_TAP_MS = 400;
 
 const toasts = h("div.toasts", { role: "status" });
 document.body.append(toasts);
 
 /** @type {(tone: Tone, text: string) => void} */
 export function toast(tone, text) {
-  const note = h(`div.toast.${tone}`, icon(tone === "good" ? "check" : "alert"), text);
+  const note = h(`div.toast.${tone}`, icon(SYMBOLS[tone]), text);
   toasts.append(note);
-  setTimeout(() => note.remove(), TOAST_MS);
+  setTimeout(() => note.remove(), tone === "good" ? TOAST_MS : 2 * TOAST_MS);
 }
 
 /**
  * @param {string} label
- * @param {() => unknown} act If it gives a string, that is shown as its result.
+ * @param {() => unknown} act If it gives a string or a `Note`, that is shown as its result.
  * @param {{symbol?: IconName, tone?: "primary" | "danger" | "plain"}} [look]
  */
 export function button(label, act, { symbol, tone = "plain" } = {}) {
-  /** @param {Event} event */
-  async function onclick(event) {
-    // A refresh moves this handler to the button that is on the screen.
-    const pressed = /** @type {Element} */ (event.currentTarget);
-    if (pressed.ariaBusy) return;
-    pressed.ariaBusy = "true";
+  async function press() {
+    const settled = new Promise((resolve) => setTimeout(resolve, DOUBLE_TAP_MS));
     try {
-      conclude(await act());
+      announce(await act());
     } catch (error) {
-      toast("bad", sentence(/** @type {Error} */ (error).message));
+      announce(error);
     }
-    pressed.ariaBusy = null;
+    if (document.querySelector("dialog[open]")) return;
+    await settled;
+    await refresh();
   }
-  return h(`button.button.${tone}`, { type: "button", onclick }, symbol && icon(symbol), label);
+  // A refresh moves this handler to the button that is on the screen, if that has the same label.
+  /** @param {Event} event */
+  const onclick = (event) => whileBusy(/** @type {Element} */ (event.currentTarget), press);
+  const attributes = { type: "button", "data-key": label, onclick };
+  return h(`button.button.${tone}`, attributes, symbol && icon(symbol), label);
 }
 
 /** @param {unknown} result */
-function conclude(result) {
+function announce(result) {
+  const { tone, text } = /** @type {Partial<Note>} */ (Object(result));
   if (typeof result === "string") toast("good", result);
-  refresh();
+  else if (result instanceof Error) toast("bad", sentence(result.message));
+  else if (tone && text) toast(tone, text);
 }
 
-/** @type {(title: string, about: Child, content: (close: () => void) => Child) => void} */
+/** @type {(title: string, about: Child, content: (element: HTMLDialogElement) => Child) => void} */
 function dialog(title, about, content) {
   const element = h("dialog", { "aria-label": title });
   element.onclose = () => element.remove();
   const top = h("header", h("h2", title), about && h("p.about", about));
-  const close = () => element.close();
   document.body.append(element);
-  element.append(h("div", top, content(close)));
+  redraw(element, h("div", top, content(element)));
   element.showModal();
 }
 
 /** A form in a dialog, which closes once the form is accepted. @param {Question} question */
 export function ask({ title, about, fields = [], submit, ...plan }) {
-  dialog(title, about, (close) => {
+  dialog(title, about, (element) => {
+    const close = () => element.close();
     const beside = h("button.button", { type: "button", onclick: close }, "Not now");
-    /** @param {Values} values */
-    async function finish(values) {
-      const result = await submit(values);
-      close();
-      conclude(result);
+    /** @type {(values: Values, changes: Values) => Promise<void>} */
+    async function finish(values, changes) {
+      try {
+        announce(await submit(values, changes));
+        close();
+      } catch (error) {
+        if (element.open) throw error;
+        announce(error);
+      } finally {
+        // Even after an error, the page behind may be out of date.
+        refresh();
+      }
     }
     return form({ ...plan, fields, beside, submit: finish });
   });
@@ -79,21 +95,46 @@ export function dangerButton(label, question) {
 
 /** @type {(title: string, about: Child, ...content: Child[]) => void} */
 export function tell(title, about, ...content) {
-  dialog(title, about, (close) => [
+  dialog(title, about, (element) => [
     h("div.padded", content),
-    h("footer", h("button.button.primary", { onclick: close }, "Done")),
+    h("footer", h("button.button.primary", { onclick: () => element.close() }, "Done")),
   ]);
 }
 
+/** @type {Note} */
+const UNCHANGED = { tone: "quiet", text: "Nothing has changed." };
+
+/** @param {Values} changes */
+const isEmpty = (changes) => Object.keys(changes).length === 0;
+
+/**
+ * The `submit` of a dialog that changes something that exists.
+ * @type {(save: (changes: Values) => Promise<unknown>) => Question["submit"]}
+ */
+export const saving = (save) => (_, changes) =>
+  isEmpty(changes) ? UNCHANGED : save(changes).then(() => "Saved.");
+
 /**
  * A form on a page, for changing something that exists. With no `save`, it is only for reading.
- * @param {Omit<FormPlan, "submit" | "action">} plan
- * @param {false | ((values: Values) => Promise<unknown>)} save
+ * @param {Pick<FormPlan, "fields" | "values" | "preview">} plan
+ * @param {false | ((changes: Values) => Promise<Values>)} save Gives what the server then holds.
  */
 export function editor(plan, save) {
-  if (save) {
-    const submit = (/** @type {Values} */ values) => save(values).then(() => conclude("Saved."));
-    return form({ ...plan, action: "Save", submit });
-  }
-  return h("fieldset", { disabled: true }, form(plan));
+  if (!save) return h("fieldset", { disabled: true }, form(plan));
+  return form({
+    ...plan,
+    action: "Save",
+    reload: refresh,
+    async submit(_, changes, showSaved) {
+      if (isEmpty(changes)) return announce(UNCHANGED);
+      const differences = showSaved(await save(changes));
+      if (differences.length === 0) announce("Saved.");
+      else
+        toast(
+          "warn",
+          `The server holds something other than you entered: ${differences.join(", and ")}.`,
+        );
+      refresh();
+    },
+  });
 }

@@ -39,11 +39,27 @@ function set(element, name, value) {
 
 /**
  * Gives an element new content by changing only what differs, so that the focus, the selection and
- * open details stay. Forms and busy buttons are left as they are, unless their `data-key` changes.
+ * open details stay. A form updates itself: it gets the event `redraw`, with the form that would
+ * have replaced it. Every form then gets `shown`.
  * @type {(element: Element, content: Child) => void}
  */
 export function redraw(element, content) {
   patchChildren(element, h("div", content));
+  for (const form of element.querySelectorAll("form")) form.dispatchEvent(new Event("shown"));
+}
+
+/**
+ * Does a button's work, unless it is doing it already.
+ * @type {(button: Element, work: () => Promise<unknown>) => Promise<void>}
+ */
+export async function whileBusy(button, work) {
+  if (button.ariaBusy) return;
+  Object.assign(button, { ariaBusy: "true", ariaDisabled: "true" });
+  try {
+    await work();
+  } finally {
+    Object.assign(button, { ariaBusy: null, ariaDisabled: null });
+  }
 }
 
 /** @type {(shown: Element, wanted: Element) => void} */
@@ -75,10 +91,14 @@ function patch(shown, wanted) {
     if (shown.nodeValue !== wanted.nodeValue) shown.nodeValue = wanted.nodeValue;
     return;
   }
-  if (shown.matches("form, [aria-busy]")) return;
+  if (shown.matches("form")) {
+    shown.dispatchEvent(new CustomEvent("redraw", { detail: wanted }));
+    return;
+  }
+  const kept = shown.ariaBusy ? ["aria-busy", "aria-disabled"] : ["open"];
   for (const name of new Set([...shown.getAttributeNames(), ...wanted.getAttributeNames()])) {
     const value = wanted.getAttribute(name);
-    if (name === "open" || value === shown.getAttribute(name)) continue;
+    if (kept.includes(name) || value === shown.getAttribute(name)) continue;
     if (value === null) shown.removeAttribute(name);
     else shown.setAttribute(name, value);
   }

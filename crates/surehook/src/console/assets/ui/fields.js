@@ -1,7 +1,7 @@
 // The kinds of form field. Each shows a value of the API, and reads one back. Empty means null.
 
 import { indented, stringify, Verbatim } from "../api/json.js";
-import { h, redraw } from "./dom.js";
+import { h } from "./dom.js";
 import { exactDuration, parseDuration } from "./format.js";
 
 /**
@@ -15,23 +15,51 @@ import { exactDuration, parseDuration } from "./format.js";
 function typed(show, parse, tag = "input", attributes = {}) {
   return (value) => {
     const control = h(tag, { autocomplete: "off", spellcheck: "false" }, attributes);
-    control.value = value === null || value === undefined ? "" : show(value);
+    /** @param {Value | null | undefined} value */
+    function write(value) {
+      control.value = value === null || value === undefined ? "" : show(value);
+    }
+    write(value);
     function read() {
       // A date without its time has no value, and must not pass for an empty field.
       if (control.validity.badInput) throw new Error("needs both a date and a time");
       return control.value.trim() ? parse(control.value.trim()) : null;
     }
-    return { control, read };
+    return { control, read, write };
   };
 }
 
+/** The API gives its ranges in seconds. @type {<Value>(kind: Kind<Value>) => Kind<Value>} */
+const inSeconds = (kind) => (value) => ({
+  ...kind(value),
+  reword: (message) =>
+    message.replace(
+      /\b(from|to|least|most) (\d+(?:\.\d+)?)(?: s\b|(?= to |$))/g,
+      (_, word, amount) => {
+        return `${word} ${exactDuration(Number(amount))}`;
+      },
+    ),
+});
+
 /** @type {(text: string) => string[]} */
-const split = (text) => text.split(/[,\n]/).flatMap((part) => part.trim() || []);
+export const splitNames = (text) => text.split(/[,\n]/).flatMap((part) => part.trim() || []);
 
 /** @param {string} text */
 function parseWhole(text) {
   if (!/^\d+$|^\d{1,3}([, ]\d{3})+$/.test(text)) throw new Error("must be a whole number");
   return BigInt(text.replace(/\D/g, ""));
+}
+
+/** @param {string} text */
+function parseJson(text) {
+  try {
+    return new Verbatim(text);
+  } catch (error) {
+    // Each browser has its own words for this, and not all name a line.
+    const line = text.includes("\n") && /\bline (\d+)/.exec(String(error))?.[1];
+    const advice = "Check its quotes, commas and brackets";
+    throw new Error(`is not valid JSON. ${advice}${line ? `, up to line ${line}` : ""}`);
+  }
 }
 
 /** A date and time field has no zone: it is the reader's. @param {string} time */
@@ -44,12 +72,14 @@ export const text = typed(String, String);
 export const prose = typed(String, String, "textarea.code", { class: "prose", rows: 3 });
 export const password = typed(String, String, "input", { type: "password" });
 export const whole = typed(String, parseWhole, "input", { inputmode: "numeric" });
-export const seconds = typed(exactDuration, parseDuration);
-export const names = typed((/** @type {string[]} */ all) => all.join(", "), split);
+export const seconds = inSeconds(typed(exactDuration, parseDuration));
+export const names = typed((/** @type {string[]} */ all) => all.join(", "), splitNames);
 
-export const secondsList = typed(
-  (/** @type {number[]} */ all) => all.map(exactDuration).join(", "),
-  (text) => split(text).map(parseDuration),
+export const secondsList = inSeconds(
+  typed(
+    (/** @type {number[]} */ all) => all.map(exactDuration).join(", "),
+    (text) => splitNames(text).map((part) => parseDuration(part, "put a comma between two waits")),
+  ),
 );
 
 export const time = typed(showLocal, (text) => new Date(text).toISOString(), "input", {
@@ -58,17 +88,18 @@ export const time = typed(showLocal, (text) => new Date(text).toISOString(), "in
 
 /** @type {(rows: number) => Kind<unknown>} */
 export const json = (rows) =>
-  typed(
-    (value) => indented(stringify(value)).join(""),
-    (text) => new Verbatim(text),
-    "textarea.code",
-    { rows },
-  );
+  typed((value) => indented(stringify(value)).join(""), parseJson, "textarea.code", { rows });
 
 /** @type {Kind<boolean>} */
 export function toggle(value) {
   const control = h("input", { type: "checkbox", checked: value });
-  return { control, read: () => control.checked };
+  return {
+    control,
+    read: () => control.checked,
+    write(value) {
+      control.checked = Boolean(value);
+    },
+  };
 }
 
 /** @type {(labels: Record<string, string>) => Kind<string>} */
@@ -77,26 +108,11 @@ export const choice = (labels) => (chosen) => {
     Object.assign(h("option", { selected: value === chosen }, label), { value }),
   );
   const control = h("select", options);
-  return { control, read: () => control.value || null };
-};
-
-/** Names that are typed, or picked from the known ones. @type {(known: string[]) => Kind<string[]>} */
-export const namesFrom = (known) => (value) => {
-  const { control, read } = names(value);
-  const below = h("div.picker");
-  const draw = () => {
-    const chosen = split(control.value);
-    const buttons = known.map((name) => {
-      const on = chosen.includes(name);
-      const onclick = () => {
-        control.value = (on ? chosen.filter((it) => it !== name) : [...chosen, name]).join(", ");
-        draw();
-      };
-      return h("button.chip", { type: "button", "aria-pressed": String(on), onclick }, name);
-    });
-    redraw(below, buttons);
+  return {
+    control,
+    read: () => control.value || null,
+    write(value) {
+      control.selectedIndex = Math.max(0, Object.keys(labels).indexOf(value ?? ""));
+    },
   };
-  control.oninput = draw;
-  draw();
-  return { control, read, below };
 };

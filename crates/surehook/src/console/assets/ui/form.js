@@ -1,46 +1,85 @@
 // A field's name is its path in the API's body, such as "retry.capSeconds". So a form's values are
 // the request, and an error finds its field by the path that the API names.
 
+/** @import { Input } from "./input.js" */
 import { ApiError } from "../api/client.js";
-import { h, redraw } from "./dom.js";
-import { text } from "./fields.js";
-import { sentence } from "./format.js";
+import { stringify } from "../api/json.js";
+import { h, redraw, whileBusy } from "./dom.js";
+import { input } from "./input.js";
+import { describe } from "./problems.js";
 
-let lastId = 0;
+const SECOND_REQUEST =
+  "The last try may have gone through. With these changes, this is a second request.";
+
+/** A refresh builds each form anew, and the one on the screen takes over its plan. */
+const plans = /** @type {WeakMap<Element, FormPlan>} */ (new WeakMap());
 
 /** @param {FormPlan} plan */
-export function form({ fields, values = {}, action, tone = "primary", submit, preview, beside }) {
-  const inputs = fields.map((field) => input(field, values));
+export function form(plan) {
+  const { fields, action = "", tone = "primary", preview, beside } = plan;
+  const inputs = fields.map((field) => input(field, plan.values ?? {}));
   const problem = h("p.problem", { role: "alert" });
-  const button = submit && h(`button.button.${tone}`, action);
+  const caution = h("p.caution", { role: "alert" });
+  const button = plan.submit && h(`button.button.${tone}`, action);
   const pane = preview && h("div.preview");
-  const footer = h("footer", problem, beside, button);
-  const element = h("form", { novalidate: true }, h("div.fields", arrange(inputs)), pane, footer);
+  const element = h(
+    "form",
+    { novalidate: true, "data-key": fields.map(({ name }) => name).join(" ") },
+    h("div.fields", arrange(inputs)),
+    pane,
+    h("footer", problem, caution, beside, button),
+  );
+  plans.set(element, plan);
 
-  /** Shows an error beside its field, if it has one. @param {Error} [error] */
+  /** The warnings that are on the screen. To submit again is to accept them. */
+  let warned = "";
+  /** The values of the last try, if that may or may not have gone through. */
+  let uncertain = "";
+  let previews = 0;
+
+  /** Shows an error beside its field, if it has one. @param {unknown} [error] */
   function report(error) {
-    const place = error instanceof ApiError ? error.field : "";
-    const culprit =
-      inputs.find(({ field }) => `${place}.`.startsWith(`${field.name}.`)) ??
-      inputs.find(({ field }) => field.name.startsWith(`${place}.`));
-    const message = error ? sentence(error.message) : "";
+    const { culprit, message } = error instanceof Error ? describe(error, inputs) : { message: "" };
     for (const it of inputs) it.complain(it === culprit ? message : "");
-    problem.textContent = culprit ? "" : place ? `${place}: ${message}` : message;
+    problem.textContent = culprit ? "" : message;
     return culprit;
   }
 
-  element.onsubmit = async (event) => {
-    event.preventDefault();
-    if (!button || button.ariaBusy) return;
-    button.ariaBusy = "true";
-    try {
-      await submit(collect(inputs));
-      report();
-    } catch (error) {
-      report(/** @type {Error} */ (error))?.control.focus();
+  /** Shows the form's own warning, and one for each field. @param {string[]} warnings */
+  function warn(warnings) {
+    const [own = "", ...ofFields] = warnings;
+    caution.textContent = own;
+    for (const [at, it] of inputs.entries()) it.warn(ofFields[at] ?? "");
+    warned = warnings.some(Boolean) ? warnings.join("\n") : "";
+    if (button) button.textContent = warned ? `${action} anyway` : action;
+  }
+
+  async function submit() {
+    await plan.reload?.();
+    const values = collect(inputs);
+    const changes = collect(inputs.filter((it) => it.isEdited()));
+    const typed = stringify(values);
+    const saves = inputs.map((it) => it.beginSave());
+
+    const isSecond = uncertain && uncertain !== typed && !plan.reload;
+    const doubts = await Promise.all(inputs.map((it) => it.doubt(values)));
+    const warnings = [isSecond ? SECOND_REQUEST : "", ...doubts];
+    if (warnings.some(Boolean) && warnings.join("\n") !== warned) {
+      warn(warnings);
+      inputs[doubts.findIndex(Boolean)]?.control.focus();
+      return;
     }
-    button.ariaBusy = null;
-  };
+
+    try {
+      await plan.submit?.(values, changes, (record) => saves.flatMap((end) => end(record)));
+    } catch (error) {
+      if (error instanceof ApiError && error.uncertain) uncertain = typed;
+      throw error;
+    }
+    uncertain = "";
+    warn([]);
+    update();
+  }
 
   /** A field is shown or not by the choices above it. */
   function reveal() {
@@ -48,52 +87,52 @@ export function form({ fields, values = {}, action, tone = "primary", submit, pr
       if (field.when) element.hidden = !field.when(collect(inputs.filter(isChoice)));
     }
   }
-  element.onchange = reveal;
+
+  /** Call this when a field's value has changed. */
+  async function update() {
+    reveal();
+    const isEdited = inputs.some((it) => it.isEdited());
+    element.toggleAttribute("data-edited", isEdited);
+    if (!pane) return;
+    const turn = ++previews;
+    try {
+      const content = await preview(collect(inputs));
+      if (turn !== previews) return;
+      redraw(pane, content);
+      report();
+    } catch (error) {
+      if (turn === previews) report(error);
+    }
+  }
+
+  element.onsubmit = async (event) => {
+    event.preventDefault();
+    if (!button) return;
+    await whileBusy(button, () => {
+      // A preview that is still on its way must not clear what this finds.
+      previews += 1;
+      return submit().then(report, (error) => report(error)?.control.focus());
+    });
+  };
+  element.oninput = () => {
+    warn([]);
+    update();
+  };
+  element.addEventListener("redraw", (event) => {
+    const before = plan.values ?? {};
+    plan = plans.get(/** @type {CustomEvent<Element>} */ (event).detail) ?? plan;
+    for (const [at, it] of inputs.entries()) it.follow(plan.fields[at], plan.values ?? {});
+    if (stringify(before) !== stringify(plan.values ?? {})) update();
+  });
+
+  // Most forms that a refresh builds are never shown, so they must ask the server for nothing.
+  function start() {
+    for (const it of inputs) it.start?.();
+    update();
+  }
+  element.addEventListener("shown", start, { once: true });
   reveal();
-
-  if (pane) {
-    let edits = 0;
-    element.oninput = async () => {
-      const edit = ++edits;
-      try {
-        const content = await preview(collect(inputs));
-        if (edit !== edits) return;
-        redraw(pane, content);
-        report();
-      } catch (error) {
-        if (edit === edits) report(/** @type {Error} */ (error));
-      }
-    };
-    element.dispatchEvent(new Event("input"));
-  }
   return element;
-}
-
-/** @typedef {ReturnType<typeof input>} Input */
-
-/**
- * @param {Field} field
- * @param {Values} values
- */
-function input(field, values) {
-  const { name, label, kind = text, hint, placeholder = "", required, half } = field;
-  const { control, read, below } = kind(name.split(".").reduce((it, step) => it?.[step], values));
-  const id = `field-${++lastId}`;
-  const problem = h("p.problem", { id: `${id}-problem`, "aria-live": "polite" });
-  Object.assign(control, { id, name, placeholder, required });
-  control.setAttribute("aria-describedby", `${id}-problem ${id}-hint`);
-  const element = h(
-    half ? "div.field.half" : "div.field",
-    [h("label", { for: id }, label), control, problem, below],
-    hint && h("p.hint", { id: `${id}-hint` }, hint),
-  );
-
-  /** @param {string} message */
-  function complain(message) {
-    problem.textContent = message;
-    control.ariaInvalid = message ? "true" : null;
-  }
-  return { field, control, element, read, complain };
 }
 
 /** @param {Input} input */
@@ -108,15 +147,9 @@ function arrange(inputs) {
 function collect(inputs) {
   /** @type {Values} */
   const body = {};
-  for (const { field, read } of inputs.filter(({ element }) => !element.hidden)) {
+  for (const { field, value } of inputs.filter(({ element }) => !element.hidden)) {
     const [first, second] = field.name.split(".");
-    try {
-      const value = read();
-      if (value === null && field.required) throw new Error("is required");
-      body[first] = second ? { ...body[first], [second]: value } : value;
-    } catch (error) {
-      throw new ApiError(422, /** @type {Error} */ (error).message, field.name);
-    }
+    body[first] = second ? { ...body[first], [second]: value() } : value();
   }
   return body;
 }

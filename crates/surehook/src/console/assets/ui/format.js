@@ -45,10 +45,15 @@ export function duration(seconds) {
   return `${count(amount < 10 ? amount : Math.round(amount))} ${unit.name}`;
 }
 
-/** In a form that `parseDuration` reads back without loss. @type {(seconds: number) => string} */
+/** Drops the noise of arithmetic: 1.1 h is 3960.0000000000005 s. @param {number} amount */
+const rounded = (amount) => Number(amount.toFixed(6));
+
+/** In a form that `parseDuration` reads back, to the microsecond. @type {(seconds: number) => string} */
 export function exactDuration(seconds) {
-  const unit = UNITS.find((it) => seconds >= 1 && it.seconds >= 1 && seconds % it.seconds === 0);
-  return unit ? `${seconds / unit.seconds} ${unit.name}` : `${seconds} s`;
+  const exact = rounded(seconds);
+  if (exact > 0 && exact < 1) return `${rounded(exact * 1000)} ms`;
+  const unit = UNITS.find((it) => exact >= 1 && it.seconds >= 1 && exact % it.seconds === 0);
+  return unit ? `${exact / unit.seconds} ${unit.name}` : `${exact} s`;
 }
 
 /** These are read, and never shown. */
@@ -58,20 +63,30 @@ const LONG_UNITS = [
   { seconds: 7 * 86_400, spelt: /^w(ks?|eeks?)?$/ },
 ];
 
-/** The seconds in "90", "15 s", "1h30m" or "3 Days". @type {(text: string) => number} */
-export function parseDuration(text) {
+/**
+ * The seconds in "90", "15 s", "1h30m" or "3 Days".
+ * @param {string} text
+ * @param {string} [advice] For a text that looks like several lengths, such as "5 s 5 min".
+ */
+export function parseDuration(text, advice = "give one, with its largest unit first") {
   if (/^\d*\.?\d+$/.test(text)) return Number(text);
   if (/\d\s*M(?![a-zA-Z])/.test(text)) {
     throw new Error("M is ambiguous: write min for minutes, or mo for months");
   }
   const units = [...UNITS, ...LONG_UNITS];
   let total = 0;
+  let smallest = Number.POSITIVE_INFINITY;
   const rest = text.toLowerCase().replace(/(\d*\.?\d+)\s*([a-z]+)\s*/g, (_, amount, spelling) => {
-    total += amount * (units.find((it) => it.spelt.test(spelling))?.seconds ?? Number.NaN);
+    const unit = units.find((it) => it.spelt.test(spelling))?.seconds ?? Number.NaN;
+    if (unit >= smallest) throw new Error(`“${text}” is more than one length of time: ${advice}`);
+    smallest = unit;
+    total += amount * unit;
     return "";
   });
-  if (rest || Number.isNaN(total)) throw new Error("must be a length of time, such as 30 s or 2 h");
-  return total;
+  if (rest || !Number.isFinite(total)) {
+    throw new Error("must be a length of time, such as 30 s or 2 h");
+  }
+  return rounded(total);
 }
 
 /** @type {(time: string) => number} */

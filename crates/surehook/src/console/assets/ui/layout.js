@@ -52,8 +52,16 @@ export function chips(names) {
 /** @type {(first: Child, second: Child) => Child} */
 export const twoLines = (first, second) => [first, second && h("small", second)];
 
+const FOLDED_BEYOND = 200;
+
+/** A long text shows only its beginning, until it is opened. @type {(text: string) => Child} */
+export function folded(text) {
+  if (text.length <= FOLDED_BEYOND) return text;
+  return h("details.folded", h("summary", h("span", text)));
+}
+
 /** @type {Record<Tone, IconName>} */
-const SYMBOLS = { good: "check", bad: "alert", warn: "alert", info: "info", quiet: "info" };
+export const SYMBOLS = { good: "check", bad: "alert", warn: "alert", info: "info", quiet: "info" };
 
 /** @type {(tone: Tone, title: Child, text: Child, actions?: Child, more?: Child) => Child} */
 export function callout(tone, title, text, actions, more) {

@@ -1,12 +1,13 @@
 // A page is a function from its address to its content. It is run again every few seconds, and
 // after every action, which is all that keeps the screen up to date.
 
+import { forgetChanges } from "../api/changes.js";
 import { ApiError } from "../api/client.js";
 import { h, redraw } from "./dom.js";
 import { sentence } from "./format.js";
 import { callout, empty, heading } from "./layout.js";
 
-const REFRESH_MS = 3000;
+export const REFRESH_MS = 3000;
 
 /** @type {Site | undefined} */
 let site;
@@ -18,31 +19,77 @@ let timer = 0;
 /** The address of what is on the screen, unless that is an error. */
 let shownAddress = "";
 
+/** The card whose page the reader has just turned. @type {Element | null | undefined} */
+let turnedCard;
+/**
+ * What was on the screen when the reader's access ended.
+ * @type {{address: string, dialogs: HTMLDialogElement[], scroll: number} | undefined}
+ */
+let suspended;
+
 const root = h("div.root");
+const gate = h("main.gate");
 const warning = h("div.warning", { role: "alert" });
 
-/** @param {Site} chosen */
-export function start(chosen) {
+root.addEventListener("click", ({ target }) => {
+  turnedCard = /** @type {Element} */ (target).closest(".pager a")?.closest(".card");
+});
+document.addEventListener("visibilitychange", () => document.hidden || refresh());
+
+/** Shows a site. One that was suspended at this address is as the reader left it. @param {Site} chosen */
+export async function start(chosen) {
+  const kept = suspended?.address === presentAddress() ? suspended : undefined;
   site = chosen;
-  root.replaceChildren();
+  suspended = undefined;
+  gate.remove();
   document.body.prepend(root, warning);
   addEventListener("hashchange", arrive);
-  return arrive();
+  if (!kept) {
+    root.replaceChildren();
+    shownAddress = "";
+    return arrive();
+  }
+  scrollTo(0, kept.scroll);
+  for (const dialog of kept.dialogs) {
+    dialog.removeAttribute("open");
+    document.body.append(dialog);
+    dialog.showModal();
+  }
+  return refresh();
 }
 
-/** Puts a screen such as the sign-in form in place of the site. @param {Child} content */
-export function stop(content) {
+/**
+ * Puts a screen such as the sign-in form in place of the site, and keeps the site's page and
+ * dialogs, with what is typed into them.
+ * @param {Child} content
+ */
+export function suspend(content) {
+  if (site) {
+    const dialogs = [...document.querySelectorAll("dialog")].filter(({ open }) => open);
+    suspended = { address: presentAddress(), dialogs, scroll: scrollY };
+    for (const element of [root, warning, ...dialogs]) element.remove();
+  }
   site = undefined;
   draws += 1;
-  closeOverlays();
-  warning.remove();
-  root.replaceChildren(h("main.gate", content));
-  document.body.prepend(root);
+  document.body.classList.remove("loading");
+  gate.replaceChildren();
+  redraw(gate, content);
+  document.body.prepend(gate);
 }
+
+/** The same, but nothing of the site is kept. @param {Child} content */
+export function stop(content) {
+  suspend(content);
+  suspended = undefined;
+  root.replaceChildren();
+}
+
+export const presentAddress = () => location.hash || "#/";
 
 /** @param {string} href */
 export function go(href) {
-  if (href !== location.hash) history.pushState(null, "", href);
+  // The portal keeps its link in the entry's state.
+  if (href !== location.hash) history.pushState(history.state, "", href);
   return arrive();
 }
 
@@ -57,6 +104,8 @@ export function withQuery(changes) {
 }
 
 async function arrive() {
+  if (!site) return;
+  forgetChanges();
   const [path, query] = location.hash.slice(1).split(/\?(.*)/);
   const kept = new Map();
   visit = {
@@ -80,20 +129,23 @@ function closeOverlays() {
 
 export async function refresh() {
   if (!site) return;
-  const [draw, address, { routes, frame, name }] = [++draws, location.hash || "#/", site];
+  const [draw, address, { routes, frame, name }] = [++draws, presentAddress(), site];
   const outcome = await run(routes).then(
     (content) => ({ content, error: undefined }),
     (/** @type {Error} */ error) => ({ content: failure(error), error }),
   );
   if (draw !== draws) return;
 
-  // What was last known is more use than an error, while the server is away for a moment.
-  const stale = outcome.error instanceof ApiError && outcome.error.transient;
-  const keep = stale && address === shownAddress;
-  redraw(warning, keep && "The server is not answering. This page may be out of date.");
+  // What was last known is more use than an error, unless it is gone and nothing was typed into it.
+  const { error } = outcome;
+  const isGone = error instanceof ApiError && error.code === "not_found";
+  const keep =
+    error && address === shownAddress && (!isGone || root.querySelector("[data-edited]"));
+  redraw(warning, keep && `${sentence(error.message)} This page may be out of date.`);
   if (!keep) {
     show(frame(h("main", { "data-key": visit.path }, outcome.content), visit.path), name);
-    shownAddress = outcome.error ? "" : address;
+    if (address !== shownAddress) showTurnedCard();
+    shownAddress = error ? "" : address;
   }
   document.body.classList.remove("loading");
   schedule();
@@ -131,6 +183,14 @@ function show(content, siteName) {
     // A search form is built anew for each search.
     document.getElementsByName(focused.getAttribute("name") ?? "")[0]?.focus();
   }
+}
+
+function showTurnedCard() {
+  if (turnedCard?.isConnected) {
+    turnedCard.scrollIntoView();
+    turnedCard.querySelector("table")?.focus({ preventScroll: true });
+  }
+  turnedCard = undefined;
 }
 
 /** @type {(error: Error) => Child} */

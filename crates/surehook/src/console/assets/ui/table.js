@@ -1,4 +1,10 @@
+// Tables, and the pages of a list. An address holds the page of each list on it, under that list's
+// name. A screen with only one list needs no name.
+
+import { isBackward } from "../api/client.js";
 import { h } from "./dom.js";
+import { count } from "./format.js";
+import { folded } from "./layout.js";
 import { withQuery } from "./router.js";
 
 const PAGE_SIZE = 25;
@@ -18,15 +24,44 @@ export function table(rows, key, columns) {
   });
   const head = all.map(({ label, kind }) => h(label ? `th.${kind}` : "td", label));
   const body = rows.map((row) => {
-    const cells = all.map((it) => h(`td.${it.kind}`, { "data-label": it.label }, it.show(row)));
+    const cells = all.map(({ label, kind, show }) => {
+      const content = show(row);
+      const shown = typeof content === "string" ? folded(content) : content;
+      return h(`td.${kind}`, { "data-label": label }, shown);
+    });
     return h("tr", { "data-key": key(row) }, cells);
   });
-  return h("table", h("thead", h("tr", head)), h("tbody", body));
+  // It takes the focus when a page is turned.
+  return h("table", { tabindex: -1 }, h("thead", h("tr", head)), h("tbody", body));
 }
 
-/** The API's query for the page of a list that an address names. @param {Visit} visit */
-export function pageOf({ query }) {
-  return { limit: PAGE_SIZE, iterator: query.page };
+/** @param {string} [name] */
+const parameterOf = (name) => (name ? `${name}.page` : "page");
+
+/**
+ * The API's query for the page of a list that an address names.
+ * @type {(visit: Visit, name?: string) => {limit: number, iterator?: string}}
+ */
+export function pageOf({ query }, name) {
+  return { limit: PAGE_SIZE, iterator: query[parameterOf(name)] };
+}
+
+/**
+ * The present address with other filters, and each list at its first page.
+ * @param {Record<string, string | null | undefined>} filters
+ */
+export function withFilter(filters) {
+  const names = [...new URLSearchParams(withQuery({}).split("?")[1]).keys()];
+  const pages = names.filter((name) => /(^|\.)page$/.test(name)).map((name) => [name, null]);
+  return withQuery({ ...Object.fromEntries(pages), ...filters });
+}
+
+/**
+ * A list's `done` speaks of the direction in which the reader is going.
+ * @type {(visit: Visit, list: {done: boolean}, name?: string) => boolean}
+ */
+export function isLastPage(visit, { done }, name) {
+  return done && !isBackward(pageOf(visit, name).iterator);
 }
 
 /**
@@ -36,26 +71,36 @@ export function pageOf({ query }) {
  * @param {List<Row>} list
  * @param {Child} whenEmpty
  * @param {(rows: Row[]) => Child} show
+ * @param {string} [name] The one that `pageOf` was given.
  * @returns {Child}
  */
-export function paged({ query }, list, whenEmpty, show) {
-  if (list.data.length === 0 && list.done && !query.page) return whenEmpty;
-  // `done` speaks of the direction in which the reader is going.
-  const before = query.page && !(query.back && list.done);
-  const after = query.back || !list.done;
-  /** @type {(label: string, open: unknown, page?: string | null, back?: string) => Child} */
-  const turn = (label, open, page, back) =>
-    h("a.button", open ? { href: withQuery({ page, back }) } : { "aria-disabled": "true" }, label);
-  const links = [
-    turn("First", query.page),
-    "prevIterator" in list && turn("Previous", before, list.prevIterator, "1"),
+export function paged(visit, list, whenEmpty, show, name) {
+  const { iterator } = pageOf(visit, name);
+  const isEmpty = list.data.length === 0;
+  if (isEmpty && list.done && !iterator) return whenEmpty;
+  const before = iterator && !(isBackward(iterator) && list.done);
+  const after = !isLastPage(visit, list, name);
+
+  /** @type {(label: string, open: unknown, page?: string | null) => Child} */
+  function turn(label, open, page) {
+    const href = withQuery({ [parameterOf(name)]: page });
+    return h("a.button", open ? { href } : { "aria-disabled": "true" }, label);
+  }
+  const pager = h(
+    "nav.pager",
+    { "aria-label": name ? `Pages of ${name}` : "Pages" },
+    h("span", after ? "There is more." : "This is the last page."),
+    turn("First", iterator),
+    list.prevIterator && turn("Previous", before, list.prevIterator),
     turn("Next", after, list.iterator),
-  ];
-  return [
-    show(list.data),
-    list.data.length === 0 &&
-      !list.done &&
-      h("p.hint", "Nothing has matched so far, and there is more to look through."),
-    (query.page || after) && h("nav.pager", { "aria-label": "Pages" }, links),
-  ];
+  );
+  const nothing = list.done
+    ? "Nothing is left on this page."
+    : "Nothing has matched so far, and there is more to look through.";
+  return [show(list.data), isEmpty && h("p.hint", nothing), (iterator || after) && pager];
+}
+
+/** Goes under a list that has no pages. @type {(shown: number, total: number) => Child} */
+export function firstOf(shown, total) {
+  return total > shown && h("p.hint", `These are the first ${count(shown)} of ${count(total)}.`);
 }

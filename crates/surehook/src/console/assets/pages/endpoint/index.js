@@ -1,14 +1,12 @@
 // What every tab of an endpoint's page shares: its heading, and the actions there.
 
-import { can, get, isOperator, post, segment } from "../../api/client.js";
-import { ask, button } from "../../ui/actions.js";
+import { can, get, post, segment } from "../../api/client.js";
+import { button } from "../../ui/actions.js";
 import { h } from "../../ui/dom.js";
-import { choice, json } from "../../ui/fields.js";
 import { callout, heading } from "../../ui/layout.js";
-import { go } from "../../ui/router.js";
-import { catalogue } from "../event-types.js";
 import { tabsUnder } from "../links.js";
 import { healthBadge } from "../states.js";
+import { sendTestEvent } from "./test-event.js";
 
 /**
  * @typedef {object} Subject
@@ -28,9 +26,6 @@ const TABS = {
   "/settings": "Settings",
 };
 
-/** The one event type that needs no entry in the catalogue. */
-const PING = "surehook.ping";
-
 /** @type {(tab: Tab) => import("../owners.js").OwnerPage} */
 export const endpointPage = (tab) => async (owner, visit) => {
   /** @type {EndpointPath} */
@@ -46,7 +41,7 @@ export const endpointPage = (tab) => async (owner, visit) => {
   const actions = [
     running && subject.may("ManageEndpoint") && button("Pause", pause, { symbol: "pause" }),
     subject.may("CreateAttempts") &&
-      button("Send test event", () => test(subject), { symbol: "send" }),
+      button("Send test event", () => sendTestEvent(subject), { symbol: "send" }),
   ];
   const about = [endpoint.description && h("span", endpoint.description), h("code", endpoint.id)];
   const status = healthBadge(health);
@@ -62,27 +57,4 @@ export const endpointPage = (tab) => async (owner, visit) => {
 function withheldCallout(names) {
   const advice = "They were set for the URL's earlier host. Under Signing, set or remove each.";
   return callout("warn", `These headers are not being sent: ${names.join(", ")}`, advice);
-}
-
-/** @param {Subject} subject */
-async function test({ owner, api }) {
-  const types = owner.kind === "application" ? await catalogue() : [];
-  const withExample = types.filter(({ schemas }) =>
-    Object.values(schemas ?? {}).some(({ examples }) => examples?.length),
-  );
-  const names = [PING, ...withExample.map(({ name }) => name)];
-  const kind = choice(Object.fromEntries(names.map((name) => [name, name])));
-  const hint = "Optional. By default, the event type's example.";
-  ask({
-    title: "Send a test event",
-    about: "It goes to this endpoint alone, signed like any other, with webhook-test: true.",
-    fields: [
-      { name: "eventType", label: "Event type", kind },
-      ...(isOperator() ? [{ name: "payload", label: "Payload", kind: json(5), hint }] : []),
-    ],
-    action: "Send",
-    async submit(values) {
-      go(`${owner.href}/messages/${(await post(`${api}/send-example`, values)).id}`);
-    },
-  });
 }

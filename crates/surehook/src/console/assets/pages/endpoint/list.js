@@ -43,11 +43,11 @@ export const addEndpointButton = (owner) =>
   button("Add endpoint", () => create(owner), { symbol: "plus", tone: "primary" });
 
 /** @param {Owner} owner */
-async function create(owner) {
+function create(owner) {
   ask({
     title: "Add an endpoint",
     about: "It gets every message from now on.",
-    fields: await basicFields(owner),
+    fields: basicFields(owner),
     action: "Add endpoint",
     async submit(values) {
       go(`${owner.href}/endpoints/${(await post(`${owner.api}/endpoint`, values)).id}`);

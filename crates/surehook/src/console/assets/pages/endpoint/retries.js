@@ -1,6 +1,6 @@
 // The retry policy's editor, which plots what is typed before it is saved, and the breaker's.
 
-import { patch, post } from "../../api/client.js";
+import { compute, patch } from "../../api/client.js";
 import { editor } from "../../ui/actions.js";
 import { rangeChart } from "../../ui/chart.js";
 import { h } from "../../ui/dom.js";
@@ -62,7 +62,7 @@ export async function retriesTab({ endpoint: values, api, may }) {
 
 /** @param {Values} values */
 async function preview(values) {
-  const schedule = await post("/api/v1/retry/explain", values);
+  const schedule = await compute("/api/v1/retry/explain", values);
   const { waits, lastAttemptSeconds, firstHourRequests } = schedule;
   if (waits.length === 0) return h("p.hint", "There is one attempt, and no retry.");
   const last = waits.length - 1;

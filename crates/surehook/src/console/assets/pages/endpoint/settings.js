@@ -1,9 +1,11 @@
 /** @import { Subject } from "./index.js" */
 import { patch, remove } from "../../api/client.js";
 import { button, dangerButton, editor } from "../../ui/actions.js";
-import { choice, names, namesFrom, seconds, whole } from "../../ui/fields.js";
+import { h } from "../../ui/dom.js";
+import { choice, names, seconds, whole } from "../../ui/fields.js";
 import { card } from "../../ui/layout.js";
-import { catalogue } from "../event-types.js";
+import { namesFrom } from "../../ui/picker.js";
+import { catalogue } from "../catalogue.js";
 import { deletionCard, METADATA, NOTIFY_EMAIL, UID } from "../settings.js";
 import { withLimits } from "./limits.js";
 import { enable } from "./recovery.js";
@@ -35,30 +37,28 @@ const FURTHER = [
   METADATA,
 ];
 
-/** What is asked for a new endpoint. @type {(owner: Owner) => Promise<Field[]>} */
-export async function basicFields({ kind }) {
-  const described = kind === "application" ? await catalogue() : [];
-  const known = kind === "notices" ? NOTICES : described.map(({ name }) => name);
+/** The event types to pick from. @param {Owner} owner */
+async function offer({ kind }) {
+  if (kind !== "application") return { names: kind === "notices" ? NOTICES : [], done: true };
+  const { types, done } = await catalogue();
+  return { names: types.map(({ name }) => name), done };
+}
+
+/** What is asked for a new endpoint. @type {(owner: Owner) => Field[]} */
+export function basicFields(owner) {
   const hint = "Separated by commas. All, if empty.";
   return [
     { name: "url", label: "URL", placeholder: "https://example.com/webhooks", required: true },
     { name: "description", label: "Description" },
-    { name: "eventTypes", label: "Event types", kind: namesFrom(known), hint },
+    { name: "eventTypes", label: "Event types", kind: namesFrom(() => offer(owner)), hint },
   ];
 }
 
 /** @type {import("./index.js").Tab} */
-export async function settingsTab(subject, visit) {
+export async function settingsTab(subject) {
   const { owner, endpoint, api, may } = subject;
-  const fields = [
-    ...(await visit.once("fields", () => basicFields(owner))),
-    ...withLimits(FURTHER),
-  ];
-  // A filter whose types are all hidden from the reader shows as empty, and must not become "all".
-  const emptyFilter = endpoint.eventTypes?.length === 0 ? [] : null;
-  /** @param {Values} values */
-  const send = (values) => patch(api, { ...values, eventTypes: values.eventTypes ?? emptyFilter });
-  const save = may("ManageEndpoint") && send;
+  const fields = [...basicFields(owner), ...withLimits(FURTHER)].map((it) => inOwner(it, subject));
+  const save = may("ManageEndpoint") && ((/** @type {Values} */ it) => patch(api, it));
   const loss = "Its pending deliveries are canceled.";
   const list = `${owner.href}/endpoints`;
   return [
@@ -67,6 +67,19 @@ export async function settingsTab(subject, visit) {
     save &&
       deletionCard({ noun: "endpoint", name: endpoint.url, loss, erase: () => remove(api), list }),
   ];
+}
+
+/** Says where a field is not the reader's to decide. @type {(field: Field, subject: Subject) => Field} */
+function inOwner(field, { owner, endpoint }) {
+  if (field.name === "ordering" && /** @type {Partial<SourceOwner>} */ (owner).source?.ordering) {
+    const settings = h("a", { href: `${owner.href}/settings` }, "source's settings");
+    return { ...field, fixed: true, hint: ["The order in the ", settings, " decides this."] };
+  }
+  // All its types are hidden from the reader.
+  if (field.name === "eventTypes" && endpoint.eventTypes?.length === 0) {
+    return { ...field, hint: "It gets the types that the sender has chosen, and any named here." };
+  }
+  return field;
 }
 
 /** @param {Subject} subject */

@@ -77,6 +77,9 @@ function create() {
   const hint = "If you have none yet, leave it empty. The next page says what to do.";
   /** @param {Values} values */
   const when = ({ provider }) => provider !== UNSIGNED;
+  // Some providers give their secret only once they have the URL. Until then, one that nobody knows
+  // refuses every request. It is made here, so that a second try sends the same request.
+  const made = randomSecret();
   ask({
     title: "New source",
     fields: [
@@ -86,9 +89,6 @@ function create() {
     ],
     action: "Create source",
     async submit({ name, provider, secret }) {
-      // Some providers give their secret only once they have the URL. Until then, one that nobody
-      // knows refuses every request.
-      const made = randomSecret();
       const fields = providerFields(provider, secret ?? made);
       const { id } = await post(API, { name, ...fields }).catch((error) => {
         throw Object.assign(error, { field: error.field.replace(/^(config|verify)\./, "") });

@@ -77,22 +77,14 @@ const HMAC = [
   half("verify.typeHeader", "Event type header", text, "Optional."),
 ];
 
-/** @type {(object: Values) => Values} */
-const given = (object) =>
-  Object.fromEntries(Object.entries(object).filter(([, it]) => it !== null));
-
 /** @type {import("./index.js").Tab} */
 export async function settingsTab({ api, source }) {
   const provider = source.verify?.provider;
   const queue = providerName(source) === UNSIGNED ? [QUEUE] : [];
   const fields = [...GENERAL, ...queue, ...ORDER, ...(provider === "hmac" ? HMAC : [])];
-  /** @param {Values} values */
-  const save = ({ ordering, verify, ...rest }) =>
-    patch(api, {
-      ...rest,
-      ordering: ordering.mode && given(ordering),
-      verify: verify && { provider, ...verify },
-    });
+  /** No mode means no ordering at all. @param {Values} changes */
+  const save = (changes) =>
+    patch(api, changes.ordering?.mode === null ? { ...changes, ordering: null } : changes);
   const about = "The present URL stops working, so the provider needs the new one.";
   const actions = dangerButton("Replace URL", {
     title: "Replace this source's URL?",
