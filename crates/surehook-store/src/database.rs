@@ -50,6 +50,7 @@ impl Database {
             routes: Default::default(),
             background: Default::default(),
             activity: Default::default(),
+            published_types: Default::default(),
             node: Mutex::default(),
             wakeups,
             lane_starts: Default::default(),

@@ -75,6 +75,11 @@ handle! {
 }
 
 handle! {
+    /// The event types that each owner has ever published.
+    pub published_types: reads PublishedTypes, writes PublishedTypesMut
+}
+
+handle! {
     /// Tokens, of which only a hash is kept.
     pub tokens: reads Tokens, writes TokensMut
 }

@@ -90,6 +90,7 @@ impl Server {
         let sending = async {
             membership.run(stop.clone()).await;
             store.save_activity().await.ok();
+            store.save_published_types().await.ok();
         };
         let result = tokio::select! {
             _ = async { tokio::join!(serving, bridge.run(stop.clone()), sending) } => Ok(()),

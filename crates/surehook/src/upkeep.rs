@@ -23,6 +23,7 @@ pub async fn keep_figures(store: Store) {
         sleep(pause).await;
         let began = Instant::now();
         let kept = store.save_activity().await.and(store.count_backlogs().await);
+        let kept = kept.and(store.save_published_types().await);
         let took = kept.map(|()| began.elapsed());
         let took = took.inspect_err(|error| tracing::warn!(%error, "figures must wait"));
         pause = (10 * took.unwrap_or_default()).clamp(FIGURES_EVERY, 10 * FIGURES_EVERY);

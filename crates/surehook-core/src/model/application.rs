@@ -42,6 +42,17 @@ impl ApplicationSettings {
     }
 }
 
+impl Application {
+    /// Whether a text is its id, or a part of its name or its uid, in any letter case.
+    pub fn matches(&self, text: &str) -> bool {
+        let wanted = text.trim().to_lowercase();
+        let contains = |name: &str| name.to_lowercase().contains(&wanted);
+        contains(&self.settings.name)
+            || self.settings.uid.as_ref().is_some_and(|uid| contains(uid))
+            || self.id.to_string().eq_ignore_ascii_case(&wanted)
+    }
+}
+
 pub(crate) fn check_metadata(metadata: &BTreeMap<String, String>) -> Result<(), Invalid> {
     let bytes = metadata.iter().map(|(name, value)| name.len() + value.len()).sum();
     Invalid::unless_at_most("metadata", bytes, 4_096, "bytes")

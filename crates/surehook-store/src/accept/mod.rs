@@ -136,6 +136,7 @@ impl MessagesMut<'_> {
             verdicts[request][event] = verdict.unwrap_or(accepted);
         }
         let stored = messages.len();
+        self.tx.shared().published_types.note(&messages);
         let inbound = messages.extract_if(.., |message| message.app_id.is_source()).collect();
         messages.extend(self.tx.source_keys().admit(inbound).await?);
         let versions = apps.values().copied().collect();

@@ -10,7 +10,7 @@ use crate::handles::{Applications, ApplicationsMut};
 use crate::page::{Page, PageRequest};
 use crate::records;
 use crate::reference::{Ref, check_uid};
-use crate::span::Walk;
+use crate::span::{WINDOWS, Walk};
 use crate::sql::{Batch, Json, Query, params};
 use crate::upkeep::chores::Chore;
 use crate::upkeep::tasks::Work;
@@ -110,6 +110,27 @@ impl Applications<'_> {
             self.tx.pages().of_walk(walk, query, &request, |row: &ApplicationRow| row.0).await?;
         page.map_readable(read)
     }
+
+    /// Lists those that [match](Application::matches) a text. A page may end short, or empty, and
+    /// yet not be the last.
+    pub async fn search(
+        self,
+        text: &str,
+        filter: ApplicationFilter,
+        request: PageRequest<AppId>,
+    ) -> Result<Page<Application, AppId>> {
+        // The databases disagree on letter case beyond ASCII, so the names are compared here.
+        let limit = WINDOWS.iter().sum();
+        let Page { mut items, ends, done } =
+            self.list(filter, PageRequest { limit, ..request.clone() }).await?;
+        items.retain(|application| application.matches(text));
+        let mut far_end = ends.map(|(_, last)| last);
+        if request.is_backward() {
+            items.reverse();
+            far_end = ends.map(|(first, _)| first);
+        }
+        Ok(request.page(items, far_end.filter(|_| !done), |application| application.id))
+    }
 }
 
 impl ApplicationsMut<'_> {
@@ -169,11 +190,13 @@ impl ApplicationsMut<'_> {
 
     /// Deletes the application's row now, and everything else in the background. An endpoint with
     /// no application counts as deleted, so even a lane that the first step does not reach stops at
-    /// its next read.
-    pub async fn delete(self, id: AppId) -> Result<()> {
+    /// its next read. Returns when the application was last changed, unless it was gone already.
+    pub async fn delete(self, id: AppId) -> Result<Option<Timestamp>> {
         let lanes = self.tx.lanes().lock_first_of(id).await?;
-        self.tx.execute("DELETE FROM applications WHERE id = $1", params![id]).await?;
+        let sql = "DELETE FROM applications WHERE id = $1 RETURNING updated_at";
+        let updated_at = self.tx.first(sql, params![id]).await?;
         self.tx.chores().start(&lanes, id, Chore::DeleteEndpoints).await?;
-        self.tx.tasks().start(id, None, Work::PurgeApplication).await.map(drop)
+        self.tx.tasks().start(id, None, Work::PurgeApplication).await?;
+        Ok(updated_at)
     }
 }

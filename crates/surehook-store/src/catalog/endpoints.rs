@@ -220,16 +220,19 @@ impl EndpointsMut<'_> {
         saved.map_err(|error| error.or_conflict(UID_TAKEN))
     }
 
-    /// Stops its deliveries at once, and cancels the pending ones in the background.
-    pub async fn delete(self, app: AppId, id: EndpointId) -> Result<()> {
+    /// Stops its deliveries at once, and cancels the pending ones in the background. Returns when
+    /// the endpoint was last changed, unless it was gone already.
+    pub async fn delete(self, app: AppId, id: EndpointId) -> Result<Option<Timestamp>> {
         let lanes = self.tx.lanes().lock([id]).await?;
         self.tx.lanes().wake_changed(&lanes).await?;
         self.tx.execute("DELETE FROM lanes WHERE endpoint_id = $1", params![id]).await?;
         self.tx.routes().raise_version(app).await?;
         self.tx.visibility().remember_endpoint(id).await?;
-        self.tx.execute("DELETE FROM endpoints WHERE id = $1", params![id]).await?;
+        let sql = "DELETE FROM endpoints WHERE id = $1 RETURNING updated_at";
+        let updated_at = self.tx.first(sql, params![id]).await?;
         self.tx.execute("DELETE FROM emails WHERE subject_id = $1", params![id]).await?;
-        self.tx.tasks().start(app, Some(id), Work::PurgeEndpoint).await.map(drop)
+        self.tx.tasks().start(app, Some(id), Work::PurgeEndpoint).await?;
+        Ok(updated_at)
     }
 
     async fn columns(self, endpoint: &Endpoint) -> Result<[Value; 11]> {

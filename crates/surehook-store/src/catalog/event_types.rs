@@ -1,3 +1,5 @@
+use std::collections::HashMap;
+
 use surehook_core::model::event_type::{EventType, EventTypeSettings};
 use surehook_types::name::EventTypeName;
 use surehook_types::time::Timestamp;
@@ -6,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::handles::{EventTypes, EventTypesMut};
 use crate::page::{Page, PageRequest};
 use crate::records;
-use crate::sql::{Json, Query, params};
+use crate::sql::{Batch, Json, Query, params};
 
 const SELECT: &str = "SELECT name, settings, created_at, updated_at FROM event_types";
 
@@ -36,6 +38,18 @@ impl EventTypes<'_> {
 
     async fn find_stored(self, name: &EventTypeName) -> Result<Option<EventTypeRow>> {
         self.tx.first(&format!("{SELECT} WHERE name = $1"), params![name]).await
+    }
+
+    /// Those of these names that are in the viewer's catalogue, each with whether it is archived.
+    pub async fn archived_by_name(
+        self,
+        names: &[EventTypeName],
+    ) -> Result<HashMap<EventTypeName, bool>> {
+        let visible = names.iter().filter(|name| !self.tx.viewer().hidden_types().contains(name));
+        let sql = "SELECT t.name, t.archived FROM batch, event_types t WHERE t.name == batch.name";
+        let batch = Batch::of(visible).with("name", |name| name);
+        let rows: Vec<(EventTypeName, bool)> = self.tx.each(sql, batch).await?;
+        Ok(rows.into_iter().collect())
     }
 
     /// Checks the type's own flags, since the viewer's list of hidden types may be a moment old.
@@ -100,9 +114,9 @@ impl EventTypesMut<'_> {
         read(saved.ok_or_else(taken)?)
     }
 
-    pub async fn delete(self, name: &EventTypeName) -> Result<()> {
-        let sql = "DELETE FROM event_types WHERE name = $1 RETURNING name";
-        let deleted: Option<EventTypeName> = self.tx.first(sql, params![name]).await?;
-        deleted.map(drop).ok_or(Error::NotFound(WHAT))
+    /// Returns when the event type was last changed.
+    pub async fn delete(self, name: &EventTypeName) -> Result<Timestamp> {
+        let sql = "DELETE FROM event_types WHERE name = $1 RETURNING updated_at";
+        self.tx.first(sql, params![name]).await?.ok_or(Error::NotFound(WHAT))
     }
 }

@@ -3,5 +3,6 @@
 pub(crate) mod applications;
 pub(crate) mod endpoints;
 mod event_types;
+mod published_types;
 mod quotas;
 pub(crate) mod tokens;

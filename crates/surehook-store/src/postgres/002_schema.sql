@@ -156,6 +156,20 @@ CREATE TABLE dismissed_copies (
 );
 CREATE INDEX dismissed_copies_by_original ON dismissed_copies (app_id, original_id);
 
+-- The event types that each owner has ever published. It starts from the latest messages.
+CREATE TABLE published_types (
+    app_id     uuid NOT NULL,
+    event_type text COLLATE "C" NOT NULL,
+    -- The owner's.
+    kind       text NOT NULL,
+    PRIMARY KEY (app_id, event_type)
+);
+CREATE INDEX published_types_by_name ON published_types (event_type, kind, app_id);
+INSERT INTO published_types
+SELECT DISTINCT m.app_id, m.event_type, a.kind
+FROM (SELECT app_id, event_type FROM messages ORDER BY id DESC LIMIT 100000) m
+JOIN applications a ON a.id = m.app_id;
+
 -- A delivery's last failed attempt. A success adds nothing to it.
 CREATE INDEX attempts_failed ON attempts (message_id, endpoint_id, id) WHERE status_code / 100 <> 2;
 

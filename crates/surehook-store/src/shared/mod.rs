@@ -3,6 +3,7 @@
 pub(crate) mod activity;
 pub(crate) mod background;
 pub(crate) mod declined_lanes;
+pub(crate) mod published_types;
 pub(crate) mod routes;
 pub(crate) mod scan_starts;
 
@@ -16,6 +17,7 @@ use tokio::sync::mpsc;
 use self::activity::UnsavedActivity;
 use self::background::Background;
 use self::declined_lanes::DeclinedLanes;
+use self::published_types::NotedTypes;
 use self::routes::RouteCache;
 use self::scan_starts::ScanStarts;
 use crate::clock::Clock;
@@ -32,6 +34,7 @@ pub(crate) struct Shared {
     pub routes: RouteCache,
     pub background: Background,
     pub activity: UnsavedActivity,
+    pub published_types: NotedTypes,
     /// This process, once it has joined.
     pub node: Mutex<Option<NodeId>>,
     pub wakeups: mpsc::UnboundedSender<Wakeup>,

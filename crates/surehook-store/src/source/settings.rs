@@ -161,10 +161,12 @@ impl SourcesMut<'_> {
         Ok(record)
     }
 
-    pub async fn delete(self, id: AppId) -> Result<()> {
-        self.tx.applications().delete(id).await?;
+    /// Returns when the source was last changed, unless it was gone already.
+    pub async fn delete(self, id: AppId) -> Result<Option<Timestamp>> {
+        let updated_at = self.tx.applications().delete(id).await?;
         self.tx.execute("DELETE FROM sources WHERE app_id = $1", params![id]).await?;
-        self.tx.execute("DELETE FROM emails WHERE subject_id = $1", params![id]).await
+        self.tx.execute("DELETE FROM emails WHERE subject_id = $1", params![id]).await?;
+        Ok(updated_at)
     }
 
     async fn check_and_seal(self, source: &Source) -> Result<Bytes> {

@@ -115,6 +115,18 @@ CREATE TABLE dismissed_copies (
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX dismissed_copies_by_original ON dismissed_copies (app_id, original_id);
 
+CREATE TABLE published_types (
+    app_id     BLOB NOT NULL,
+    event_type TEXT NOT NULL,
+    kind       TEXT NOT NULL,
+    PRIMARY KEY (app_id, event_type)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX published_types_by_name ON published_types (event_type, kind, app_id);
+INSERT INTO published_types
+SELECT DISTINCT m.app_id, m.event_type, a.kind
+FROM (SELECT app_id, event_type FROM messages ORDER BY id DESC LIMIT 100000) m
+JOIN applications a ON a.id = m.app_id;
+
 CREATE INDEX attempts_failed ON attempts (message_id, endpoint_id, id) WHERE status_code / 100 <> 2;
 
 CREATE INDEX tasks_by_app ON tasks (app_id, id);

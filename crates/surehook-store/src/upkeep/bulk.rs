@@ -226,6 +226,7 @@ impl TasksMut<'_> {
             ("former_routes", "endpoint_id, until_version"),
             ("key_counters", "app_id, key"),
             ("key_numbers", "app_id, key, sequence"),
+            ("published_types", "app_id, event_type"),
             ("source_keys", "app_id, key"),
             ("withheld", "app_id, message_id"),
         ] {

@@ -79,6 +79,7 @@ fn of_an_owner() -> Routes {
         .merge(deliveries::routes())
         .merge(attempts::routes())
         .merge(examples::routes())
+        .merge(event_types::usage::routes())
         .merge(explain::routes())
         .merge(search::routes())
         .merge(overview::routes())

@@ -68,6 +68,19 @@ impl EventTypeRules {
         self.checkers.check(Tenant::OPERATOR, &Schemas::new(&versions), None).await
     }
 
+    /// Checks an admin's payload against an event type's schemas, whether or not they are enforced.
+    pub async fn check_payload(
+        &self,
+        settings: &EventTypeSettings,
+        payload: &str,
+    ) -> Result<Result<(), Invalid>> {
+        let versions = settings.versions();
+        if versions.is_empty() {
+            return Ok(Ok(()));
+        }
+        self.checkers.check(Tenant::OPERATOR, &Schemas::new(&versions), Some(payload)).await
+    }
+
     /// Refuses an event whose type is archived, or whose payload breaks an enforced schema.
     pub async fn check(&self, tenant: Tenant, event: Event) -> Result<Result<Event, Invalid>> {
         let rules = self.rules(&event.event_type).await?;

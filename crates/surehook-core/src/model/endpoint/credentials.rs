@@ -103,6 +103,11 @@ impl Credentials {
         std::iter::once(&self.secret).chain(retiring.map(|(secret, _)| secret))
     }
 
+    /// When each earlier secret stops signing, the newest secret first.
+    pub fn grace_ends(&self, now: Timestamp) -> Vec<Timestamp> {
+        self.retiring.iter().map(|&(_, until)| until).filter(|&until| now < until).collect()
+    }
+
     /// The `Authorization` header that the URL's credentials stand for.
     pub fn basic_auth(&self) -> Option<String> {
         self.login.as_ref().map(|login| format!("Basic {}", BASE64_STANDARD.encode(login)))
@@ -150,6 +155,8 @@ mod tests {
         credentials.rotate(secret(2), DAY, now).unwrap();
         let live = [now, now + HOUR, now + DAY].map(|at| credentials.live_secrets(at).count());
         assert_eq!(live, [3, 2, 1]);
+        assert_eq!(credentials.grace_ends(now), [now + DAY, now + HOUR]);
+        assert_eq!(credentials.grace_ends(now + HOUR), [now + DAY]);
 
         credentials.rotate(secret(3), Duration::ZERO, now).unwrap();
         assert_eq!(credentials.live_secrets(now).count(), 1);

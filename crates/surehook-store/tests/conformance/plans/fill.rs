@@ -189,6 +189,7 @@ fn history(world: &World, cast: &Cast) -> Vec<Rows> {
             "tokens (id, hash, name, scope, listed, app_id, session_id, expires_at)",
             format!("{message}, {bytes}, 'portal', '{{}}', FALSE, {app}, '' || n, {later}"),
         ),
+        ("published_types", format!("{app}, 'type.' || n, 'customer'")),
         ("idempotency_keys", format!("{message}, {later}, {bytes}")),
     ]
 }
@@ -246,6 +247,7 @@ fn crowd(world: &World, cast: &Cast) -> Vec<Rows> {
             "lanes (endpoint_id, app_id, epoch, due_at, state)",
             format!("{one}, {one}, 0, {later} + n, '{{}}'"),
         ),
+        ("published_types", format!("{one}, 'old', 'customer'")),
         ("tallies", format!("{one}, {hour}, 0, 1, 0, 0, 1, 0")),
         ("activity", format!("{one}, 3600, {hour}, '{{}}'")),
         (

@@ -15,7 +15,9 @@ use utoipa::{IntoParams, ToSchema};
 use crate::api::access::{Authorized, OwnerPath, RequestState, Routes, routes, to};
 use crate::api::applications::settings::{ApplicationIn, ApplicationPatch};
 use crate::api::http::query::{Flag, List, Order, PageQuery, Query, bad_query};
-use crate::api::http::{Answer, Idempotency, Result, SettingsInput, uid_to_create};
+use crate::api::http::{
+    Answer, ApiError, Idempotency, IfUnchanged, Result, SettingsInput, uid_to_create,
+};
 
 pub fn routes() -> Routes {
     let of_one = routes![get_application, put_application, patch_application, delete_application];
@@ -42,6 +44,8 @@ impl From<Application> for ApplicationOut {
 #[serde(default)]
 #[into_params(parameter_in = Query)]
 struct ListQuery {
+    /// Only those with this id, or with this in their name or uid, in any letter case.
+    q: Option<String>,
     #[param(inline)]
     exclude_apps_with_no_endpoints: Flag,
     /// Leaves out those whose endpoints are all disabled.
@@ -67,8 +71,12 @@ async fn list_applications(
         with_enabled_endpoints: query.exclude_apps_with_disabled_endpoints.0,
     };
     let request = page.request(Order::Ascending)?;
-    let page =
-        api.store.read(move |tx| async move { tx.applications().list(filter, request).await });
+    let page = api.store.read(move |tx| async move {
+        match query.q {
+            Some(text) => tx.applications().search(&text, filter, request).await,
+            None => tx.applications().list(filter, request).await,
+        }
+    });
     Ok(Json(List::of(page.await?, ApplicationOut::from)))
 }
 
@@ -164,11 +172,17 @@ async fn patch_application(
 }
 
 /// Delete an application, with its endpoints and its history.
-#[utoipa::path(delete, path = "/app/{app_id}", tag = "Applications", responses((status = NO_CONTENT)))]
-async fn delete_application(api: Authorized<to::Administer>, path: OwnerPath) -> Result<Answer> {
-    let delete = |tx: WriteTx| async move {
+#[utoipa::path(delete, path = "/app/{app_id}", tag = "Applications", params(IfUnchanged),
+    responses((status = NO_CONTENT)))]
+async fn delete_application(
+    api: Authorized<to::Administer>,
+    path: OwnerPath,
+    Query(unchanged): Query<IfUnchanged>,
+) -> Result<Answer> {
+    let delete = move |tx: WriteTx| async move {
         let app = path.owner(&tx).await?;
-        tx.applications().delete(app).await.map(|()| app)
+        unchanged.check("application", tx.applications().delete(app).await?)?;
+        Ok::<_, ApiError>(app)
     };
     until_stopped(&api, api.store.write(delete).await?).await;
     Ok(Answer::DONE)

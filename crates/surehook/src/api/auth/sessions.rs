@@ -40,6 +40,8 @@ pub struct WhoamiOut {
     pub capabilities: Vec<Capability>,
     /// What binds a portal token.
     pub limits: Option<PortalLimits>,
+    /// Whether the node that answers has a mail server, for `notifyEmail`.
+    pub sends_email: bool,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -49,7 +51,8 @@ pub struct NamedApplication {
     pub name: Label,
 }
 
-async fn describe(tx: &ReadTx, Token { name, scope, expires_at, .. }: Token) -> Result<WhoamiOut> {
+async fn describe(tx: &ReadTx, token: Token, sends_email: bool) -> Result<WhoamiOut> {
+    let Token { name, scope, expires_at, .. } = token;
     let mut application = None;
     if let Some(portal) = scope.portal() {
         let (id, settings) =
@@ -67,6 +70,7 @@ async fn describe(tx: &ReadTx, Token { name, scope, expires_at, .. }: Token) -> 
             .filter(|&capability| scope.can(capability))
             .collect(),
         limits: None,
+        sends_email,
     })
 }
 
@@ -84,7 +88,9 @@ impl Api {
 #[utoipa::path(get, path = "/auth/whoami", tag = "Tokens", responses((status = OK, body = WhoamiOut)))]
 async fn whoami(api: Authorized<to::Identify>) -> Result<Json<WhoamiOut>> {
     let token = Token::clone(&api.principal.token);
-    let described = api.store.read(|tx| async move { describe(&tx, token).await }).await?;
+    let sends_email = api.sends_email;
+    let described =
+        api.store.read(move |tx| async move { describe(&tx, token, sends_email).await }).await?;
     Ok(Json(WhoamiOut { limits: api.principal.portal().map(|_| api.portal_limits), ..described }))
 }
 
@@ -100,11 +106,12 @@ async fn sign_in(api: Authorized<to::Administer>) -> Result<impl IntoResponse> {
     let cookie = generate_token();
     let hash = api.session_hash(&cookie);
     let scope = Scope::Session { parent: (!api.principal.is_root()).then_some(token.id) };
+    let sends_email = api.sends_email;
     let create = move |tx: WriteTx| async move {
         let expires_at = Timestamp::earliest(Some(tx.now() + LIFETIME), token.expires_at);
         let session = Token { id: tx.new_id(), name: token.name.clone(), scope, expires_at };
         tx.tokens().create(&session, hash).await?;
-        describe(&tx, session).await
+        describe(&tx, session, sends_email).await
     };
     Ok((api.set_cookie(&cookie, LIFETIME), Json(api.store.write(create).await?)))
 }

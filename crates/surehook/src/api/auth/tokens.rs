@@ -86,6 +86,13 @@ impl From<Token> for TokenOut {
     }
 }
 
+fn check_expiry(expires_at: Option<Timestamp>, now: Timestamp) -> Result<(), Invalid> {
+    match expires_at {
+        Some(at) if at <= now => Err(Invalid::new("expiresAt", "is in the past")),
+        _ => Ok(()),
+    }
+}
+
 impl Api {
     pub async fn revoke(&self, id: TokenId) -> Result<Answer> {
         self.store.write(move |tx| async move { tx.tokens().revoke(id).await }).await?;
@@ -123,9 +130,7 @@ async fn create_token(
     };
     idempotency
         .write(&api.store, move |tx| async move {
-            if body.expires_at.is_some_and(|at| at <= tx.now()) {
-                return Err(Invalid::new("expiresAt", "is in the past").into());
-            }
+            check_expiry(body.expires_at, tx.now())?;
             let token =
                 Token { id: tx.new_id(), name: body.name, scope, expires_at: body.expires_at };
             let text = generate_token();
@@ -153,7 +158,11 @@ async fn patch_token(
     let patch = |tx: WriteTx| async move {
         let mut token = tx.tokens().get(path.name("token_id", "token")?).await?;
         token.name = body.name.required("name", token.name)?;
-        token.expires_at = body.expires_at.optional(token.expires_at);
+        let expires_at = body.expires_at.optional(token.expires_at);
+        if expires_at != token.expires_at {
+            check_expiry(expires_at, tx.now())?;
+        }
+        token.expires_at = expires_at;
         tx.tokens().update(&token).await?;
         Ok(Json(token.into()))
     };

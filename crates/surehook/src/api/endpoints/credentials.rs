@@ -7,13 +7,15 @@ use axum::Json;
 use http::StatusCode;
 use serde::{Deserialize, Serialize};
 use surehook_core::model::endpoint::Endpoint;
+use surehook_store::WriteTx;
 use surehook_types::Invalid;
 use surehook_types::signing::{Scheme, Secret};
 use surehook_types::time::{DAY, Seconds};
 use utoipa::ToSchema;
 
 use crate::api::access::{Authorized, OwnerPath, Routes, routes, to};
-use crate::api::http::{Answer, Idempotency, Input, Result};
+use crate::api::http::query::Query;
+use crate::api::http::{Answer, Idempotency, IfUnchanged, Input, Result};
 
 pub fn routes() -> Routes {
     routes![get_secret, rotate_secret, get_headers, put_headers, patch_headers]
@@ -45,6 +47,21 @@ pub fn set_headers(
     headers: &BTreeMap<String, String>,
 ) -> Result<(), Invalid> {
     headers.iter().try_for_each(|(name, value)| endpoint.credentials.set_header(name, value))
+}
+
+async fn edit_if_unchanged(
+    tx: &WriteTx,
+    path: &OwnerPath,
+    unchanged: IfUnchanged,
+    edit: impl FnOnce(&mut Endpoint) -> Result<(), Invalid>,
+) -> Result<Endpoint> {
+    let mut updated_at = None;
+    let edit = |endpoint: &mut Endpoint| {
+        updated_at = Some(endpoint.updated_at);
+        edit(endpoint)
+    };
+    let edited = path.edit_endpoint(tx, edit).await?;
+    unchanged.check("endpoint", updated_at).map(|()| edited)
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -81,21 +98,26 @@ pub struct RotateIn {
 
 /// Replace an endpoint's secret. Requests carry both signatures for a while.
 #[utoipa::path(post, path = "/endpoint/{endpoint_id}/secret/rotate", tag = "Endpoints",
-    request_body = RotateIn, responses((status = OK, body = SecretOut)))]
+    params(IfUnchanged), request_body = RotateIn, responses((status = OK, body = SecretOut)))]
 async fn rotate_secret(
     api: Authorized<to::RotateSecrets>,
     path: OwnerPath,
     idempotency: Idempotency,
+    Query(unchanged): Query<IfUnchanged>,
     Input(body): Input<RotateIn>,
 ) -> Result<Answer> {
     let grace = grace_period(body.grace_period_seconds)?;
     idempotency
         .write(&api.store, move |tx| async move {
-            let rotated = path.edit_endpoint(&tx, |Endpoint { credentials, .. }| {
-                let secret =
-                    choose_secret(body.key, body.signature_scheme, credentials.secret.scheme())?;
-                credentials.rotate(secret, grace, tx.now())
-            });
+            let rotated =
+                edit_if_unchanged(&tx, &path, unchanged, |Endpoint { credentials, .. }| {
+                    let secret = choose_secret(
+                        body.key,
+                        body.signature_scheme,
+                        credentials.secret.scheme(),
+                    )?;
+                    credentials.rotate(secret, grace, tx.now())
+                });
             Ok(Answer::new(StatusCode::OK, SecretOut::from(rotated.await?)))
         })
         .await
@@ -162,10 +184,11 @@ pub struct HeadersPatchIn {
 
 /// Change some of an endpoint's custom headers.
 #[utoipa::path(patch, path = "/endpoint/{endpoint_id}/headers", tag = "Endpoints",
-    request_body = HeadersPatchIn, responses((status = NO_CONTENT)))]
+    params(IfUnchanged), request_body = HeadersPatchIn, responses((status = NO_CONTENT)))]
 async fn patch_headers(
     api: Authorized<to::ManageEndpoints>,
     path: OwnerPath,
+    Query(unchanged): Query<IfUnchanged>,
     Input(body): Input<HeadersPatchIn>,
 ) -> Result<Answer> {
     let patch = move |endpoint: &mut Endpoint| {
@@ -179,6 +202,8 @@ async fn patch_headers(
             body.headers.iter().filter_map(|(name, value)| Some((name, value.as_ref()?)));
         given.try_for_each(|(name, value)| credentials.set_header(name, value))
     };
-    api.store.write(|tx| async move { path.edit_endpoint(&tx, patch).await }).await?;
+    api.store
+        .write(move |tx| async move { edit_if_unchanged(&tx, &path, unchanged, patch).await })
+        .await?;
     Ok(Answer::DONE)
 }

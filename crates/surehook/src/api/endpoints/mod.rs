@@ -24,7 +24,9 @@ use crate::api::access::{Authorized, OwnerPath, Permission, RequestState, Routes
 use crate::api::endpoints::credentials::{choose_secret, set_headers};
 use crate::api::endpoints::settings::{CredentialsIn, EndpointIn, EndpointPatch};
 use crate::api::http::query::{Flag, List, Order, PageQuery, Query};
-use crate::api::http::{Answer, ApiError, Idempotency, Result, SettingsInput, uid_to_create};
+use crate::api::http::{
+    Answer, ApiError, Idempotency, IfUnchanged, Result, SettingsInput, uid_to_create,
+};
 use crate::api::state::Api;
 
 pub fn routes() -> Routes {
@@ -49,6 +51,10 @@ pub struct EndpointOut {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[schema(required = false)]
     pub withheld_headers: Vec<String>,
+    /// When each secret that has been rotated out stops signing, the newest first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schema(required = false)]
+    pub previous_secrets_expire_at: Vec<Timestamp>,
     /// Settings that only a node of a newer version knows. The node that answers neither sends
     /// to the endpoint nor changes it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -59,12 +65,13 @@ pub struct EndpointOut {
 }
 
 impl EndpointOut {
-    pub fn new(endpoint: Endpoint, viewer: &Viewer) -> Self {
+    pub fn new(endpoint: Endpoint, viewer: &Viewer, now: Timestamp) -> Self {
         let Endpoint { id, settings, credentials, unknown_settings, updated_at, .. } = endpoint;
         Self {
             id,
             settings: viewer.endpoint(settings),
             withheld_headers: credentials.withheld_headers().map(String::from).collect(),
+            previous_secrets_expire_at: credentials.grace_ends(now),
             unknown_settings,
             created_at: id.time(),
             updated_at,
@@ -127,7 +134,7 @@ async fn create(
     set_headers(&mut endpoint, &headers.unwrap_or_default())?;
     tx.endpoints().create(&mut endpoint).await?;
     api.limit_endpoints(tx, owner).await?;
-    Ok(Answer::new(StatusCode::CREATED, EndpointOut::new(endpoint, &api.viewer)))
+    Ok(Answer::new(StatusCode::CREATED, EndpointOut::new(endpoint, &api.viewer, tx.now())))
 }
 
 async fn change(
@@ -160,7 +167,7 @@ async fn change(
     if *url != before.settings.url && !keeps_origin {
         api.check_url(after.app_id, &after.settings)?;
     }
-    Ok(Answer::new(StatusCode::OK, EndpointOut::new(after, &api.viewer)))
+    Ok(Answer::new(StatusCode::OK, EndpointOut::new(after, &api.viewer, tx.now())))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -200,7 +207,7 @@ async fn list_endpoints(
         }
         Ok(Json(List::of(page, |endpoint| ListedEndpointOut {
             health: healths.remove(&endpoint.id),
-            endpoint: EndpointOut::new(endpoint, tx.viewer()),
+            endpoint: EndpointOut::new(endpoint, tx.viewer(), tx.now()),
         })))
     };
     api.store.read(read).await
@@ -226,7 +233,7 @@ async fn create_endpoint(
     responses((status = OK, body = EndpointOut)))]
 async fn get_endpoint(api: Authorized<to::View>, path: OwnerPath) -> Result<Json<EndpointOut>> {
     let endpoint = api.store.read(|tx| async move { path.endpoint(&tx).await }).await?;
-    Ok(Json(EndpointOut::new(endpoint, &api.viewer)))
+    Ok(Json(EndpointOut::new(endpoint, &api.viewer, api.store.clock().now())))
 }
 
 /// Replace an endpoint's settings, or create one with the uid in the path.
@@ -278,11 +285,16 @@ async fn patch_endpoint(
 }
 
 /// Delete an endpoint, and cancel its pending deliveries.
-#[utoipa::path(delete, path = "/endpoint/{endpoint_id}", tag = "Endpoints", responses((status = NO_CONTENT)))]
-async fn delete_endpoint(api: Authorized<to::ManageEndpoints>, path: OwnerPath) -> Result<Answer> {
-    let delete = |tx: WriteTx| async move {
+#[utoipa::path(delete, path = "/endpoint/{endpoint_id}", tag = "Endpoints", params(IfUnchanged),
+    responses((status = NO_CONTENT)))]
+async fn delete_endpoint(
+    api: Authorized<to::ManageEndpoints>,
+    path: OwnerPath,
+    Query(unchanged): Query<IfUnchanged>,
+) -> Result<Answer> {
+    let delete = move |tx: WriteTx| async move {
         let (owner, id) = path.endpoint_id(&tx).await?;
-        tx.endpoints().delete(owner, id).await?;
+        unchanged.check("endpoint", tx.endpoints().delete(owner, id).await?)?;
         Ok(Answer::DONE)
     };
     api.store.write(delete).await

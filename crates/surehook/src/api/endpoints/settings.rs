@@ -68,9 +68,10 @@ pub struct CredentialsIn {
 /// What only an answer has. A client may send back what it has read.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-#[expect(dead_code, reason = "it is read only to be dropped")]
+#[expect(dead_code, reason = "they are read only to be dropped")]
 struct ReadOnly {
     withheld_headers: Option<Value>,
+    previous_secrets_expire_at: Option<Value>,
 }
 
 impl FromFields for EndpointPatch {

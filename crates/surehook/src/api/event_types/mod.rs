@@ -1,6 +1,7 @@
 //! `/api/v1/event-type`: the catalogue. A name may contain `/`, which some SDKs do not escape.
 
 pub mod settings;
+pub mod usage;
 
 use axum::Json;
 use serde::{Deserialize, Serialize};
@@ -13,7 +14,7 @@ use utoipa::{IntoParams, ToSchema};
 use crate::api::access::{Authorized, RequestState, Routes, routes, to};
 use crate::api::event_types::settings::{EventTypeIn, EventTypePatch};
 use crate::api::http::query::{Flag, List, Order, PageQuery, Query};
-use crate::api::http::{Answer, Idempotency, PathParams, Result, SettingsInput};
+use crate::api::http::{Answer, Idempotency, IfUnchanged, PathParams, Result, SettingsInput};
 
 const NOT_FOUND: Error = Error::NotFound("event type");
 
@@ -36,6 +37,7 @@ fn name(path: &PathParams) -> Result<EventTypeName, Error> {
 async fn check_schemas(api: &RequestState, body: &EventTypePatch) -> Result<()> {
     let schemas = body.schemas.given().cloned();
     let settings = EventTypeSettings { schemas, ..Default::default() };
+    settings.refuse_bare_schema()?;
     settings.check()?;
     Ok(api.intake.event_types.check_schemas(&settings).await??)
 }
@@ -85,7 +87,7 @@ async fn list_event_types(
     })))
 }
 
-/// Create an event type, or bring back an archived one.
+/// Create an event type, or bring back an archived one, which keeps the fields that are left out.
 #[utoipa::path(post, path = "/event-type", tag = "Event types", request_body = EventTypeIn,
     responses((status = CREATED, body = EventTypeOut)))]
 async fn create_event_type(
@@ -95,9 +97,10 @@ async fn create_event_type(
 ) -> Result<Answer> {
     check_schemas(&api, &body.settings).await?;
     let create = |tx: WriteTx| async move {
-        // This fails if an archived one, which is about to be replaced, has unknown settings.
-        tx.event_types().lock(&body.name).await?;
-        let settings = body.settings.apply(EventTypeSettings::default());
+        let present = tx.event_types().lock(&body.name).await?.map(|found| found.settings);
+        let settings = body
+            .settings
+            .apply(EventTypeSettings { archived: false, ..present.unwrap_or_default() });
         let created = tx.event_types().save(&body.name, &settings, false).await?;
         Ok(Answer::saved(true, EventTypeOut::from(created)))
     };
@@ -163,22 +166,25 @@ struct DeleteQuery {
 }
 
 /// Archive an event type, so that new messages of it are refused.
-#[utoipa::path(delete, path = "/event-type/{*event_type_name}", tag = "Event types", params(DeleteQuery),
-    responses((status = NO_CONTENT)))]
+#[utoipa::path(delete, path = "/event-type/{*event_type_name}", tag = "Event types",
+    params(DeleteQuery, IfUnchanged), responses((status = NO_CONTENT)))]
 async fn delete_event_type(
     api: Authorized<to::Administer>,
     path: PathParams,
     Query(query): Query<DeleteQuery>,
+    Query(unchanged): Query<IfUnchanged>,
 ) -> Result<Answer> {
     let name = name(&path)?;
     let delete = move |tx: WriteTx| async move {
-        if query.expunge.0 {
-            tx.event_types().delete(&name).await?;
+        let updated_at = if query.expunge.0 {
+            tx.event_types().delete(&name).await?
         } else {
-            let present = tx.event_types().lock(&name).await?.ok_or(NOT_FOUND)?.settings;
-            let archived = EventTypeSettings { archived: true, ..present };
+            let present = tx.event_types().lock(&name).await?.ok_or(NOT_FOUND)?;
+            let archived = EventTypeSettings { archived: true, ..present.settings };
             tx.event_types().save(&name, &archived, true).await?;
-        }
+            present.updated_at
+        };
+        unchanged.check("event type", Some(updated_at))?;
         Ok(Answer::DONE)
     };
     api.store.write(delete).await.inspect(|_| api.forget_event_types())

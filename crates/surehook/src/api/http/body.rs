@@ -11,7 +11,7 @@ use http::request::Parts;
 use http::{HeaderValue, StatusCode};
 use http_body_util::BodyExt;
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use surehook_store::Error;
 use surehook_types::Invalid;
 use tokio::time::{timeout, timeout_at};
@@ -175,9 +175,22 @@ pub fn parse<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, Invalid> {
         check_depth(Shape::of(bytes).depth)?;
     }
     let mut reader = serde_json::Deserializer::from_str(text);
-    let value =
-        serde_path_to_error::deserialize(&mut reader).map_err(|error| error::invalid(&error))?;
-    reader.end().map(|()| value).map_err(|error| Invalid::new("", error))
+    let value = serde_path_to_error::deserialize(&mut reader).map_err(|error| {
+        // The parser also calls some values of the wrong kind a syntax error.
+        match error.inner().is_data() {
+            true => error::invalid(&error),
+            false => match serde_json::from_str::<IgnoredAny>(text) {
+                Ok(_) => error::invalid(&error),
+                Err(error) => not_json(&error),
+            },
+        }
+    })?;
+    reader.end().map(|()| value).map_err(|error| not_json(&error))
+}
+
+/// No field can be named, so this keeps the parser's line and column.
+fn not_json(error: &serde_json::Error) -> Invalid {
+    Invalid::new("", format!("is not valid JSON: {error}"))
 }
 
 fn check_depth(depth: usize) -> Result<(), Invalid> {

@@ -11,6 +11,8 @@ use surehook_store::Error;
 use surehook_types::Invalid;
 use utoipa::ToSchema;
 
+use super::wording;
+
 pub type Result<T, E = ApiError> = std::result::Result<T, E>;
 
 #[derive(Clone, Debug)]
@@ -84,7 +86,7 @@ pub fn invalid<E: Display>(error: &serde_path_to_error::Error<E>) -> Invalid {
         Some(field) => {
             Invalid::new(format!("{path}.{field}").trim_start_matches('.'), "is required")
         }
-        None => Invalid::new(path, message),
+        None => Invalid::new(path, wording::plain(&message)),
     }
 }
 

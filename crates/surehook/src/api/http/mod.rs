@@ -10,7 +10,9 @@ mod patch;
 mod path;
 pub mod query;
 mod requester;
+mod unchanged;
 mod unread;
+mod wording;
 
 pub use answer::{Answer, Idempotency};
 pub use body::{BodyBudget, Input, SettingsInput, Shares};
@@ -18,4 +20,5 @@ pub use error::{ApiError, Result, with_cause};
 pub use patch::{Field, Fields, FromFields, MetadataPatch, Nested, within};
 pub use path::{PathParams, uid_to_create};
 pub use requester::Requester;
+pub use unchanged::IfUnchanged;
 pub use unread::UnreadAnswers;

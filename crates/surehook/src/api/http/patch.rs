@@ -16,7 +16,7 @@ use surehook_store::Ref;
 use surehook_types::Invalid;
 use surehook_types::name::Uid;
 
-use super::error;
+use super::{error, wording};
 use crate::api::svix;
 
 /// A body that is read in parts, or that takes Svix's older spellings.
@@ -84,7 +84,8 @@ impl Fields {
         let mut patch: MetadataPatch = self.take()?;
         for (field, value) in std::mem::take(&mut self.0) {
             if let Some(name) = field.strip_prefix("metadata.") {
-                let value = serde_json::from_value(value).map_err(|e| Invalid::new(&field, e))?;
+                let value = serde_json::from_value(value)
+                    .map_err(|error| Invalid::new(&field, wording::plain(&error.to_string())))?;
                 patch.entries.insert(name.to_owned(), value);
             } else {
                 self.0.insert(field, value);

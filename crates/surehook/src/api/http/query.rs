@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use surehook_core::model::delivery::Status;
 use surehook_store::{Cursor, MessageFilter, Page, PageRequest};
 use surehook_types::Invalid;
-use surehook_types::name::{Channel, Key, Tag};
+use surehook_types::name::{Channel, EventTypeName, Key, Tag};
 use surehook_types::time::Timestamp;
 use utoipa::openapi::{ObjectBuilder, RefOr, Schema, Type};
 use utoipa::{IntoParams, PartialSchema, ToSchema};
@@ -140,12 +140,16 @@ pub struct MessageQuery {
     key: Option<Key>,
 }
 
+/// Reads the parameter `event_types`, which is repeated or has commas.
+pub fn event_type_names(lists: &[String]) -> Result<Vec<EventTypeName>> {
+    let names = lists.iter().flat_map(|list| list.split(',')).map(str::trim);
+    let types: Result<_, String> = names.filter(|name| !name.is_empty()).map(str::parse).collect();
+    types.map_err(|problem| bad_query("event_types", problem))
+}
+
 impl MessageQuery {
     pub fn filter(self) -> Result<MessageFilter> {
-        let names = self.event_types.iter().flat_map(|list| list.split(',')).map(str::trim);
-        let types: Result<Vec<_>, _> =
-            names.filter(|name| !name.is_empty()).map(str::parse).collect();
-        let types = types.map_err(|problem: String| bad_query("event_types", problem))?;
+        let types = event_type_names(&self.event_types)?;
         Ok(MessageFilter {
             since: self.after,
             until: self.before,
@@ -238,7 +242,6 @@ impl<T> List<T> {
 mod tests {
     use surehook_testkit::fuzz;
     use surehook_types::id::Position;
-    use surehook_types::name::EventTypeName;
 
     use super::*;
 

@@ -68,7 +68,7 @@ async fn list_destinations(
         tx.deliveries().list_for_message(app, id, request).await
     });
     Ok(Json(List::of(page.await?, |(endpoint, delivery)| DestinationOut {
-        endpoint: EndpointOut::new(endpoint, &api.viewer),
+        endpoint: EndpointOut::new(endpoint, &api.viewer, api.store.clock().now()),
         delivery: DeliveryOut::new(&delivery, None),
     })))
 }

@@ -4,11 +4,12 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use surehook_store::ReadTx;
 use surehook_types::Invalid;
+use surehook_types::id::OwnerKind;
 use surehook_types::message::{Event, is_ping};
 use surehook_types::name::EventTypeName;
 use utoipa::ToSchema;
 
-use crate::api::access::{Authorized, OwnerPath, Permission, Routes, routes, to};
+use crate::api::access::{Authorized, OwnerPath, Permission, RequestState, Routes, routes, to};
 use crate::api::http::{Answer, ApiError, Idempotency, Input, Result};
 use crate::api::messages::{MessageOut, make_message};
 
@@ -29,6 +30,9 @@ pub struct ExampleIn {
     /// Sent in place of an example. For admins only.
     #[schema(value_type = Option<Object>)]
     pub payload: Option<Box<RawValue>>,
+    /// Whether a `payload` that matches none of the event type's schemas is refused. By default it is
+    /// if the type has `enforceSchema`.
+    pub check_schema: Option<bool>,
 }
 
 /// Send a test message to one endpoint, with the header `webhook-test: true`.
@@ -45,6 +49,9 @@ async fn send_example(
     if body.payload.is_some() && !api.principal.has(Permission::Publish) {
         return Err(ApiError::forbidden("choosing the payload needs an admin token"));
     }
+    if path.kind() == OwnerKind::Application {
+        check_payload(&api, &body).await?;
+    }
     make_message(&api, idempotency, true, move |tx| async move {
         let endpoint = path.endpoint(&tx).await?;
         let payload = match &body.payload {
@@ -58,6 +65,17 @@ async fn send_example(
             .await?)
     })
     .await
+}
+
+/// It may take seconds, so call it before the transaction.
+async fn check_payload(api: &RequestState, body: &ExampleIn) -> Result<()> {
+    let Some(payload) = &body.payload else { return Ok(()) };
+    let name = body.event_type.clone();
+    let settings = api.store.read(|tx| async move { tx.event_types().rules(&name).await }).await?;
+    if body.check_schema.unwrap_or(settings.enforce_schema) {
+        api.intake.event_types.check_payload(&settings, payload.get()).await??;
+    }
+    Ok(())
 }
 
 async fn example(tx: &ReadTx, wanted: &ExampleIn) -> Result<String> {

@@ -19,7 +19,9 @@ use crate::api::access::{Authorized, OwnerPath, RequestState, Routes, routes, to
 use crate::api::applications::until_stopped;
 use crate::api::endpoints::credentials::grace_period;
 use crate::api::http::query::{List, Order, PageQuery, Query};
-use crate::api::http::{Answer, Idempotency, Input, Result, SettingsInput, uid_to_create};
+use crate::api::http::{
+    Answer, ApiError, Idempotency, IfUnchanged, Input, Result, SettingsInput, uid_to_create,
+};
 use crate::api::sources::settings::{Config, SourceIn, SourcePatch};
 use crate::api::state::Api;
 
@@ -162,6 +164,22 @@ where
     Ok(answer)
 }
 
+async fn edit_if_unchanged(
+    tx: &WriteTx,
+    path: &OwnerPath,
+    unchanged: IfUnchanged,
+    edit: impl FnOnce(&mut Source),
+) -> Result<Source> {
+    let mut updated_at = None;
+    let edit = |source: &mut Source| {
+        updated_at = Some(source.updated_at);
+        edit(source);
+        Ok(())
+    };
+    let edited = tx.sources().update(path.owner(tx).await?, edit).await?;
+    unchanged.check("source", updated_at).map(|()| edited.source)
+}
+
 /// List sources.
 #[utoipa::path(get, path = "/source", tag = "Sources", params(PageQuery),
     responses((status = OK, body = List<SourceOut>)))]
@@ -237,11 +255,17 @@ async fn patch_source(
 }
 
 /// Delete a source, with its endpoints and its history.
-#[utoipa::path(delete, path = "/source/{source_id}", tag = "Sources", responses((status = NO_CONTENT)))]
-async fn delete_source(api: Authorized<to::Administer>, path: OwnerPath) -> Result<Answer> {
-    let delete = |tx: WriteTx| async move {
+#[utoipa::path(delete, path = "/source/{source_id}", tag = "Sources", params(IfUnchanged),
+    responses((status = NO_CONTENT)))]
+async fn delete_source(
+    api: Authorized<to::Administer>,
+    path: OwnerPath,
+    Query(unchanged): Query<IfUnchanged>,
+) -> Result<Answer> {
+    let delete = move |tx: WriteTx| async move {
         let source = path.owner(&tx).await?;
-        tx.sources().delete(source).await.map(|()| source)
+        unchanged.check("source", tx.sources().delete(source).await?)?;
+        Ok::<_, ApiError>(source)
     };
     let source = api.store.write(delete).await?;
     api.intake.forget_sources();
@@ -257,18 +281,16 @@ pub struct RotateTokenOut {
 
 /// Give a source a new URL. The old one stops working.
 #[utoipa::path(post, path = "/source/{source_id}/token/rotate", tag = "Sources",
-    responses((status = OK, body = RotateTokenOut)))]
+    params(IfUnchanged), responses((status = OK, body = RotateTokenOut)))]
 async fn rotate_source_token(
     api: Authorized<to::Administer>,
     path: OwnerPath,
     idempotency: Idempotency,
+    Query(unchanged): Query<IfUnchanged>,
 ) -> Result<Answer> {
-    change(&api, idempotency, |api, tx| async move {
-        let rotate = |source: &mut Source| {
-            source.secrets.rotate_token(rand::random());
-            Ok(())
-        };
-        let source = tx.sources().update(path.owner(&tx).await?, rotate).await?.source;
+    change(&api, idempotency, move |api, tx| async move {
+        let rotate = |source: &mut Source| source.secrets.rotate_token(rand::random());
+        let source = edit_if_unchanged(&tx, &path, unchanged, rotate).await?;
         Ok(Answer::new(
             StatusCode::OK,
             RotateTokenOut { ingest_url: ingest::url(&api.public_url, &source) },
@@ -313,17 +335,14 @@ async fn rotate_source_secret(
 
 /// End the grace of every secret that has been rotated out. Only the present one verifies.
 #[utoipa::path(delete, path = "/source/{source_id}/secret/previous", tag = "Sources",
-    responses((status = NO_CONTENT)))]
+    params(IfUnchanged), responses((status = NO_CONTENT)))]
 async fn end_previous_source_secrets(
     api: Authorized<to::Administer>,
     path: OwnerPath,
+    Query(unchanged): Query<IfUnchanged>,
 ) -> Result<Answer> {
-    change(&api, Idempotency(None), |_, tx| async move {
-        let end = |source: &mut Source| {
-            source.secrets.end_graces();
-            Ok(())
-        };
-        tx.sources().update(path.owner(&tx).await?, end).await?;
+    change(&api, Idempotency(None), move |_, tx| async move {
+        edit_if_unchanged(&tx, &path, unchanged, |source| source.secrets.end_graces()).await?;
         Ok(Answer::DONE)
     })
     .await

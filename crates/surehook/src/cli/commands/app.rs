@@ -7,7 +7,7 @@ use surehook_types::time::Seconds;
 use crate::cli::support::client::API;
 use crate::cli::support::output::Columns;
 use crate::cli::support::resource::{Fields, Manage};
-use crate::cli::support::session::{Name, Remote};
+use crate::cli::support::session::{Name, Paging, Remote};
 use crate::config::values;
 
 /// Manage applications: the customers or systems that messages are for.
@@ -24,6 +24,13 @@ pub struct App {
 enum Action {
     #[command(flatten)]
     Manage(Manage<AppFields>),
+    /// List those with a text in their name or uid
+    Search {
+        /// In any letter case
+        text: Name,
+        #[command(flatten)]
+        paging: Paging,
+    },
     /// Make a link to the portal, for the application's owner
     Portal {
         /// Its id or uid
@@ -72,6 +79,9 @@ impl App {
         let session = self.remote.open()?;
         match self.action {
             Action::Manage(action) => action.run(&session, &format!("{API}/app")).await,
+            Action::Search { text, paging } => {
+                session.list(&format!("{API}/app?q={text}"), AppFields::COLUMNS, paging).await
+            }
             Action::Portal { id, expiry, read_only } => {
                 let body = json!({"expiry": expiry, "readOnly": read_only});
                 let path = format!("{API}/auth/app-portal-access/{id}");

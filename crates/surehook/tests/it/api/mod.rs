@@ -23,6 +23,7 @@ pub mod sdks;
 mod search;
 mod sessions;
 mod settings;
+mod slips;
 mod test_events;
 mod tokens;
 mod tour;

@@ -19,6 +19,7 @@ impl Tour<'_> {
         for filter in [filter, ApplicationFilter::default()] {
             call!(store.read, [], |tx| tx.applications().list(filter, newest()));
         }
+        call!(store.read, [], |tx| tx.applications().search("absent", filter, newest()));
         let uid = Ref::Uid("test".parse().unwrap());
         call!(store.read, [], |tx| tx.applications().get(&uid));
         let uid = Ref::Uid("absent".parse().unwrap());
@@ -44,6 +45,15 @@ impl Tour<'_> {
         call!(store.write, [name], |tx| tx.event_types().lock(&name));
         call!(store.write, [], |tx| tx.event_types().delete(&name));
         call!(store.read, [], |tx| tx.event_types().flagged());
+        let names = ["old", "type.7", "absent"].map(|name| name.parse().unwrap());
+        call!(store.read, [names], |tx| tx.event_types().archived_by_name(&names));
+
+        log.stop("published event types");
+        world.publish(event()).await;
+        store.save_published_types().await.unwrap();
+        for owner in [app, self.cast.source] {
+            call!(store.read, [names], |tx| tx.published_types().among(owner, &names));
+        }
 
         log.stop("tokens");
         call!(store.write, [], |tx| async {
