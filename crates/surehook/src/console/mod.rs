@@ -8,8 +8,8 @@ mod origin;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use axum::Router;
-use axum::extract::Path;
-use axum::response::{IntoResponse, Response};
+use axum::extract::{Path, RawQuery};
+use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::{MethodRouter, get};
 use http::StatusCode;
 use http::header::{
@@ -39,12 +39,20 @@ pub fn router(portal_origins: &[Origin]) -> Router {
     Router::new()
         .route("/", page("Surehook", "console.js", &version, NOBODY))
         .route("/portal", page("Webhooks", "portal.js", &version, &framers))
+        .route("/portal/", get(to_portal))
         .route(
             "/assets/{version}/{*path}",
             get(async move |Path((wanted, path)): Path<(String, String)>| {
                 asset(&path, wanted == version)
             }),
         )
+}
+
+/// The page's own addresses are relative, so it works only without the last slash. The redirect is
+/// relative too, for a proxy that adds a prefix. The browser keeps the fragment, which has the key.
+async fn to_portal(RawQuery(query): RawQuery) -> Redirect {
+    let query = query.map(|query| format!("?{query}")).unwrap_or_default();
+    Redirect::temporary(&format!("../portal{query}"))
 }
 
 fn hash_files(folder: &Dir<'_>, hasher: &mut impl Hasher) {

@@ -119,10 +119,10 @@ async fn serve_connection(
     }
 }
 
-/// Older Svix SDKs end every path with a slash.
+/// Older Svix SDKs end every path with a slash. The portal keeps its own, to redirect the browser.
 fn without_trailing_slash<B>(mut request: Request<B>) -> Request<B> {
     let uri = request.uri();
-    if let Some(path) = uri.path().strip_suffix('/').filter(|path| !path.is_empty())
+    if let Some(path) = uri.path().strip_suffix('/').filter(|path| !matches!(*path, "" | "/portal"))
         && let Ok(uri) = Uri::try_from(format!("{path}?{}", uri.query().unwrap_or_default()))
     {
         *request.uri_mut() = uri;

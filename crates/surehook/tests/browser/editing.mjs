@@ -44,6 +44,7 @@ async function endpoint(page, user) {
   await user.fill({ Timeout: "3M" });
   await user.press("Save");
   await user.see("M is ambiguous");
+  for (const name of ["a.b", "c.d"]) await api("/event-type", { name });
   await user.fill({ Timeout: "20S", "Requests a second": "1,000", "Event types": "a.b, c.d," });
   await user.save("Settings");
   const { timeoutSeconds, throttleRate, eventTypes } = await api(path);
@@ -108,8 +109,7 @@ async function applications(page, user) {
   await user.see(/^Customer 1$/);
   await user.follow("Previous");
   await user.see("Acme Ltd");
-  await user.fill({ "Id, or your own id": "acme" });
-  await user.press("Open");
+  await user.follow("Acme Ltd");
   await user.tab("Settings");
   await user.answer("Delete application", {}, "Delete application");
   assert.equal((await call("GET", "/app/acme")).status, 404);

@@ -29,6 +29,9 @@ async function oneTab(page, user) {
 
   await page.goto(`${SERVER_URL}/portal`);
   await user.see("The portal needs a link");
+  await page.goto((await link("Acme")).replace("/portal", "/portal/?theme=dark"));
+  await expect("Acme", "Endpoints");
+  assert.equal(page.url(), `${SERVER_URL}/portal?theme=dark#/`);
 }
 
 async function frames(page) {

@@ -111,6 +111,16 @@ async fn markup_stays_text_on_pages_that_are_accessible_light_dark_and_narrow() 
 }
 
 #[tokio::test]
+async fn long_lists_and_pickers_page_or_search_and_fit_a_phone() {
+    browse("lists", Kind::Sqlite).await;
+}
+
+#[tokio::test]
+async fn a_slip_gets_a_word_in_the_forms_own_terms() {
+    browse("slips", Kind::Sqlite).await;
+}
+
+#[tokio::test]
 async fn the_keyboard_alone_is_enough() {
     browse("keyboard", Kind::Sqlite).await;
 }

@@ -39,6 +39,8 @@ export const can = (capability) => identity?.capabilities.includes(capability) ?
 /** A portal token's limits. An admin has none. */
 export const portalLimits = () => identity?.limits;
 
+export const sendsEmail = () => identity?.sendsEmail ?? false;
+
 export const isOperator = () => identity?.scope === "admin";
 
 /** @returns {never} */

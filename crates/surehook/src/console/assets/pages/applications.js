@@ -7,10 +7,10 @@ import { form } from "../ui/form.js";
 import { relative } from "../ui/format.js";
 import { card, empty, heading } from "../ui/layout.js";
 import { go } from "../ui/router.js";
-import { paged, pageOf, table } from "../ui/table.js";
+import { paged, pageOf, table, withFilter } from "../ui/table.js";
 import { apiOf, hrefOf, tabsUnder } from "./links.js";
 import { ownerRoutes } from "./owners.js";
-import { deletionCard, METADATA, NAME, NOTIFY_EMAIL, UID } from "./settings.js";
+import { deletionCard, ifUnchanged, METADATA, NAME, NOTIFY_EMAIL, UID } from "./settings.js";
 
 const kind = "application";
 const LIST = { label: "Applications", href: "#/apps" };
@@ -25,10 +25,17 @@ export const applicationRoutes = {
 
 /** @param {Visit} visit */
 async function listPage(visit) {
-  const list = await get("/api/v1/app", { ...pageOf(visit), order: "descending" });
+  const { q } = visit.query;
+  const list = await get("/api/v1/app", { ...pageOf(visit), q, order: "descending" });
+  if (q && !list.done && !visit.query.page) {
+    const exact = await visit.once("exact", () => named(q));
+    if (exact) list.data = [exact, ...list.data.filter(({ id }) => id !== exact.id)];
+  }
   const add = () => button("New application", create, { symbol: "plus", tone: "primary" });
   const next = "Create one for each customer or system that you send webhooks to.";
-  const none = empty("application", "No applications yet", next, add());
+  const none = q
+    ? empty("search", "No application matches", "Try a part of its name, or of your own id.")
+    : empty("application", "No applications yet", next, add());
   const rows = paged(visit, list, none, (applications) =>
     table(applications, ({ id }) => id, {
       Name: ({ id, name }) => h("a", { href: hrefOf({ kind, id }) }, name),
@@ -38,21 +45,33 @@ async function listPage(visit) {
     }),
   );
   const about = "Each has its own endpoints, messages and portal.";
-  const any = list.data.length > 0;
+  const any = list.data.length > 0 || Boolean(q);
   return [
     heading({ title: LIST.label, about, actions: any && add() }),
-    h("section.card", any && finder(), rows),
+    h("section.card", any && searchForm(q), rows),
   ];
 }
 
-/** With thousands of customers, nobody turns pages. */
-function finder() {
-  /** @param {Values} values */
-  async function submit({ id }) {
-    go(hrefOf({ kind, id: (await get(apiOf({ kind, id }))).id }));
-  }
-  const fields = [{ name: "id", label: "Id, or your own id", required: true }];
-  return h("search", form({ fields, action: "Open", tone: "plain", submit }));
+/** Finds an application by its id or uid, however far a search is from reaching it. @param {string} id */
+async function named(id) {
+  // A browser would take a name of dots alone for a step up the path.
+  if (/^\.+$/.test(id)) return undefined;
+  return get(apiOf({ kind, id })).catch((error) => {
+    if (error.status !== 404) throw error;
+  });
+}
+
+/** @param {string} [q] */
+function searchForm(q) {
+  const search = form({
+    fields: [{ name: "q", label: "Name or id" }],
+    values: { q },
+    action: "Search",
+    tone: "plain",
+    submit: (values) => go(withFilter(values)),
+    beside: q && h("a.button", { href: LIST.href }, "Clear"),
+  });
+  return h("search", { "data-key": q }, search);
 }
 
 function create() {
@@ -130,13 +149,14 @@ async function settingsPage(visit) {
   const fields = [{ ...NAME, half: true }, { ...UID, half: true }, NOTIFY_EMAIL, rate, METADATA];
   const about = "Every link made so far stops working.";
   const expire = dangerButton("Expire all links", {
-    title: "Expire all portal links?",
+    title: `Expire all portal links of ${name}?`,
     about,
     action: "Expire all links",
     submit: () =>
       post(`/api/v1/auth/app/${segment(id)}/expire-all`, {}).then(() => "The links have expired."),
   });
   const loss = "Its endpoints and all its messages go with it, pending ones too.";
+  const erase = () => remove(api, ifUnchanged(application));
   return [
     top,
     card(
@@ -144,6 +164,6 @@ async function settingsPage(visit) {
       editor({ fields, values: application }, (it) => patch(api, it)),
     ),
     card({ title: "Portal links", about, actions: expire }),
-    deletionCard({ noun: "application", name, loss, erase: () => remove(api), list: LIST.href }),
+    deletionCard({ noun: "application", name, loss, erase, list: LIST.href }),
   ];
 }

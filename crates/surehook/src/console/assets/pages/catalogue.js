@@ -1,9 +1,13 @@
 // What other pages need to know of the event types.
 
 import { get } from "../api/client.js";
+import { count } from "../ui/format.js";
 
 /** A picker offers this many pages of the catalogue, and says if there are more. */
 const MOST_PAGES = 20;
+
+/** So many names fit in a URL, however long they are. */
+const NAMES_A_REQUEST = 25;
 
 /** @param {{with_content?: boolean}} [query] */
 export async function catalogue(query) {
@@ -14,6 +18,36 @@ export async function catalogue(query) {
     types.push(...page.data);
   }
   return { types, done: page.done };
+}
+
+/**
+ * Warns of the event types that an endpoint would wait for in vain.
+ * @type {(owner: Owner, names: string[]) => Promise<Warning>}
+ */
+export async function checkUsage(owner, names) {
+  const usage = [];
+  for (let at = 0; at < names.length; at += NAMES_A_REQUEST) {
+    const query = { event_types: names.slice(at, at + NAMES_A_REQUEST) };
+    usage.push(...(await get(`${owner.api}/event-type-usage`, query)).data);
+  }
+  const unknown = listed(usage.filter((it) => !it.published && !it.inCatalogue));
+  const archived = listed(usage.filter((it) => it.archived));
+  const never =
+    owner.kind === "source"
+      ? `This source has never received ${unknown}.`
+      : `Nothing has published ${unknown} so far, and the catalogue has no such type.`;
+  const warnings = [
+    unknown && `${never} Check the spelling.`,
+    archived && `Nothing can publish ${archived}, which the catalogue has archived.`,
+  ];
+  return warnings.filter(Boolean).join(" ");
+}
+
+/** Such as "a, b, or 7 more". @param {{name: string}[]} types */
+export function listed(types) {
+  const names = types.slice(0, 5).map(({ name }) => name);
+  if (types.length > names.length) names.push(`${count(types.length - names.length)} more`);
+  return new Intl.ListFormat("en", { type: "disjunction" }).format(names);
 }
 
 /**

@@ -1,7 +1,7 @@
 // The catalogue of event types. The operator edits it, and the portal reads it.
 
 import { get, isOperator, patch, post, remove, segment } from "../api/client.js";
-import { stringify } from "../api/json.js";
+import { parse, stringify, Verbatim } from "../api/json.js";
 import { ask, button, saving } from "../ui/actions.js";
 import { formatted } from "../ui/code.js";
 import { h } from "../ui/dom.js";
@@ -10,12 +10,27 @@ import { badge, card, empty, heading } from "../ui/layout.js";
 import { go } from "../ui/router.js";
 import { paged, pageOf, table } from "../ui/table.js";
 import { newestFirst } from "./catalogue.js";
-import { deletionCard, NAME } from "./settings.js";
+import { deletionCard, ifUnchanged, NAME } from "./settings.js";
 
 const API = "/api/v1/event-type";
 
 /** @type {Routes} */
 export const eventTypeRoutes = { "/event-types": listPage, "/event-types/:name": eventTypePage };
+
+/** Members that a JSON Schema has, and that no version is called. */
+const KEYWORDS = ["$schema", "$ref", "type", "properties", "required", "examples", "items"];
+
+/** Schemas by version. One that is typed with no version is version 1. @type {Kind<unknown>} */
+function schemasByVersion(value) {
+  const field = json(8)(value);
+  function read() {
+    const typed = field.read();
+    if (!(typed instanceof Verbatim)) return typed;
+    const isBare = KEYWORDS.some((keyword) => Object.hasOwn(Object(parse(typed.text)), keyword));
+    return isBare ? { 1: typed } : typed;
+  }
+  return { ...field, read };
+}
 
 /** @type {Field[]} */
 const FIELDS = [
@@ -24,9 +39,9 @@ const FIELDS = [
   {
     name: "schemas",
     label: "Schemas",
-    kind: json(8),
+    kind: schemasByVersion,
     placeholder: '{"1": {"type": "object", "examples": [{"id": 17}]}}',
-    hint: "A JSON Schema for each version. Test events use its examples.",
+    hint: "A JSON Schema, or one for each version. Test events use the newest one's examples.",
   },
   { name: "enforceSchema", label: "Refuse payloads that match no schema", kind: toggle },
 ];
@@ -71,12 +86,21 @@ function marks({ archived, deprecated }) {
   return archived ? badge("quiet", "Archived") : deprecated && badge("warn", "Deprecated");
 }
 
+/** @param {string} name */
+async function checkArchived(name) {
+  const present = await get(`${API}/${segment(name)}`).catch((error) => {
+    if (error.status !== 404) throw error;
+  });
+  const effect = "This brings it back, and changes only the fields that you have filled in.";
+  return present?.archived && `An archived event type has this name. ${effect}`;
+}
+
 function create() {
   ask({
     title: "New event type",
-    fields: [{ ...NAME, placeholder: "order.paid" }, ...FIELDS],
+    fields: [{ ...NAME, placeholder: "order.paid", check: checkArchived }, ...FIELDS],
     action: "Create event type",
-    submit: async (values) => go(`#/event-types/${segment((await post(API, values)).name)}`),
+    submit: async (_, changes) => go(`#/event-types/${segment((await post(API, changes)).name)}`),
   });
 }
 
@@ -94,8 +118,9 @@ async function eventTypePage({ params }) {
       submit: saving((changes) => patch(api, changes)),
     });
   const [list, actions] = [listLink(), isOperator() && button("Edit", edit)];
-  const erase = () => remove(api, { expunge: true });
-  const loss = "It leaves the catalogue. Messages of this type can still be published.";
+  const erase = () => remove(api, { expunge: true, ...ifUnchanged(type) });
+  const loss =
+    "It leaves the catalogue, with its schemas. Messages of this type can still be published.";
   return [
     heading({ title: name, trail: [list], status: marks(type), about: description, actions }),
     schemas(type),

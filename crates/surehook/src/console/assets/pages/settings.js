@@ -1,5 +1,6 @@
 // What the settings of applications, sources and endpoints have in common.
 
+import { isOperator, sendsEmail } from "../api/client.js";
 import { dangerButton } from "../ui/actions.js";
 import { json } from "../ui/fields.js";
 import { card } from "../ui/layout.js";
@@ -24,6 +25,10 @@ export const NOTIFY_EMAIL = {
   label: "Email for notices",
   hint: "Told when delivery fails or recovers.",
   half: true,
+  check(address) {
+    const cause = isOperator() ? "it was started without --smtp-url" : "it has no mail server";
+    return address && !sendsEmail() && `This server sends no email, because ${cause}.`;
+  },
 };
 
 /** @type {Field} */
@@ -33,6 +38,12 @@ export const METADATA = {
   kind: json(3),
   hint: "A JSON object of strings, for your own use.",
 };
+
+/**
+ * The query that has the server refuse an action, if its subject is no longer what the page showed.
+ * @param {{updatedAt: string}} shown
+ */
+export const ifUnchanged = ({ updatedAt }) => ({ if_updated_at: updatedAt });
 
 /**
  * @param {object} thing

@@ -14,6 +14,9 @@ const TOAST_MS = 6000;
 /** For this long after a press, its button stays busy and in its place, to take a second tap. */
 const DOUBLE_TAP_MS = 400;
 
+/** A dialog names its subject in full, so a title of more characters than this is set smaller. */
+const LONG_TITLE = 120;
+
 const toasts = h("div.toasts", { role: "status" });
 document.body.append(toasts);
 
@@ -60,7 +63,11 @@ function announce(result) {
 function dialog(title, about, content) {
   const element = h("dialog", { "aria-label": title });
   element.onclose = () => element.remove();
-  const top = h("header", h("h2", title), about && h("p.about", about));
+  const top = h(
+    "header",
+    h(title.length > LONG_TITLE ? "h2.long" : "h2", title),
+    about && h("p.about", about),
+  );
   document.body.append(element);
   redraw(element, h("div", top, content(element)));
   element.showModal();

@@ -45,7 +45,7 @@ export function input(field, values) {
   const hint = h("p.hint", { id: `${id}-hint` }, field.hint);
   Object.assign(control, { id, name, placeholder, required, disabled: field.fixed });
   control.setAttribute("aria-describedby", `${problem.id} ${caution.id} ${hint.id}`);
-  const parts = [h("label", { for: id }, label), control, problem, caution, below, hint];
+  const parts = [h("label", { for: id }, label), control, problem, caution, hint, below];
   const element = h(half ? "div.field.half" : "div.field", parts);
 
   const isEdited = () => wordsOf(control) !== heldWords || control.validity.badInput;

@@ -16,7 +16,7 @@ export function heading({ title, trail = [], status, about, actions }) {
   return h(
     "header.heading",
     trail.length > 0 && h("nav.trail", { "aria-label": "Breadcrumb" }, trail.map(link)),
-    h("div.title", h("h1", { tabindex: -1 }, title), status),
+    h("div.title", h("h1", { tabindex: -1, title }, title), status),
     about && h("p.about", about),
     actions && h("div.actions", actions),
   );

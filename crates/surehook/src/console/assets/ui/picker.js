@@ -4,7 +4,7 @@ import { h, redraw } from "./dom.js";
 import { names, splitNames, text } from "./fields.js";
 import { count, sentence } from "./format.js";
 
-const MOST_SHOWN = 24;
+const MOST_SHOWN = 12;
 
 /** @typedef {() => Promise<{names: string[], done: boolean}>} Offer `done` is false if there are more. */
 

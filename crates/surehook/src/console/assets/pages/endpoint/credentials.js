@@ -6,14 +6,16 @@ import { ask, button, dangerButton, tell } from "../../ui/actions.js";
 import { copyable } from "../../ui/code.js";
 import { h } from "../../ui/dom.js";
 import { choice, password, seconds } from "../../ui/fields.js";
+import { moment } from "../../ui/format.js";
 import { badge, card } from "../../ui/layout.js";
 import { table } from "../../ui/table.js";
+import { ifUnchanged } from "../settings.js";
 
 const SCHEMES = { "": "As it is now", hmac: "HMAC-SHA256", ed25519: "Ed25519" };
 
 /** @type {import("./index.js").Tab} */
 export async function credentialsTab(subject) {
-  const { api, may } = subject;
+  const { api, endpoint, may } = subject;
   const reveal = async () => showSecret((await get(`${api}/secret`)).key);
   const actions = [
     can("ViewEndpointSecret") && button("Reveal secret", reveal, { symbol: "token" }),
@@ -22,7 +24,10 @@ export async function credentialsTab(subject) {
   const about = can("ViewEndpointSecret")
     ? "The receiver verifies each request with it, using any Standard Webhooks library."
     : "This link does not let you see it.";
-  return [card({ title: "Signing secret", about, actions }), await headersCard(subject)];
+  const earlier = endpoint.previousSecretsExpireAt?.map((end) =>
+    h("p.hint", "An earlier secret also signs, until ", moment(end), "."),
+  );
+  return [card({ title: "Signing secret", about, actions }, earlier), await headersCard(subject)];
 }
 
 /** @param {string} key */
@@ -32,9 +37,9 @@ function showSecret(key) {
 }
 
 /** @param {Subject} subject */
-function rotate({ api }) {
+function rotate({ api, endpoint }) {
   ask({
-    title: "Rotate the secret?",
+    title: `Rotate the secret of ${endpoint.url}?`,
     about: "Requests carry both signatures for a while, so that the receiver has time to switch.",
     fields: [
       { name: "gracePeriodSeconds", label: "Keep the old one for", kind: seconds, half: true },
@@ -45,7 +50,7 @@ function rotate({ api }) {
     action: "Rotate secret",
     tone: "danger",
     async submit(values) {
-      const { key } = await post(`${api}/secret/rotate`, values);
+      const { key } = await post(`${api}/secret/rotate`, values, ifUnchanged(endpoint));
       return key ? showSecret(key) : "The secret is rotated.";
     },
   });
@@ -54,19 +59,28 @@ function rotate({ api }) {
 /** @param {Subject} subject */
 async function headersCard({ api, endpoint, may }) {
   const { headers, sensitive } = await get(`${api}/headers`);
-  /** @type {(name: string, value: string | null) => Promise<string>} */
-  const set = (name, value) =>
-    patch(`${api}/headers`, { headers: { [name]: value } }).then(() => "Saved.");
+  const withheld = endpoint.withheldHeaders ?? [];
+  const names = [...Object.keys(headers), ...sensitive, ...withheld].sort();
+  /** @param {string} name */
+  const check = (name) =>
+    [...Object.keys(headers), ...sensitive].some((it) => it.toLowerCase() === name.toLowerCase()) &&
+    "This header is set already. Its present value will be lost.";
   const add = () =>
     ask({
       title: "Set a header",
       about: "Values of headers such as Authorization are never shown again.",
       fields: [
-        { name: "name", label: "Name", placeholder: "X-Api-Key", required: true },
+        { name: "name", label: "Name", placeholder: "X-Api-Key", required: true, check },
         { name: "value", label: "Value", required: true },
       ],
       action: "Set header",
-      submit: ({ name, value }) => set(name, value),
+      async submit({ name, value }) {
+        await patch(`${api}/headers`, { headers: { [name]: value } }).catch((error) => {
+          // The API names the header, which is no field of this form.
+          throw Object.assign(error, { field: "" });
+        });
+        return "Saved.";
+      },
     });
   /** @param {string} name */
   const removeButton = (name) =>
@@ -74,16 +88,17 @@ async function headersCard({ api, endpoint, may }) {
       title: `Remove ${name}?`,
       about: "Requests go without it from now on.",
       action: "Remove header",
-      submit: () => set(name, null),
+      async submit() {
+        await patch(`${api}/headers`, { deleteHeaders: [name] }, ifUnchanged(endpoint));
+        return "The header is removed.";
+      },
     });
 
-  const withheld = endpoint.withheldHeaders ?? [];
   /** @param {string} name */
   const shownValue = (name) => {
     if (withheld.includes(name)) return badge("warn", "Not sent until it is set again");
     return sensitive.includes(name) ? "Hidden" : h("code", headers[name]);
   };
-  const names = [...Object.keys(headers), ...sensitive, ...withheld].sort();
   const list = table(names, (name) => name, {
     Name: (name) => h("code", name),
     Value: shownValue,

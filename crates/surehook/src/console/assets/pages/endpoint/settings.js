@@ -3,10 +3,11 @@ import { patch, remove } from "../../api/client.js";
 import { button, dangerButton, editor } from "../../ui/actions.js";
 import { h } from "../../ui/dom.js";
 import { choice, names, seconds, whole } from "../../ui/fields.js";
+import { plural } from "../../ui/format.js";
 import { card } from "../../ui/layout.js";
 import { namesFrom } from "../../ui/picker.js";
-import { catalogue } from "../catalogue.js";
-import { deletionCard, METADATA, NOTIFY_EMAIL, UID } from "../settings.js";
+import { catalogue, checkUsage, listed } from "../catalogue.js";
+import { deletionCard, ifUnchanged, METADATA, NOTIFY_EMAIL, UID } from "../settings.js";
 import { withLimits } from "./limits.js";
 import { enable } from "./recovery.js";
 
@@ -44,13 +45,26 @@ async function offer({ kind }) {
   return { names: types.map(({ name }) => name), done };
 }
 
+/** @type {(owner: Owner, names: string[]) => Promise<Warning>} */
+async function checkAdded(owner, names) {
+  if (owner.kind !== "notices") return checkUsage(owner, names);
+  const unknown = listed(names.flatMap((name) => (NOTICES.includes(name) ? [] : [{ name }])));
+  return unknown && `No notice is called ${unknown}. Pick from those below.`;
+}
+
 /** What is asked for a new endpoint. @type {(owner: Owner) => Field[]} */
 export function basicFields(owner) {
   const hint = "Separated by commas. All, if empty.";
+  /** @type {(names: string[] | null, values: Values, before?: string[]) => Promise<Warning>} */
+  const check = (names, _, before) =>
+    checkAdded(
+      owner,
+      (names ?? []).filter((name) => !before?.includes(name)),
+    );
   return [
     { name: "url", label: "URL", placeholder: "https://example.com/webhooks", required: true },
     { name: "description", label: "Description" },
-    { name: "eventTypes", label: "Event types", kind: namesFrom(() => offer(owner)), hint },
+    { name: "eventTypes", label: "Event types", kind: namesFrom(() => offer(owner)), hint, check },
   ];
 }
 
@@ -59,13 +73,14 @@ export async function settingsTab(subject) {
   const { owner, endpoint, api, may } = subject;
   const fields = [...basicFields(owner), ...withLimits(FURTHER)].map((it) => inOwner(it, subject));
   const save = may("ManageEndpoint") && ((/** @type {Values} */ it) => patch(api, it));
-  const loss = "Its pending deliveries are canceled.";
+  const waiting = plural(subject.health.backlog, "message waits", "messages wait");
+  const loss = `Its pending deliveries are canceled. Just now, ${waiting} for it.`;
+  const erase = () => remove(api, ifUnchanged(endpoint));
   const list = `${owner.href}/endpoints`;
   return [
     card({ title: "Settings" }, editor({ fields, values: endpoint }, save)),
     save && switchCard(subject),
-    save &&
-      deletionCard({ noun: "endpoint", name: endpoint.url, loss, erase: () => remove(api), list }),
+    save && deletionCard({ noun: "endpoint", name: endpoint.url, loss, erase, list }),
   ];
 }
 
@@ -90,7 +105,7 @@ function switchCard(subject) {
     return card({ title: "Enable this endpoint", about, actions });
   }
   const actions = dangerButton("Disable", {
-    title: "Disable this endpoint?",
+    title: `Disable ${subject.endpoint.url}?`,
     about,
     action: "Disable endpoint",
     submit: () => patch(subject.api, { disabled: true }).then(() => "Disabled."),

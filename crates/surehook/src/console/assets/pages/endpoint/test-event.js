@@ -1,7 +1,7 @@
 /** @import { Subject } from "./index.js" */
 import { isOperator, post } from "../../api/client.js";
 import { ask } from "../../ui/actions.js";
-import { json } from "../../ui/fields.js";
+import { json, toggle } from "../../ui/fields.js";
 import { nameFrom } from "../../ui/picker.js";
 import { go } from "../../ui/router.js";
 import { catalogue, newestFirst } from "../catalogue.js";
@@ -16,6 +16,11 @@ const OWN_PAYLOAD = [
     label: "Payload",
     kind: json(5),
     hint: "Optional. By default, the event type's example.",
+  },
+  {
+    name: "checkSchema",
+    label: "Refuse a payload that breaks the event type's schema",
+    kind: toggle,
   },
 ];
 
@@ -37,7 +42,7 @@ export function sendTestEvent({ owner, api }) {
       { name: "eventType", label: "Event type", kind, required: true },
       ...(isOperator() ? OWN_PAYLOAD : []),
     ],
-    values: { eventType: PING },
+    values: { eventType: PING, checkSchema: true },
     action: "Send",
     async submit(values) {
       go(`${owner.href}/messages/${(await post(`${api}/send-example`, values)).id}`);

@@ -4,7 +4,7 @@ import { copyButton } from "../../ui/code.js";
 import { h } from "../../ui/dom.js";
 import { choice, password } from "../../ui/fields.js";
 import { count, relative } from "../../ui/format.js";
-import { empty, heading, twoLines } from "../../ui/layout.js";
+import { badge, empty, heading, twoLines } from "../../ui/layout.js";
 import { go } from "../../ui/router.js";
 import { paged, pageOf, table } from "../../ui/table.js";
 import { apiOf, hrefOf, tabsUnder } from "../links.js";
@@ -20,6 +20,7 @@ import {
   randomSecret,
   UNSIGNED,
 } from "./providers.js";
+import { checkSecret } from "./secret.js";
 import { settingsTab } from "./settings.js";
 
 /** @typedef {(owner: SourceOwner, visit: Visit) => Promise<Child>} Tab */
@@ -61,7 +62,7 @@ async function listPage(visit) {
     table(sources, ({ id }) => id, {
       Name: ({ id, uid, name }) =>
         twoLines(h("a", { href: hrefOf({ kind, id }) }, name), h("code", uid ?? id)),
-      Provider: (source) => providerOf(source).label,
+      Provider: (source) => [providerOf(source).label, " ", unverified(source)],
       "Refused.number": ({ refused }) => count(refused),
       "Duplicates.number": ({ duplicates }) => count(duplicates),
       "Created.number": ({ createdAt }) => relative(createdAt),
@@ -71,6 +72,9 @@ async function listPage(visit) {
   const actions = list.data.length > 0 && add();
   return [heading({ title: LIST.label, about, actions }), h("section.card", rows)];
 }
+
+/** @param {Api.SourceOut} source */
+const unverified = ({ verified, queue }) => !verified && !queue && badge("warn", "Unverified");
 
 function create() {
   const labels = Object.entries(PROVIDERS).map(([name, { label }]) => [name, label]);
@@ -85,7 +89,14 @@ function create() {
     fields: [
       { ...NAME, placeholder: "Payments" },
       { name: "provider", label: "Provider", kind: choice(Object.fromEntries(labels)) },
-      { name: "secret", label: "Secret", kind: password, hint, when },
+      {
+        name: "secret",
+        label: "Secret",
+        kind: password,
+        hint,
+        when,
+        check: (secret, { provider }) => checkSecret(provider, secret),
+      },
     ],
     action: "Create source",
     async submit({ name, provider, secret }) {
@@ -106,6 +117,9 @@ async function load(visit) {
   const { id, name } = source;
   const [api, href] = [apiOf({ kind, id }), hrefOf({ kind, id })];
   const about = [h("span", providerOf(source).label), h("code", id), copyButton("source's id", id)];
-  const top = [heading({ title: name, trail: [LIST], about }), tabsUnder(href, TABS, visit)];
+  const top = [
+    heading({ title: name, trail: [LIST], status: unverified(source), about }),
+    tabsUnder(href, TABS, visit),
+  ];
   return { kind, api, href, trail: [LIST, { label: name, href }], top, source };
 }

@@ -10,7 +10,9 @@ import { badge, callout, card, empty, steps } from "../../ui/layout.js";
 import { table } from "../../ui/table.js";
 import { addEndpointButton } from "../endpoint/list.js";
 import { messageLink } from "../links.js";
+import { ifUnchanged } from "../settings.js";
 import { providerName, providerOf, randomSecret, UNSIGNED } from "./providers.js";
+import { checkSecret } from "./secret.js";
 
 /** @type {Record<string, string>} */
 const REASONS = {
@@ -94,7 +96,16 @@ function setSecret({ api, source }) {
   ask({
     title: "Set the secret",
     about: "The one before it stays valid for a day, so that no request is lost in between.",
-    fields: [{ name: "secret", label: "Secret", kind: password, hint, required: Boolean(theirs) }],
+    fields: [
+      {
+        name: "secret",
+        label: "Secret",
+        kind: password,
+        hint,
+        required: Boolean(theirs),
+        check: (secret) => checkSecret(providerName(source), secret),
+      },
+    ],
     action: "Save secret",
     async submit({ secret }) {
       const made = randomSecret();
@@ -105,12 +116,15 @@ function setSecret({ api, source }) {
 }
 
 /** @param {SourceOwner} owner */
-function endGracesButton({ api }) {
+function endGracesButton({ api, source }) {
   return dangerButton("End earlier secrets", {
     title: "End the earlier secrets now?",
     about: "A request that is signed with one of them is refused.",
     action: "End them",
-    submit: () => remove(`${api}/secret/previous`).then(() => "Only the present secret verifies."),
+    submit: () =>
+      remove(`${api}/secret/previous`, ifUnchanged(source)).then(
+        () => "Only the present secret verifies.",
+      ),
   });
 }
 

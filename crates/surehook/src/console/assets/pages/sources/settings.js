@@ -2,7 +2,7 @@ import { patch, post, remove } from "../../api/client.js";
 import { dangerButton, editor } from "../../ui/actions.js";
 import { choice, names, seconds, text, whole } from "../../ui/fields.js";
 import { card } from "../../ui/layout.js";
-import { deletionCard, half, METADATA, NAME, NOTIFY_EMAIL, UID } from "../settings.js";
+import { deletionCard, half, ifUnchanged, METADATA, NAME, NOTIFY_EMAIL, UID } from "../settings.js";
 import { providerName, UNSIGNED } from "./providers.js";
 
 const POINTER = "A JSON pointer, such as /data/id.";
@@ -87,10 +87,13 @@ export async function settingsTab({ api, source }) {
     patch(api, changes.ordering?.mode === null ? { ...changes, ordering: null } : changes);
   const about = "The present URL stops working, so the provider needs the new one.";
   const actions = dangerButton("Replace URL", {
-    title: "Replace this source's URL?",
+    title: `Replace the URL of ${source.name}?`,
     about,
     action: "Replace URL",
-    submit: () => post(`${api}/token/rotate`).then(() => "The new URL is under Overview."),
+    submit: () =>
+      post(`${api}/token/rotate`, undefined, ifUnchanged(source)).then(
+        () => "The new URL is under Overview.",
+      ),
   });
   const loss = "Its URL stops working. Its endpoints and all its events go, pending ones too.";
   return [
@@ -100,7 +103,7 @@ export async function settingsTab({ api, source }) {
       noun: "source",
       name: source.name,
       loss,
-      erase: () => remove(api),
+      erase: () => remove(api, ifUnchanged(source)),
       list: "#/sources",
     }),
   ];
