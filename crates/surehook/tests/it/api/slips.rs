@@ -5,6 +5,7 @@ use surehook_testkit::eventually;
 
 use super::rig::{Rig, assert_has, assert_says, column, refused, text, time};
 use crate::inbound::rig::create_source;
+use crate::operator::shell::surehook;
 use crate::support::{App, Kind};
 
 on_both_stores!(
@@ -143,6 +144,9 @@ async fn applications_are_searched_by_a_part_of_a_name_in_both_directions(kind: 
     assert_eq!((uids(&last), &last["done"]), (vec!["d".to_owned()], &json!(true)));
     let back = page(&format!("{search}&iterator={}", text(&last["prevIterator"]))).await;
     assert_eq!(uids(&back), ["a", "c"]);
+
+    let found = surehook(&rig.api, "app search ärzte --json").await.items();
+    assert_eq!(column(&found, "uid"), ["a", "c", "d"]);
 }
 
 #[tokio::test]

@@ -256,6 +256,8 @@ async fn stored_data_opens_whole_and_pending_work_is_done(kind: Kind) {
         release.assert_same_schema(&past.catalogue().await, &new.catalogue().await);
         let answers = serde_json::from_str(&release.read(&format!("{name}.json"))).unwrap();
         check_answers(&release, &stage, &answers).await;
+        let usage = stage.app().get("/event-type-usage?event_types=order.paid").await.expect(200);
+        assert_eq!(usage["data"][0]["published"], true);
         check_pending_work(&stage, &answers["first"]).await;
     }
 }

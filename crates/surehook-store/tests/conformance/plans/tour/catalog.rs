@@ -11,6 +11,17 @@ use super::{Tour, newest};
 use crate::world::{event, first};
 
 impl Tour<'_> {
+    /// Call this once messages have been accepted, so that there are types to save.
+    pub async fn published_types(&self) {
+        let Self { world, store, cast, log } = *self;
+        log.stop("published event types");
+        store.save_published_types().await.unwrap();
+        let names = ["old", "type.7", "absent"].map(|name| name.parse().unwrap());
+        for owner in [world.app, cast.source] {
+            call!(store.read, [names], |tx| tx.published_types().among(owner, &names));
+        }
+    }
+
     pub async fn catalog(&self) {
         let Self { world, store, log, .. } = *self;
         let app = world.app;
@@ -47,13 +58,6 @@ impl Tour<'_> {
         call!(store.read, [], |tx| tx.event_types().flagged());
         let names = ["old", "type.7", "absent"].map(|name| name.parse().unwrap());
         call!(store.read, [names], |tx| tx.event_types().archived_by_name(&names));
-
-        log.stop("published event types");
-        world.publish(event()).await;
-        store.save_published_types().await.unwrap();
-        for owner in [app, self.cast.source] {
-            call!(store.read, [names], |tx| tx.published_types().among(owner, &names));
-        }
 
         log.stop("tokens");
         call!(store.write, [], |tx| async {

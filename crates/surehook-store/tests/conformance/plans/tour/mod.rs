@@ -65,6 +65,7 @@ pub async fn run(world: World, cast: Cast, log: &Log) {
     tour.dispatch().await;
     tour.intervene().await;
     tour.receive().await;
+    tour.published_types().await;
     tour.tasks().await;
     tour.wide_message().await;
     tour.change_and_delete().await;
