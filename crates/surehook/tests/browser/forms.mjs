@@ -18,7 +18,7 @@ async function twoTabs(page, user, { address, path }) {
   assert.deepEqual((await sent).postDataJSON(), { description: "Orders" });
   assert.equal(await typedIn(page, "URL"), moved);
   await user.save("Settings");
-  await user.see("Nothing has changed.");
+  await user.see("There is nothing new to save.");
 
   // Both change one field. The second to save is told first.
   await user.fill({ Description: "Mine" });

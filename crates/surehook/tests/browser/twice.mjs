@@ -74,6 +74,17 @@ async function lostAnswers(page, user, { url }) {
   await user.press("Pause");
   await eventually(async () => (await api(`${path}/health`)).state === "paused");
 
+  // The first try has changed the endpoint, so the second must not claim that nothing was done.
+  await user.tab("Signing");
+  await user.answer("Set a header", { Name: "X-Team", Value: "orders" }, "Set header");
+  await loseNextAnswer(page, "PATCH", /headers/);
+  await user.press("Remove");
+  await user.press("Remove header");
+  await user.see(UNCERTAIN);
+  await user.press("Remove header");
+  await user.see("perhaps by your earlier try");
+  await user.press("Not now");
+
   await user.tab("Settings");
   await loseNextAnswer(page, "DELETE", /endpoint\/ep_/);
   await user.press("Delete endpoint");

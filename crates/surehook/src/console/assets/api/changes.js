@@ -27,6 +27,9 @@ export async function changeOnce(request, send) {
   const reply = await send(change.key).catch((/** @type {ApiError} */ error) => {
     // An earlier try has deleted it.
     if (method === "delete" && change.uncertain && error.code === "not_found") return undefined;
+    if (change.uncertain && error.code === "changed") {
+      error.message = "it has changed meanwhile, perhaps by your earlier try";
+    }
     if (error.status !== 0 && error.status < 500) throw error;
     change.uncertain = true;
     const doubt = `${error.message}. This may have been done all the same`;

@@ -82,14 +82,15 @@ export function ask({ title, about, fields = [], submit, ...plan }) {
     async function finish(values, changes) {
       try {
         announce(await submit(values, changes));
-        close();
       } catch (error) {
-        if (element.open) throw error;
-        announce(error);
-      } finally {
+        if (!element.open) announce(error);
         // Even after an error, the page behind may be out of date.
         refresh();
+        throw error;
       }
+      // The next action must start from the page as this one has left it.
+      await refresh();
+      close();
     }
     return form({ ...plan, fields, beside, submit: finish });
   });
@@ -109,7 +110,7 @@ export function tell(title, about, ...content) {
 }
 
 /** @type {Note} */
-const UNCHANGED = { tone: "quiet", text: "Nothing has changed." };
+const UNCHANGED = { tone: "quiet", text: "There is nothing new to save." };
 
 /** @param {Values} changes */
 const isEmpty = (changes) => Object.keys(changes).length === 0;
@@ -141,7 +142,7 @@ export function editor(plan, save) {
           "warn",
           `The server holds something other than you entered: ${differences.join(", and ")}.`,
         );
-      refresh();
+      await refresh();
     },
   });
 }

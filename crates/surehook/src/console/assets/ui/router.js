@@ -129,6 +129,7 @@ function closeOverlays() {
 
 export async function refresh() {
   if (!site) return;
+  clearTimeout(timer);
   const [draw, address, { routes, frame, name }] = [++draws, presentAddress(), site];
   const outcome = await run(routes).then(
     (content) => ({ content, error: undefined }),
