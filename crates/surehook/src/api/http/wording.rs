@@ -1,5 +1,7 @@
 //! Says what a deserializer found wrong, without the names of Rust's types.
 
+use surehook_types::Invalid;
+
 /// Words a deserializer's message to follow a field's name, as in "must be a whole number". A
 /// message of Surehook's own is kept.
 pub fn plain(message: &str) -> String {
@@ -12,8 +14,14 @@ pub fn plain(message: &str) -> String {
         format!("must be {}", kind(expected))
     } else if starts(&["unknown variant `"]) {
         format!("must be {}", expected.replace('`', ""))
-    } else if starts(&["unknown field `"]) {
-        surehook_types::Invalid::unknown_field("").problem
+    } else if let Some(rest) = message.strip_prefix("unknown field `") {
+        let problem = Invalid::unknown_field("").problem;
+        match rest.rsplit_once("`, expected ") {
+            Some((name, known)) => {
+                format!("{problem}; in place of {name}, give {}", known.replace('`', ""))
+            }
+            None => problem,
+        }
     } else if let Some(name) = message.strip_prefix("duplicate field `") {
         format!("has {} twice", name.trim_end_matches('`'))
     } else if message == "expected value" {

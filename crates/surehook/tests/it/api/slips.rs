@@ -36,7 +36,11 @@ async fn a_value_of_the_wrong_kind_is_refused_in_plain_words() {
     for (body, place, words) in [
         (json!({"name": 7}), "body.name", "must be text"),
         (json!({"name": "a", "scope": 7}), "body.scope", "must be text"),
-        (json!({"name": "a", "scop": "admin"}), "body.scop", "is not a field that Surehook knows"),
+        (
+            json!({"name": "a", "scop": "admin"}),
+            "body.scop",
+            "is not a field that Surehook knows; in place of scop, give one of name, scope, expiresAt",
+        ),
     ] {
         assert_eq!(refused(&rig.api.post("/token", body).await, place), words);
     }
