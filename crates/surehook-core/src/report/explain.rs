@@ -40,6 +40,8 @@ pub enum Remedy {
     Resume,
     /// Enable the endpoint.
     Enable,
+    /// Call the endpoint's `retry-now`.
+    Retry,
 }
 
 /// What is known of one delivery.
@@ -159,7 +161,7 @@ impl DeliveryFacts<'_> {
             (Open | Probing, _) => (
                 Stage::Held,
                 format!("Sending has stopped after {cause}. It goes once a probe gets through."),
-                (health.state == Open).then_some(Remedy::Resume),
+                (health.state == Open).then_some(Remedy::Retry),
             ),
             (Throttled, _) => (Stage::Held, format!("The endpoint is throttled: {cause}."), None),
             _ if later => (Stage::Retrying, "It will be tried again.".into(), Some(Remedy::Resend)),

@@ -170,6 +170,7 @@ impl Store {
         };
         DueBatch {
             declined: false,
+            is_queueing: false,
             endpoint,
             deliveries: rows.into_iter().take(fetch.limit).map(seen).collect(),
             next_at,

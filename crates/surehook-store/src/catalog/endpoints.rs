@@ -13,6 +13,7 @@ use crate::records;
 use crate::reference::{Ref, check_uid};
 use crate::span::Walk;
 use crate::sql::{FromRow, Json, Query, Row, Value, params};
+use crate::upkeep::chores::Chore;
 use crate::upkeep::tasks::Work;
 
 const UID_TAKEN: &str = "an endpoint with this uid exists already";
@@ -33,6 +34,7 @@ struct EndpointRow {
     disabled_at: Option<Timestamp>,
     gone: bool,
     changed_before_disabled_at: Option<Timestamp>,
+    retry_at: Option<Timestamp>,
     updated_at: Timestamp,
     application: String,
 }
@@ -40,7 +42,7 @@ struct EndpointRow {
 fn endpoints() -> Query {
     Query::new(
         "SELECT e.id, e.app_id, e.version, e.settings, e.credentials, e.paused_at, e.disabled_at,
-                e.gone, e.changed_before_disabled_at, e.updated_at,
+                e.gone, e.changed_before_disabled_at, e.retry_at, e.updated_at,
                 (SELECT a.settings FROM applications a WHERE a.id = e.app_id)
          FROM endpoints e",
     )
@@ -59,6 +61,7 @@ impl FromRow for EndpointRow {
             disabled_at: row.take()?,
             gone: row.take()?,
             changed_before_disabled_at: row.take()?,
+            retry_at: row.take()?,
             updated_at: row.take()?,
             application: row.take()?,
         })
@@ -135,6 +138,7 @@ impl Endpoints<'_> {
             disabled_at: stored.disabled_at,
             gone: stored.gone,
             changed_before_disabled_at: stored.changed_before_disabled_at,
+            retry_at: stored.retry_at,
             updated_at: stored.updated_at,
         };
         Ok((endpoint, application.known))
@@ -155,8 +159,8 @@ impl EndpointsMut<'_> {
         self.tx.sources().bind_endpoint(endpoint).await?;
         let sql = "INSERT INTO endpoints (id, app_id, uid, version, settings, credentials,
                                           paused_at, disabled_at, gone, updated_at,
-                                          changed_before_disabled_at)
-                   VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)";
+                                          changed_before_disabled_at, retry_at)
+                   VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)";
         let saved = self.tx.execute(sql, &self.columns(endpoint).await?).await;
         saved.map_err(|error| error.or_conflict(UID_TAKEN))?;
         self.tx.routes().keep_former(&change, endpoint.id, false).await?;
@@ -192,6 +196,9 @@ impl EndpointsMut<'_> {
         if endpoint.settings.ordering != before.settings.ordering {
             self.tx.order().forget(&lanes, app, id).await?;
         }
+        if !endpoint.has_url_of(&before) {
+            self.tx.chores().start(&lanes, app, Chore::RetryNow(id)).await?;
+        }
         if endpoint.settings.disabled && !before.settings.disabled {
             self.tx.notices().raise_disabled_by_hand(id).await?;
         }
@@ -214,7 +221,8 @@ impl EndpointsMut<'_> {
         self.tx.sources().bind_endpoint(endpoint).await?;
         let sql = "UPDATE endpoints
                    SET uid = $3, version = $4, settings = $5, credentials = $6, paused_at = $7,
-                       disabled_at = $8, gone = $9, updated_at = $10, changed_before_disabled_at = $11
+                       disabled_at = $8, gone = $9, updated_at = $10, changed_before_disabled_at = $11,
+                       retry_at = $12
                    WHERE id = $1 AND app_id = $2";
         let saved = self.tx.execute(sql, &self.columns(endpoint).await?).await;
         saved.map_err(|error| error.or_conflict(UID_TAKEN))
@@ -235,7 +243,7 @@ impl EndpointsMut<'_> {
         Ok(updated_at)
     }
 
-    async fn columns(self, endpoint: &Endpoint) -> Result<[Value; 11]> {
+    async fn columns(self, endpoint: &Endpoint) -> Result<[Value; 12]> {
         check_uid::<EndpointId>(endpoint.settings.uid.as_ref())?;
         let credentials = serde_json::to_vec(&endpoint.credentials).map_err(Error::internal)?;
         let credentials = self.tx.vault().seal(endpoint.id.bits(), &credentials).await?;
@@ -251,6 +259,7 @@ impl EndpointsMut<'_> {
             endpoint.gone,
             endpoint.updated_at,
             endpoint.changed_before_disabled_at,
+            endpoint.retry_at,
         ];
         Ok(columns.clone())
     }

@@ -7,7 +7,7 @@ use std::time::Instant;
 use surehook_core::dispatch::lane::{Record, Recorded, Step};
 use surehook_core::model::delivery::{Attempt, Ending, Next, Status};
 use surehook_core::model::endpoint::Ordering;
-use surehook_types::id::{AppId, AttemptId, EndpointId, MessageId};
+use surehook_types::id::{AppId, AttemptId, EndpointId, Id, MessageId, TaskId};
 use surehook_types::time::Timestamp;
 
 use crate::error::Result;
@@ -36,6 +36,8 @@ pub(super) struct Move<'a> {
     pub message_id: MessageId,
     pub step: &'a Step,
     pub attempt: Option<&'a Attempt>,
+    /// The task that counts how the delivery ends. It is known once the delivery has ended.
+    task_id: Option<TaskId>,
 }
 
 impl Entry {
@@ -47,13 +49,14 @@ impl Entry {
             message_id: step.delivery.message_id,
             step,
             attempt: self.attempt.as_ref(),
+            task_id: None,
         })
     }
 }
 
 impl<'a> Move<'a> {
     fn new_attempt(&self) -> Option<NewAttempt<'a>> {
-        let Self { app_id, endpoint_id, message_id, step, attempt } = *self;
+        let Self { app_id, endpoint_id, message_id, step, attempt, .. } = *self;
         let retry_at = if let Next::Retry(at) = step.next { Some(at) } else { None };
         Some(NewAttempt { app_id, endpoint_id, message_id, attempt: attempt?, retry_at })
     }
@@ -63,9 +66,16 @@ impl<'a> Move<'a> {
     }
 
     fn ended(&self, ending: Ending, lanes: &FencedLanes<'_>) -> Ended {
-        let Self { endpoint_id, message_id, step, .. } = *self;
+        let Self { endpoint_id, message_id, step, task_id, .. } = *self;
         let counted = message_id <= lanes[&endpoint_id].counted_to;
-        Ended { endpoint_id, message_id, ending, attempts: step.delivery.attempts, counted }
+        Ended {
+            endpoint_id,
+            message_id,
+            ending,
+            attempts: step.delivery.attempts,
+            counted,
+            task_id,
+        }
     }
 
     /// How many requested resends this step uses up. If more have been requested, the delivery
@@ -174,31 +184,44 @@ impl RecordsMut<'_> {
         self,
         moves: &[Move<'a>],
     ) -> Result<(Vec<(Move<'a>, Ending)>, Vec<Move<'a>>)> {
-        let batch = Batch::of(moves.iter().filter(|moved| moved.ending().is_some()))
-            .with("endpoint_id", |moved| moved.endpoint_id)
-            .with("message_id", |moved| moved.message_id)
-            .with("settled", Move::resends_settled);
+        let batch = |ending: &[&Move<'_>]| -> Batch {
+            Batch::of(ending)
+                .with("endpoint_id", |moved| moved.endpoint_id)
+                .with("message_id", |moved| moved.message_id)
+                .with("settled", |moved| moved.resends_settled())
+                .into()
+        };
+        let mut ending: Vec<_> = moves.iter().filter(|moved| moved.ending().is_some()).collect();
         let sql = "DELETE FROM pending USING batch
                    WHERE pending.endpoint_id == batch.endpoint_id
                      AND pending.message_id == batch.message_id AND pending.resends <= batch.settled
+                     AND pending.task_id IS NULL
                    RETURNING batch.endpoint_id, batch.message_id";
-        let removed: HashSet<(EndpointId, MessageId)> =
-            self.tx.each(sql, batch).await?.into_iter().collect();
+        let usual: Vec<(EndpointId, MessageId)> = self.tx.each(sql, batch(&ending)).await?;
+        let mut removed: HashMap<_, Option<TaskId>> =
+            usual.into_iter().map(|delivery| (delivery, None)).collect();
+
+        // Returning a row's own column is slower on SQLite, so only a task's deliveries do that.
+        ending.retain(|moved| !removed.contains_key(&(moved.endpoint_id, moved.message_id)));
+        let sql = "DELETE FROM pending USING batch
+                   WHERE pending.endpoint_id == batch.endpoint_id
+                     AND pending.message_id == batch.message_id AND pending.resends <= batch.settled
+                   RETURNING pending.endpoint_id, pending.message_id, pending.task_id";
+        removed.extend(self.tx.each::<(_, Option<TaskId>)>(sql, batch(&ending)).await?);
+
         let mut ended = Vec::new();
         let mut unfinished = Vec::new();
         for &moved in moves {
-            match moved
-                .ending()
-                .filter(|_| removed.contains(&(moved.endpoint_id, moved.message_id)))
-            {
-                Some(ending) => ended.push((moved, ending)),
+            match moved.ending().zip(removed.get(&(moved.endpoint_id, moved.message_id))) {
+                Some((ending, &task_id)) => ended.push((Move { task_id, ..moved }, ending)),
                 None => unfinished.push(moved),
             }
         }
         Ok((ended, unfinished))
     }
 
-    /// Returns each delivery's new due time. One that was canceled meanwhile is left out.
+    /// Returns each delivery's new due time. One that was canceled meanwhile is left out. One whose
+    /// request left before its endpoint's `retry_at` waits no longer than that.
     async fn reschedule(
         self,
         moves: &[Move<'_>],
@@ -211,6 +234,7 @@ impl RecordsMut<'_> {
             .with("rejected_at", |moved| moved.step.delivery.rejected_at)
             .with("settled", Move::resends_settled)
             .with("now", |_| self.tx.now())
+            .with("sent_at", |moved| moved.attempt.map(|attempt| attempt.id.time()))
             .with("due_at", |moved| match moved.step.next {
                 Next::Retry(at) => Some(at),
                 Next::End(_) => Some(self.tx.now()),
@@ -222,7 +246,13 @@ impl RecordsMut<'_> {
                        rejected_at = batch.rejected_at,
                        resends = greatest(pending.resends - batch.settled, 0),
                        due_at = CASE WHEN pending.resends > batch.settled AND batch.due_at IS NOT NULL
-                                     THEN batch.now ELSE batch.due_at END
+                                     THEN batch.now
+                                     ELSE coalesce(
+                                         (SELECT least(batch.due_at, greatest(e.retry_at, batch.now))
+                                          FROM endpoints e
+                                          WHERE e.id = batch.endpoint_id AND e.retry_at > batch.sent_at),
+                                         batch.due_at)
+                                END
                    FROM batch
                    WHERE pending.endpoint_id == batch.endpoint_id
                      AND pending.message_id == batch.message_id

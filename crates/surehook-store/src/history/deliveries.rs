@@ -1,6 +1,6 @@
 use surehook_core::model::delivery::{Ending, Status};
 use surehook_core::model::endpoint::Endpoint;
-use surehook_types::id::{AppId, EndpointId, MessageId};
+use surehook_types::id::{AppId, EndpointId, MessageId, TaskId};
 use surehook_types::message::Message;
 use surehook_types::time::Timestamp;
 
@@ -45,6 +45,8 @@ pub(crate) struct Ended {
     pub attempts: u32,
     /// It was behind its lane's mark, so the hourly counts have it as pending.
     pub counted: bool,
+    /// The task that counts how it ends.
+    pub task_id: Option<TaskId>,
 }
 
 impl Ended {
@@ -200,6 +202,7 @@ impl DeliveriesMut<'_> {
                 changes.count_pending(delivery.endpoint_id, delivery.message_id, -1);
             }
         }
+        self.tx.tasks().count_endings(ended).await?;
         let batch = Batch::of(ended.iter().filter(|delivery| !delivery.is_as_usual()))
             .with("endpoint_id", |delivery| delivery.endpoint_id)
             .with("message_id", |delivery| delivery.message_id)

@@ -129,18 +129,18 @@ impl DeliveriesMut<'_> {
             Batch::of(deliveries).with("endpoint_id", |(to, _)| to).with("id", |(_, id)| id);
         let sql = "DELETE FROM pending USING batch
                    WHERE pending.endpoint_id == batch.endpoint_id AND pending.message_id == batch.id
-                   RETURNING pending.endpoint_id, message_id, attempts, key";
-        let removed: Vec<(EndpointId, MessageId, u32, Option<ScopedKey>)> =
+                   RETURNING pending.endpoint_id, message_id, attempts, key, task_id";
+        let removed: Vec<(EndpointId, MessageId, u32, Option<ScopedKey>, _)> =
             self.tx.each(sql, batch).await?;
 
         let mut changed = BTreeSet::new();
         let mut ended = Vec::new();
         let mut keys = BTreeSet::new();
-        for (endpoint_id, message_id, attempts, key) in removed {
+        for (endpoint_id, message_id, attempts, key, task_id) in removed {
             let lane = lanes.get(&endpoint_id);
             let counted = lane.is_some_and(|lane| message_id <= lane.counted_to);
             changed.extend(lane.map(|_| endpoint_id));
-            ended.push(Ended { endpoint_id, message_id, ending, attempts, counted });
+            ended.push(Ended { endpoint_id, message_id, ending, attempts, counted, task_id });
             keys.extend(key.map(|key| (endpoint_id, key)));
         }
         // If the wake-up is lost, the new version makes a lane drop what it has in memory at its

@@ -6,3 +6,4 @@ pub(crate) mod counts;
 pub(crate) mod deliveries;
 mod intervene;
 pub(crate) mod messages;
+pub(crate) mod missed;

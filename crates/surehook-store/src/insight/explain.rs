@@ -44,6 +44,8 @@ pub struct ExplainedDelivery {
     pub delivery: Delivery,
     pub explanation: DeliveryExplanation,
     pub last_attempt: Option<AttemptRecord>,
+    /// Also counts the attempts from before it was last started.
+    pub attempts_in_all: u32,
     /// The holder of a pending delivery's lane.
     pub node: Option<NodeId>,
     pub head: Option<Head>,
@@ -70,11 +72,10 @@ impl Messages<'_> {
 
         let mut done = rows.len() <= limit;
         let mut deliveries = Vec::new();
-        let positions = self.positions_of_last_attempts(app, id).await?;
+        let attempts = self.attempts_by_endpoint(app, id).await?;
         for (_, endpoint, delivery) in rows.into_iter().take(limit) {
-            let position = positions.get(&endpoint).copied();
-            match if_readable(self.explain_delivery(&summary, endpoint, delivery, position).await)?
-            {
+            let made = attempts.get(&endpoint).copied();
+            match if_readable(self.explain_delivery(&summary, endpoint, delivery, made).await)? {
                 Some(explained) => deliveries.push(explained),
                 None => done = false,
             }
@@ -90,11 +91,12 @@ impl Messages<'_> {
         })
     }
 
-    async fn positions_of_last_attempts(
+    /// For each endpoint, the number of its attempts among the latest, and the last one's position.
+    async fn attempts_by_endpoint(
         self,
         app: AppId,
         id: MessageId,
-    ) -> Result<HashMap<EndpointId, Position>> {
+    ) -> Result<HashMap<EndpointId, (u32, Position)>> {
         let sql = format!(
             "SELECT a.endpoint_id, a.place
              FROM (SELECT endpoint_id, place, url FROM attempts WHERE app_id = $1 AND message_id = $2
@@ -102,20 +104,25 @@ impl Messages<'_> {
              WHERE {}",
             self.tx.visibility().of_attempt()
         );
-        let mut positions: Vec<(EndpointId, Position)> =
-            self.tx.all(&sql, params![app, id]).await?;
-        positions.sort_unstable();
-        Ok(positions.into_iter().collect())
+        let positions: Vec<(EndpointId, Position)> = self.tx.all(&sql, params![app, id]).await?;
+        let mut attempts = HashMap::new();
+        for (endpoint, position) in positions {
+            let (count, last) = attempts.entry(endpoint).or_insert((0, position));
+            *count += 1;
+            *last = position.max(*last);
+        }
+        Ok(attempts)
     }
 
-    /// `position` is its last attempt's, if that was among the latest.
+    /// `made` is what [`Self::attempts_by_endpoint`] found for it.
     async fn explain_delivery(
         self,
         summary: &Summary,
         endpoint_id: EndpointId,
         delivery: Delivery,
-        position: Option<Position>,
+        made: Option<(u32, Position)>,
     ) -> Result<ExplainedDelivery> {
+        let (count, position) = made.unzip();
         let Message { id, app_id, .. } = summary.message;
         let endpoint = self.tx.endpoints().find(app_id, &Ref::Id(endpoint_id)).await?;
         let health = match &endpoint {
@@ -173,6 +180,7 @@ impl Messages<'_> {
         Ok(ExplainedDelivery {
             endpoint_id,
             endpoint,
+            attempts_in_all: delivery.attempts.max(count.unwrap_or(0)),
             delivery,
             explanation,
             last_attempt,

@@ -61,9 +61,31 @@ CREATE INDEX emails_tried ON emails (app_id, tried_at) WHERE tried_at IS NOT NUL
 -- While it is disabled, the time of its last change before that.
 ALTER TABLE endpoints ADD COLUMN changed_before_disabled_at bigint;
 
+-- The time of the latest retry that someone asked for.
+ALTER TABLE endpoints ADD COLUMN retry_at bigint;
+
 -- Only in the task that sends an endpoint what it missed: when that had been disabled.
 ALTER TABLE tasks ADD COLUMN disabled_at bigint;
-CREATE INDEX tasks_catching_up ON tasks (endpoint_id) WHERE disabled_at IS NOT NULL AND NOT finished;
+CREATE INDEX tasks_catching_up ON tasks (endpoint_id)
+    WHERE (disabled_at IS NOT NULL OR kind = 'endpoint.deliver-all') AND NOT finished;
+
+-- The task that counts how this delivery ends.
+ALTER TABLE pending ADD COLUMN task_id uuid;
+
+-- These are apart from "tasks", since a step locks its task and then its lane, and recording changes
+-- them with the lane already locked.
+CREATE TABLE task_counts (
+    task_id    uuid PRIMARY KEY,
+    pending    bigint NOT NULL DEFAULT 0,
+    succeeded  bigint NOT NULL DEFAULT 0,
+    failed     bigint NOT NULL DEFAULT 0,
+    canceled   bigint NOT NULL DEFAULT 0,
+    taken_over bigint NOT NULL DEFAULT 0,
+    scheduled  bigint NOT NULL DEFAULT 0,
+    unsendable bigint NOT NULL DEFAULT 0,
+    updated_at bigint NOT NULL
+);
+CREATE INDEX task_counts_by_age ON task_counts (updated_at);
 
 -- Those that had an http or https URL, so that a portal token goes on seeing their history.
 CREATE TABLE deleted_web_endpoints (

@@ -39,9 +39,26 @@ ALTER TABLE emails ADD COLUMN tried_at INTEGER;
 CREATE INDEX emails_tried ON emails (app_id, tried_at) WHERE tried_at IS NOT NULL;
 
 ALTER TABLE endpoints ADD COLUMN changed_before_disabled_at INTEGER;
+ALTER TABLE endpoints ADD COLUMN retry_at INTEGER;
 
 ALTER TABLE tasks ADD COLUMN disabled_at INTEGER;
-CREATE INDEX tasks_catching_up ON tasks (endpoint_id) WHERE disabled_at IS NOT NULL AND NOT finished;
+CREATE INDEX tasks_catching_up ON tasks (endpoint_id)
+    WHERE (disabled_at IS NOT NULL OR kind = 'endpoint.deliver-all') AND NOT finished;
+
+ALTER TABLE pending ADD COLUMN task_id BLOB;
+
+CREATE TABLE task_counts (
+    task_id    BLOB PRIMARY KEY,
+    pending    INTEGER NOT NULL DEFAULT 0,
+    succeeded  INTEGER NOT NULL DEFAULT 0,
+    failed     INTEGER NOT NULL DEFAULT 0,
+    canceled   INTEGER NOT NULL DEFAULT 0,
+    taken_over INTEGER NOT NULL DEFAULT 0,
+    scheduled  INTEGER NOT NULL DEFAULT 0,
+    unsendable INTEGER NOT NULL DEFAULT 0,
+    updated_at INTEGER NOT NULL
+) STRICT, WITHOUT ROWID;
+CREATE INDEX task_counts_by_age ON task_counts (updated_at);
 
 CREATE TABLE deleted_web_endpoints (
     id         BLOB PRIMARY KEY,

@@ -105,6 +105,7 @@ impl WriterClock {
             named_params! {":by": by, ":from": from.micros()},
         )?;
         for sql in [
+            "UPDATE endpoints SET retry_at = retry_at + ?1 WHERE retry_at IS NOT NULL",
             "UPDATE emails SET due_at = due_at + ?1, quiet_until = quiet_until + ?1",
             "UPDATE source_keys SET gap_since = gap_since + ?1, review_at = review_at + ?1
              WHERE gap_since IS NOT NULL OR review_at IS NOT NULL",

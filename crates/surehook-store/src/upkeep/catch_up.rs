@@ -10,13 +10,15 @@
 //!
 //! The lane reads nothing until the task ends. So no later event of a key overtakes one that was
 //! missed, and no delivery meets its old deadline.
+//!
+//! [Delivering everything](super::deliver_all) walks history in the same way.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::time::Duration;
 
 use surehook_core::dispatch::lane::{DueBatch, FetchDue};
 use surehook_core::model::delivery::Status;
-use surehook_core::model::endpoint::{Endpoint, Subscription};
+use surehook_core::model::endpoint::{Endpoint, Ordering, Subscription};
 use surehook_types::id::{AppId, EndpointId, Id, MessageId, TaskId};
 use surehook_types::time::Timestamp;
 
@@ -36,14 +38,26 @@ use crate::tx::{ReadTx, WriteTx};
 /// How often a lane checks whether its catch-up has ended, in case it misses the wake-up.
 const POLL: Duration = Duration::from_secs(1);
 
-pub(crate) struct CatchingUp(HashSet<EndpointId>);
+/// The endpoints for which a task is queueing a backlog, each with whether it had been disabled.
+pub(crate) struct CatchingUp(Vec<(EndpointId, bool)>);
 
 impl CatchingUp {
-    /// Empties the batches of the lanes that wait for a catch-up. There is one batch for each
-    /// fetch.
+    /// Tells these lanes that more is coming, and empties the batches of those that must wait for
+    /// it. There is one batch for each fetch.
     pub fn hold(&self, fetches: &[FetchDue], batches: &mut [Result<DueBatch>]) {
+        let mut must_wait = HashMap::new();
+        for &(endpoint, was_disabled) in &self.0 {
+            *must_wait.entry(endpoint).or_insert(false) |= was_disabled;
+        }
         for (fetch, batch) in fetches.iter().zip(batches) {
-            if let (true, Ok(batch)) = (self.0.contains(&fetch.lease.endpoint_id), batch) {
+            let (Some(&must_wait), Ok(batch)) = (must_wait.get(&fetch.lease.endpoint_id), batch)
+            else {
+                continue;
+            };
+            batch.is_queueing = true;
+            let ordering =
+                batch.endpoint.as_ref().map_or(fetch.ordering, |it| it.settings.ordering);
+            if must_wait || ordering != Ordering::None {
                 batch.deliveries.clear();
                 batch.next_at = Some(fetch.now + POLL);
             }
@@ -51,14 +65,23 @@ impl CatchingUp {
     }
 }
 
+/// The messages of one step, by where they stand with the endpoint.
+#[derive(Default)]
+pub(super) struct Undelivered {
+    pub pending: Vec<MessageId>,
+    /// Each with the time at which it failed.
+    pub failed: Vec<(MessageId, Option<Timestamp>)>,
+    /// Those that have no delivery to it.
+    pub absent: Vec<(AppId, MessageId)>,
+}
+
 impl Task {
-    /// The period of a catch-up that does not know its end yet.
-    pub(super) fn open_period(&self) -> Option<MessageFilter> {
+    /// Whether it walks history as a catch-up does, and does not know the end of that yet.
+    pub(super) fn has_open_period(&self) -> bool {
         match &self.work {
-            Work::ReplayMissing(period) if self.disabled_at.is_some() && period.until.is_none() => {
-                Some(period.clone())
-            }
-            _ => None,
+            Work::ReplayMissing(period) => self.disabled_at.is_some() && period.until.is_none(),
+            Work::DeliverAll(period) => period.until.is_none(),
+            _ => false,
         }
     }
 }
@@ -68,14 +91,16 @@ impl Store {
     /// enabling commits, and may itself commit later still. So the end is a time after the
     /// enabling, and this waits for the transactions that were open at that time. It holds no lock
     /// while it waits, since a publisher could be waiting for that lock.
-    pub(super) async fn close_period(&self, task: TaskId, period: MessageFilter) -> Result<()> {
+    pub(super) async fn close_period(&self, task: TaskId, open: Work) -> Result<()> {
         let settle =
             |tx: ReadTx| async move { tx.connection().settled(tx.now()).await.map(|_| tx.now()) };
         let until = self.database.read(settle).await?;
         // Ids run ahead of a clock that has been set back.
         let until = until.max(task.time());
-        let open = Work::ReplayMissing(period.clone());
-        let closed = Work::ReplayMissing(MessageFilter { until: Some(until), ..period });
+        let mut closed = open.clone();
+        if let Work::ReplayMissing(period) | Work::DeliverAll(period) = &mut closed {
+            period.until = Some(until);
+        }
         let save = move |tx: WriteTx| async move {
             let sql = "UPDATE tasks SET work = $3 WHERE id = $1 AND work = $2";
             tx.execute(sql, params![task, Json(&open), Json(&closed)]).await
@@ -85,10 +110,40 @@ impl Store {
 }
 
 impl CatchUps<'_> {
-    /// The endpoints whose lanes wait for a catch-up.
     pub(crate) async fn under_way(self) -> Result<CatchingUp> {
-        let sql = "SELECT endpoint_id FROM tasks WHERE disabled_at IS NOT NULL AND NOT finished";
-        Ok(CatchingUp(self.tx.all(sql, &[]).await?.into_iter().collect()))
+        let sql = "SELECT endpoint_id, disabled_at IS NOT NULL FROM tasks
+                   WHERE (disabled_at IS NOT NULL OR kind = 'endpoint.deliver-all') AND NOT finished";
+        Ok(CatchingUp(self.tx.all(sql, &[]).await?))
+    }
+
+    /// Moves the task over its next messages, and gives those that the endpoint has not received.
+    /// Canceled deliveries are left out.
+    pub(super) async fn next_undelivered(
+        self,
+        task: &mut Task,
+        endpoint: EndpointId,
+        period: &MessageFilter,
+    ) -> Result<Undelivered> {
+        let ids = self.next_to_catch_up(task, endpoint, period).await?;
+        let sql = format!(
+            "SELECT d.message_id, {}, d.ended_at FROM batch, deliveries d
+             WHERE d.endpoint_id == batch.endpoint_id AND d.message_id == batch.id",
+            delivery()
+        );
+        let batch = Batch::of(&ids).with("endpoint_id", |_| endpoint).with("id", |id| id);
+        let known: HashMap<MessageId, (Delivery, Option<Timestamp>)> =
+            self.tx.each(&sql, batch).await?.into_iter().collect();
+
+        let mut found = Undelivered::default();
+        for id in ids {
+            match known.get(&id).map(|(delivery, ended_at)| (delivery.status(), *ended_at)) {
+                Some((Status::Pending, _)) => found.pending.push(id),
+                Some((Status::Fail, ended_at)) => found.failed.push((id, ended_at)),
+                Some(_) => {}
+                None => found.absent.push((task.app_id, id)),
+            }
+        }
+        Ok(found)
     }
 
     async fn next_to_catch_up(
@@ -172,29 +227,14 @@ impl CatchUpsMut<'_> {
         period: &MessageFilter,
     ) -> Result<Vec<MessageId>> {
         lanes.assert_covers([endpoint]);
-        let ids = self.next_to_catch_up(task, endpoint, period).await?;
-        let sql = format!(
-            "SELECT d.message_id, {}, d.ended_at FROM batch, deliveries d
-             WHERE d.endpoint_id == batch.endpoint_id AND d.message_id == batch.id",
-            delivery()
-        );
-        let batch = Batch::of(&ids).with("endpoint_id", |_| endpoint).with("id", |id| id);
-        let known: HashMap<MessageId, (Delivery, Option<Timestamp>)> =
-            self.tx.each(&sql, batch).await?.into_iter().collect();
-
-        let mut kept = Vec::new();
-        let mut failed = Vec::new();
-        let mut absent = Vec::new();
-        for id in ids {
-            match known.get(&id).map(|(delivery, ended_at)| (delivery.status(), *ended_at)) {
-                Some((Status::Pending, _)) => kept.push(id),
-                Some((Status::Fail, ended_at)) if ended_at >= task.disabled_at => failed.push(id),
-                Some(_) => {}
-                None => absent.push((task.app_id, id)),
-            }
-        }
-        self.renew(endpoint, &kept).await?;
-        Ok([failed, self.wanted_by(task.app_id, endpoint, &absent).await?].concat())
+        let Undelivered { pending, failed, absent } =
+            self.next_undelivered(task, endpoint, period).await?;
+        self.renew(endpoint, &pending).await?;
+        let mut chosen = self.wanted_by(task.app_id, endpoint, &absent).await?;
+        let meanwhile = failed.into_iter().filter(|(_, failed_at)| *failed_at >= task.disabled_at);
+        chosen.extend(meanwhile.map(|(id, _)| id));
+        chosen.sort_unstable();
+        Ok(chosen)
     }
 
     /// Makes pending deliveries due, with a new deadline. Those that are scheduled, or wait for

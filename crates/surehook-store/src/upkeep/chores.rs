@@ -40,6 +40,8 @@ pub(crate) enum Chore {
     LiftBlocks(EndpointId),
     #[serde(rename = "unpark")]
     ReleaseWaiting(EndpointId),
+    /// The endpoint's URL has changed.
+    RetryNow(EndpointId),
     /// The message's payload is to be erased.
     Erase(MessageId),
 }
@@ -185,6 +187,7 @@ impl ChoresMut<'_> {
                 self.tx.order().lift_blocks(id, started_at, after(reached)?).await
             }
             Chore::ReleaseWaiting(id) => self.tx.order().release_waiting(id, after(reached)?).await,
+            Chore::RetryNow(id) => self.tx.deliveries().retry_next(id, after(reached)?).await,
             Chore::Erase(id) => self.tx.erasure().erase_wide(app, id, reached).await,
         }
     }

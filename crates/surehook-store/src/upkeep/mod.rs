@@ -4,11 +4,14 @@ mod background;
 mod bulk;
 pub(crate) mod catch_up;
 pub(crate) mod chores;
+mod deliver_all;
 mod endpoints;
 mod erasure;
 mod prune;
 mod reorder;
 pub(crate) mod retention;
+mod retry_now;
+pub(crate) mod task_counts;
 pub(crate) mod tasks;
 mod wide;
 

@@ -314,6 +314,7 @@ impl PruningMut<'_> {
             ("activity", ACTIVITY_KEY, "step_seconds = 60 AND at < ? ORDER BY at", HOUR),
             ("activity", ACTIVITY_KEY, "step_seconds = 3600 AND at < ? ORDER BY at", 7 * DAY),
             ("tasks", "id", "finished AND updated_at < ?", retention.history.max(DAY)),
+            ("task_counts", "task_id", "updated_at < ?", retention.history.max(DAY)),
             ("deleted_web_endpoints", "id", HISTORY_IS_GONE, retention.history),
             ("emails", "subject_id, kind", "noticed_at < ?", 3 * DAY),
             ("tokens", "id", "expires_at < ? AND NOT listed", Duration::ZERO),

@@ -6,6 +6,7 @@ use surehook_types::id::{AppId, EndpointId, Id, MessageId, TaskId};
 use surehook_types::time::Timestamp;
 
 use super::STEP;
+use super::task_counts::TaskCounts;
 use crate::error::{Error, Result};
 use crate::handles::{Tasks, TasksMut};
 use crate::history::messages::MessageFilter;
@@ -39,6 +40,11 @@ pub enum Work {
         /// Of the last attempt: a multiple of 100, or 0 for no answer.
         status_class: Option<u16>,
     },
+    /// Makes an endpoint's waiting deliveries due, at its `retry_at`.
+    RetryNow,
+    /// Sends an endpoint all that is waiting or has failed, and what it missed of the messages that
+    /// pass this filter. It sets `until` itself.
+    DeliverAll(MessageFilter),
     /// Cancels an endpoint's pending deliveries.
     Cancel(MessageFilter),
     /// Erases all of an application's payloads.
@@ -57,6 +63,8 @@ impl Work {
             Self::Recover(_) => "endpoint.recover",
             Self::ReplayMissing(_) => "endpoint.replay",
             Self::BulkReplay { .. } => "endpoint.bulk-replay",
+            Self::RetryNow => "endpoint.retry-now",
+            Self::DeliverAll(_) => "endpoint.deliver-all",
             Self::Cancel(_) => "endpoint.cancel",
             Self::ExpungeAll => "application.purge_content",
             Self::PurgeEndpoint => "endpoint.delete",
@@ -81,6 +89,8 @@ pub struct Task {
     pub updated_at: Timestamp,
     /// When its endpoint was disabled, if this task is the catch-up that enabling it started.
     pub disabled_at: Option<Timestamp>,
+    /// What has become of the deliveries of a [`Work::DeliverAll`].
+    pub counts: Option<TaskCounts>,
 }
 
 impl Task {
@@ -118,6 +128,7 @@ impl FromRow for Task {
             error,
             updated_at,
             disabled_at: row.take()?,
+            counts: None,
         })
     }
 }
@@ -146,8 +157,8 @@ impl Store {
             let next =
                 tx.background().next_in_turn::<Task>(&tx.shared().background.tasks, &sql).await?;
             let Some((_, mut task)) = next else { return Ok(StepOutcome::Idle) };
-            if let Some(period) = task.open_period() {
-                return Ok(StepOutcome::ClosePeriod(task.id, period));
+            if task.has_open_period() {
+                return Ok(StepOutcome::ClosePeriod(task.id, Box::new(task.work)));
             }
             tx.tasks().advance(&mut task).await.map_err(|error| Failed(Some(task.id), error))?;
             if task.finished && task.work.erases() && !tx.is_clustered() {
@@ -159,8 +170,8 @@ impl Store {
         match self.background_step(step).await {
             Ok(StepOutcome::Idle) => Ok(false),
             Ok(StepOutcome::Taken) => Ok(true),
-            Ok(StepOutcome::ClosePeriod(id, period)) => {
-                self.close_period(id, period).await.map(|()| true)
+            Ok(StepOutcome::ClosePeriod(id, work)) => {
+                self.close_period(id, *work).await.map(|()| true)
             }
             Ok(StepOutcome::ClearFiles(id)) => {
                 self.finish_erasing().await?;
@@ -185,7 +196,7 @@ enum StepOutcome {
     Idle,
     Taken,
     /// A catch-up's first step is next. That runs outside this transaction.
-    ClosePeriod(TaskId, MessageFilter),
+    ClosePeriod(TaskId, Box<Work>),
     /// An erasing task on SQLite has only the files left to clear. That must follow the commit, and
     /// the task is finished after it.
     ClearFiles(TaskId),
@@ -203,7 +214,9 @@ impl From<Error> for Failed {
 impl Tasks<'_> {
     pub async fn get(self, id: TaskId) -> Result<Task> {
         let query = self.tx.visibility().confine_tasks(tasks().and("id = ?", id));
-        self.tx.select(query, "").await?.pop().ok_or(Error::NotFound("task"))
+        let mut found = self.tx.select(query, "").await?;
+        self.add_counts(&mut found).await?;
+        found.pop().ok_or(Error::NotFound("task"))
     }
 
     pub async fn list(
@@ -226,12 +239,21 @@ impl Tasks<'_> {
         };
         let walk =
             Walk { ids, column: "id", span: self.tx.pages().span(None, None, &request).await? };
-        self.tx
-            .pages()
-            .of_walk(walk, self.tx.visibility().confine_tasks(query), &request, |task: &Task| {
-                task.id
-            })
-            .await
+        let query = self.tx.visibility().confine_tasks(query);
+        let mut page =
+            self.tx.pages().of_walk(walk, query, &request, |task: &Task| task.id).await?;
+        self.add_counts(&mut page.items).await?;
+        Ok(page)
+    }
+
+    /// The counts are read after their tasks, so those of a finished task include its last step.
+    async fn add_counts(self, tasks: &mut [Task]) -> Result<()> {
+        let counting = tasks.iter().filter(|task| matches!(task.work, Work::DeliverAll(_)));
+        let mut counts = self.counts_of(&Vec::from_iter(counting.map(|task| task.id))).await?;
+        for task in tasks {
+            task.counts = counts.remove(&task.id);
+        }
+        Ok(())
     }
 }
 
@@ -250,6 +272,9 @@ impl TasksMut<'_> {
         let params =
             params![id, app_id, endpoint_id, work.kind(), Json(&work), reached, self.tx.now()];
         self.tx.execute(sql, params).await?;
+        if matches!(work, Work::DeliverAll(_)) {
+            self.start_counts(id).await?;
+        }
         self.tx.wake(Wakeup::Task);
         self.get(id).await
     }

@@ -4,7 +4,7 @@
 use axum::Json;
 use serde::{Deserialize, Serialize};
 use surehook_core::access::visibility::Viewer;
-use surehook_store::{Error, Task, TaskFilter};
+use surehook_store::{Error, Task, TaskCounts, TaskFilter};
 use surehook_types::id::{AppId, EndpointId, Id, TaskId};
 use surehook_types::name::Uid;
 use surehook_types::time::Timestamp;
@@ -35,6 +35,7 @@ pub struct TaskOut {
     pub task: String,
     pub status: TaskStatus,
     pub data: Progress,
+    pub created_at: Timestamp,
     pub updated_at: Timestamp,
 }
 
@@ -50,6 +51,40 @@ pub struct Progress {
     /// The time of the last one.
     pub reached: Option<Timestamp>,
     pub error: Option<String>,
+    /// Only for `endpoint.deliver-all`. It goes on changing after the task has finished.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub deliveries: Option<TaskDeliveries>,
+}
+
+/// What has become of a task's deliveries. The first five add up to its `affected`.
+#[derive(Clone, Copy, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct TaskDeliveries {
+    /// Once the task has finished and this is 0, the counts are final.
+    pub pending: i64,
+    pub success: i64,
+    pub fail: i64,
+    pub canceled: i64,
+    /// These were still pending when a later task of this kind began to count them.
+    pub taken_over: i64,
+    /// These wait for their `deliverAt`, and are not followed.
+    pub scheduled: i64,
+    /// These had expired or been erased.
+    pub unsendable: i64,
+}
+
+impl From<TaskCounts> for TaskDeliveries {
+    fn from(counts: TaskCounts) -> Self {
+        Self {
+            pending: counts.pending,
+            success: counts.succeeded,
+            fail: counts.failed,
+            canceled: counts.canceled,
+            taken_over: counts.taken_over,
+            scheduled: counts.scheduled,
+            unsendable: counts.unsendable,
+        }
+    }
 }
 
 impl TaskOut {
@@ -62,8 +97,9 @@ impl TaskOut {
         };
         let reached = (examined > 0).then(|| task.reached.time());
         let error = error.map(|cause| viewer.cause(cause));
-        let data = Progress { app_id, endpoint_id, examined, affected, reached, error };
-        Self { id, task: task.work.kind().into(), status, data, updated_at }
+        let deliveries = task.counts.map(TaskDeliveries::from);
+        let data = Progress { app_id, endpoint_id, examined, affected, reached, error, deliveries };
+        Self { id, task: task.work.kind().into(), status, data, created_at: id.time(), updated_at }
     }
 }
 

@@ -58,6 +58,9 @@ pub struct DueBatch {
     pub deliveries: Vec<Fetched>,
     /// When the next delivery that is not yet wanted will be, as by falling due.
     pub next_at: Option<Timestamp>,
+    /// A task is still queueing a backlog for the lane, so an empty batch does not end a gentle
+    /// start.
+    pub is_queueing: bool,
     /// The endpoint has settings that this node does not know. The lane must send no more, and be
     /// given back.
     pub declined: bool,

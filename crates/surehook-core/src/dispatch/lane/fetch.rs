@@ -91,6 +91,7 @@ impl Lane {
             return;
         }
         self.stale = false;
+        self.expects_backlog = batch.is_queueing;
         if let Some(endpoint) = batch.endpoint {
             if self.state.on_endpoint(&endpoint, now) {
                 commands.push(Command::Record(self.record(None, true)));

@@ -131,6 +131,8 @@ pub(crate) struct Lane {
     stale: bool,
     /// The receiver answered 410, and the record that disables the endpoint is not yet saved.
     gone: bool,
+    /// As in [`DueBatch::is_queueing`].
+    expects_backlog: bool,
     /// The lane finishes what is in flight, and then gives up its lease.
     pub leaving: bool,
     pub allowance: Allowance,
@@ -159,6 +161,7 @@ impl Lane {
             unrecorded: 0,
             stale: true,
             gone: false,
+            expects_backlog: false,
             leaving: false,
             allowance: Allowance::UNLIMITED,
             sweep_at: now + FIRST_SWEEP,
@@ -221,11 +224,7 @@ impl Lane {
         let nothing_waits =
             self.window.ready() == 0 && !self.window.store_has_more && !self.window.is_fetching();
         if nothing_waits && held_until.is_none() {
-            // While a key is busy, a backlog may wait behind it that the window does not show.
-            self.state
-                .pacer
-                .slowed
-                .take_if(|slowed| slowed.is_over(now) && !self.window.holds_a_key());
+            self.return_to_full_speed(turn);
         }
         let release_at =
             (nothing_waits && self.is_drained()).then_some(self.active_at + self.allowance.linger);
@@ -239,6 +238,17 @@ impl Lane {
             [Some(send_at), Some(self.sweep_at), self.window.more_at, held_until, release_at];
         let future = times.into_iter().flatten().filter(|&at| at > now);
         NextTurn::By(future.min().unwrap_or(Timestamp::MAX))
+    }
+
+    /// Lifts a lowered rate if its backlog is gone. The state is saved, so that the endpoint's health
+    /// shows that.
+    fn return_to_full_speed(&mut self, turn: &mut Turn<'_>) {
+        let is_over = self.state.pacer.slowed.as_ref().is_some_and(|it| it.is_over(turn.now));
+        // While a key is busy, a backlog may wait behind it that the window does not show.
+        if is_over && !self.expects_backlog && !self.window.holds_a_key() {
+            self.state.pacer.slowed = None;
+            turn.commands.push(Command::Record(self.record(None, true)));
+        }
     }
 
     fn assert_invariants(&self) {

@@ -35,6 +35,8 @@ pub struct LaneState {
     version: i64,
     /// Whether it was paused or disabled then.
     stopped: bool,
+    /// Its [`Endpoint::retry_at`] then.
+    retry_at: Option<Timestamp>,
 }
 
 /// How quickly an endpoint has been answering, whether well or badly.
@@ -96,10 +98,27 @@ impl LaneState {
         if self.stopped && stopped_at.is_none() {
             self.pacer.recover(now);
         }
+        if endpoint.retry_at != self.retry_at {
+            self.retry_at = endpoint.retry_at;
+            self.end_waits(now);
+            // A rate that a 429 has lowered stays in force.
+            if self.pacer.slowed.is_none() {
+                self.pacer.recover(now);
+            }
+        }
         self.version = endpoint.version;
         self.stopped = stopped_at.is_some();
         self.note_holds(stopped_at.unwrap_or(now), now);
         true
+    }
+
+    /// Ends the breaker's pause and the receiver's wait by the time of the retry that was asked for.
+    fn end_waits(&mut self, now: Timestamp) {
+        let end = self.retry_at.map_or(now, |at| at.max(now));
+        self.asked_to_wait.1 = self.asked_to_wait.1.min(end);
+        if let Some(open) = &mut self.breaker.open {
+            open.probe_at = open.probe_at.min(end);
+        }
     }
 
     /// Updates the state from an answer, and gives the alerts for the endpoint's owner.
@@ -115,6 +134,10 @@ impl LaneState {
             Outcome::Delivered => self.succeed(request, now).into_iter().collect(),
             _ => self.fail(endpoint, request, answer, now),
         };
+        // This request left before the receiver was fixed, so its answer must not undo the retry.
+        if Some(request.sent_at) < self.retry_at {
+            self.end_waits(now);
+        }
         self.note_holds(now, now);
         alerts
     }

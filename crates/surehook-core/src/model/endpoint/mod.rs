@@ -45,6 +45,9 @@ pub struct Endpoint {
     pub gone: bool,
     /// While it is disabled, the time of its last change before that.
     pub changed_before_disabled_at: Option<Timestamp>,
+    /// The time of the latest retry that someone asked for. No wait that began before it lasts
+    /// beyond it.
+    pub retry_at: Option<Timestamp>,
     pub updated_at: Timestamp,
 }
 
@@ -67,6 +70,7 @@ impl Endpoint {
             disabled_at: None,
             gone: false,
             changed_before_disabled_at: None,
+            retry_at: None,
             updated_at: id.time(),
         };
         endpoint.configure(settings, id.time())?;
@@ -106,12 +110,33 @@ impl Endpoint {
         self.gone = true;
     }
 
+    /// Ends a pause, and enables the endpoint whatever disabled it.
+    pub fn resume_and_enable(&mut self) {
+        self.paused_at = None;
+        self.enable();
+    }
+
     /// Ends a pause, and enables the endpoint if it was a 410 that disabled it.
     pub fn resume(&mut self) {
         self.paused_at = None;
         if self.gone {
             self.enable();
         }
+    }
+
+    /// Asks that waiting deliveries fall due, and that a hold ends. That happens now, unless the
+    /// last such retry was less than `least_interval` ago.
+    pub fn ask_for_retry(&mut self, least_interval: Duration, now: Timestamp) {
+        self.retry_at = Some(match self.retry_at {
+            None => now,
+            Some(planned) if planned > now => planned.min(now + least_interval),
+            Some(last) => now.max(last + least_interval),
+        });
+    }
+
+    /// Whether both have the same URL, with the same login in it.
+    pub fn has_url_of(&self, other: &Self) -> bool {
+        self.settings.url == other.settings.url && self.credentials.login == other.credentials.login
     }
 
     fn disable(&mut self, now: Timestamp) {

@@ -67,7 +67,7 @@ fn id(world: &World, kind: u128) -> String {
     }
 }
 
-fn literal(world: &World, id: impl Id) -> String {
+pub fn literal(world: &World, id: impl Id) -> String {
     match world.store.is_clustered() {
         true => format!("CAST('{:032x}' AS uuid)", id.bits()),
         false => format!("x'{:032x}'", id.bits()),
@@ -185,6 +185,7 @@ fn history(world: &World, cast: &Cast) -> Vec<Rows> {
                    0, 0, TRUE, {later}"#
             ),
         ),
+        ("task_counts (task_id, updated_at)", format!("{message}, {later}")),
         (
             "tokens (id, hash, name, scope, listed, app_id, session_id, expires_at)",
             format!("{message}, {bytes}, 'portal', '{{}}', FALSE, {app}, '' || n, {later}"),

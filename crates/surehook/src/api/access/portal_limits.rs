@@ -2,6 +2,8 @@
 //!
 //! Each is checked after the change, in its transaction, so that a refusal undoes it.
 
+use std::time::Duration;
+
 use http::StatusCode;
 use surehook_core::access::portal_limits::PortalLimits;
 use surehook_core::model::endpoint::Endpoint;
@@ -15,6 +17,11 @@ impl RequestState {
     /// The operator's limits, if they bind this caller.
     pub fn limits(&self) -> Option<&PortalLimits> {
         self.principal.portal().map(|_| &self.portal_limits)
+    }
+
+    /// How far apart the retries that this caller asks of one endpoint must be.
+    pub fn least_retry_interval(&self) -> Duration {
+        self.limits().map_or(Duration::ZERO, |limits| limits.min_retry_seconds.duration())
     }
 
     /// Call this after creating an endpoint.

@@ -50,7 +50,9 @@ async fn pause(
         .await
 }
 
-/// End a pause, and enable an endpoint that a 410 disabled. If the breaker is open, its probe goes now.
+/// End a pause, and enable an endpoint that a 410 disabled.
+///
+/// If the breaker is open, the first delivery that is due goes as its probe.
 #[utoipa::path(post, path = "/endpoint/{endpoint_id}/resume", tag = "Endpoints", params(ReplayQuery),
     responses((status = NO_CONTENT)))]
 async fn resume(

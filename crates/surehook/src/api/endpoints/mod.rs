@@ -156,7 +156,12 @@ async fn change(
             limits.check(&settings, Some(present))?;
         }
         api.viewer.subscribe(&mut settings.event_types, present.event_types.as_deref())?;
-        endpoint.configure(settings, tx.now())
+        let unchanged = endpoint.clone();
+        endpoint.configure(settings, tx.now())?;
+        if !endpoint.has_url_of(&unchanged) {
+            endpoint.ask_for_retry(api.least_retry_interval(), tx.now());
+        }
+        Ok(())
     };
     let after = tx.endpoints().update_replaying(before.app_id, before.id, replay, edit).await?;
     api.limit_catch_up(tx, before, &after, replay).await?;

@@ -1,20 +1,30 @@
 //! Tasks on many of an endpoint's deliveries at once.
 
+use axum::Json;
 use http::StatusCode;
-use serde::Deserialize;
-use surehook_store::{MessageFilter, Work};
+use serde::{Deserialize, Serialize};
+use surehook_core::model::endpoint::Endpoint;
+use surehook_store::{Error, MessageFilter, Missed, MissedCount, ReadTx, Work, WriteTx};
 use surehook_types::Invalid;
 use surehook_types::name::{Channel, EventTypeName, Key, Tag};
 use surehook_types::time::Timestamp;
 use utoipa::ToSchema;
 
-use crate::api::access::{Authorized, OwnerPath, RequestState, Routes, routes, to};
+use crate::api::access::{Authorized, OwnerPath, Permission, RequestState, Routes, routes, to};
 use crate::api::http::query::{StatusClass, StatusNumber};
-use crate::api::http::{Answer, Idempotency, Input, Result};
+use crate::api::http::{Answer, ApiError, Idempotency, Input, Result};
 use crate::api::tasks::TaskOut;
 
 pub fn routes() -> Routes {
-    routes![recover, replay_missing, bulk_replay, cancel_all]
+    routes![
+        retry_now,
+        deliver_all,
+        count_undelivered,
+        recover,
+        replay_missing,
+        bulk_replay,
+        cancel_all
+    ]
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -54,17 +64,146 @@ async fn start(
     idempotency
         .write(&api.store, |tx| async move {
             let endpoint = path.endpoint(&tx).await?;
-            let mut task = tx.tasks().start(endpoint.app_id, Some(endpoint.id), work).await?;
-            if matches!(task.work, Work::Cancel(_)) {
-                // Those next in line must not go out while the task waits for its first step.
-                tx.tasks().advance(&mut task).await?;
-            }
-            if !task.finished {
-                state.limit_tasks(&tx, endpoint.app_id).await?;
-            }
-            Ok(Answer::new(StatusCode::ACCEPTED, TaskOut::new(task, tx.viewer())))
+            start_task(&state, &tx, &endpoint, work).await
         })
         .await
+}
+
+async fn start_task(
+    api: &RequestState,
+    tx: &WriteTx,
+    endpoint: &Endpoint,
+    work: Work,
+) -> Result<Answer> {
+    let mut task = tx.tasks().start(endpoint.app_id, Some(endpoint.id), work).await?;
+    // What a cancel is for must not go out while the task waits for its first step. And a retry's
+    // probe needs a delivery that is due.
+    if matches!(task.work, Work::Cancel(_) | Work::RetryNow) {
+        tx.tasks().advance(&mut task).await?;
+    }
+    if !task.finished {
+        api.limit_tasks(tx, endpoint.app_id).await?;
+    }
+    Ok(Answer::new(StatusCode::ACCEPTED, TaskOut::new(task, tx.viewer())))
+}
+
+/// Make every waiting delivery due, and end a hold by the breaker or by `Retry-After`.
+///
+/// Limits, key order and the gentle start still apply. A message still waits for its `deliverAt`,
+/// and an endpoint that is paused or disabled stays so.
+#[utoipa::path(post, path = "/endpoint/{endpoint_id}/retry-now", tag = "Recovery",
+    responses((status = ACCEPTED, body = TaskOut)))]
+async fn retry_now(
+    api: Authorized<to::Resend>,
+    path: OwnerPath,
+    idempotency: Idempotency,
+) -> Result<Answer> {
+    let store = api.store.clone();
+    idempotency
+        .write(&store, |tx| async move {
+            let ask = |endpoint: &mut Endpoint| {
+                endpoint.ask_for_retry(api.least_retry_interval(), tx.now());
+                Ok(())
+            };
+            let endpoint = path.edit_endpoint(&tx, ask).await?;
+            start_task(&api, &tx, &endpoint, Work::RetryNow).await
+        })
+        .await
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct DeliverAllIn {
+    /// Leaves out the missed messages from before this time. By default none is left out.
+    pub missed_since: Option<Timestamp>,
+    /// Resumes and enables the endpoint. Without this, one that is paused or disabled gets 409.
+    pub resume: Option<bool>,
+}
+
+/// Send everything that an endpoint has not received: waiting, failed or missed.
+///
+/// The task's `data.deliveries` counts how they end. Canceled deliveries stay canceled.
+#[utoipa::path(post, path = "/endpoint/{endpoint_id}/deliver-all", tag = "Recovery",
+    request_body = DeliverAllIn, responses((status = ACCEPTED, body = TaskOut)))]
+async fn deliver_all(
+    api: Authorized<to::Resend>,
+    path: OwnerPath,
+    idempotency: Idempotency,
+    Input(body): Input<DeliverAllIn>,
+) -> Result<Answer> {
+    let resume = body.resume.unwrap_or(false);
+    if resume && !api.principal.has(Permission::ManageEndpoints) {
+        return Err(ApiError::forbidden("resume needs the capability ManageEndpoint"));
+    }
+    let store = api.store.clone();
+    idempotency
+        .write(&store, move |tx| async move {
+            let since = body.missed_since.unwrap_or(Timestamp::MIN);
+            if since > tx.now() {
+                return Err(Invalid::new("missedSince", "is in the future").into());
+            }
+            let ask = |endpoint: &mut Endpoint| {
+                if resume {
+                    endpoint.resume_and_enable();
+                }
+                endpoint.ask_for_retry(api.least_retry_interval(), tx.now());
+                Ok(())
+            };
+            let (owner, id) = path.endpoint_id(&tx).await?;
+            // The task below covers all that enabling would replay.
+            let endpoint = tx.endpoints().update_replaying(owner, id, Some(false), ask).await?;
+            if endpoint.stopped_at().is_some() {
+                let state = if endpoint.settings.disabled { "disabled" } else { "paused" };
+                let detail = format!("the endpoint is {state}, so nothing would be sent");
+                return Err(Error::Conflict(detail).into());
+            }
+            let except_types = api.viewer.hidden_types().into();
+            let missed = MessageFilter { since: Some(since), except_types, ..Default::default() };
+            start_task(&api, &tx, &endpoint, Work::DeliverAll(missed)).await
+        })
+        .await
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct UndeliveredOut {
+    pub pending: i64,
+    pub fail: i64,
+    /// Messages that match its filters and have no delivery to it, as while it was disabled.
+    pub missed: MissedOut,
+    /// The same, from before it was created.
+    pub missed_before_creation: MissedOut,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct MissedOut {
+    /// Among the latest 1,000 messages of that time.
+    pub count: usize,
+    /// There are no older messages of that time.
+    pub exact: bool,
+}
+
+/// Count what an endpoint has not received, and `deliver-all` would send.
+#[utoipa::path(get, path = "/endpoint/{endpoint_id}/undelivered", tag = "Recovery",
+    responses((status = OK, body = UndeliveredOut)))]
+async fn count_undelivered(
+    api: Authorized<to::View>,
+    path: OwnerPath,
+) -> Result<Json<UndeliveredOut>> {
+    let show = |MissedCount { count, is_exact }| MissedOut { count, exact: is_exact };
+    let read = move |tx: ReadTx| async move {
+        let endpoint = path.endpoint(&tx).await?;
+        let counts = tx.counts().of_endpoint(endpoint.id, Timestamp::MIN, Timestamp::MAX).await?;
+        let Missed { since_creation, before_creation } =
+            tx.deliveries().count_missed(&endpoint).await?;
+        Ok(Json(UndeliveredOut {
+            pending: counts.pending,
+            fail: counts.failed,
+            missed: show(since_creation),
+            missed_before_creation: show(before_creation),
+        }))
+    };
+    api.store.read(read).await
 }
 
 /// Send again the messages of a period whose deliveries failed.

@@ -10,6 +10,7 @@ use surehook_types::time::Timestamp;
 use utoipa::{IntoParams, ToSchema};
 
 use crate::api::access::{Authorized, OwnerPath, Routes, routes, to};
+use crate::api::applications::names::EndpointName;
 use crate::api::endpoints::EndpointOut;
 use crate::api::http::query::{
     ContentQuery, Flag, List, MessageQuery, Order, PageQuery, Query, StatusNumber,
@@ -18,7 +19,7 @@ use crate::api::http::{Answer, Idempotency, Result};
 use crate::api::messages::MessageOut;
 
 pub fn routes() -> Routes {
-    routes![list_destinations, list_endpoint_messages, resend, cancel, skip]
+    routes![list_destinations, list_missed_by, list_endpoint_messages, resend, cancel, skip]
 }
 
 #[derive(Serialize, ToSchema)]
@@ -71,6 +72,24 @@ async fn list_destinations(
         endpoint: EndpointOut::new(endpoint, &api.viewer, api.store.clock().now()),
         delivery: DeliveryOut::new(&delivery, None),
     })))
+}
+
+/// List the endpoints that want a message and have no delivery of it.
+///
+/// A page may end short, or empty, and yet not be the last.
+#[utoipa::path(get, path = "/msg/{msg_id}/missed-by", tag = "Deliveries", params(PageQuery),
+    responses((status = OK, body = List<EndpointName>)))]
+async fn list_missed_by(
+    api: Authorized<to::View>,
+    path: OwnerPath,
+    Query(page): Query<PageQuery>,
+) -> Result<Json<List<EndpointName>>> {
+    let request = page.request(Order::Descending)?;
+    let page = api.store.read(|tx| async move {
+        let (app, id) = path.message(&tx).await?;
+        tx.deliveries().list_missed_by(app, id, request).await
+    });
+    Ok(Json(List::of(page.await?, |endpoint| EndpointName::new(endpoint, &api.viewer))))
 }
 
 #[derive(Serialize, ToSchema)]

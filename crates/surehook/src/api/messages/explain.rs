@@ -51,6 +51,10 @@ pub struct DeliveryExplanationOut {
     pub explanation: String,
     /// Since it was last started.
     pub attempts: u32,
+    /// Also counts those from before a resend or a replay.
+    #[serde(default)]
+    #[schema(required)]
+    pub attempts_in_all: u32,
     pub last_attempt: Option<AttemptOut>,
     /// The earliest that it can go, if that is known.
     pub next_attempt_at: Option<Timestamp>,
@@ -81,6 +85,7 @@ async fn explain_message(
         status_text: explained.delivery.status(),
         stage: explained.explanation.stage,
         attempts: explained.delivery.attempts,
+        attempts_in_all: explained.attempts_in_all,
         last_attempt: explained.last_attempt.map(|attempt| AttemptOut::new(attempt, &api.viewer)),
         next_attempt_at: explained.explanation.next_attempt_at,
         node: api.viewer.operators(explained.node),

@@ -9,6 +9,7 @@ use surehook_types::time::Seconds;
 use super::message::ATTEMPT_COLUMNS;
 use crate::cli::support::output::Columns;
 use crate::cli::support::owner::Owner;
+use crate::cli::support::recovery::{DeliverAllOptions, retry_now};
 use crate::cli::support::resource::{Fields, Manage};
 use crate::cli::support::session::{Name, Paging, Remote, with_query};
 use crate::cli::support::task::Period;
@@ -52,7 +53,7 @@ enum Action {
     },
     /// Stop sending to it. It goes on collecting deliveries
     Pause { id: Name },
-    /// End a pause, enable it after a 410, or probe it now
+    /// End a pause, or enable it after a 410
     Resume { id: Name },
     /// Enable it. If a 410 disabled it, it is sent what it missed
     Enable {
@@ -60,6 +61,14 @@ enum Action {
         /// Whether it is sent what it missed, whoever disabled it
         #[arg(long, value_name = "BOOL", value_parser = BoolishValueParser::new())]
         replay_missed: Option<bool>,
+    },
+    /// Make its waiting deliveries due, and end a hold
+    RetryNow { id: Name },
+    /// Resume or enable it, send all that it has not received, and wait for the result
+    DeliverAll {
+        id: Name,
+        #[command(flatten)]
+        options: DeliverAllOptions,
     },
     /// Send again what failed for good
     Recover {
@@ -172,6 +181,10 @@ impl Endpoint {
                 let path = format!("{owner}/endpoint/{id}");
                 let path = with_query(&path, [("replay_missed", replay_missed)])?;
                 session.change(Method::PATCH, &path, json!({"disabled": false})).await
+            }
+            Action::RetryNow { id } => retry_now(&session, &format!("{owner}/endpoint/{id}")).await,
+            Action::DeliverAll { id, options } => {
+                options.run(&session, &format!("{owner}/endpoint/{id}")).await
             }
             Action::Recover { id, period } => period.run(&session, &at(id, "recover")).await,
             Action::ReplayMissing { id, period } => {

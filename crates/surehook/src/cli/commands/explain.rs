@@ -81,6 +81,7 @@ fn command(explained: &ExplanationOut, action: Remedy, endpoint: EndpointId) -> 
     };
     match action {
         Remedy::Resume => format!("surehook endpoint resume {endpoint} {owner}"),
+        Remedy::Retry => format!("surehook endpoint retry-now {endpoint} {owner}"),
         Remedy::Enable => format!("surehook endpoint update {endpoint} --disabled=false {owner}"),
         Remedy::Resend | Remedy::Cancel | Remedy::Skip => {
             format!("surehook message {} {} --endpoint={endpoint}", word(action), message.id)

@@ -5,6 +5,7 @@ pub mod exit;
 pub mod output;
 pub mod owner;
 pub mod progress;
+pub mod recovery;
 pub mod resource;
 pub mod session;
 pub mod signal;

@@ -28,34 +28,68 @@ pub struct Period {
     until: Option<Timestamp>,
 }
 
+/// A task, as the server last described it.
+pub struct Watched<'a> {
+    session: &'a Session,
+    /// The server's own text, for `--json`.
+    item: Item,
+    pub task: TaskOut,
+}
+
+impl<'a> Watched<'a> {
+    pub async fn start(
+        session: &'a Session,
+        path: &str,
+        body: &impl Serialize,
+    ) -> anyhow::Result<Self> {
+        let item: Item = session.client.call(Method::POST, path, serde_json::to_vec(body)?).await?;
+        let watched = Self { session, task: serde_json::from_str(item.get())?, item };
+        if watched.is_running() {
+            session.output.status("Started. It goes on if this command is stopped.");
+        }
+        Ok(watched)
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.task.status == TaskStatus::Running
+    }
+
+    /// Waits a moment, and asks again.
+    pub async fn poll(&mut self) -> anyhow::Result<()> {
+        tokio::time::sleep(POLL).await;
+        self.item = self.session.client.get(&format!("{API}/task/{}", self.task.id)).await?;
+        self.task = serde_json::from_str(self.item.get())?;
+        Ok(())
+    }
+
+    /// Prints the task, or for people its summary. Fails if the task did.
+    pub fn report(&self, summary: String) -> anyhow::Result<()> {
+        match self.session.output.json {
+            true => self.session.output.item(&self.item),
+            false => say(summary),
+        }
+        if let Some(error) = &self.task.data.error {
+            bail!("the task failed: {error}");
+        }
+        Ok(())
+    }
+}
+
 impl Period {
     pub async fn run(self, session: &Session, path: &str) -> anyhow::Result<()> {
-        let Session { client, output } = session;
-        let mut item: Item = client.call(Method::POST, path, serde_json::to_vec(&self)?).await?;
-        output.status("Started. It goes on if this command is stopped.");
+        let mut watched = Watched::start(session, path, &self).await?;
 
         // Progress is measured in time, because the server does not count the period's messages first.
         let minutes = |until: Timestamp| (until - self.since).as_secs().div_ceil(60);
         let until = self.until.unwrap_or_else(|| SystemTime::now().into());
         let bar = progress_bar(minutes(until), "minutes of history")?;
-        let Progress { examined, affected, error, .. } = loop {
-            let TaskOut { id, status, data, .. } = serde_json::from_str(item.get())?;
-            if status != TaskStatus::Running {
-                break data;
-            }
-            bar.set_position(data.reached.map_or(0, minutes));
-            tokio::time::sleep(POLL).await;
-            item = client.get(&format!("{API}/task/{id}")).await?;
-        };
+        while watched.is_running() {
+            bar.set_position(watched.task.data.reached.map_or(0, minutes));
+            watched.poll().await?;
+        }
         bar.finish_and_clear();
 
-        match output.json {
-            true => output.item(&item),
-            false => say(format!("Messages looked at: {examined}. Queued to be sent: {affected}.")),
-        }
-        if let Some(error) = error {
-            bail!("the task failed: {error}");
-        }
-        Ok(())
+        let Progress { examined, affected, .. } = watched.task.data;
+        watched.report(format!("Messages looked at: {examined}. Queued to be sent: {affected}."))
     }
 }

@@ -147,6 +147,8 @@ async fn a_portal_token_starts_no_more_tasks_than_the_limit(kind: Kind) {
         let reply = portal.post(&format!("{endpoint}/{action}"), since.clone()).await;
         assert_reached(&reply, "--portal-max-tasks");
     }
+    let deliver_all = portal.post(&format!("{endpoint}/deliver-all"), json!({})).await;
+    assert_reached(&deliver_all, "--portal-max-tasks");
     portal.send("PATCH", &endpoint, json!({"disabled": true})).await.expect(200);
     let (replaying, enable) =
         (format!("{endpoint}?replay_missed=true"), json!({"disabled": false}));

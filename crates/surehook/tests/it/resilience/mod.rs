@@ -3,6 +3,7 @@
 mod breaker;
 mod clock;
 mod deletion;
+mod deliver_all;
 mod email;
 mod enabling;
 mod envelope;
@@ -16,6 +17,7 @@ mod order;
 pub mod python;
 mod recovery;
 mod retention;
+mod retry_now;
 mod rig;
 mod scheduled;
 mod steps;

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use surehook_testkit::{Server, eventually};
 use surehook_types::time::Timestamp;
 
+use crate::operator::shell::{Ran, surehook};
 use crate::support::{App, Kind, Received, Receiver, Respond, Storage};
 
 pub const LONG_AGO: &str = "2020-01-01T00:00:00Z";
@@ -118,6 +119,20 @@ impl Rig {
     /// Resends, cancels or skips a delivery, and gives the answer's status.
     pub async fn ask(&self, action: &str, message: &str) -> u16 {
         self.app.post(&format!("/msg/{message}{}/{action}", self.endpoint), json!({})).await.status
+    }
+
+    /// The application, as the holder of a new portal token reaches it.
+    pub async fn portal(&self, access: Value) -> App {
+        let path = format!("/auth/app-portal-access/{}", self.app.id());
+        let access = self.server.api.post(&path, access).await.expect(200);
+        let bearer = format!("Bearer {}", access["token"].as_str().unwrap());
+        self.app.through(&self.server.api.with("authorization", &bearer))
+    }
+
+    /// Runs `surehook endpoint` on the endpoint. `line` is a subcommand, and any flags.
+    pub async fn command(&self, line: &str) -> Ran {
+        let id = self.endpoint.rsplit('/').next().unwrap();
+        surehook(&self.server.api, &format!("endpoint {line} {id} --app={}", self.app.id())).await
     }
 
     pub async fn health(&self) -> Value {

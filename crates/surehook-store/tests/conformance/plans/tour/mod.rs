@@ -31,6 +31,7 @@ mod catalog;
 mod dispatch;
 mod history;
 mod insight;
+mod recovery;
 mod source;
 mod upkeep;
 
@@ -66,6 +67,7 @@ pub async fn run(world: World, cast: Cast, log: &Log) {
     tour.intervene().await;
     tour.receive().await;
     tour.published_types().await;
+    tour.recover().await;
     tour.tasks().await;
     tour.wide_message().await;
     tour.change_and_delete().await;

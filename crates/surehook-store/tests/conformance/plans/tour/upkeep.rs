@@ -19,6 +19,7 @@ impl Tour<'_> {
             ("replay what is missing", Some(&cast.canceled), Work::ReplayMissing(all())),
             ("replay in bulk", Some(&cast.failed), bulk()),
             ("replay the latest in bulk", Some(&cast.delivered), bulk()),
+            ("retry now", Some(&cast.pending), Work::RetryNow),
             ("cancel", Some(&cast.pending), Work::Cancel(all())),
             ("a task that fails", Some(&cast.quiet), Work::ReplayMissing(all())),
             ("expunge all", None, Work::ExpungeAll),
