@@ -29,7 +29,7 @@ export async function addAnEndpointThatFails(user, app) {
   const lost = await publish(app);
   await user.see("Delivery has stopped, because the receiver keeps failing");
   const waiting = await publish(app, { eventType: "order.shipped" });
-  await user.see("1 delivery has failed for good.");
+  await user.see("Not received: 1 waiting, 1 failed for good.");
   await user.see(/^1 message$/);
   await user.see("Next probe");
   await user.see(/^in \d.* min$/);
@@ -44,15 +44,16 @@ export async function readWhyAndRecover(user, { receiver, lost, waiting }) {
   await user.see("HTTP 500", user.card("Attempts"));
   await user.see(REPLY, user.card("Attempts"));
 
-  receiver.status = 200;
   await user.follow(receiver.url, user.card("Deliveries"));
-  await user.press("Probe now");
-  await eventually(() => receiver.taken().includes(waiting.id));
-  await user.answer("Recover failed", {}, "Recover");
-  await user.see("1 queued", user.card("Recovery"));
-  await user.see("Finished", user.card("Recovery"));
+  await user.see("Next probe");
+  await user.press("Retry now");
+  await eventually(() => receiver.requests.some(({ id }) => id === waiting.id));
+  await user.see(/^(The retry failed too|No request has ended yet)/);
+
+  receiver.status = 200;
+  await user.press("Deliver everything");
+  await user.see("2 delivered, of 2", user.card("Recovery"));
   await user.see("Messages are sent as they come");
-  await user.see("No delivery has failed for good.");
-  await eventually(() => receiver.taken().includes(lost.id));
-  assert.deepEqual(receiver.taken(), [waiting.id, lost.id]);
+  await user.see("Nothing is waiting, has failed or was missed.");
+  assert.deepEqual(receiver.taken().sort(), [lost.id, waiting.id]);
 }

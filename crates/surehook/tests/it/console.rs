@@ -121,6 +121,11 @@ async fn a_slip_gets_a_word_in_the_forms_own_terms() {
 }
 
 #[tokio::test]
+async fn one_button_delivers_everything_and_each_action_says_what_happened() {
+    browse("recovery", Kind::Sqlite).await;
+}
+
+#[tokio::test]
 async fn the_keyboard_alone_is_enough() {
     browse("keyboard", Kind::Sqlite).await;
 }

@@ -1,23 +1,29 @@
 // One message: where it stands with each endpoint, what was tried, and what it holds.
 
-import { can, get, isOperator, patch, post, remove, segment } from "../api/client.js";
+import { can, get, isOperator, post, remove, segment } from "../api/client.js";
 import { ask, button, dangerButton } from "../ui/actions.js";
 import { copyButton, verbatim } from "../ui/code.js";
 import { h } from "../ui/dom.js";
-import { due, duration, moment, plural, relative, sentence } from "../ui/format.js";
+import { count, due, duration, moment, plural, relative, sentence } from "../ui/format.js";
 import { callout, card, chips, facts, heading } from "../ui/layout.js";
 import { go } from "../ui/router.js";
 import { isLastPage, paged, pageOf } from "../ui/table.js";
+import { deliverButton, retryButton } from "./endpoint/deliver.js";
+import { enable } from "./endpoint/recovery.js";
 import { endpointLink, messageLink } from "./links.js";
 import { payloadCard } from "./payload.js";
 import { outcomeBadge, STATUSES, statusBadge, statusOf } from "./states.js";
+
+/** Most endpoints have missed nothing, so a page of those that have looks at many. */
+const ENDPOINTS_PER_PAGE = 100;
 
 /** @type {import("./owners.js").OwnerPage} */
 export async function messagePage(owner, visit) {
   /** @type {MessagePath} */
   const api = `${owner.api}/msg/${segment(visit.params.message)}`;
-  const [{ message, summary, deliveries, done }, attempts, payload] = await Promise.all([
+  const [{ message, summary, deliveries, done }, missedBy, attempts, payload] = await Promise.all([
     get(`${api}/explain`),
+    get(`${api}/missed-by`, { ...pageOf(visit, "missed"), limit: ENDPOINTS_PER_PAGE }),
     get(`${owner.api}/attempt/msg/${segment(visit.params.message)}`, pageOf(visit)),
     payloadCard(api, visit),
   ]);
@@ -33,7 +39,7 @@ export async function messagePage(owner, visit) {
       title: message.eventType,
       trail: owner.trail,
       about: [h("code", message.id), copyButton("message's id", message.id)],
-      actions: isOperator() && eraseButton(owner, message.id),
+      actions: isOperator() && eraseButton(owner, message),
     }),
     callout(
       worst?.[1].tone ?? "quiet",
@@ -45,6 +51,7 @@ export async function messagePage(owner, visit) {
       h(
         "div.stack",
         deliveries.length > 0 && card({ title: "Deliveries" }, standings),
+        missedCard(owner, visit, message.id, missedBy),
         card({ title: "Attempts" }, timeline(visit, message, attempts)),
       ),
       h("div.stack", payload, card({ title: "Details" }, details(message))),
@@ -54,59 +61,96 @@ export async function messagePage(owner, visit) {
 
 /** @type {(owner: Owner, messageId: string, delivery: Api.StandingOut) => Child} */
 function standing(owner, messageId, delivery) {
-  const { endpoint, endpointId, nextAttemptAt, node, waitingFor } = delivery;
+  const { endpoint, endpointId, statusText, stage, nextAttemptAt, node, waitingFor } = delivery;
   const name = endpoint ? endpointLink(owner.href, endpoint) : "A deleted endpoint";
-  const all = remedies(owner, messageId, endpointId);
   const notes = [
-    h("span", plural(delivery.attempts, "attempt")),
+    h("span", attemptsOf(delivery)),
     nextAttemptAt && h("span", "Next attempt ", due(nextAttemptAt)),
     nextAttemptAt && node && h("span", "By ", h("a", { href: "#/nodes" }, h("code", node))),
     waitingFor && h("span", "Behind ", messageLink(owner.href, waitingFor)),
   ];
+  const isOwed = !["delivered", "canceled", "scheduled"].includes(stage);
+  const all = endpoint && remedies(owner, messageId, endpoint);
+  const actions = all && [
+    isOwed && deliverButton(owner, endpointId),
+    delivery.actions.map((action) => all[action]),
+  ];
   return h(
     "article.standing",
     { "data-key": endpointId },
-    h("div.title", name, statusBadge(delivery.statusText)),
+    h("div.title", name, statusBadge(statusText)),
     h("p", delivery.explanation),
     h("p.notes", notes),
-    h(
-      "div.actions",
-      delivery.actions.map((action) => all[action]),
-    ),
+    h("div.actions", actions),
   );
 }
 
-/** @type {(owner: Owner, messageId: string, endpointId: string) => Record<Api.Remedy, Child>} */
-export function remedies(owner, messageId, endpointId) {
+/** @param {Api.StandingOut} delivery */
+function attemptsOf({ attempts, attemptsInAll }) {
+  const since = attempts < attemptsInAll ? `, ${count(attempts)} since it was last started` : "";
+  return plural(attemptsInAll, "attempt") + since;
+}
+
+/** @type {(owner: Owner, visit: Visit, messageId: string, list: List<Api.EndpointName>) => Child} */
+function missedCard(owner, visit, messageId, list) {
+  /** @param {Api.EndpointName} endpoint */
+  const item = (endpoint) =>
+    h(
+      "article.standing",
+      { "data-key": endpoint.id },
+      h("div.title", endpointLink(owner.href, endpoint)),
+      h(
+        "div.actions",
+        deliverButton(owner, endpoint.id),
+        sendButton(owner, messageId, endpoint.id),
+      ),
+    );
+  const items = paged(visit, list, null, (endpoints) => endpoints.map(item), "missed");
+  const about = "They want it now, but were disabled, had other filters or did not exist then.";
+  return items && card({ title: "Endpoints that never got it", about }, items);
+}
+
+/** @type {(owner: Owner, messageId: string, endpointId: string, action: "resend" | "skip" | "cancel") => Promise<unknown>} */
+const act = (owner, messageId, endpointId, action) =>
+  post(`${owner.api}/msg/${segment(messageId)}/endpoint/${segment(endpointId)}/${action}`);
+
+/** @type {(owner: Owner, messageId: string, endpointId: string) => Child} */
+function sendButton(owner, messageId, endpointId) {
+  const send = () => act(owner, messageId, endpointId, "resend").then(() => "Queued.");
+  return can("CreateAttempts") && button("Send only this", send);
+}
+
+/** @type {(owner: Owner, messageId: string, endpoint: {id: string, url: string}) => Record<Api.Remedy, Child>} */
+export function remedies(owner, messageId, { id, url }) {
   /** @type {EndpointPath} */
-  const endpoint = `${owner.api}/endpoint/${segment(endpointId)}`;
-  /** @type {(action: "resend" | "skip" | "cancel") => Promise<unknown>} */
-  const act = (action) =>
-    post(`${owner.api}/msg/${segment(messageId)}/endpoint/${segment(endpointId)}/${action}`);
-  const resend = () => act("resend").then(() => "Queued for another attempt.");
-  const resume = () => post(`${endpoint}/resume`).then(() => "Resumed.");
-  const enable = () => patch(endpoint, { disabled: false }).then(() => "Enabled.");
+  const api = `${owner.api}/endpoint/${segment(id)}`;
+  const delivery = [h("code", messageId), " to ", h("code", url), ". "];
+  const resend = () =>
+    act(owner, messageId, id, "resend").then(() => "Queued for another attempt.");
+  const resume = () => post(`${api}/resume`).then(() => "Resumed.");
+  const askToEnable = async () => enable({ api, health: await get(`${api}/health`), may: can });
   const skip = () =>
     ask({
       title: "Skip this message?",
-      about: "The later messages of its key go on without it.",
+      about: [delivery, "The later messages of its key go on without it."],
       action: "Skip message",
       tone: "danger",
-      submit: () => act("skip").then(() => "Skipped."),
+      submit: () => act(owner, messageId, id, "skip").then(() => "Skipped."),
     });
   const cancel = () =>
     ask({
       title: "Cancel this delivery?",
-      about: "No more attempts are made, unless you resend it.",
+      about: [delivery, "No more attempts are made, unless you resend it."],
       action: "Cancel delivery",
       tone: "danger",
-      submit: () => act("cancel").then(() => "Canceled."),
+      submit: () => act(owner, messageId, id, "cancel").then(() => "Canceled."),
     });
   const manage = can("ManageEndpoint");
   return {
     resend: can("CreateAttempts") && button("Resend", resend, { symbol: "retry" }),
+    retry: retryButton(owner, id),
     resume: manage && button("Resume endpoint", resume, { symbol: "play" }),
-    enable: manage && button("Enable endpoint", enable, { symbol: "play" }),
+    enable: manage && button("Enable endpoint", askToEnable, { symbol: "play" }),
     skip: manage && button("Skip", skip),
     cancel: manage && button("Cancel", cancel),
   };
@@ -151,11 +195,14 @@ function details({ eventId, key, sequence, channels, tags, deliverAt, expiresAt,
 /** @param {Record<string, string>} headers */
 export const headerChips = (headers) => chips(Object.entries(headers).map((it) => it.join(": ")));
 
-/** @type {(owner: Owner, id: string) => Child} */
-function eraseButton(owner, id) {
+/** @type {(owner: Owner, message: Api.MessageOut) => Child} */
+function eraseButton(owner, { id, eventType }) {
   return dangerButton("Erase payload", {
     title: "Erase this payload?",
-    about: "The replies to it go too. Pending deliveries are canceled, and it can never be resent.",
+    about: [
+      [`${eventType}, `, h("code", id), ". The replies to it go too. "],
+      "Pending deliveries are canceled, and it can never be resent.",
+    ],
     action: "Erase payload",
     async submit() {
       await remove(`${owner.api}/msg/${segment(id)}/content`);

@@ -2,8 +2,7 @@ import { get } from "../../api/client.js";
 import { h } from "../../ui/dom.js";
 import { count, due, relative } from "../../ui/format.js";
 import { card, empty, switcher, twoLines } from "../../ui/layout.js";
-import { withQuery } from "../../ui/router.js";
-import { paged, pageOf, table } from "../../ui/table.js";
+import { paged, pageOf, table, withFilter } from "../../ui/table.js";
 import { messageLink } from "../links.js";
 import { STATUSES, statusBadge } from "../states.js";
 
@@ -25,7 +24,7 @@ export async function deliveriesTab({ owner, api }, visit) {
     get(`${api}/msg`, { ...pageOf(visit), status: chosen?.number, with_content: false }),
     get(`${api}/stats`),
   ]);
-  const href = (status = "") => withQuery({ status, page: null, back: null });
+  const href = (status = "") => withFilter({ status });
   const links = Object.entries(STATUSES).map(([status, it]) => ({
     label: `${it.label} ${count(counts[/** @type {ShownStatus} */ (status)])}`,
     href: href(status),
@@ -39,7 +38,7 @@ export async function deliveriesTab({ owner, api }, visit) {
     table(deliveries, ({ id }) => id, {
       Message: (it) => twoLines(messageLink(owner.href, it.id, it.eventType), h("code", it.id)),
       Status: ({ statusText, reason }) => twoLines(statusBadge(statusText), ENDINGS[reason ?? ""]),
-      "Attempts.number": ({ attempts }) => count(attempts),
+      "Attempts since last start.number": ({ attempts }) => count(attempts),
       "Due.number": ({ nextAttempt }) => nextAttempt && due(nextAttempt),
       "Accepted.number": ({ timestamp }) => relative(timestamp),
     }),

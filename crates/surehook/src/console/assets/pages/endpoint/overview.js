@@ -12,6 +12,7 @@ import { loadActivity } from "../activity.js";
 import { messageLink } from "../links.js";
 import { remedies } from "../message.js";
 import { outcomeBadge, wording } from "../states.js";
+import { retryButton } from "./deliver.js";
 import { enable, recoveryCard } from "./recovery.js";
 
 /** @type {Tab} */
@@ -20,8 +21,8 @@ export async function overviewTab(subject, visit) {
   const query = { ...pageOf(visit), limit: 10, with_msg: true, with_content: false };
   const [state, blocked, recovery, activity, attempts] = await Promise.all([
     stateCallout(subject),
-    health.blockedKeys > 0 && blockedKeys(subject),
-    recoveryCard(subject),
+    health.blockedKeys > 0 && blockedKeys(subject, visit),
+    recoveryCard(subject, visit),
     loadActivity(api, visit),
     get(`${owner.api}/attempt/endpoint/${segment(endpoint.id)}`, query),
   ]);
@@ -45,16 +46,12 @@ async function stateCallout(subject) {
     Cause: reason && sentence(reason),
     Since: since && relative(since),
     Waiting: backlog > 0 && plural(backlog, "message"),
-    [state === "open" ? "Next probe" : "Next attempt"]: nextAttemptAt && due(nextAttemptAt),
+    [state === "open" ? "Next probe" : "Next attempt"]: nextAttemptAt
+      ? due(nextAttemptAt)
+      : state === "open" && "None until a message is due",
     "Latest reply": failure && verbatim(failure),
   });
-  return callout(
-    tone,
-    headline,
-    meaning,
-    subject.may("ManageEndpoint") && remedy(subject),
-    details,
-  );
+  return callout(tone, headline, meaning, remedy(subject), details);
 }
 
 /** @param {Subject} subject */
@@ -65,36 +62,40 @@ async function latestFailure({ owner, endpoint }) {
 
 /** @param {Subject} subject */
 function remedy(subject) {
-  /** @type {(result: string) => () => Promise<string>} */
-  const resume = (result) => () => post(`${subject.api}/resume`).then(() => result);
+  const { owner, endpoint, health, api, may } = subject;
   const look = /** @type {const} */ ({ symbol: "play", tone: "primary" });
-  switch (subject.health.state) {
+  const resume = () => post(`${api}/resume`).then(() => "Resumed.");
+  switch (health.state) {
     case "paused":
-      return button("Resume", resume("Resumed."), look);
-    case "open":
-      return button("Probe now", resume("A probe is on its way."), look);
+      return may("ManageEndpoint") && button("Resume", resume, look);
     case "disabled":
-      return button("Enable", () => enable(subject), look);
+      return may("ManageEndpoint") && button("Enable", () => enable(subject), look);
+    case "open":
+    case "throttled":
+      return retryButton(owner, endpoint.id);
+    case "healthy":
+      return health.reason !== null && health.backlog > 0 && retryButton(owner, endpoint.id);
     default:
       return undefined;
   }
 }
 
-/** @param {Subject} subject */
-async function blockedKeys({ owner, endpoint, health, api }) {
-  const { data, done } = await get(`${api}/blocked`, { limit: 25 });
-  const list = table(data, ({ key }) => key, {
-    Key: ({ key, msgId }) => messageLink(owner.href, msgId, key),
-    "Failed at.number": ({ sequence }) => `number ${sequence}`,
-    "Waiting.number": ({ waiting }) => count(waiting),
-    ".buttons": ({ msgId }) => {
-      const { resend, skip } = remedies(owner, msgId, endpoint.id);
-      return [resend, skip];
-    },
-  });
-  const more = done ? "" : ` These are the first of ${count(health.blockedKeys)}.`;
-  const about = `Resend or skip the message that failed, and its key goes on.${more}`;
-  return card({ title: "Blocked keys", about }, list);
+/** @type {(subject: Subject, visit: Visit) => Promise<Child>} */
+async function blockedKeys({ owner, endpoint, api }, visit) {
+  const list = await get(`${api}/blocked`, pageOf(visit, "blocked"));
+  /** @param {Api.BlockedKeyOut[]} keys */
+  const rows = (keys) =>
+    table(keys, ({ msgId }) => msgId, {
+      Key: ({ key, msgId }) => messageLink(owner.href, msgId, key),
+      "Failed at.number": ({ sequence }) => `number ${sequence}`,
+      "Waiting.number": ({ waiting }) => count(waiting),
+      ".buttons": ({ msgId }) => {
+        const { resend, skip } = remedies(owner, msgId, endpoint);
+        return [resend, skip];
+      },
+    });
+  const about = "Resend or skip the message that failed, and its key goes on.";
+  return card({ title: "Blocked keys", about }, paged(visit, list, null, rows, "blocked"));
 }
 
 /** @type {(owner: Owner, visit: Visit, attempts: List<Api.AttemptOut>) => Child} */

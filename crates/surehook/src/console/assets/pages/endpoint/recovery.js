@@ -1,73 +1,65 @@
-// Tasks on many of an endpoint's messages at once, and their progress.
+// What an endpoint has not received, and the tasks that send or cancel it.
 
 /** @import { Subject } from "./index.js" */
 import { get, patch, post } from "../../api/client.js";
-import { ask, button, dangerButton } from "../../ui/actions.js";
+import { ask, button } from "../../ui/actions.js";
 import { h } from "../../ui/dom.js";
 import { time, toggle } from "../../ui/fields.js";
-import { count, moment, plural, relative, secondsAgo, sentence } from "../../ui/format.js";
-import { badge, card } from "../../ui/layout.js";
-import { table } from "../../ui/table.js";
+import { moment, plural } from "../../ui/format.js";
+import { card } from "../../ui/layout.js";
+import { paged, pageOf } from "../../ui/table.js";
+import { deliverButton, describe, describeEarlier } from "./deliver.js";
+import { taskTable } from "./tasks.js";
 
-/** @type {Record<string, {label: string, effect: string}>} */
-const TASKS = {
-  "endpoint.recover": { label: "Recover failed", effect: "queued" },
-  "endpoint.replay": { label: "Replay missed", effect: "queued" },
-  "endpoint.bulk-replay": { label: "Replay", effect: "queued" },
-  "endpoint.cancel": { label: "Cancel backlog", effect: "canceled" },
-};
+const TASKS_PER_PAGE = 3;
+
+/** Earlier than any message. */
+const ALL_HISTORY = new Date(0).toISOString();
 
 /** @type {Field[]} */
 const PERIOD = [
-  { name: "since", label: "From", kind: time, required: true, half: true },
+  { name: "since", label: "From", kind: time, hint: "The oldest message, if empty.", half: true },
   { name: "until", label: "Until", kind: time, hint: "Now, if empty.", half: true },
 ];
 
-/** @param {Subject} subject */
-export async function recoveryCard(subject) {
-  const { endpoint, health, api, may } = subject;
-  const [tasks, { fail }] = await Promise.all([
-    get("/api/v1/task", { endpoint_id: endpoint.id, limit: 3 }),
-    get(`${api}/stats`),
+/** @type {(subject: Subject, visit: Visit) => Promise<Child>} */
+export async function recoveryCard(subject, visit) {
+  const { owner, endpoint, health, api, may } = subject;
+  const page = { ...pageOf(visit, "tasks"), limit: TASKS_PER_PAGE };
+  const [tasks, undelivered] = await Promise.all([
+    get("/api/v1/task", { ...page, endpoint_id: endpoint.id }),
+    get(`${api}/undelivered`),
   ]);
+  const { pending, fail, missed, missedBeforeCreation } = undelivered;
+  // An application's new endpoint often has no use for history, and a source's usually has.
+  const earlier = owner.kind === "source" ? missedBeforeCreation.count : 0;
+  const isOwed = fail + missed.count + earlier > 0 || (pending > 0 && health.reason !== null);
   const actions = [
+    deliverButton(owner, endpoint.id, isOwed ? "primary" : "plain"),
     may("CreateAttempts") && [
-      button("Recover failed", () => recover(subject), { symbol: "retry" }),
+      button("Recover failed", () => recover(subject)),
       button("Replay missed", () => replay(subject)),
     ],
-    may("ManageEndpoint") && health.backlog > 0 && cancelButton(subject),
+    may("ManageEndpoint") &&
+      pending > 0 &&
+      button("Cancel backlog", () => cancelBacklog(subject), { tone: "danger" }),
   ];
-  const failed = fail > 0 ? plural(fail, "delivery has", "deliveries have") : "No delivery has";
-  const about = `${failed} failed for good.`;
-  return card({ title: "Recovery", about, actions }, tasks.data.length > 0 && progress(tasks.data));
+  const about = [describe(undelivered), " ", describeEarlier(undelivered)];
+  return card({ title: "Recovery", about, actions }, paged(visit, tasks, null, taskTable, "tasks"));
 }
 
-/** @param {Api.TaskOut[]} tasks */
-function progress(tasks) {
-  return table(tasks, ({ id }) => id, {
-    Task: ({ task }) => TASKS[task]?.label ?? task,
-    State: ({ status }) => {
-      if (status === "running") return h("progress", { "aria-label": "Running" });
-      return status === "finished" ? badge("good", "Finished") : badge("bad", "Failed");
-    },
-    Progress: ({ task, status, data: { affected, examined, reached, error } }) => [
-      `${count(affected)} ${TASKS[task]?.effect ?? "changed"}, of ${count(examined)} looked at`,
-      status === "running" && reached && h("small", "Has reached ", moment(reached)),
-      error && h("small", sentence(error)),
-    ],
-    "Updated.number": ({ updatedAt }) => relative(updatedAt),
-  });
-}
+/** @param {Values} values */
+const period = ({ since, until }) => ({ since: since ?? ALL_HISTORY, until });
 
 /** @param {Subject} subject */
-function recover({ api, endpoint }) {
+function recover({ api }) {
   ask({
     title: "Recover failed deliveries",
     about: "Messages from this period that failed for good start afresh, under the same ids.",
     fields: PERIOD,
-    values: { since: endpoint.createdAt },
     action: "Recover",
-    submit: (period) => post(`${api}/recover`, period).then(() => "The recovery has started."),
+    submit: (values) =>
+      post(`${api}/recover`, period(values)).then(() => "The recovery has started."),
   });
 }
 
@@ -77,23 +69,36 @@ function replay({ api }) {
     title: "Replay missed messages",
     about: "Sends the messages from this period that match its filters, and that it never got.",
     fields: PERIOD,
-    values: { since: secondsAgo(86_400) },
     action: "Replay",
-    submit: (period) => post(`${api}/replay-missing`, period).then(() => "The replay has started."),
+    submit: (values) =>
+      post(`${api}/replay-missing`, period(values)).then(() => "The replay has started."),
   });
 }
 
-/** @param {Subject} subject */
-function cancelButton({ api }) {
-  return dangerButton("Cancel backlog", {
-    title: "Cancel the backlog?",
-    about: "None of the messages that wait for this endpoint is sent.",
+/** Cancels what the dialog names, and nothing that comes while it is open. @param {Subject} subject */
+async function cancelBacklog({ api, endpoint }) {
+  const { data } = await get(`${api}/msg`, { status: 1, limit: 1, with_content: false });
+  if (data.length === 0) return { tone: "info", text: "Nothing is waiting any more." };
+  const newest = data[0].timestamp;
+  const until = new Date(Date.parse(newest) + 1).toISOString();
+  const { pending } = await get(`${api}/stats`, { until });
+  return ask({
+    title: `Cancel ${plural(pending, "waiting delivery", "waiting deliveries")}?`,
+    about: [
+      ["The messages up to ", moment(newest), " are not sent to ", h("code", endpoint.url), ". "],
+      "“Deliver everything” does not bring them back.",
+    ],
     action: "Cancel backlog",
-    submit: () => post(`${api}/cancel-msgs`, {}).then(() => "The backlog is being canceled."),
+    tone: "danger",
+    async submit() {
+      const { status, data } = await post(`${api}/cancel-msgs`, { until });
+      if (status === "running") return "The backlog is being canceled.";
+      return `${plural(data.affected, "delivery was", "deliveries were")} canceled.`;
+    },
   });
 }
 
-/** @param {Subject} subject */
+/** @param {Pick<Subject, "api" | "health" | "may">} subject */
 export function enable({ api, health: { since }, may }) {
   const offer = { name: "replay", label: "Replay what it missed meanwhile", kind: toggle };
   ask({

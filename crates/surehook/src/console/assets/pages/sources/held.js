@@ -5,7 +5,6 @@ import { button, dangerButton } from "../../ui/actions.js";
 import { h } from "../../ui/dom.js";
 import { plural, relative, sentence } from "../../ui/format.js";
 import { card, empty, twoLines } from "../../ui/layout.js";
-import { withQuery } from "../../ui/router.js";
 import { paged, pageOf, table } from "../../ui/table.js";
 import { gapsCard } from "../gaps.js";
 import { messageLink } from "../links.js";
@@ -17,7 +16,7 @@ export async function heldTab(owner, visit) {
   const [gaps, withheld, duplicates] = await Promise.all([
     get(`${api}/gap`),
     get(`${api}/withheld`, { ...pageOf(visit), with_content: false }),
-    get(`${api}/duplicate`, { iterator: visit.query.duplicates }),
+    get(`${api}/duplicate`, pageOf(visit, "duplicates")),
   ]);
   const next = "An event that may be a replay, or would break its key's order, waits here.";
   const none = empty("check", "No event is held back", next);
@@ -60,12 +59,16 @@ function heldTable({ api, href }, messages) {
     "Received.number": ({ timestamp }) => relative(timestamp),
     ".buttons": (message) =>
       awaitsDecision(message) && [
-        button("Forward", () =>
-          post(`${api}/withheld/${segment(message.id)}/release`).then(() => "Released."),
-        ),
+        button("Forward", async () => {
+          await post(`${api}/withheld/${segment(message.id)}/release`);
+          return whereTo(api, message.id, "Released");
+        }),
         dangerButton("Discard", {
           title: "Discard this event?",
-          about: "It stays in the history, and is not forwarded.",
+          about: [
+            [`${message.eventType}, `, h("code", message.id), ". "],
+            "It stays in the history, and is not forwarded.",
+          ],
           action: "Discard event",
           submit: () => remove(`${api}/withheld/${segment(message.id)}`).then(() => "Discarded."),
         }),
@@ -73,30 +76,39 @@ function heldTable({ api, href }, messages) {
   });
 }
 
+/**
+ * Says where an event has gone, which may be nowhere.
+ * @type {(api: SourceOwner["api"], messageId: string, done: string) => Promise<string | Note>}
+ */
+async function whereTo(api, messageId, done) {
+  const explained = await get(`${api}/msg/${segment(messageId)}/explain`).catch(() => undefined);
+  if (!explained) return `${done}.`;
+  if (explained.deliveries.length > 0 || explained.fanningOut)
+    return `${done}. ${explained.summary}`;
+  const advice = "It is stored, and an endpoint's page can send it later.";
+  return {
+    tone: "warn",
+    text: `${done}, but not forwarded: no enabled endpoint wants it. ${advice}`,
+  };
+}
+
 /** @type {(owner: SourceOwner, visit: Visit, page: List<Api.DuplicateOut>) => Child} */
-function duplicatesCard({ api, href, source }, { query }, page) {
-  const list = table(page.data, ({ id }) => id, {
-    "Event type": ({ eventType }) => eventType,
-    "Same body as": ({ msgId }) => messageLink(href, msgId),
-    Headers: ({ headers }) => headerChips(headers),
-    "Received.number": ({ timestamp }) => relative(timestamp),
-    ".buttons": ({ id }) =>
-      button("Let through", () =>
-        post(`${api}/duplicate/${segment(id)}/release`).then(() => "Let through."),
-      ),
-  });
+function duplicatesCard({ api, href, source }, visit, page) {
+  /** @param {Api.DuplicateOut[]} duplicates */
+  const rows = (duplicates) =>
+    table(duplicates, ({ id }) => id, {
+      "Event type": ({ eventType }) => eventType,
+      "Same body as": ({ msgId }) => messageLink(href, msgId),
+      Headers: ({ headers }) => headerChips(headers),
+      "Received.number": ({ timestamp }) => relative(timestamp),
+      ".buttons": ({ id }) =>
+        button("Let through", async () => {
+          const message = await post(`${api}/duplicate/${segment(id)}/release`);
+          return whereTo(api, message.id, "Let through");
+        }),
+    });
   const total = `${plural(source.duplicates, "repeat was", "repeats were")} not forwarded.`;
   const doubt = "These had no id, only an earlier event's body, so they may be new.";
-  const any = page.data.length > 0;
-  const links = [
-    query.duplicates && h("a.button", { href: withQuery({ duplicates: undefined }) }, "Newest"),
-    !page.done && h("a.button", { href: withQuery({ duplicates: page.iterator }) }, "Older"),
-  ];
-  const pager =
-    links.some(Boolean) && h("nav.pager", { "aria-label": "Pages of duplicates" }, links);
-  return card(
-    { title: "Duplicates", about: any ? `${total} ${doubt}` : total },
-    any && list,
-    pager,
-  );
+  const about = page.data.length > 0 ? `${total} ${doubt}` : total;
+  return card({ title: "Duplicates", about }, paged(visit, page, null, rows, "duplicates"));
 }

@@ -1,0 +1,116 @@
+// Getting an endpoint's deliveries going again, from its own page or from a message's.
+
+import { can, get, post, segment } from "../../api/client.js";
+import { ask, button } from "../../ui/actions.js";
+import { h } from "../../ui/dom.js";
+import { toggle } from "../../ui/fields.js";
+import { count, moment, plural, sentence } from "../../ui/format.js";
+import { go } from "../../ui/router.js";
+
+/** A retry is watched this many times, with this pause between, before it is left to the page. */
+const LOOKS = 15;
+const PAUSE_MS = 300;
+
+/** @type {(missed: Api.MissedOut) => string} */
+const atLeast = (missed) => `${missed.exact ? "" : "at least "}${count(missed.count)}`;
+
+/** What an endpoint has not received. @param {Api.UndeliveredOut} undelivered */
+export function describe({ pending, fail, missed }) {
+  const parts = [
+    pending > 0 && `${count(pending)} waiting`,
+    fail > 0 && `${count(fail)} failed for good`,
+    missed.count > 0 && `${atLeast(missed)} missed`,
+  ].filter(Boolean);
+  if (parts.length > 0) return `Not received: ${parts.join(", ")}.`;
+  return missed.exact
+    ? "Nothing is waiting, has failed or was missed."
+    : "Nothing is waiting or has failed, and no recent message was missed.";
+}
+
+/** The messages from before it was added, if it wants any. @param {Api.UndeliveredOut} undelivered */
+export function describeEarlier({ missedBeforeCreation: earlier }) {
+  if (earlier.count === 0) return "";
+  const messages = earlier.count === 1 ? "message" : "messages";
+  return sentence(`${atLeast(earlier)} ${messages} came before this endpoint was added`);
+}
+
+/**
+ * The one button. It asks first only if it would do more than its label says: end a pause, enable
+ * the endpoint, or send what came before that was added.
+ * @type {(owner: Owner, endpointId: string, tone?: "primary" | "plain") => Child}
+ */
+export function deliverButton(owner, endpointId, tone = "plain") {
+  /** @type {EndpointPath} */
+  const api = `${owner.api}/endpoint/${segment(endpointId)}`;
+
+  /** @param {Api.DeliverAllIn} body */
+  async function start(body) {
+    await post(`${api}/deliver-all`, body);
+    await go(`${owner.href}/endpoints/${endpointId}`);
+    return "The recovery has started. Its progress is under Recovery.";
+  }
+
+  async function press() {
+    const [endpoint, { state }, undelivered] = await Promise.all([
+      get(api),
+      get(`${api}/health`),
+      get(`${api}/undelivered`),
+    ]);
+    const resume = state === "paused" || state === "disabled";
+    if (resume && !can("ManageEndpoint")) {
+      throw new Error(`the endpoint is ${state}, and this link does not let you change that`);
+    }
+    const { count: earlier, exact } = undelivered.missedBeforeCreation;
+    const hasEarlier = earlier > 0 || !exact;
+    if (!resume && !hasEarlier) return start({});
+
+    const offer = {
+      name: "earlier",
+      label: "Include messages from before it was added",
+      kind: toggle,
+      hint: [describeEarlier(undelivered), " It was added on ", moment(endpoint.createdAt), "."],
+    };
+    const verb = state === "paused" ? "Resume" : "Enable";
+    return ask({
+      title: "Deliver everything?",
+      about: [
+        resume && `It is ${state}, and this ends that. `,
+        describe(undelivered),
+        [" The endpoint is ", h("code", endpoint.url)],
+      ],
+      fields: hasEarlier ? [offer] : [],
+      values: { earlier: true },
+      action: resume ? `${verb} and deliver` : "Deliver",
+      submit: (values) =>
+        start({ resume, missedSince: values.earlier === false ? endpoint.createdAt : null }),
+    });
+  }
+
+  return can("CreateAttempts") && button("Deliver everything", press, { symbol: "send", tone });
+}
+
+/** It waits a moment for a request, to say how that went. @type {(owner: Owner, endpointId: string) => Child} */
+export function retryButton(owner, endpointId) {
+  /** @type {EndpointPath} */
+  const api = `${owner.api}/endpoint/${segment(endpointId)}`;
+  const latestAttempt = async () =>
+    (await get(`${owner.api}/attempt/endpoint/${segment(endpointId)}`, { limit: 1 })).data.at(0);
+
+  async function press() {
+    const [before, { backlog }] = await Promise.all([latestAttempt(), get(`${api}/health`)]);
+    await post(`${api}/retry-now`);
+    if (backlog === 0) return { tone: "info", text: "Nothing is waiting, so nothing was sent." };
+
+    for (let look = 0; look < LOOKS; look += 1) {
+      await new Promise((resolve) => setTimeout(resolve, PAUSE_MS));
+      const attempt = await latestAttempt().catch(() => before);
+      if (!attempt || attempt.id === before?.id) continue;
+      if (attempt.statusText === "success") return "The receiver took the retry.";
+      return { tone: "bad", text: "The retry failed too." };
+    }
+    const waiting = plural(backlog, "message is", "messages are");
+    return { tone: "warn", text: `No request has ended yet. ${waiting} waiting.` };
+  }
+
+  return can("CreateAttempts") && button("Retry now", press, { symbol: "retry" });
+}
