@@ -13,12 +13,12 @@
 //!
 //! [Delivering everything](super::deliver_all) walks history in the same way.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use surehook_core::dispatch::lane::{DueBatch, FetchDue};
 use surehook_core::model::delivery::Status;
-use surehook_core::model::endpoint::{Endpoint, Ordering, Subscription};
+use surehook_core::model::endpoint::{Endpoint, Subscription};
 use surehook_types::id::{AppId, EndpointId, Id, MessageId, TaskId};
 use surehook_types::time::Timestamp;
 
@@ -38,27 +38,17 @@ use crate::tx::{ReadTx, WriteTx};
 /// How often a lane checks whether its catch-up has ended, in case it misses the wake-up.
 const POLL: Duration = Duration::from_secs(1);
 
-/// The endpoints for which a task is queueing a backlog, each with whether it had been disabled.
-pub(crate) struct CatchingUp(Vec<(EndpointId, bool)>);
+/// The endpoints whose lanes wait for a catch-up, or for everything to be queued.
+pub(crate) struct CatchingUp(HashSet<EndpointId>);
 
 impl CatchingUp {
-    /// Tells these lanes that more is coming, and empties the batches of those that must wait for
-    /// it. There is one batch for each fetch.
+    /// Empties the batches of these lanes, and tells them that more is coming. There is one batch
+    /// for each fetch.
     pub fn hold(&self, fetches: &[FetchDue], batches: &mut [Result<DueBatch>]) {
-        let mut must_wait = HashMap::new();
-        for &(endpoint, was_disabled) in &self.0 {
-            *must_wait.entry(endpoint).or_insert(false) |= was_disabled;
-        }
         for (fetch, batch) in fetches.iter().zip(batches) {
-            let (Some(&must_wait), Ok(batch)) = (must_wait.get(&fetch.lease.endpoint_id), batch)
-            else {
-                continue;
-            };
-            batch.is_queueing = true;
-            let ordering =
-                batch.endpoint.as_ref().map_or(fetch.ordering, |it| it.settings.ordering);
-            if must_wait || ordering != Ordering::None {
+            if let (true, Ok(batch)) = (self.0.contains(&fetch.lease.endpoint_id), batch) {
                 batch.deliveries.clear();
+                batch.is_queueing = true;
                 batch.next_at = Some(fetch.now + POLL);
             }
         }
@@ -111,9 +101,9 @@ impl Store {
 
 impl CatchUps<'_> {
     pub(crate) async fn under_way(self) -> Result<CatchingUp> {
-        let sql = "SELECT endpoint_id, disabled_at IS NOT NULL FROM tasks
+        let sql = "SELECT endpoint_id FROM tasks
                    WHERE (disabled_at IS NOT NULL OR kind = 'endpoint.deliver-all') AND NOT finished";
-        Ok(CatchingUp(self.tx.all(sql, &[]).await?))
+        Ok(CatchingUp(self.tx.all(sql, &[]).await?.into_iter().collect()))
     }
 
     /// Moves the task over its next messages, and gives those that the endpoint has not received.

@@ -4,8 +4,8 @@
 //! failed, queues what was missed, and makes what is pending due, each with a new deadline. It marks
 //! them all as its own, so that [their endings are counted](super::task_counts).
 //!
-//! An ordered lane reads nothing until the walk has ended, so that no event overtakes an earlier one
-//! of its key. Any other lane goes on sending.
+//! The lane reads nothing until the walk has ended. So no event overtakes an earlier one of its key,
+//! and none of the backlog leaves before it is marked.
 
 use std::collections::BTreeMap;
 use std::time::Duration;

@@ -12,6 +12,7 @@ use crate::support::{App, Kind, Receiver, Respond};
 on_both_stores!(
     what_is_waiting_failed_or_missed_goes_once_and_is_counted,
     the_counts_follow_each_ending_and_a_later_task_takes_over,
+    a_backlog_that_is_already_due_is_counted_too,
     a_repeated_request_starts_one_task,
     a_keys_order_is_kept_through_a_crash,
     a_backlog_that_only_the_task_makes_starts_gently,
@@ -111,6 +112,15 @@ async fn the_counts_follow_each_ending_and_a_later_task_takes_over(kind: Kind) {
     assert_has(&final_counts(&rig.app, &second).await, json!({"success": 2, "fail": 0}));
     let expected = json!({"success": 1, "fail": 1, "canceled": 1, "takenOver": 1});
     assert_has(&final_counts(&rig.app, &first).await, expected);
+}
+
+async fn a_backlog_that_is_already_due_is_counted_too(kind: Kind) {
+    let rig = Rig::new(kind, json!({"eventTypes": ["test.event"]})).await;
+    rig.pause().await;
+    rig.app.publish_all(vec![json!({"eventType": "unwanted"}); 1_000]).await;
+    rig.publish_many(3).await;
+    let task = deliver_all(&rig.app, &rig.endpoint, json!({"resume": true})).await;
+    assert_eq!(final_counts(&rig.app, &task).await["success"], 3);
 }
 
 async fn a_repeated_request_starts_one_task(kind: Kind) {
