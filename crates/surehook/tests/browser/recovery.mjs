@@ -137,6 +137,7 @@ async function aMessagesPageLeadsThereAndAPauseIsNeverEndedUnasked(page, user) {
   const later = await publish("club");
   await user.press("Cancel backlog");
   await user.see("1 delivery was canceled.");
+  await page.locator("dialog[open]").waitFor({ state: "detached" });
   await user.answer("Deliver everything", {}, "Resume and deliver");
   await user.see("1 delivered, of 1", user.card("Recovery"));
   assert.deepEqual(club.receiver.taken().slice(2), [later.id]);
