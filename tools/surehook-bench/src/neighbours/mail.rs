@@ -41,8 +41,8 @@ pub async fn no_server(scene: Scene, times: usize) -> Outcome {
         for number in 0..times {
             notify(&scene, NOISY, &gone, &format!("customer{number}@example.com")).await;
         }
-        // Work counts as stuck after a minute.
-        sleep(Duration::from_secs(65)).await;
+        // Work counts as stuck after a minute. At 65 seconds the server closes an idle connection.
+        sleep(Duration::from_secs(68)).await;
         let metrics = scene.api.under("").get("/metrics").await.text();
         let stuck =
             metrics.lines().find_map(|it| it.strip_prefix(r#"surehook_stuck{kind="emails"} "#));
