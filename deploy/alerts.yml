@@ -42,7 +42,7 @@ groups:
         for: 5m
         labels: { severity: critical }
         annotations:
-          summary: "No node takes up {{ $labels.kind }} that are due. Run `surehook doctor`."
+          summary: "Background work ({{ $labels.kind }}) has been due for minutes. Run `surehook doctor`."
           runbook: docs/operating/runbook.md#surehookworkstuck
 
       - alert: SurehookMostAttemptsFail
@@ -131,3 +131,14 @@ groups:
         annotations:
           summary: "The {{ $labels.box }} of {{ $labels.mailbox }} has parked rows. Retry or skip them."
           runbook: docs/operating/runbook.md#surehookmailboxrowsparked
+
+      - alert: SurehookNeedsAttention
+        # The kinds that are left out have their own alerts above.
+        expr: |
+          max by (job, kind) (surehook_attention_items{severity!="info",
+            kind!~"work_stuck|keys_blocked|mailbox_unusable|mailbox_lagging|rows_parked"}) > 0
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: "Something has needed attention for 15 minutes ({{ $labels.kind }}). Run `surehook doctor`."
+          runbook: docs/operating/runbook.md#surehookneedsattention

@@ -225,8 +225,13 @@ handle! {
 }
 
 handle! {
-    /// The state of all endpoints and of background work.
+    /// The state of all endpoints.
     pub overview: reads Overviews
+}
+
+handle! {
+    /// The facts for the list of what needs attention.
+    pub attention: reads Attention, writes AttentionMut
 }
 
 handle! {

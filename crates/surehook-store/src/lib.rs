@@ -71,7 +71,7 @@ pub use history::deliveries::{Delivery, DeliveryFilter};
 pub use history::messages::MessageFilter;
 pub use history::missed::{Missed, MissedCount};
 pub use idempotency::{ClaimedKey, IdempotencyKey, KeyClaim};
-pub use insight::diagnosis::{Engine, Node, NodeState, Stuck};
+pub use insight::diagnosis::{Engine, Node, NodeState};
 pub use insight::explain::{ExplainedDelivery, ExplainedMessage};
 pub use insight::feed::FeedItem;
 pub use insight::overview::EndpointOverview;

@@ -1,5 +1,7 @@
 //! Lists, a page at a time.
 
+use std::cmp::Ordering;
+
 use surehook_types::id::Id;
 
 use crate::error::Result;
@@ -65,6 +67,19 @@ impl<C: Clone> PageRequest<C> {
             ends = ends.map(|(near, far)| (far, near));
         }
         Page { items, ends, done }
+    }
+
+    /// Makes a page of a list that is in memory, in the order of its cursors.
+    pub fn page_of_sorted<T>(&self, mut all: Vec<T>, cursor_of: fn(&T) -> C) -> Page<T, C>
+    where
+        C: Ord,
+    {
+        let onward = if self.walks_down() { Ordering::Less } else { Ordering::Greater };
+        if self.walks_down() {
+            all.reverse();
+        }
+        let is_ahead = |item: &T| self.start().is_none_or(|at| cursor_of(item).cmp(at) == onward);
+        self.page(all.into_iter().filter(is_ahead).take(self.limit + 1).collect(), None, cursor_of)
     }
 
     pub fn map<D>(self, convert: impl FnOnce(C) -> D) -> PageRequest<D> {

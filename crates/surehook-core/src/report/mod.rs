@@ -1,5 +1,6 @@
 //! The state of deliveries and endpoints, summed up and put into words for a person.
 
 pub mod activity;
+pub mod attention;
 pub mod explain;
 pub mod overview;

@@ -1,6 +1,5 @@
-//! All endpoints at a glance, and which of them to look at first.
+//! All endpoints at a glance.
 
-use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use surehook_types::id::EndpointId;
@@ -18,10 +17,6 @@ pub struct Overview {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Condition {
     pub state: HealthState,
-    /// Its latest attempt failed.
-    pub failing: bool,
-    /// It was the receiver that disabled it.
-    pub gone: bool,
     pub backlog: i64,
     pub oldest_pending_at: Option<Timestamp>,
     pub blocked_keys: i64,
@@ -31,24 +26,6 @@ impl Condition {
     /// Adds what the endpoint's lane knows. Set `backlog` first.
     pub fn add_lane(&mut self, lane: &LaneState, now: Timestamp) {
         self.state = lane.health_state(self.backlog > 0, now);
-        self.failing = lane.is_failing();
-    }
-
-    /// The endpoint's rank among those that need attention, with 0 the worst. Endpoints that stopped
-    /// by themselves come first, then those that are slowed, and then those that someone stopped.
-    fn urgency(&self) -> Option<u8> {
-        use HealthState::*;
-        match self.state {
-            Open | Probing => Some(0),
-            Disabled if self.gone => Some(0),
-            Disabled if self.backlog == 0 => None,
-            Paused | Disabled => Some(4),
-            _ if self.blocked_keys > 0 => Some(1),
-            Throttled => Some(3),
-            _ if self.failing => Some(2),
-            Recovering => Some(5),
-            Healthy => None,
-        }
     }
 }
 
@@ -75,16 +52,6 @@ impl Overview {
     pub fn blocked_keys(&self) -> i64 {
         self.notable.values().map(|condition| condition.blocked_keys).sum()
     }
-
-    /// The endpoints that need attention, worst first.
-    pub fn attention(&self) -> impl Iterator<Item = EndpointId> + use<> {
-        let rank = |(&id, condition): (_, &Condition)| {
-            Some((condition.urgency()?, Reverse(condition.backlog), id))
-        };
-        let mut ranked: Vec<_> = self.notable.iter().filter_map(rank).collect();
-        ranked.sort_unstable();
-        ranked.into_iter().map(|(_, _, id)| id)
-    }
 }
 
 #[cfg(test)]
@@ -95,20 +62,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn what_stopped_by_itself_comes_first_and_what_is_as_intended_not_at_all() {
-        let of = |state, backlog| Condition { state, backlog, ..Default::default() };
-        let conditions = [
-            of(Healthy, 900),
-            of(Disabled, 0),
-            of(Paused, 900),
-            Condition { failing: true, ..of(Healthy, 1) },
-            Condition { blocked_keys: 1, ..of(Healthy, 1) },
-            Condition { gone: true, ..of(Disabled, 0) },
-            of(Open, 5),
-        ];
+    fn an_endpoint_with_nothing_of_note_is_healthy() {
+        let of = |state| Condition { state, ..Default::default() };
+        let conditions = [Healthy, Disabled, Disabled, Open].map(of);
         let notable = (0..).map(EndpointId::from_bits).zip(conditions).collect();
         let overview = Overview { endpoints: 10, notable };
-        assert_eq!(overview.attention().map(Id::bits).collect::<Vec<_>>(), [6, 5, 4, 3, 2]);
-        assert_eq!([Healthy, Disabled, Probing].map(|state| overview.states()[&state]), [6, 2, 0]);
+        assert_eq!([Healthy, Disabled, Probing].map(|state| overview.states()[&state]), [7, 2, 0]);
     }
 }

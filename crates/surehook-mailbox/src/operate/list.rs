@@ -4,13 +4,16 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 use tokio_postgres::Row;
 
-use super::unfinished::{self, INBOX_SOURCES, REPLY_ROUTES};
+use super::unfinished::{self, INBOX_SOURCES};
 use crate::inbox::{name_of, variant};
 use crate::param::instant;
 use crate::{Error, Kind, Mailbox, Param, Timestamp};
 
 /// The most rows that one page examines. It ends there, even if it has found fewer than its limit.
 const PAGE_WINDOW: usize = 5_000;
+
+/// The columns that the rows of both sides have.
+const COLUMNS: &str = "id, event_id, event_type, key, sequence, state, attempts, error, created_at, due_at, finished_at";
 
 /// Where a row of the outbox or the inbox stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -154,48 +157,14 @@ pub struct InboxRow {
     pub finished_at: Option<Timestamp>,
 }
 
-/// An object of a strict source that waits for numbers that have not come.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = MailboxGap))]
+/// A row's payload, exactly as it is stored.
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Gap {
-    /// The inbox source that has the gap.
-    pub source: String,
-    /// The object that waits.
-    pub key: String,
-    /// Whose numbers these are.
-    pub origin: Option<String>,
-    /// The first missing number.
-    pub awaited: i64,
-    /// The lowest number that has come after it.
-    pub next: i64,
-    /// When it began to wait.
-    pub since: Timestamp,
-}
-
-/// A request that is past its deadline, with no reply.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = MailboxOverdueRequest))]
-#[non_exhaustive]
-pub struct Overdue {
-    /// The request's id.
-    pub id: String,
-    /// Where the request was sent.
-    pub app: String,
-    /// The request's event type.
-    pub event_type: String,
-    /// The object that the request is about, if it has one.
-    pub key: Option<String>,
-    /// The route for its reply, and the inbox source that gets its timeout.
-    pub reply_to: String,
-    /// When the request was made.
-    pub created_at: Timestamp,
-    /// When its reply was due.
-    pub deadline: Timestamp,
-    /// Whether its timeout is in the inbox. If this stays false, no worker reads `reply_to`.
-    pub timed_out: bool,
+pub struct Payload {
+    /// Absent for JSON.
+    pub content_type: Option<String>,
+    /// The payload itself.
+    pub bytes: Vec<u8>,
 }
 
 impl OutboxRow {
@@ -308,9 +277,7 @@ impl Mailbox {
              FROM (SELECT CASE WHEN count(*) = {PAGE_WINDOW} THEN max(id) END AS last_candidate
                    FROM candidates) edge
              LEFT JOIN (
-                 SELECT id, event_id, event_type, key, sequence, state, attempts, error,
-                        created_at, due_at, finished_at, {columns}
-                 FROM {table}
+                 SELECT {COLUMNS}, {columns} FROM {table}
                  WHERE id = ANY (ARRAY(SELECT id FROM candidates))
                    AND (($1 IS NULL OR state = $1) AND ($2 IS NULL OR {name_column} = $2)
                         AND ($3 IS NULL OR key = $3) AND ($4 IS NULL OR event_id = $4)) IS TRUE
@@ -332,53 +299,36 @@ impl Mailbox {
         Ok(Page { rows, next })
     }
 
-    /// The oldest gaps, of one source or of all.
-    pub async fn list_gaps(&self, source: Option<&str>, limit: u32) -> Result<Vec<Gap>, Error> {
-        let sql = "
-            SELECT source, split_part(key, chr(31), 1) AS key,
-                   nullif(split_part(key, chr(31), 2), '') AS origin,
-                   gap_since, greatest(last_sequence + 1, first) AS awaited,
-                   surehook._lowest_waiting(source, key) AS next
-            FROM surehook.inbox_sources s,
-                 LATERAL (SELECT key, last_sequence, gap_since FROM surehook.inbox_objects o
-                          WHERE o.source = s.source AND gap_since IS NOT NULL
-                          ORDER BY gap_since LIMIT $2) oldest
-            WHERE $1 IS NULL OR source = $1
-            ORDER BY gap_since LIMIT $2";
-        let read = |row: &Row| {
-            Some(Gap {
-                source: row.get("source"),
-                key: row.get("key"),
-                origin: row.get("origin"),
-                awaited: row.get("awaited"),
-                // The gap may have closed, and its rows been handled, during this statement.
-                next: row.get::<_, Option<_>>("next")?,
-                since: instant(row, "gap_since")?,
-            })
-        };
-        let rows = self.pool.call(sql, &[&source, &i64::from(limit)]).await?;
-        Ok(rows.iter().filter_map(read).collect())
+    /// The outbox row with this id.
+    pub async fn outbox_row(&self, id: i64) -> Result<OutboxRow, Error> {
+        OutboxRow::read(&self.row(Side::Outbox, &format!("{COLUMNS}, app"), id).await?)
     }
 
-    /// The requests that most recently passed their deadline with no reply.
-    pub async fn list_overdue(&self, limit: u32) -> Result<Vec<Overdue>, Error> {
-        let sql = format!(
-            "WITH RECURSIVE {REPLY_ROUTES}
-             ({}) UNION ALL SELECT late.* FROM routes, LATERAL ({}) late
-             ORDER BY deadline DESC LIMIT $1",
-            unfinished::timed_out_requests("$1"),
-            unfinished::waiting_requests("deadline <= now()", "$1"),
-        );
-        let read = |row: &Row| Overdue {
-            id: row.get("id"),
-            app: row.get("app"),
-            event_type: row.get("event_type"),
-            key: row.get("key"),
-            reply_to: row.get("reply_to"),
-            created_at: instant(row, "created_at").unwrap_or_default(),
-            deadline: instant(row, "deadline").unwrap_or_default(),
-            timed_out: row.get::<_, &str>("state") == "timed_out",
+    /// The inbox row with this id.
+    pub async fn inbox_row(&self, id: i64) -> Result<InboxRow, Error> {
+        let columns = format!("{COLUMNS}, source, origin, kind");
+        InboxRow::read(&self.row(Side::Inbox, &columns, id).await?)
+    }
+
+    /// The payload of the outbox row with this id.
+    pub async fn outbox_payload(&self, id: i64) -> Result<Payload, Error> {
+        let text: String = self.row(Side::Outbox, "payload", id).await?.get(0);
+        Ok(Payload { content_type: None, bytes: text.into_bytes() })
+    }
+
+    /// The payload of the inbox row with this id.
+    pub async fn inbox_payload(&self, id: i64) -> Result<Payload, Error> {
+        let row = self.row(Side::Inbox, "content_type, body", id).await?;
+        Ok(Payload { content_type: row.get(0), bytes: row.get(1) })
+    }
+
+    async fn row(&self, side: Side, columns: &str, id: i64) -> Result<Row, Error> {
+        let table = match side {
+            Side::Outbox => "outbox",
+            Side::Inbox => "inbox",
         };
-        Ok(self.pool.call(&sql, &[&i64::from(limit)]).await?.iter().map(read).collect())
+        let sql = format!("SELECT {columns} FROM surehook.{table} WHERE id = $1");
+        let row = self.pool.call(&sql, &[&id]).await?.pop();
+        row.ok_or_else(|| Error::NotFound(format!("there is no {table} row {id}")))
     }
 }

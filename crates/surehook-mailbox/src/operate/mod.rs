@@ -1,12 +1,14 @@
 //! Looking inside a mailbox, and intervening. The calls are methods of [`Mailbox`].
 
+mod awaited;
 mod list;
 mod status;
 mod unfinished;
 
 use std::time::Duration;
 
-pub use list::{Filter, Gap, InboxRow, OutboxRow, Overdue, Page, State};
+pub use awaited::{Gap, Listed, Overdue};
+pub use list::{Filter, InboxRow, OutboxRow, Page, Payload, State};
 use serde::{Deserialize, Serialize};
 pub use status::{Backlog, Requests, SourceStatus, Status};
 

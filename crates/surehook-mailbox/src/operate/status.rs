@@ -4,7 +4,8 @@ use tokio_postgres::Row;
 use super::State;
 use super::unfinished::{self, INBOX_SOURCES, REPLY_ROUTES};
 use crate::inbox::variant;
-use crate::{Error, Mailbox, Ordering};
+use crate::param::instant;
+use crate::{Error, Mailbox, Ordering, Timestamp};
 
 /// Each count stops here.
 const MAX_COUNT: usize = 100_000;
@@ -46,6 +47,9 @@ pub struct Backlog {
     pub parked: i64,
     /// How long the oldest pending or retrying row has waited.
     pub lag_seconds: f64,
+    /// When the oldest parked row was written.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub oldest_parked_at: Option<Timestamp>,
 }
 
 /// The unfinished work of one inbox source.
@@ -63,6 +67,9 @@ pub struct SourceStatus {
     pub backlog: Backlog,
     /// Objects that wait for a number that has not come.
     pub gaps: i64,
+    /// When the first of those began to wait.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub oldest_gap_at: Option<Timestamp>,
 }
 
 /// This mailbox's requests that have no reply.
@@ -75,6 +82,9 @@ pub struct Requests {
     pub waiting: i64,
     /// Those whose deadline has passed.
     pub overdue: i64,
+    /// The earliest of those deadlines whose timeout no worker has taken.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unhandled_deadline: Option<Timestamp>,
 }
 
 impl Mailbox {
@@ -90,7 +100,11 @@ impl Mailbox {
             "WITH RECURSIVE {REPLY_ROUTES}
              SELECT (SELECT id FROM surehook.identity),
                     (SELECT concat_ws('-', server, location) AS server FROM surehook.binding),
-                    {} AS waiting, {} + (SELECT count(*) FROM ({}) r) AS overdue",
+                    {} AS waiting, {} + (SELECT count(*) FROM ({}) r) AS overdue,
+                    (SELECT min(deadline) FROM routes, LATERAL (
+                         SELECT deadline FROM surehook.outbox_requests
+                         WHERE finished_at IS NULL AND reply_to = routes.name AND deadline <= now()
+                         ORDER BY deadline LIMIT 1) earliest) AS unhandled_deadline",
             waiting("deadline > now()"),
             waiting("deadline <= now()"),
             unfinished::timed_out_requests(MAX_COUNT),
@@ -100,7 +114,7 @@ impl Mailbox {
             "SELECT 'pending' AS state, count(*) FILTER (WHERE state = 'pending') AS rows,
                     count(*) AS read, {LAG} FROM ({}) due
              UNION ALL
-             SELECT states.state, rows, rows, lag
+             SELECT states.state, rows, rows, lag, oldest
              FROM unnest(ARRAY['retrying', 'blocked', 'parked']) states (state),
                   LATERAL (SELECT count(*) AS rows, {LAG} FROM ({}) held) counted",
             unfinished::due_outbox_rows(MAX_COUNT),
@@ -108,13 +122,13 @@ impl Mailbox {
         );
         let inbox = format!(
             "WITH RECURSIVE {INBOX_SOURCES}
-             SELECT known.source, coalesce(ordering, 'none') AS ordering, gaps,
-                    states.state, rows, rows AS read, lag
+             SELECT known.source, coalesce(ordering, 'none') AS ordering, gaps, oldest_gap,
+                    states.state, rows, rows AS read, lag, oldest
              FROM (SELECT name AS source FROM sources WHERE name IS NOT NULL
                    UNION SELECT source FROM surehook.inbox_sources) known
              LEFT JOIN surehook.inbox_sources USING (source),
-                  LATERAL (SELECT count(*) AS gaps
-                           FROM (SELECT FROM surehook.inbox_objects o
+                  LATERAL (SELECT count(*) AS gaps, min(gap_since) AS oldest_gap
+                           FROM (SELECT gap_since FROM surehook.inbox_objects o
                                  WHERE o.source = known.source AND o.gap_since IS NOT NULL
                                  ORDER BY o.gap_since LIMIT {MAX_COUNT}) open) gaps,
                   unnest(ARRAY['pending', 'retrying', 'blocked', 'parked']) states (state),
@@ -132,13 +146,17 @@ impl Mailbox {
                 ordering: variant(states[0].get("ordering"))?,
                 backlog: backlog(states)?,
                 gaps: states[0].get("gaps"),
+                oldest_gap_at: instant(&states[0], "oldest_gap"),
             })
         };
         let by_source = inbox
             .chunk_by(|one, other| one.get::<_, &str>("source") == other.get::<_, &str>("source"));
         let sources: Vec<_> = by_source.map(source).collect::<Result<_, Error>>()?;
-        let requests =
-            Requests { waiting: general.get("waiting"), overdue: general.get("overdue") };
+        let requests = Requests {
+            waiting: general.get("waiting"),
+            overdue: general.get("overdue"),
+            unhandled_deadline: instant(&general, "unhandled_deadline"),
+        };
         let capped = (outbox.iter().chain(&inbox).map(|row| row.get::<_, i64>("read")))
             .chain(sources.iter().map(|source| source.gaps))
             .chain([requests.waiting, requests.overdue])
@@ -154,8 +172,9 @@ impl Mailbox {
     }
 }
 
-/// The longest wait among rows that have the column `since`.
-const LAG: &str = "greatest(0, extract(epoch FROM now() - min(since)))::float8 AS lag";
+/// The longest wait among rows that have the column `since`, and when it began.
+const LAG: &str =
+    "greatest(0, extract(epoch FROM now() - min(since)))::float8 AS lag, min(since) AS oldest";
 
 /// Builds a backlog from the rows of a query, one for each state.
 fn backlog(states: &[Row]) -> Result<Backlog, Error> {
@@ -166,7 +185,10 @@ fn backlog(states: &[Row]) -> Result<Backlog, Error> {
             State::Pending => backlog.pending = count,
             State::Retrying => backlog.retrying = count,
             State::Blocked => backlog.blocked = count,
-            _ => backlog.parked = count,
+            _ => {
+                backlog.parked = count;
+                backlog.oldest_parked_at = instant(row, "oldest");
+            }
         }
         if matches!(state, State::Pending | State::Retrying) {
             backlog.lag_seconds = backlog.lag_seconds.max(row.get("lag"));

@@ -11,6 +11,7 @@ use std::time::Duration;
 use futures_util::StreamExt;
 use lapin::Channel;
 use lapin::types::{AMQPValue, FieldTable};
+use tokio::sync::watch;
 use tokio::time::{interval, timeout};
 
 use super::broker::short;
@@ -31,6 +32,7 @@ pub struct Consumer {
     broker: Broker,
     queue: String,
     prefetch: u16,
+    fault: watch::Sender<Option<String>>,
 }
 
 type BoxError = Box<dyn std::error::Error + Send + Sync>;
@@ -53,7 +55,12 @@ impl Broker {
     /// A consumer of an existing queue. It reads nothing until you call [`Consumer::fill`] or
     /// [`Consumer::run`].
     pub fn consumer(&self, queue: impl Into<String>) -> Consumer {
-        Consumer { broker: self.clone(), queue: queue.into(), prefetch: 32 }
+        Consumer {
+            broker: self.clone(),
+            queue: queue.into(),
+            prefetch: 32,
+            fault: watch::Sender::new(None),
+        }
     }
 }
 
@@ -62,6 +69,11 @@ impl Consumer {
     pub fn prefetch(self, messages: u16) -> Self {
         // To RabbitMQ, zero means no limit.
         Self { prefetch: messages.max(1), ..self }
+    }
+
+    /// Follows why the consumer cannot read its queue. The value is `None` while it can.
+    pub fn fault(&self) -> watch::Receiver<Option<String>> {
+        self.fault.subscribe()
     }
 
     /// Gives [`Error::Invalid`] if the queue is a stream, which a consumer refuses to read. It takes
@@ -129,6 +141,7 @@ impl Consumer {
             let ended = match stop.or(subscribe).await {
                 Some(Ok(subscription)) => {
                     backoff = Backoff::outage();
+                    self.fault.send_replace(None);
                     self.consume(subscription, &store, &stop, &mut refused).await
                 }
                 Some(Err(error)) => Err(error),
@@ -136,6 +149,7 @@ impl Consumer {
             };
             let Err(error) = ended else { return };
             tracing::warn!(queue = self.queue, %error, "cannot read a RabbitMQ queue");
+            self.fault.send_replace(Some(error.to_string()));
             loop {
                 if stop.or(backoff.wait()).await.is_none() {
                     return;

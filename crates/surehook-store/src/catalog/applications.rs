@@ -71,7 +71,7 @@ impl Applications<'_> {
     }
 
     /// Those of these that exist, of whatever kind.
-    pub(crate) async fn by_ids(
+    pub async fn by_ids(
         self,
         ids: impl IntoIterator<Item = AppId>,
     ) -> Result<HashMap<AppId, Application>> {

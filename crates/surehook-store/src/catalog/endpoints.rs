@@ -98,6 +98,12 @@ impl Endpoints<'_> {
         stored.map(|stored| self.read(stored)).transpose()
     }
 
+    /// Returns `None` for one that has been deleted, or whose settings this node cannot read.
+    pub async fn find_readable(self, id: EndpointId) -> Result<Option<Endpoint>> {
+        let found = records::if_readable(self.find_with_application(id).await)?;
+        Ok(found.flatten().map(|(endpoint, _)| endpoint))
+    }
+
     pub async fn list(
         self,
         app: AppId,

@@ -4,6 +4,7 @@
 //! history or with a backlog.
 
 mod activity;
+mod attention;
 pub(crate) mod diagnosis;
 pub(crate) mod explain;
 pub(crate) mod feed;

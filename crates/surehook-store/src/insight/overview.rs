@@ -8,7 +8,6 @@ use crate::dispatch::order::blocked_key_count;
 use crate::error::Result;
 use crate::handles::Overviews;
 use crate::history::backlog::endpoints_in;
-use crate::records::if_readable;
 use crate::sql::Json;
 
 pub struct EndpointOverview {
@@ -39,20 +38,18 @@ impl Overviews<'_> {
         for (id, Json(lane)) in self.tx.all::<(_, Json<LaneState>)>(sql, &[]).await? {
             overview.notable.entry(id).or_default().add_lane(&lane, self.tx.now());
         }
-        let sql = "SELECT id, disabled_at IS NOT NULL, gone FROM endpoints
+        let sql = "SELECT id, disabled_at IS NOT NULL FROM endpoints
                    WHERE coalesce(disabled_at, paused_at) IS NOT NULL";
-        for (id, disabled, gone) in self.tx.all(sql, &[]).await? {
+        for (id, disabled) in self.tx.all(sql, &[]).await? {
             let state = if disabled { HealthState::Disabled } else { HealthState::Paused };
-            let condition = overview.notable.entry(id).or_default();
-            (condition.state, condition.gone) = (state, gone);
+            overview.notable.entry(id).or_default().state = state;
         }
         Ok(overview)
     }
 
     /// Returns `None` for an endpoint that has been deleted since it was listed.
     pub async fn of_endpoint(self, id: EndpointId) -> Result<Option<EndpointOverview>> {
-        let found = if_readable(self.tx.endpoints().find_with_application(id).await)?;
-        let Some((endpoint, _)) = found.flatten() else {
+        let Some(endpoint) = self.tx.endpoints().find_readable(id).await? else {
             return Ok(None);
         };
         let owner =

@@ -205,6 +205,22 @@ CREATE INDEX deliveries_failed_by_age ON deliveries (message_id) WHERE failed;
 CREATE INDEX deliveries_canceled_by_age ON deliveries (message_id) WHERE canceled;
 CREATE INDEX attempts_by_age ON attempts (place);
 
+-- The list of what needs attention.
+
+-- Deliveries that had failed by then are not on it.
+ALTER TABLE lanes ADD COLUMN failures_dismissed_until bigint NOT NULL DEFAULT 0;
+-- Every failed delivery has ended. The second condition keeps other queries from this index.
+CREATE INDEX deliveries_failed_by_end ON deliveries (endpoint_id, ended_at)
+    WHERE failed AND ended_at IS NOT NULL;
+
+-- The source's latest run of refused requests. A later message ends it too, and leaves these as they are.
+ALTER TABLE sources ADD COLUMN refusing_since bigint;
+ALTER TABLE sources ADD COLUMN refused_in_a_row bigint NOT NULL DEFAULT 0;
+CREATE INDEX sources_refusing ON sources (app_id) WHERE refusing_since IS NOT NULL;
+
+CREATE INDEX source_keys_by_gap ON source_keys (app_id, gap_since) WHERE gap_since IS NOT NULL;
+CREATE INDEX withheld_undecided ON withheld (app_id, message_id) WHERE key IS NULL;
+
 -- For ending an application's portal tokens in steps.
 DROP INDEX tokens_by_app;
 CREATE INDEX tokens_by_app ON tokens (app_id, expires_at) WHERE app_id IS NOT NULL;

@@ -4,10 +4,12 @@
 use std::collections::BTreeMap;
 
 use bytes::Bytes;
+use surehook_core::report::attention::{Refusing, Waiting};
 use surehook_core::source::Refusal;
 use surehook_types::id::{AppId, IncidentId, MessageId};
-use surehook_types::message::{Context, Event, Message};
+use surehook_types::message::{Context, Event, Message, TEST_HEADER};
 use surehook_types::name::EventTypeName;
+use surehook_types::time::Timestamp;
 
 use crate::error::{Error, Result};
 use crate::handles::{Incidents, IncidentsMut};
@@ -46,6 +48,52 @@ impl Incidents<'_> {
         Ok(rows.into_iter().map(|(id, Json(refusal))| RefusedRequest { id, refusal }).collect())
     }
 
+    /// Those of these sources whose latest request was refused.
+    ///
+    /// A duplicate ends a run of refusals by clearing `refusing_since`. A new event does not, since
+    /// that would cost every webhook a write. So this also looks for a message after the refusal.
+    pub(crate) async fn refusing(self, sources: &[AppId]) -> Result<Vec<(AppId, Refusing)>> {
+        let latest = |column: &str| {
+            format!(
+                "(SELECT i.{column} FROM incidents i
+                  WHERE i.app_id = s.app_id AND i.refusal IS NOT NULL ORDER BY i.id DESC LIMIT 1)"
+            )
+        };
+        let sql = format!(
+            r#"SELECT s.app_id, s.refused_in_a_row, s.refusing_since, {}
+               FROM batch, sources s
+               WHERE s.app_id == batch.id
+                 AND (SELECT m.id FROM messages m
+                      WHERE m.app_id = s.app_id AND m.id > {}
+                        AND coalesce(strpos(m.context, '"{TEST_HEADER}":'), 0) = 0
+                      ORDER BY m.id LIMIT 1) IS NULL"#,
+            latest("refusal"),
+            latest("id"),
+        );
+        let rows = self.tx.each(&sql, Batch::of(sources).with("id", |id| id)).await?;
+        let read = |(id, count, since, latest): (_, _, Option<Timestamp>, Option<Json<_>>)| {
+            Some((id, Refusing { requests: Waiting { count, since: since? }, latest: latest?.0 }))
+        };
+        Ok(rows.into_iter().filter_map(read).collect())
+    }
+
+    /// A source's refusals in a row, once these incidents are added.
+    async fn refusals_in_a_row(self, source: AppId, new: &[Incident]) -> Result<Option<Waiting>> {
+        let is_refusal = |incident: &&Incident| matches!(incident, Incident::Refused(_));
+        let count = new.iter().rev().take_while(is_refusal).count();
+        if count == 0 {
+            return Ok(None);
+        }
+        let mut run = Waiting { count: count as i64, since: self.tx.now() };
+        if count == new.len()
+            && let Some((_, earlier)) = self.refusing(&[source]).await?.pop()
+        {
+            run.count += earlier.requests.count;
+            run.since = earlier.requests.since;
+        }
+        Ok(Some(run))
+    }
+
     /// Lists the duplicates of which a copy was kept.
     pub async fn list_duplicates(
         self,
@@ -75,14 +123,28 @@ impl IncidentsMut<'_> {
                     Incident::Duplicate => None,
                 })
                 .collect();
-            let sql = "UPDATE sources SET refused = refused + $2, duplicates = duplicates + $3
+            let run = self.refusals_in_a_row(source, &incidents).await?;
+            let sql = "UPDATE sources SET refused = refused + $2, duplicates = duplicates + $3,
+                                          refused_in_a_row = $4, refusing_since = $5
                        WHERE app_id = $1 RETURNING app_id";
-            let counts = params![source, refusals.len(), incidents.len() - refusals.len()];
+            let counts = params![
+                source,
+                refusals.len(),
+                incidents.len() - refusals.len(),
+                run.map_or(0, |run| run.count),
+                run.map(|run| run.since),
+            ];
             if self.tx.first::<AppId>(sql, counts).await?.is_some() && !refusals.is_empty() {
                 self.keep_latest_refusals(source, &refusals).await?;
             }
         }
         Ok(())
+    }
+
+    /// Takes a source's refusals off the list of what needs attention, until it refuses another.
+    pub async fn dismiss_refusals(self, source: AppId) -> Result<()> {
+        let sql = "UPDATE sources SET refusing_since = NULL WHERE app_id = $1";
+        self.tx.execute(sql, params![source]).await
     }
 
     async fn keep_latest_refusals(self, source: AppId, refusals: &[&Refusal]) -> Result<()> {

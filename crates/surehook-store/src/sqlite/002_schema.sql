@@ -154,6 +154,17 @@ CREATE INDEX deliveries_failed_by_age ON deliveries (message_id) WHERE failed;
 CREATE INDEX deliveries_canceled_by_age ON deliveries (message_id) WHERE canceled;
 CREATE INDEX attempts_by_age ON attempts (place);
 
+ALTER TABLE lanes ADD COLUMN failures_dismissed_until INTEGER NOT NULL DEFAULT 0;
+CREATE INDEX deliveries_failed_by_end ON deliveries (endpoint_id, ended_at)
+    WHERE failed AND ended_at IS NOT NULL;
+
+ALTER TABLE sources ADD COLUMN refusing_since INTEGER;
+ALTER TABLE sources ADD COLUMN refused_in_a_row INTEGER NOT NULL DEFAULT 0;
+CREATE INDEX sources_refusing ON sources (app_id) WHERE refusing_since IS NOT NULL;
+
+CREATE INDEX source_keys_by_gap ON source_keys (app_id, gap_since) WHERE gap_since IS NOT NULL;
+CREATE INDEX withheld_undecided ON withheld (app_id, message_id) WHERE key IS NULL;
+
 DROP INDEX tokens_by_app;
 CREATE INDEX tokens_by_app ON tokens (app_id, expires_at) WHERE app_id IS NOT NULL;
 CREATE INDEX tokens_by_session ON tokens (app_id, session_id, expires_at) WHERE session_id IS NOT NULL;

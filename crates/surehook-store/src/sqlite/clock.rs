@@ -106,6 +106,8 @@ impl WriterClock {
         )?;
         for sql in [
             "UPDATE endpoints SET retry_at = retry_at + ?1 WHERE retry_at IS NOT NULL",
+            "UPDATE lanes SET failures_dismissed_until = failures_dismissed_until + ?1
+             WHERE failures_dismissed_until > 0",
             "UPDATE emails SET due_at = due_at + ?1, quiet_until = quiet_until + ?1",
             "UPDATE source_keys SET gap_since = gap_since + ?1, review_at = review_at + ?1
              WHERE gap_since IS NOT NULL OR review_at IS NOT NULL",

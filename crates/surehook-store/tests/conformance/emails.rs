@@ -2,6 +2,7 @@ use std::time::Duration;
 
 use serde_json::json;
 use surehook_core::model::notice::{Notice, Subject, Trouble};
+use surehook_core::report::attention::{Stuck, WorkKind};
 use surehook_types::id::{AppId, EndpointId, Id};
 use surehook_types::name::Email;
 
@@ -70,9 +71,13 @@ async fn a_recipient_and_an_application_have_only_their_share_under_way(world: W
 
     // The two that wait for their application's turn are not stuck, unless it never comes.
     world.sql("UPDATE emails SET due_at = 1 WHERE tried_at IS NULL").await;
-    assert_eq!(run!(world.store.read, |tx| tx.overview().stuck_work()).unwrap().overdue_emails, 0);
+    let stuck_emails = async || {
+        let stuck = run!(world.store.read, |tx| tx.attention().stuck_work(true)).unwrap();
+        Stuck::count_in(&stuck, WorkKind::Emails)
+    };
+    assert_eq!(stuck_emails().await, 0);
     world.sql("UPDATE emails SET tried_at = NULL").await;
-    assert_eq!(run!(world.store.read, |tx| tx.overview().stuck_work()).unwrap().overdue_emails, 2);
+    assert_eq!(stuck_emails().await, 2);
 }
 
 async fn raise_notice(world: &World, app_id: AppId, endpoint_id: EndpointId, name: &str) {

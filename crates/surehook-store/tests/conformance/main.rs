@@ -33,6 +33,7 @@ macro_rules! run {
 }
 
 mod accept;
+mod attention;
 mod backlog;
 mod emails;
 mod fairness;

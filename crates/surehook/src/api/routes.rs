@@ -11,7 +11,9 @@ use surehook_types::id::OwnerKind;
 use surehook_types::message::JSON;
 
 use super::access::{Public, Routes};
-use super::admin::{diagnosis, mailboxes, master_key, overview, scrape, service};
+use super::admin::{
+    attention, diagnosis, mailbox_rows, mailboxes, master_key, overview, scrape, service,
+};
 use super::auth::{portal, sessions, tokens};
 use super::endpoints::{self, credentials, health, recovery};
 use super::http::ApiError;
@@ -58,14 +60,19 @@ fn under_api() -> Routes {
         .merge(portal::routes())
         .merge(overview::of_everyone())
         .merge(search::of_everyone())
+        .merge(attention::routes())
         .merge(diagnosis::routes())
+        .merge(mailbox_rows::routes())
         .merge(mailboxes::routes())
         .merge(service::routes())
         .merge(master_key::routes())
 }
 
 fn under_ingest() -> Routes {
-    let of_a_source = of_an_owner().merge(arrivals::routes()).owned_by(OwnerKind::Source);
+    let of_a_source = of_an_owner()
+        .merge(arrivals::routes())
+        .merge(attention::dismiss::of_a_source())
+        .owned_by(OwnerKind::Source);
     sources::routes().merge(providers::routes()).nest("/source/{source_id}", of_a_source)
 }
 
@@ -83,4 +90,5 @@ fn of_an_owner() -> Routes {
         .merge(explain::routes())
         .merge(search::routes())
         .merge(overview::routes())
+        .merge(attention::dismiss::of_an_owner())
 }

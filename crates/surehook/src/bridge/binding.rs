@@ -18,6 +18,8 @@ use surehook_mailbox::binding::{Binding, LastNumber, Receipt};
 use surehook_mailbox::operate::Status;
 use surehook_store::{IdempotencyKey, ReadTx, Store, WriteTx};
 
+use super::last_seen::LastSeen;
+
 /// How often the mailbox hears that this database is alive. It waits 10 seconds for a silent one.
 pub const HEARTBEAT: Duration = Duration::from_secs(3);
 
@@ -35,6 +37,7 @@ pub struct BoundMailbox {
     /// The id of this server's database.
     server: String,
     observed: Mutex<Observed>,
+    pub(super) last_seen: LastSeen,
 }
 
 #[derive(Default)]
@@ -113,7 +116,8 @@ impl Comparison {
 
 impl BoundMailbox {
     pub fn new(mailbox: Mailbox, store: Store, server: String) -> Self {
-        Self { mailbox, store, server, observed: Mutex::default() }
+        let last_seen = LastSeen::new(store.clock().now());
+        Self { mailbox, store, server, observed: Mutex::default(), last_seen }
     }
 
     pub fn server(&self) -> &str {
@@ -133,8 +137,11 @@ impl BoundMailbox {
         Ok(&self.mailbox)
     }
 
+    /// The list of what needs attention shows the latest answer, whoever asked.
     pub async fn status(&self) -> Result<Status, Unusable> {
-        Ok(self.open().await?.status().await?)
+        let answer = async { Ok(self.open().await?.status().await?) }.await;
+        self.last_seen.note(&answer, self.store.clock().now());
+        answer
     }
 
     /// Takes the mailbox from the server database that has it.

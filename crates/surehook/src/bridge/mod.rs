@@ -2,6 +2,7 @@
 //! and exchanges lead out of it.
 
 mod binding;
+mod last_seen;
 mod outbox;
 mod queues;
 
@@ -9,7 +10,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub use binding::{BoundMailbox, Unusable, under_key};
+use futures_util::future::join_all;
+use last_seen::QueueFaults;
 use surehook_core::model::endpoint::Link;
+use surehook_core::report::attention::{Facts, MailboxFacts};
 use surehook_mailbox::Mailbox;
 use surehook_mailbox::rabbitmq::Broker;
 use surehook_store::Store;
@@ -24,6 +28,7 @@ use crate::metrics;
 pub struct Connections {
     pub mailboxes: BTreeMap<Uid, Arc<BoundMailbox>>,
     pub brokers: BTreeMap<Uid, Broker>,
+    queue_faults: QueueFaults,
 }
 
 impl Connections {
@@ -36,7 +41,20 @@ impl Connections {
         let bind = |(name, mailbox)| {
             (name, Arc::new(BoundMailbox::new(mailbox, store.clone(), server.clone())))
         };
-        Ok(Self { mailboxes: mailboxes.into_iter().map(bind).collect(), brokers })
+        let mailboxes = mailboxes.into_iter().map(bind).collect();
+        Ok(Self { mailboxes, brokers, queue_faults: QueueFaults::default() })
+    }
+
+    /// This node's part of the facts for the list of what needs attention.
+    pub async fn facts(&self) -> Facts {
+        let mut mailboxes = Vec::new();
+        for (name, mailbox) in &self.mailboxes {
+            mailboxes.push(async move {
+                MailboxFacts { name: name.clone(), state: mailbox.last_seen.state().await }
+            });
+        }
+        let mailboxes = join_all(mailboxes).await;
+        Facts { mailboxes, sources: self.queue_faults.facts(), ..Facts::default() }
     }
 
     /// Refuses a stream, if the broker is there to say that the link names one.

@@ -76,15 +76,29 @@ async fn read_queue(
     let Some(queue) = &source.settings.queue else { return };
     let verifier =
         source.verifier(bridge.store.clock().now()).map_err(|invalid| invalid.to_string());
+    let note = |fault| {
+        bridge.connections.queue_faults.note(source.id, fault, bridge.store.clock().now());
+    };
     match (queue.find_in(&bridge.connections.brokers), verifier) {
         (Ok(broker), Ok(verifier)) => {
             let keep = |delivery| bridge.keep(source.id, &verifier, delivery);
-            broker.consumer(&*queue.name).run(keep, stop.cancelled()).await;
+            let consumer = broker.consumer(&*queue.name);
+            let mut fault = consumer.fault();
+            // This ends with the consumer.
+            let follow_faults = async {
+                while fault.changed().await.is_ok() {
+                    note(fault.borrow_and_update().clone());
+                }
+            };
+            tokio::join!(consumer.run(keep, stop.cancelled()), follow_faults);
         }
         (Err(error), _) | (_, Err(error)) => {
             tracing::warn!(source_id = %source.id, error, "a source's queue is not read");
+            note(Some(error));
+            stop.cancelled().await;
         }
     }
+    note(None);
 }
 
 impl Bridge {

@@ -4,26 +4,34 @@ use std::time::{Duration, SystemTime};
 
 use prometheus::proto::MetricFamily;
 use prometheus::{Registry, register_gauge_vec_with_registry, register_gauge_with_registry};
+use serde::Serialize;
 use serde_json::json;
+use surehook_core::report::attention::{Facts, Kind, Stuck, WorkKind};
 use surehook_core::report::overview::Overview;
-use surehook_store::{ReadTx, Stuck};
+use surehook_store::ReadTx;
 use surehook_types::time::Timestamp;
 
 pub(super) struct Snapshot {
     overview: Overview,
-    stuck: Stuck,
+    facts: Facts,
+    now: Timestamp,
     oldest_age: Duration,
     skew_micros: i64,
 }
 
 impl Snapshot {
-    pub async fn take(tx: ReadTx, sends_email: bool) -> surehook_store::Result<Self> {
+    pub async fn take(
+        tx: ReadTx,
+        of_node: Facts,
+        sends_email: bool,
+    ) -> surehook_store::Result<Self> {
         let skew_micros = Timestamp::from(SystemTime::now()).micros() - tx.now().micros();
         let overview = tx.overview().of_all_endpoints().await?;
         let oldest_age = overview.oldest_pending_at().map_or(Duration::ZERO, |at| tx.now() - at);
         Ok(Self {
             overview,
-            stuck: tx.overview().stuck_work().await?.on_node(sends_email),
+            facts: tx.attention().facts(sends_email).await?.merge(of_node),
+            now: tx.now(),
             oldest_age,
             skew_micros,
         })
@@ -40,7 +48,7 @@ pub(super) fn gather(snapshot: Option<Snapshot>) -> prometheus::Result<Vec<Metri
     };
     let up = snapshot.is_some().into();
     set("surehook_database_up", "Whether this scrape could read the database.", up)?;
-    let Some(Snapshot { overview, stuck, oldest_age, skew_micros }) = snapshot else {
+    let Some(Snapshot { overview, facts, now, oldest_age, skew_micros }) = snapshot else {
         return Ok(registry.gather());
     };
 
@@ -55,12 +63,27 @@ pub(super) fn gather(snapshot: Option<Snapshot>) -> prometheus::Result<Vec<Metri
 
     let lanes = by("state", "surehook_lanes", "Endpoints in each state.")?;
     for (state, count) in overview.states() {
-        lanes.with_label_values(&[json!(state).as_str().unwrap_or_default()]).set(count as f64);
+        lanes.with_label_values(&[label(state)]).set(count as f64);
     }
-    let work = by("kind", "surehook_stuck", "Work that is long due, and that no node has taken.")?;
-    let Stuck { overdue_lanes: lanes, stalled_tasks: tasks, overdue_emails: emails } = stuck;
-    for (kind, count) in [("lanes", lanes), ("tasks", tasks), ("emails", emails)] {
-        work.with_label_values(&[kind]).set(count as f64);
+    let work = by("kind", "surehook_stuck", "Work that has been due for over a minute.")?;
+    for kind in WorkKind::ALL {
+        work.with_label_values(&[label(kind)]).set(Stuck::count_in(&facts.stuck, kind) as f64);
+    }
+    let attention = register_gauge_vec_with_registry!(
+        "surehook_attention_items",
+        "Items on the list of what needs attention.",
+        &["kind", "severity"],
+        registry
+    )?;
+    let items = facts.items(now);
+    for kind in Kind::ALL {
+        let count = items.iter().filter(|item| item.group.kind == kind).count();
+        attention.with_label_values(&[label(kind), label(kind.severity())]).set(count as f64);
     }
     Ok(registry.gather())
+}
+
+/// An enum's variant, as the API spells it.
+fn label(variant: impl Serialize) -> String {
+    json!(variant).as_str().unwrap_or_default().to_owned()
 }

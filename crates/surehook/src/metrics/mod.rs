@@ -14,6 +14,7 @@ use http::header::CONTENT_TYPE;
 pub use mailbox::watch_mailbox;
 pub use node::METRICS;
 use prometheus::{TEXT_FORMAT, TextEncoder};
+use surehook_core::report::attention::Facts;
 use surehook_store::Store;
 use tokio::time::timeout;
 
@@ -21,8 +22,9 @@ use tokio::time::timeout;
 /// Prometheus's usual 10 seconds, so that a database that hangs costs only its own series.
 pub const STATUS_TIMEOUT: Duration = Duration::from_secs(4);
 
-pub async fn scrape(store: &Store, sends_email: bool) -> Response {
-    let snapshot = store.read(move |tx| Snapshot::take(tx, sends_email));
+/// `of_node` has the facts that are not in the database.
+pub async fn scrape(store: &Store, of_node: Facts, sends_email: bool) -> Response {
+    let snapshot = store.read(move |tx| Snapshot::take(tx, of_node, sends_email));
     expose(timeout(STATUS_TIMEOUT, snapshot).await.ok().and_then(Result::ok))
 }
 

@@ -4,6 +4,7 @@
 mod support;
 
 mod api;
+mod attention;
 mod bridge;
 mod cluster;
 mod console;

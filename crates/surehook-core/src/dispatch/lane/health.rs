@@ -105,6 +105,12 @@ impl LaneState {
         self.describe(has_backlog, now).0
     }
 
+    /// The lane's latest failure in words, and when its present trouble began.
+    pub(crate) fn trouble(&self, now: Timestamp) -> (&str, Option<Timestamp>) {
+        let (_, _, in_state_since) = self.describe(true, now);
+        (&self.episode.cause, Timestamp::earliest(self.episode.failing_since, in_state_since))
+    }
+
     fn describe(&self, waiting: bool, now: Timestamp) -> Description {
         let cause = &self.episode.cause;
         let slowed = self.pacer.slowed.as_ref().filter(|slowed| waiting || !slowed.is_over(now));

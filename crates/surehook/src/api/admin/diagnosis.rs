@@ -4,7 +4,8 @@ use std::time::{Instant, SystemTime};
 
 use axum::Json;
 use serde::{Deserialize, Serialize};
-use surehook_store::{Engine, Error, Node, NodeState, ReadTx, Stuck};
+use surehook_core::report::attention::{Stuck, WorkKind};
+use surehook_store::{Engine, Error, Node, NodeState, ReadTx};
 use surehook_types::id::{Id, NodeId};
 use surehook_types::time::Timestamp;
 use utoipa::ToSchema;
@@ -48,12 +49,16 @@ pub enum DatabaseKind {
     Postgresql,
 }
 
-/// Work that has been due for over a minute, with no node on it.
+/// Work that has been due for over a minute.
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct StuckOut {
     pub overdue_lanes: i64,
+    /// Applications with accepted messages that are not queued yet.
+    pub overdue_fan_outs: i64,
     pub stalled_tasks: i64,
+    /// Applications with a deletion, an erasure or a change that is unfinished.
+    pub stalled_chores: i64,
     pub overdue_emails: i64,
 }
 
@@ -102,12 +107,12 @@ async fn get_diagnosis(api: Authorized<to::Administer>) -> Result<Json<Diagnosis
         Ok::<_, Error>((
             engine,
             round_trip,
-            tx.overview().stuck_work().await?.on_node(sends_email),
+            tx.attention().stuck_work(sends_email).await?,
             tx.nodes().list().await?,
         ))
     };
     let (Engine { version, durable }, round_trip, stuck, nodes) = api.store.read(read).await?;
-    let Stuck { overdue_lanes, stalled_tasks, overdue_emails } = stuck;
+    let count = |kind| Stuck::count_in(&stuck, kind);
     let (now, own_time) = (api.store.clock().now(), Timestamp::from(SystemTime::now()));
     Ok(Json(DiagnosisOut {
         version: env!("CARGO_PKG_VERSION").into(),
@@ -124,7 +129,13 @@ async fn get_diagnosis(api: Authorized<to::Administer>) -> Result<Json<Diagnosis
             durable,
         },
         clock_skew_seconds: ((own_time.micros() - now.micros()) / 1_000) as f64 / 1e3,
-        stuck: StuckOut { overdue_lanes, stalled_tasks, overdue_emails },
+        stuck: StuckOut {
+            overdue_lanes: count(WorkKind::Lanes),
+            overdue_fan_outs: count(WorkKind::FanOuts),
+            stalled_tasks: count(WorkKind::Tasks),
+            stalled_chores: count(WorkKind::Chores),
+            overdue_emails: count(WorkKind::Emails),
+        },
         nodes: nodes.into_iter().map(Into::into).collect(),
     }))
 }

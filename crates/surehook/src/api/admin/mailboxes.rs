@@ -3,14 +3,18 @@
 use axum::Json;
 use futures_util::future::join_all;
 use http::StatusCode;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use surehook_mailbox::operate::{self, Filter, Gap, GapName, InboxRow, OutboxRow, Overdue, Status};
+use surehook_mailbox::operate::{
+    self, Filter, Gap, GapName, InboxRow, Listed, OutboxRow, Overdue, Status,
+};
 use surehook_mailbox::{Error, Mailbox};
 use surehook_store::{Cursor, Error::NotFound};
 use surehook_types::name::{Label, Uid};
 use tokio::time::timeout;
 use utoipa::{IntoParams, ToSchema};
 
+use super::iterator::Encoded;
 use crate::api::access::{Authorized, Routes, routes, to};
 use crate::api::http::query::{List, Order, PageQuery, Query, bad_query};
 use crate::api::http::{Answer, ApiError, Idempotency, Input, PathParams, Result};
@@ -18,7 +22,7 @@ use crate::api::state::Api;
 use crate::bridge::{BoundMailbox, Unusable, under_key};
 use crate::metrics::STATUS_TIMEOUT;
 
-/// How many gaps or overdue requests are listed. Those lists have no pages.
+/// The largest page of gaps or of overdue requests, which is also their default.
 const LISTED: u32 = 250;
 
 pub fn routes() -> Routes {
@@ -47,7 +51,7 @@ impl Api {
     }
 
     /// Refuses a mailbox that belongs to another server database.
-    async fn mailbox(&self, path: &PathParams) -> Result<&Mailbox> {
+    pub(super) async fn mailbox(&self, path: &PathParams) -> Result<&Mailbox> {
         Ok(self.named_mailbox(path)?.open().await?)
     }
 
@@ -228,13 +232,54 @@ interventions! {
     reprocess_inbox_row: "/mailbox/{mailbox}/inbox/{row_id}/reprocess" => reprocess;
 }
 
-/// The 250 oldest gaps in the inbox.
-#[utoipa::path(get, path = "/mailbox/{mailbox}/gap", tag = "Mailboxes", responses((status = OK, body = List<Gap>)))]
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct ForwardQuery {
+    /// 250 by default, and at most.
+    #[param(minimum = 1)]
+    limit: Option<u64>,
+    /// The `iterator` of the page before.
+    iterator: Option<String>,
+}
+
+impl ForwardQuery {
+    fn limit(&self) -> Result<u32> {
+        match self.limit {
+            Some(0) => Err(bad_query("limit", "must be at least 1")),
+            limit => Ok(limit.map_or(LISTED, |limit| limit.min(LISTED.into()) as u32)),
+        }
+    }
+
+    /// The last item of the page before. `names` gives those of its texts that go to the database.
+    fn after<T: DeserializeOwned>(&self, names: fn(&T) -> String) -> Result<Option<T>> {
+        let Some(text) = self.iterator.as_ref().filter(|text| !text.is_empty()) else {
+            return Ok(None);
+        };
+        match text.parse() {
+            Ok(Encoded(item)) if !names(&item).contains('\0') => Ok(Some(item)),
+            _ => Err(bad_query("iterator", "is not one that this list gave")),
+        }
+    }
+}
+
+fn forward_list<T: Serialize>(Listed { items, done }: Listed<T>) -> Json<List<T>> {
+    let iterator = items.last().map(|last| Encoded(last).to_string());
+    Json(List { data: items, iterator, prev_iterator: None, done })
+}
+
+/// List the gaps in the inbox, oldest first.
+#[utoipa::path(get, path = "/mailbox/{mailbox}/gap", tag = "Mailboxes", params(ForwardQuery),
+    responses((status = OK, body = List<Gap>)))]
 async fn list_inbox_gaps(
     api: Authorized<to::Administer>,
     path: PathParams,
+    Query(page): Query<ForwardQuery>,
 ) -> Result<Json<List<Gap>>> {
-    Ok(Json(List::whole(api.mailbox(&path).await?.list_gaps(None, LISTED).await?)))
+    let after = page.after(|gap: &Gap| {
+        [gap.source.as_str(), &gap.key, gap.origin.as_deref().unwrap_or_default()].concat()
+    })?;
+    let mailbox = api.mailbox(&path).await?;
+    Ok(forward_list(mailbox.gaps_after(None, after.as_ref(), page.limit()?).await?))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -269,11 +314,15 @@ async fn skip_inbox_gap(
     Ok(Answer::DONE)
 }
 
-/// The 250 requests that most recently passed their deadline with no reply.
-#[utoipa::path(get, path = "/mailbox/{mailbox}/overdue", tag = "Mailboxes", responses((status = OK, body = List<Overdue>)))]
+/// List the requests that passed their deadline with no reply, the latest first.
+#[utoipa::path(get, path = "/mailbox/{mailbox}/overdue", tag = "Mailboxes", params(ForwardQuery),
+    responses((status = OK, body = List<Overdue>)))]
 async fn list_overdue_requests(
     api: Authorized<to::Administer>,
     path: PathParams,
+    Query(page): Query<ForwardQuery>,
 ) -> Result<Json<List<Overdue>>> {
-    Ok(Json(List::whole(api.mailbox(&path).await?.list_overdue(LISTED).await?)))
+    let after = page.after(|request: &Overdue| request.id.clone())?;
+    let mailbox = api.mailbox(&path).await?;
+    Ok(forward_list(mailbox.overdue_after(after.as_ref(), page.limit()?).await?))
 }

@@ -1,6 +1,9 @@
 //! Routes about the whole installation.
 
+pub mod attention;
 pub mod diagnosis;
+mod iterator;
+pub mod mailbox_rows;
 pub mod mailboxes;
 pub mod master_key;
 pub mod overview;

@@ -6,6 +6,7 @@ use axum::Json;
 use serde::{Deserialize, Serialize};
 use surehook_core::dispatch::lane::{Health, HealthState};
 use surehook_core::report::activity::{AttemptCounts, Period};
+use surehook_core::report::attention::Subject;
 use surehook_store::{EndpointOverview, ReadTx};
 use surehook_types::time::Timestamp;
 use utoipa::{IntoParams, ToSchema};
@@ -35,7 +36,7 @@ pub struct OverviewOut {
     pub backlog: i64,
     pub oldest_pending_at: Option<Timestamp>,
     pub blocked_keys: i64,
-    /// Up to 20 endpoints, worst first.
+    /// The first 20 endpoints on the list of what needs attention, which `/attention` gives whole.
     pub attention: Vec<AttentionOut>,
 }
 
@@ -46,12 +47,15 @@ pub struct AttentionOut {
     pub health: Health,
 }
 
-/// Get the backlog, and the endpoints that need attention.
+/// Get the backlog, and how many endpoints are in each state.
 #[utoipa::path(get, path = "/overview", tag = "Insight", responses((status = OK, body = OverviewOut)))]
 async fn get_overview(api: Authorized<to::Administer>) -> Result<Json<OverviewOut>> {
     let read = |tx: ReadTx| async move {
-        let (overview, mut attention) = (tx.overview().of_all_endpoints().await?, Vec::new());
-        for id in overview.attention().take(MAX_ATTENTION) {
+        let overview = tx.overview().of_all_endpoints().await?;
+        let items = tx.attention().facts_of_endpoints().await?.items(tx.now());
+        let mut attention = Vec::new();
+        for item in items.into_iter().take(MAX_ATTENTION) {
+            let Subject::Endpoint { id, .. } = item.subject else { continue };
             if let Some(EndpointOverview { owner, endpoint, health }) =
                 tx.overview().of_endpoint(id).await?
             {

@@ -31,7 +31,7 @@ pub fn router(api: &Arc<Api>) -> Router<Arc<Api>> {
 }
 
 async fn scrape(api: Authorized<to::ReadMetrics>) -> impl IntoResponse {
-    metrics::scrape(&api.store, api.sends_email).await
+    metrics::scrape(&api.store, api.connections.facts().await, api.sends_email).await
 }
 
 async fn outlast_outage(

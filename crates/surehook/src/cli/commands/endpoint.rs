@@ -82,6 +82,8 @@ enum Action {
         #[command(flatten)]
         period: Period,
     },
+    /// Take its failed deliveries off the list of what needs attention. They can still be recovered
+    DismissFailures { id: Name },
     /// Send it a test event
     Test { id: Name },
     /// Show the key that verifies its signatures
@@ -189,6 +191,9 @@ impl Endpoint {
             Action::Recover { id, period } => period.run(&session, &at(id, "recover")).await,
             Action::ReplayMissing { id, period } => {
                 period.run(&session, &at(id, "replay-missing")).await
+            }
+            Action::DismissFailures { id } => {
+                session.act(Method::POST, &at(id, "dismiss-failures"), "Dismissed.").await
             }
             Action::Test { id } => {
                 let body = json!({"eventType": "surehook.ping"});

@@ -1,3 +1,4 @@
+use std::io::IsTerminal;
 use std::time::Duration;
 
 use clap::{Args, Subcommand, ValueEnum};
@@ -6,7 +7,7 @@ use surehook_mailbox::operate::{Filter, GapName, State, Status};
 use surehook_mailbox::{Error, install_sql};
 
 use crate::cli::support::exit::Exit;
-use crate::cli::support::output::{Columns, Output, note, say};
+use crate::cli::support::output::{Columns, Output, note, say, write};
 use crate::config::values;
 
 const STATUS_COLUMNS: Columns = &[
@@ -78,6 +79,12 @@ enum Action {
         what: Listed,
         #[command(flatten)]
         filter: FilterFlags,
+    },
+    /// Print a row's payload
+    Payload {
+        #[arg(ignore_case = true)]
+        side: Side,
+        id: i64,
     },
     /// Make parked or retrying rows due now
     Retry {
@@ -218,6 +225,13 @@ impl Action {
             }
             Self::Status => show_status(&mailbox.status().await?, output),
             Self::List { what, filter } => list(mailbox, what, filter, output).await?,
+            Self::Payload { side, id } => {
+                let payload = match side {
+                    Side::Outbox => mailbox.outbox_payload(id).await?,
+                    Side::Inbox => mailbox.inbox_payload(id).await?,
+                };
+                print_payload(&payload.bytes);
+            }
             Self::Retry { side: Side::Outbox, ids } => {
                 each(ids, "is due", output, async |id| mailbox.retry_outbox(id).await).await?;
             }
@@ -268,6 +282,14 @@ async fn each(
         output.status(format_args!("Row {id} {done}."));
     }
     Ok(())
+}
+
+/// A pipe gets the exact bytes, and a terminal gets text that cannot drive it.
+fn print_payload(bytes: &[u8]) {
+    match std::io::stdout().is_terminal() {
+        true => say(String::from_utf8_lossy(bytes)),
+        false => write(bytes),
+    }
 }
 
 fn show_status(status: &Status, output: Output) {

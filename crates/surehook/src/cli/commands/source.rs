@@ -57,6 +57,8 @@ enum Action {
         #[command(flatten)]
         paging: Paging,
     },
+    /// Take its refusals off the list of what needs attention, until it refuses another request
+    DismissRefusals { id: Name },
     /// List the keys that wait for a missing number
     Gaps {
         id: Name,
@@ -165,6 +167,7 @@ impl Source {
             Action::Refusals { id, paging } => {
                 return session.list(&at(id, "refusal"), REFUSAL_COLUMNS, paging).await;
             }
+            Action::DismissRefusals { id } => (at(id, "dismiss-refusals"), json!({}), "Dismissed."),
             Action::Gaps { id, paging } => {
                 return session.list(&at(id, "gap"), GAP_COLUMNS, paging).await;
             }

@@ -158,6 +158,7 @@ async fn the_diagnosis_names_this_node_and_its_database(kind: Kind) {
     assert!(diagnosis["clockSkewSeconds"].as_f64().unwrap().abs() < 30.0);
     assert_eq!(
         diagnosis["stuck"],
-        json!({"overdueLanes": 0, "stalledTasks": 0, "overdueEmails": 0})
+        json!({"overdueLanes": 0, "overdueFanOuts": 0, "stalledTasks": 0, "stalledChores": 0,
+               "overdueEmails": 0})
     );
 }

@@ -3,7 +3,7 @@
 pub mod rig;
 
 mod brokers;
-mod commands;
+pub mod commands;
 mod idempotency;
 mod inbox;
 mod origins;

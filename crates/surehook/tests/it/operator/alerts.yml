@@ -26,6 +26,8 @@ tests:
       - { series: 'surehook_mailbox_up{job="surehook", instance="b"}', values: 0x30 }
       - { series: 'surehook_mailbox_lag_seconds{job="surehook"}', values: 3x30 }
       - { series: 'surehook_mailbox_parked_rows{job="surehook"}', values: 0x30 }
+      - { series: 'surehook_attention_items{job="surehook", kind="endpoint_paused", severity="info"}', values: 4x30 }
+      - { series: 'surehook_attention_items{job="surehook", kind="gaps", severity="warning"}', values: 1x10 0x20 }
     promql_expr_test:
       - { expr: 'count_over_time(ALERTS{alertstate="firing"}[30m])', eval_time: 30m, exp_samples: [] }
 
@@ -64,6 +66,10 @@ tests:
       - { series: 'surehook_mailbox_lag_seconds{job="surehook"}', values: 0+60x30 }
       - { series: 'surehook_mailbox_parked_rows{job="surehook", instance="a"}', values: 2x30 }
       - { series: 'surehook_mailbox_parked_rows{job="surehook", instance="b"}', values: 2x30 }
+      - { series: 'surehook_attention_items{job="surehook", instance="a", kind="gaps", severity="warning"}', values: 1x30 }
+      - { series: 'surehook_attention_items{job="surehook", instance="b", kind="gaps", severity="warning"}', values: 1x30 }
+      - { series: 'surehook_attention_items{job="surehook", kind="rows_parked", severity="warning"}', values: 1x30 }
+      - { series: 'surehook_attention_items{job="surehook", kind="work_stuck", severity="problem"}', values: 1x30 }
     promql_expr_test:
       - expr: *firing
         eval_time: 30m
@@ -82,3 +88,18 @@ tests:
           - { labels: '{alertname="SurehookMailboxUnreachable"}', value: 1 }
           - { labels: '{alertname="SurehookMailboxLagging"}', value: 1 }
           - { labels: '{alertname="SurehookMailboxRowsParked"}', value: 1 }
+          - { labels: '{alertname="SurehookNeedsAttention"}', value: 1 }
+
+  - name: failures that nobody recovers go on raising an alert, until they are recovered
+    interval: 1m
+    input_series:
+      - { series: 'up{job="surehook"}', values: 1x90 }
+      - { series: 'surehook_deliveries_total{job="surehook", status="fail"}', values: 0 50x90 }
+      - { series: 'surehook_attention_items{job="surehook", kind="deliveries_failed", severity="warning"}', values: 0 1x70 0x20 }
+    promql_expr_test:
+      - expr: ALERTS{alertstate="firing"}
+        eval_time: 60m
+        exp_samples:
+          - labels: 'ALERTS{alertname="SurehookNeedsAttention", alertstate="firing", job="surehook", kind="deliveries_failed", severity="warning"}'
+            value: 1
+      - { expr: *firing, eval_time: 80m, exp_samples: [] }

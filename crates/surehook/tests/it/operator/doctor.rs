@@ -23,7 +23,8 @@ async fn a_sound_server_passes_and_warnings_do_not_fail_it() {
     let endpoint = rig.endpoint(json!({})).await;
     rig.app.ended(&rig.app.publish(json!({})).await).await;
     let findings = surehook(&rig.api, "doctor --json").await.items();
-    let checks = ["configuration", "database", "clock", "nodes", "stuck work", "endpoints"];
+    let checks =
+        ["configuration", "database", "clock", "nodes", "stuck work", "endpoints", "attention"];
     assert_eq!(column(&findings, "check"), checks);
     // A busy machine may make the database slow.
     assert!(findings.iter().all(|it| it["verdict"] == "ok" || it["check"] == "database"));
@@ -37,7 +38,7 @@ async fn a_sound_server_passes_and_warnings_do_not_fail_it() {
     let mut doctor = command(&rig.api, "doctor");
     doctor.env("SUREHOOK_RETENSION", "7d").current_dir(&folder);
     let report = run(doctor, "").await.ok();
-    for part in ["SUREHOOK_RETENSION is unknown", "chmod 600", "of Test is paused"] {
+    for part in ["SUREHOOK_RETENSION is unknown", "chmod 600", "of Test: it is paused"] {
         assert!(
             report.lines().any(|it| it.starts_with("warning") && it.contains(part)),
             "{report}"
@@ -72,7 +73,7 @@ async fn it_finds_an_unsafe_database_a_wrong_clock_stuck_work_and_an_outage() {
                 CREATE TRIGGER keep BEFORE UPDATE ON lanes FOR EACH ROW EXECUTE FUNCTION keep()";
     cluster.sql(hold).await;
     eventually("stuck work", async || {
-        details(&problems().await, "stuck work", "problem").contains("1 endpoints").then_some(())
+        details(&problems().await, "stuck work", "problem").contains("1 endpoint has").then_some(())
     })
     .await;
 

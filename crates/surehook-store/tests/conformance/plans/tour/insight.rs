@@ -1,8 +1,12 @@
-//! The overview, and the counts of one endpoint.
+//! The overview, what needs attention, and the counts of one endpoint.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
+use surehook_core::model::endpoint::Endpoint;
 use surehook_core::report::activity::Period;
+use surehook_core::source::{Refusal, RefusalReason};
+use surehook_store::Incident;
 use surehook_types::time::{MINUTE, Timestamp};
 
 use super::Tour;
@@ -13,7 +17,6 @@ impl Tour<'_> {
         let Self { store, cast, log, .. } = *self;
         log.stop("overview");
         call!(store.read, [], |tx| tx.overview().of_all_endpoints());
-        call!(store.read, [], |tx| tx.overview().stuck_work());
         call!(store.read, [], |tx| tx.nodes().list());
         call!(store.read, [], |tx| tx.database().engine());
         call!(store.read, [], |tx| tx.activity().series(None, Period::Week));
@@ -25,5 +28,22 @@ impl Tour<'_> {
                 call!(store.read, [], |tx| tx.counts().of_endpoint(id, began + second, until));
             }
         }
+    }
+
+    pub async fn attention(&self) {
+        let Self { store, cast, log, .. } = *self;
+        log.stop("attention");
+        let source = cast.source;
+        for _ in 0..2 {
+            let refused = Incident::Refused(Refusal::new(RefusalReason::BadBody, "too large"));
+            let incidents = BTreeMap::from([(source, vec![refused])]);
+            call!(store.write, [], |tx| tx.incidents().note(incidents));
+        }
+        call!(store.read, [], |tx| tx.attention().facts(true));
+        call!(store.write, [], |tx| tx.incidents().dismiss_refusals(source));
+        let disabled = Endpoint { disabled_at: Some(cast.began), ..cast.failed.clone() };
+        let (id, until) = (disabled.id, cast.began);
+        call!(store.write, [], |tx| tx.attention().dismiss_failures(id, until));
+        call!(store.read, [], |tx| tx.attention().undelivered(id, Some(&disabled)));
     }
 }

@@ -60,6 +60,7 @@ pub async fn run(world: World, cast: Cast, log: &Log) {
     let hidden = ("old".parse().unwrap(), vec!["flag".parse().unwrap()]);
     tour.read_as(Viewer::customer(history::portal(world.app), &[hidden])).await;
     tour.overview().await;
+    tour.attention().await;
     tour.catalog().await;
     tour.accept().await;
     tour.fan_out().await;

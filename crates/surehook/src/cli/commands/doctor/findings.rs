@@ -1,16 +1,14 @@
-//! Turns a server's diagnosis and overview into verdicts, with advice.
+//! Turns a server's diagnosis into verdicts, with advice.
 
 use std::collections::BTreeSet;
 use std::net::IpAddr;
 
 use serde::{Serialize, Serializer};
-use surehook_core::dispatch::lane::Health;
 use surehook_core::model::endpoint::Target;
 use surehook_types::signing::TOLERANCE;
 
 use crate::api::admin::diagnosis::NodeStatus::{Late, Live};
-use crate::api::admin::diagnosis::{DatabaseOut, DiagnosisOut, NodeOut, StuckOut};
-use crate::api::admin::overview::{AttentionOut, OverviewOut};
+use crate::api::admin::diagnosis::{DatabaseOut, DiagnosisOut, NodeOut};
 use crate::cli::support::output::word;
 
 /// Publishing and recording each take a few round trips, so users notice one that is this slow.
@@ -60,7 +58,6 @@ pub fn of_installation(diagnosis: &DiagnosisOut) -> Vec<Finding> {
         database(&diagnosis.database),
         clock(diagnosis.clock_skew_seconds),
         nodes(&diagnosis.nodes),
-        stuck_work(&diagnosis.stuck),
     ]
 }
 
@@ -115,35 +112,6 @@ fn nodes(nodes: &[NodeOut]) -> Finding {
     };
     let versions = Vec::from_iter(versions).join(" and ");
     verdict.on("nodes", format!("{} live, on version {versions}{remark}", count(Live)))
-}
-
-fn stuck_work(StuckOut { overdue_lanes, stalled_tasks, overdue_emails }: &StuckOut) -> Finding {
-    let verdict = match (overdue_lanes + stalled_tasks, overdue_emails) {
-        (0, 0) => return Verdict::Ok.on("stuck work", "none"),
-        (0, _) => Verdict::Warning,
-        _ => Verdict::Problem,
-    };
-    let hint = if *overdue_emails > 0 { ", and --smtp-url" } else { "" };
-    let detail = format!(
-        "due and untouched for over a minute: {overdue_lanes} endpoints, {stalled_tasks} tasks, \
-             {overdue_emails} emails; check the nodes' logs{hint}"
-    );
-    verdict.on("stuck work", detail)
-}
-
-/// A receiver in trouble is only a warning, since Surehook is doing what it should.
-pub fn of_endpoints(
-    OverviewOut { endpoints, backlog, attention, .. }: &OverviewOut,
-) -> Vec<Finding> {
-    let total = format!("{endpoints} in all, with a backlog of {backlog}");
-    let each = attention.iter().map(|AttentionOut { owner, endpoint, health }| {
-        let Health { state, reason, backlog, blocked_keys, .. } = health;
-        let mut detail = format!("{} of {} is {}", endpoint.id, owner.name, word(state));
-        detail.extend(reason.iter().map(|reason| format!(" ({reason})")));
-        detail += &format!("; backlog {backlog}, blocked keys {blocked_keys}");
-        Verdict::Warning.on("endpoints", detail)
-    });
-    [Verdict::Ok.on("endpoints", total)].into_iter().chain(each).collect()
 }
 
 #[cfg(test)]

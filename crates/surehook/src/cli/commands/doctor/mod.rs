@@ -1,5 +1,7 @@
-//! `surehook doctor` gathers the facts, and `findings` judges them.
+//! `surehook doctor` gathers the facts, and `findings` judges them. What needs attention is the
+//! server's to judge.
 
+mod attention;
 mod findings;
 
 use std::os::unix::fs::PermissionsExt;
@@ -8,21 +10,26 @@ use std::path::Path;
 use anyhow::ensure;
 use clap::{Args, Command};
 use findings::{Finding, Verdict};
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::api::admin::diagnosis::DiagnosisOut;
-use crate::api::admin::overview::OverviewOut;
+use crate::api::admin::attention::{GroupOut, ItemOut};
+use crate::api::http::query::List;
 use crate::cli::support::client::{API, Client};
 use crate::cli::support::exit::Exit;
 use crate::cli::support::output::{one_line, say};
-use crate::cli::support::session::{Remote, Session};
+use crate::cli::support::session::{PAGE_ITEMS, Remote, Session, with_query};
 use crate::config::{DEFAULT_DATABASE, key_files, variables};
 
-/// Check the configuration, the database, the clock, and for stuck work.
+/// Check the configuration, the database and the clock, and list what needs attention.
 ///
 /// It exits with 1 if it finds a problem. Warnings do not count.
 #[derive(Args)]
 pub struct Doctor {
+    /// Show every item that needs attention, and not only three of each cause
+    #[arg(long)]
+    all: bool,
+
     #[command(flatten)]
     remote: Remote,
 }
@@ -45,10 +52,8 @@ impl Doctor {
         // Check the local settings first, because they may be why no server answers.
         print(local_settings(&command));
         client.get::<Value>(&format!("{API}/health/live")).await?;
-        print(match ask(&client).await {
-            Ok((diagnosis, overview)) => {
-                [findings::of_installation(&diagnosis), findings::of_endpoints(&overview)].concat()
-            }
+        print(match ask(&client, self.all).await {
+            Ok(findings) => findings,
             Err(error) if Exit::of(&error) == Exit::Unavailable => {
                 vec![Verdict::Problem.on("database", format!("{error:#}"))]
             }
@@ -59,9 +64,33 @@ impl Doctor {
     }
 }
 
-async fn ask(client: &Client) -> anyhow::Result<(DiagnosisOut, OverviewOut)> {
+async fn ask(client: &Client, all: bool) -> anyhow::Result<Vec<Finding>> {
     let diagnosis = client.get(&format!("{API}/diagnosis")).await?;
-    Ok((diagnosis, client.get(&format!("{API}/overview")).await?))
+    let overview = client.get(&format!("{API}/overview")).await?;
+    let mut groups: Vec<GroupOut> = whole_list(client, "attention").await?;
+    if all {
+        let mut items: Vec<ItemOut> = whole_list(client, "attention/item").await?;
+        for group in &mut groups {
+            let is_member =
+                |item: &mut ItemOut| item.kind == group.kind && item.cause == group.cause;
+            group.items = items.extract_if(.., is_member).collect();
+            group.total = group.items.len();
+        }
+    }
+    Ok([findings::of_installation(&diagnosis), attention::of_list(&groups, &overview)].concat())
+}
+
+async fn whole_list<T: DeserializeOwned>(client: &Client, route: &str) -> anyhow::Result<Vec<T>> {
+    let (mut items, mut iterator) = (Vec::new(), None);
+    loop {
+        let query = (("limit", PAGE_ITEMS), ("iterator", iterator));
+        let page: List<T> = client.get(&with_query(&format!("{API}/{route}"), query)?).await?;
+        items.extend(page.data);
+        if page.done {
+            return Ok(items);
+        }
+        iterator = page.iterator;
+    }
 }
 
 fn local_settings(command: &Command) -> Vec<Finding> {
