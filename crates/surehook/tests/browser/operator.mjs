@@ -20,8 +20,8 @@ await scenario(async (page, user) => {
   const { receiver } = outage;
 
   await user.follow("Overview", page.getByRole("navigation", { name: "Main" }));
-  await user.see("Failing", user.card("Needs attention"));
-  await user.see("500", user.card("Needs attention").getByRole("cell", { name: /^[A-Z].*\.$/ }));
+  await user.see("Delivery has stopped", user.card("Needs attention"));
+  await user.see("Cause: HTTP 500", user.card("Needs attention"));
   await user.see("3 failed, 1 for good");
   await user.follow(receiver.url);
   await readWhyAndRecover(user, outage);

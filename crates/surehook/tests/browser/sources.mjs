@@ -24,11 +24,11 @@ await scenario(async (page, user) => {
   };
   await page.goto(page.url().replace(/#.*/, `#/sources/${source.id}`));
   assert.equal((await send("another", 1)).status, 401);
-  await user.see("The latest request was refused");
+  await user.see("1 request was refused", user.card("Needs attention"));
   await user.see("Wrong signature", user.card("Refused requests"));
 
   assert.equal((await send("a-secret", 2)).status, 200);
-  await user.follow("See them");
+  await user.follow("See the gaps");
   await user.see("number 1", user.card("Gaps"));
   assert.deepEqual(receiver.taken(), []);
   await user.answer("Skip", {}, "Skip gap", user.card("Gaps"));

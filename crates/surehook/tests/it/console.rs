@@ -25,7 +25,7 @@ async fn browse_with_a_framing_site(script: &str) {
     browse_at(script, &server, &[("PORTAL_ORIGIN", &origin)]).await;
 }
 
-async fn browse_at(script: &str, server: &Server, variables: &[(&str, &str)]) {
+pub async fn browse_at(script: &str, server: &Server, variables: &[(&str, &str)]) {
     let url = format!("http://{}", server.api.address);
     assert!(server.process.output().contains(&format!("console:     {url}/\n")));
     let mut node = Command::new("node");

@@ -2,8 +2,9 @@
 
 import { ApiError, logIn, remove, request } from "./api/client.js";
 import { applicationRoutes } from "./pages/applications.js";
+import { attentionPage } from "./pages/attention.js";
 import { eventTypeRoutes } from "./pages/event-types.js";
-import { mailboxRoutes } from "./pages/mailboxes.js";
+import { mailboxRoutes } from "./pages/mailboxes/index.js";
 import { nodesPage } from "./pages/nodes.js";
 import { noticeRoutes } from "./pages/notices.js";
 import { overviewPage } from "./pages/overview.js";
@@ -25,6 +26,7 @@ const FROM_CONSOLE = { "x-surehook-console": "1" };
 /** @type {Routes} */
 const ROUTES = {
   "/": overviewPage,
+  "/attention": attentionPage,
   "/messages": searchPage,
   ...applicationRoutes,
   ...eventTypeRoutes,

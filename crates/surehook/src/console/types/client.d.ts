@@ -70,3 +70,4 @@ type OwnerPath = OwnerPaths[keyof OwnerPaths];
 type EndpointPath = `${OwnerPath}/endpoint/${Segment}`;
 type MessagePath = `${OwnerPath}/msg/${Segment}`;
 type MailboxPath = `/api/v1/mailbox/${Segment}`;
+type MailboxRowPath = `${MailboxPath}/${"outbox" | "inbox"}/${Segment}`;

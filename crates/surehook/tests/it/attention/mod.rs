@@ -1,5 +1,6 @@
 //! The list of what needs attention, in the API, `doctor` and the metrics.
 
+mod console;
 mod endpoints;
 mod mailboxes;
 mod sources;

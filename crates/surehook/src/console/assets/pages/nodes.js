@@ -1,8 +1,9 @@
 import { get } from "../api/client.js";
 import { h } from "../ui/dom.js";
-import { age, count, duration, plural, relative } from "../ui/format.js";
-import { badge, callout, figures, heading, twoLines } from "../ui/layout.js";
+import { age, count, duration, relative } from "../ui/format.js";
+import { badge, figures, heading, twoLines } from "../ui/layout.js";
 import { table } from "../ui/table.js";
+import { loadAttention } from "./attention.js";
 
 const STATES = {
   live: () => badge("good", "Live"),
@@ -12,8 +13,12 @@ const STATES = {
 
 const DATABASES = { sqlite: "SQLite", postgresql: "PostgreSQL" };
 
-export async function nodesPage() {
-  const { nodes, database, clockSkewSeconds, stuck, version } = await get("/api/v1/diagnosis");
+/** @param {Visit} visit */
+export async function nodesPage(visit) {
+  const [{ nodes, database, clockSkewSeconds, version }, stuck] = await Promise.all([
+    get("/api/v1/diagnosis"),
+    loadAttention(visit, { kind: "work_stuck" }),
+  ]);
   const list = table(nodes, ({ id }) => id, {
     Node: ({ id, self }) => twoLines(h("code", id), self && "Answered this request"),
     State: ({ state }) => STATES[state](),
@@ -30,7 +35,7 @@ export async function nodesPage() {
   const roundTrip = `${count(database.roundTripMs)} ms a round trip`;
   return [
     heading({ title: "Nodes", about }),
-    stuckWork(stuck),
+    stuck.card,
     figures(
       { label: "Live nodes", value: count(live), note: `of ${count(nodes.length)}` },
       { label: "Version", value: version, note: "of this node" },
@@ -39,12 +44,4 @@ export async function nodesPage() {
     ),
     h("section.card", list),
   ];
-}
-
-/** @param {Api.DiagnosisOut["stuck"]} stuck */
-function stuckWork({ overdueLanes, stalledTasks, overdueEmails }) {
-  const counts = { endpoint: overdueLanes, task: stalledTasks, email: overdueEmails };
-  const some = Object.entries(counts).flatMap(([noun, it]) => (it > 0 ? plural(it, noun) : []));
-  const text = `Untouched for over a minute: ${some.join(", ")}. The nodes' logs say why.`;
-  return some.length > 0 && callout("bad", "Work is stuck", text);
 }

@@ -1,42 +1,37 @@
 import { get } from "../api/client.js";
 import { h } from "../ui/dom.js";
-import { count, due, plural, sentence } from "../ui/format.js";
-import { callout, card, heading, steps, twoLines } from "../ui/layout.js";
-import { table } from "../ui/table.js";
+import { plural } from "../ui/format.js";
+import { callout, card, heading, steps } from "../ui/layout.js";
 import { loadActivity } from "./activity.js";
-import { endpointLink, hrefOf } from "./links.js";
-import { healthBadge, wording } from "./states.js";
+import { loadAttention } from "./attention.js";
 
 /** @param {Visit} visit */
 export async function overviewPage(visit) {
-  const [overview, activity] = await Promise.all([
+  const [overview, attention, activity] = await Promise.all([
     get("/api/v1/overview"),
+    loadAttention(visit),
     loadActivity("/api/v1", visit),
   ]);
-  if (overview.endpoints === 0) return [heading({ title: "Overview" }), firstSteps()];
+  if (overview.endpoints === 0) {
+    return [heading({ title: "Overview" }), attention.card, firstSteps()];
+  }
   return [
     heading({ title: "Overview", actions: activity.periods }),
     activity.figures(overview),
-    attention(overview),
+    attention.isClear ? allClear(overview) : attention.card,
     activity.throughput,
     h("div.pair", activity.failures, activity.latency),
   ];
 }
 
 /** @param {Api.OverviewOut} overview */
-function attention({ attention, endpoints }) {
-  if (attention.length === 0) {
-    const all = `Surehook is delivering to ${plural(endpoints, "endpoint")}.`;
-    return callout("good", "Nothing needs attention", all);
-  }
-  const list = table(attention, ({ endpoint }) => endpoint.id, {
-    Endpoint: ({ owner, endpoint }) => twoLines(endpointLink(hrefOf(owner), endpoint), owner.name),
-    State: ({ health }) => healthBadge(health),
-    Cause: ({ health }) => sentence(health.reason ?? wording(health).headline),
-    "Backlog.number": ({ health }) => count(health.backlog),
-    "Next attempt.number": ({ health }) => (health.nextAttemptAt ? due(health.nextAttemptAt) : "–"),
-  });
-  return card({ title: "Needs attention" }, list);
+function allClear({ endpoints, states: { disabled } }) {
+  const text = [
+    `Surehook is delivering to ${plural(endpoints - disabled, "endpoint")}.`,
+    disabled > 0 &&
+      ` ${plural(disabled, "other is disabled, and has", "others are disabled, and have")} missed nothing.`,
+  ];
+  return callout("good", "Nothing needs attention", text);
 }
 
 function firstSteps() {

@@ -8,7 +8,7 @@ import { size } from "../ui/format.js";
 import { card, empty, switcher } from "../ui/layout.js";
 import { withQuery } from "../ui/router.js";
 
-/** @type {(messageApi: MessagePath, visit: Visit) => Promise<Child>} */
+/** @type {(messageApi: MessagePath | MailboxRowPath, visit: Visit) => Promise<Child>} */
 export async function payloadCard(messageApi, visit) {
   const payload = await visit.once("payload", () => load(messageApi));
   if (!payload) {
@@ -21,7 +21,7 @@ export async function payloadCard(messageApi, visit) {
     { label: "Formatted", href: withQuery({ exact: null }), current: !exact },
     { label: "Exact", href: withQuery({ exact: "1" }), current: exact },
   ]);
-  const save = button("Download", () => download(bytes, visit.params.message), {
+  const save = button("Download", () => download(bytes, visit.params.message ?? visit.params.id), {
     symbol: "download",
   });
   const about = `${type}, ${size(bytes.byteLength)}`;
@@ -37,7 +37,7 @@ export async function payloadCard(messageApi, visit) {
   return card({ title: "Payload", about, actions: [views, save] }, content);
 }
 
-/** @param {MessagePath} messageApi */
+/** @param {MessagePath | MailboxRowPath} messageApi */
 async function load(messageApi) {
   const response = await request("get", `${messageApi}/payload`).catch((error) => {
     if (error.status !== 404) throw error;

@@ -6,7 +6,7 @@ import { h } from "../../ui/dom.js";
 import { plural, relative, sentence } from "../../ui/format.js";
 import { card, empty, twoLines } from "../../ui/layout.js";
 import { paged, pageOf, table } from "../../ui/table.js";
-import { gapsCard } from "../gaps.js";
+import { gapsCard, gapsPage } from "../gaps.js";
 import { messageLink } from "../links.js";
 import { headerChips } from "../message.js";
 
@@ -14,14 +14,14 @@ import { headerChips } from "../message.js";
 export async function heldTab(owner, visit) {
   const { api } = owner;
   const [gaps, withheld, duplicates] = await Promise.all([
-    get(`${api}/gap`),
+    get(`${api}/gap`, gapsPage(visit)),
     get(`${api}/withheld`, { ...pageOf(visit), with_content: false }),
     get(`${api}/duplicate`, pageOf(visit, "duplicates")),
   ]);
   const next = "An event that may be a replay, or would break its key's order, waits here.";
   const none = empty("check", "No event is held back", next);
   return [
-    gapsCard(gaps.data, ({ key }, missing) => post(`${api}/gap/skip`, { key, ...missing })),
+    gapsCard(visit, gaps, ({ key }, missing) => post(`${api}/gap/skip`, { key, ...missing })),
     card(
       { title: "Held events" },
       paged(visit, withheld, none, (page) => heldTable(owner, page)),

@@ -8,6 +8,7 @@ import { password } from "../../ui/fields.js";
 import { moment, plural, relative, sentence } from "../../ui/format.js";
 import { badge, callout, card, empty, steps } from "../../ui/layout.js";
 import { table } from "../../ui/table.js";
+import { loadAttention } from "../attention.js";
 import { addEndpointButton } from "../endpoint/list.js";
 import { messageLink } from "../links.js";
 import { ifUnchanged } from "../settings.js";
@@ -24,36 +25,34 @@ const REASONS = {
 };
 
 /** @type {import("./index.js").Tab} */
-export async function overviewTab(owner) {
+export async function overviewTab(owner, visit) {
   const { api } = owner;
-  const first = { limit: 1, with_content: false };
-  const [refusals, messages, endpoints, withheld] = await Promise.all([
+  const [refusals, messages, endpoints, attention] = await Promise.all([
     get(`${api}/refusal`),
-    get(`${api}/msg`, first),
+    get(`${api}/msg`, { limit: 1, with_content: false }),
     get(`${api}/endpoint`, { limit: 1 }),
-    get(`${api}/withheld`, first),
+    loadAttention(visit, { owner: owner.source.id }),
   ]);
-  const see = h("a.button", { href: `${owner.href}/held` }, "See them");
+  const forwards = endpoints.data.length > 0;
   return [
-    standing(owner, messages.data[0], refusals.data[0]),
-    withheld.data.length > 0 &&
-      callout("warn", "Some events are held back", "They are stored, and not forwarded yet.", see),
+    attention.isClear ? standing(owner, forwards, messages.data[0]) : attention.card,
     !owner.source.verified &&
       !owner.source.queue &&
       callout("warn", "Requests are not verified", "Anyone who knows the URL can send events."),
-    setUp(owner, endpoints.data.length > 0),
+    setUp(owner, forwards),
     refusalsCard(owner.source, refusals.data),
   ];
 }
 
-/** @type {(owner: Owner, latest?: Api.MessageOut, refusal?: Api.RefusalOut) => Child} */
-function standing({ href }, latest, refusal) {
-  if (refusal && !(latest && Date.parse(latest.timestamp) > Date.parse(refusal.timestamp))) {
-    return callout("bad", "The latest request was refused", sentence(refusal.detail));
-  }
+/**
+ * For a source of which nothing needs attention.
+ * @type {(owner: Owner, forwards: boolean, latest?: Api.MessageOut) => Child}
+ */
+function standing({ href }, forwards, latest) {
   if (!latest) return callout("info", "Waiting for the first event", "Follow the steps below.");
   const link = messageLink(href, latest.id, latest.eventType);
   const text = ["The latest, ", link, ", came ", relative(latest.timestamp), "."];
+  if (!forwards) return callout("info", "Events are stored, and go to no endpoint", text);
   return callout("good", "Events are arriving", text);
 }
 
@@ -93,6 +92,7 @@ function setUp(owner, forwards) {
 function setSecret({ api, source }) {
   const { theirs } = providerOf(source);
   const hint = theirs ?? "One is made, if empty.";
+  const made = randomSecret();
   ask({
     title: "Set the secret",
     about: "The one before it stays valid for a day, so that no request is lost in between.",
@@ -108,7 +108,6 @@ function setSecret({ api, source }) {
     ],
     action: "Save secret",
     async submit({ secret }) {
-      const made = randomSecret();
       await post(`${api}/secret/rotate`, { secret: secret ?? made });
       return secret ? "The secret is set." : showSecret(made);
     },

@@ -1,32 +1,44 @@
 // The outboxes and inboxes in the operator's own databases.
 
-import { get, post, segment } from "../api/client.js";
-import { button, dangerButton } from "../ui/actions.js";
-import { copyable } from "../ui/code.js";
-import { h } from "../ui/dom.js";
-import { count, due, duration, plural, relative, sentence } from "../ui/format.js";
+import { get, post, segment } from "../../api/client.js";
+import { dangerButton } from "../../ui/actions.js";
+import { copyable } from "../../ui/code.js";
+import { h } from "../../ui/dom.js";
+import { count, duration, plural, relative, sentence } from "../../ui/format.js";
 import {
   badge,
   callout,
   card,
-  empty,
   facts,
   figures,
+  folded,
   heading,
   steps,
   twoLines,
-} from "../ui/layout.js";
-import { table } from "../ui/table.js";
-import { gapsCard } from "./gaps.js";
+} from "../../ui/layout.js";
+import { paged, pageOf, table } from "../../ui/table.js";
+import { loadAttention, SEVERITIES } from "../attention.js";
+import { gapsCard, gapsPage } from "../gaps.js";
+import { apiOfMailbox, rowCards, rowPage } from "./rows.js";
 
 /** @type {Routes} */
-export const mailboxRoutes = { "/mailboxes": listPage, "/mailboxes/:name": mailboxPage };
-
-/** @typedef {Api.MailboxOutboxRow | Api.MailboxInboxRow} AnyRow */
-/** @typedef {AnyRow & Partial<Api.MailboxOutboxRow & Api.MailboxInboxRow>} Row */
+export const mailboxRoutes = {
+  "/mailboxes": listPage,
+  "/mailboxes/:name": mailboxPage,
+  "/mailboxes/:name/outbox/:id": rowPage,
+  "/mailboxes/:name/inbox/:id": rowPage,
+};
 
 const ABOUT = "An outbox and an inbox inside your own PostgreSQL.";
-const SHOWN_ROWS = 25;
+const OVERDUE = "overdue";
+
+/** @type {Partial<Record<Api.AttentionKind, string>>} */
+const TROUBLES = {
+  rows_parked: "Has parked rows",
+  mailbox_lagging: "Behind",
+  requests_overdue: "Has overdue requests",
+  gaps: "Has gaps",
+};
 
 /** @param {Api.MailboxBacklog} backlog */
 const waiting = ({ pending, retrying, blocked }) => pending + retrying + blocked;
@@ -43,22 +55,30 @@ function totals({ outbox, sources, requests }) {
   };
 }
 
-/** @param {Api.MailboxOut} mailbox */
-function state({ status, boundElsewhere }) {
+/**
+ * `groups` are the mailbox's part of the list of what needs attention.
+ * @type {(mailbox: Api.MailboxOut, groups: Api.AttentionGroupOut[]) => Child}
+ */
+function state({ status, boundElsewhere }, [worst]) {
   if (!status) return badge("bad", boundElsewhere ? "Another server's" : "Unavailable");
-  const { parked, gaps, overdue } = totals(status);
-  if (parked > 0) return badge("bad", "Has parked rows");
-  return gaps + overdue > 0 ? badge("warn", "Waiting") : badge("good", "Flowing");
+  if (worst) return badge(SEVERITIES[worst.severity].tone, TROUBLES[worst.kind] ?? worst.title);
+  return totals(status).waiting > 0
+    ? badge("info", "Rows are waiting")
+    : badge("good", "Up to date");
 }
 
-async function listPage() {
+/** @param {Visit} visit */
+async function listPage(visit) {
   const { data } = await get("/api/v1/mailbox");
+  const attention = await Promise.all(
+    data.map(({ name }) => loadAttention(visit, { mailbox: name })),
+  );
   /** @type {(show: (all: ReturnType<typeof totals>) => string) => (it: Api.MailboxOut) => Child} */
   const total = (show) => (it) => (it.status ? show(totals(it.status)) : "–");
   const list = table(data, ({ name }) => name, {
     Mailbox: ({ name, error }) =>
-      twoLines(h("a", { href: `#/mailboxes/${segment(name)}` }, name), error),
-    State: state,
+      twoLines(h("a", { href: `#/mailboxes/${segment(name)}` }, name), error && folded(error)),
+    State: (mailbox) => state(mailbox, attention[data.indexOf(mailbox)].groups),
     "Waiting.number": total((it) => count(it.waiting)),
     "Lag.number": total((it) => duration(it.lag)),
     "Parked.number": total((it) => count(it.parked)),
@@ -80,29 +100,22 @@ function firstSteps() {
 }
 
 /** @param {Visit} visit */
-async function mailboxPage({ params }) {
-  /** @type {MailboxPath} */
-  const api = `/api/v1/mailbox/${segment(params.name)}`;
+async function mailboxPage(visit) {
+  const api = apiOfMailbox(visit.params.name);
   const mailbox = await get(api);
+  const attention = await loadAttention(visit, { mailbox: mailbox.name });
   const trail = [{ label: "Mailboxes", href: "#/mailboxes" }];
-  const top = heading({ title: mailbox.name, trail, status: state(mailbox) });
+  const top = heading({ title: mailbox.name, trail, status: state(mailbox, attention.groups) });
   if (mailbox.boundElsewhere) return [top, boundElsewhere(api, mailbox)];
   if (!mailbox.status) {
     return [top, callout("bad", "It cannot be read", sentence(mailbox.error ?? ""))];
   }
-  const [gaps, overdue, parked, retrying] = await Promise.all([
-    get(`${api}/gap`),
-    get(`${api}/overdue`),
-    rowsIn(api, "parked"),
-    rowsIn(api, "retrying"),
+  const [gaps, overdue, rows] = await Promise.all([
+    get(`${api}/gap`, gapsPage(visit)),
+    get(`${api}/overdue`, pageOf(visit, OVERDUE)),
+    rowCards(visit, mailbox.name, mailbox.status),
   ]);
   const all = totals(mailbox.status);
-  const none = empty(
-    "check",
-    "No row is parked",
-    "One that needs you appears here, with its error.",
-  );
-  const about = "Each holds up the later rows of its key, until you retry it or skip it.";
   return [
     top,
     mailbox.status.capped &&
@@ -113,12 +126,12 @@ async function mailboxPage({ params }) {
       { label: "Parked", value: count(all.parked), note: plural(all.gaps, "gap") },
       { label: "Overdue", value: count(all.overdue), note: "requests with no reply" },
     ),
-    card({ title: "Parked rows", about }, parked.length > 0 ? rowsTable(api, parked) : none),
-    retrying.length > 0 && card({ title: "Rows being retried" }, rowsTable(api, retrying)),
-    gapsCard(gaps.data, ({ source, key }, missing) =>
+    attention.card,
+    rows,
+    gapsCard(visit, gaps, ({ source, key }, missing) =>
       post(`${api}/gap/skip`, { source, key, ...missing }),
     ),
-    overdueCard(overdue.data),
+    overdueCard(visit, overdue),
     backlogsCard(mailbox.status),
     originCard(api, mailbox.status),
   ];
@@ -153,47 +166,20 @@ function originCard(api, { id, server }) {
   return card({ title: "Origin", about, actions: renew }, ids);
 }
 
-/** @type {(api: MailboxPath, state: "parked" | "retrying") => Promise<Row[]>} */
-async function rowsIn(api, state) {
-  const read = (/** @type {"outbox" | "inbox"} */ side) =>
-    get(`${api}/${side}`, { state, limit: SHOWN_ROWS });
-  const [outbox, inbox] = await Promise.all([read("outbox"), read("inbox")]);
-  return [...outbox.data, ...inbox.data];
-}
-
-/** @type {(api: MailboxPath, rows: Row[]) => Child} */
-function rowsTable(api, rows) {
-  /** @type {(row: Row) => `${MailboxPath}/${"inbox" | "outbox"}/${Segment}`} */
-  const pathOf = ({ source, id }) => `${api}/${source ? "inbox" : "outbox"}/${segment(id)}`;
-  return table(rows, pathOf, {
-    Event: ({ eventType, eventId, origin }) =>
-      twoLines(eventType, [h("code", eventId), origin && ` from ${origin}`]),
-    Where: ({ app, source, key }) =>
-      twoLines(source ? `Inbox, from ${source}` : `Outbox, to ${app}`, key && h("code", key)),
-    Error: ({ error }) => error,
-    "Attempts.number": ({ attempts, dueAt }) => twoLines(count(attempts), dueAt && due(dueAt)),
-    ".buttons": (row) => [
-      button("Retry", () => post(`${pathOf(row)}/retry`).then(() => "It is due now.")),
-      dangerButton("Skip", {
-        title: `Give up on ${row.eventId}?`,
-        about: "The later events of its key go on without it.",
-        action: "Skip row",
-        submit: () => post(`${pathOf(row)}/skip`).then(() => "Skipped."),
-      }),
-    ],
-  });
-}
-
-/** @param {Api.MailboxOverdueRequest[]} requests */
-function overdueCard(requests) {
-  const list = table(requests, ({ id }) => id, {
-    Request: ({ eventType, id }) => twoLines(eventType, h("code", id)),
-    To: ({ app }) => app,
-    Timeout: ({ timedOut, replyTo }) => (timedOut ? "In the inbox" : `No worker reads ${replyTo}`),
-    "Deadline.number": ({ deadline }) => relative(deadline),
-  });
+/** @type {(visit: Visit, list: List<Api.MailboxOverdueRequest>) => Child} */
+function overdueCard(visit, list) {
+  if (list.data.length === 0 && !pageOf(visit, OVERDUE).iterator) return false;
+  /** @param {Api.MailboxOverdueRequest[]} requests */
+  const show = (requests) =>
+    table(requests, ({ id }) => id, {
+      Request: ({ eventType, id }) => twoLines(eventType, h("code", id)),
+      To: ({ app }) => app,
+      Timeout: ({ timedOut, replyTo }) =>
+        timedOut ? "In the inbox" : `No worker reads ${replyTo}`,
+      "Deadline.number": ({ deadline }) => relative(deadline),
+    });
   const about = "Their outcome is unknown. A reply that comes late is still handled.";
-  return requests.length > 0 && card({ title: "Overdue requests", about }, list);
+  return card({ title: "Overdue requests", about }, paged(visit, list, null, show, OVERDUE));
 }
 
 /** @param {Api.MailboxStatus} status */
