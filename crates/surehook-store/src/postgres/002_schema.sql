@@ -219,7 +219,8 @@ ALTER TABLE sources ADD COLUMN refused_in_a_row bigint NOT NULL DEFAULT 0;
 CREATE INDEX sources_refusing ON sources (app_id) WHERE refusing_since IS NOT NULL;
 
 CREATE INDEX source_keys_by_gap ON source_keys (app_id, gap_since) WHERE gap_since IS NOT NULL;
-CREATE INDEX withheld_undecided ON withheld (app_id, message_id) WHERE key IS NULL;
+-- Without the key among its columns, SQLite would walk the primary key instead.
+CREATE INDEX withheld_undecided ON withheld (app_id, message_id, key) WHERE key IS NULL;
 
 -- For ending an application's portal tokens in steps.
 DROP INDEX tokens_by_app;

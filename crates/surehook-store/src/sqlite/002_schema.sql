@@ -163,7 +163,7 @@ ALTER TABLE sources ADD COLUMN refused_in_a_row INTEGER NOT NULL DEFAULT 0;
 CREATE INDEX sources_refusing ON sources (app_id) WHERE refusing_since IS NOT NULL;
 
 CREATE INDEX source_keys_by_gap ON source_keys (app_id, gap_since) WHERE gap_since IS NOT NULL;
-CREATE INDEX withheld_undecided ON withheld (app_id, message_id) WHERE key IS NULL;
+CREATE INDEX withheld_undecided ON withheld (app_id, message_id, key) WHERE key IS NULL;
 
 DROP INDEX tokens_by_app;
 CREATE INDEX tokens_by_app ON tokens (app_id, expires_at) WHERE app_id IS NOT NULL;
