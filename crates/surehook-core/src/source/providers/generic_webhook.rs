@@ -1,7 +1,7 @@
 //! Any sender that proves nothing. Only the token in the URL protects the source.
 
 use super::{Provider, Sample};
-use crate::source::profile::{Selector, Profile};
+use crate::source::profile::{Profile, Selector};
 
 pub(super) static PROVIDER: Provider = Provider {
     name: "generic-webhook",

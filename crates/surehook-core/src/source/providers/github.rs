@@ -1,7 +1,7 @@
 //! GitHub. Its secret is optional, and without one its requests are not signed.
 
 use super::{FormField, Provider, Sample};
-use crate::source::profile::{Selector, Profile, Proof};
+use crate::source::profile::{Profile, Proof, Selector};
 use crate::source::scheme::{HeaderField, HmacScheme};
 
 pub(super) static PROVIDER: Provider = Provider {
@@ -38,7 +38,8 @@ pub(super) static PROVIDER: Provider = Provider {
 };
 
 fn profile(has_secret: bool) -> Profile {
-    let scheme = HmacScheme::new(HeaderField::header("x-hub-signature-256").after("sha256="), "{body}");
+    let scheme =
+        HmacScheme::new(HeaderField::header("x-hub-signature-256").after("sha256="), "{body}");
     Profile {
         proof: if has_secret { Proof::Hmac(scheme) } else { Proof::None },
         event_id: (!has_secret).then(|| Selector::header("x-github-delivery")),

@@ -1,7 +1,7 @@
 //! GitLab. It signs nothing, and sends the secret itself in a header.
 
 use super::{FormField, Provider, Sample};
-use crate::source::profile::{Selector, Profile, Proof};
+use crate::source::profile::{Profile, Proof, Selector};
 use crate::source::scheme::HeaderField;
 
 pub(super) static PROVIDER: Provider = Provider {

@@ -3,7 +3,7 @@
 use surehook_types::Invalid;
 
 use super::{FormField, Provider, Sample, Setup};
-use crate::source::profile::{Selector, Profile, Proof};
+use crate::source::profile::{Profile, Proof, Selector};
 use crate::source::scheme::{Algorithm, Encoding, HeaderField, HmacScheme, Part, Template};
 
 pub(super) static PROVIDER: Provider = Provider {
@@ -81,8 +81,10 @@ fn profile(setup: &Setup<'_>) -> Result<Profile, Invalid> {
     if signed.has(Part::Id) && id.is_none() {
         return Err(Invalid::new("verify.idHeader", "is required if {id} is signed"));
     }
-    let signature = HeaderField::header(options.signature_header.as_deref().unwrap_or(SIGNATURE_HEADER));
-    let timestamp = HeaderField::header(options.timestamp_header.as_deref().unwrap_or(TIMESTAMP_HEADER));
+    let signature =
+        HeaderField::header(options.signature_header.as_deref().unwrap_or(SIGNATURE_HEADER));
+    let timestamp =
+        HeaderField::header(options.timestamp_header.as_deref().unwrap_or(TIMESTAMP_HEADER));
     let signed_id = id.clone().filter(|_| signed.has(Part::Id));
     Ok(Profile {
         event_id: signed_id.clone().map(Selector::Header),

@@ -1,7 +1,7 @@
 //! Shopify. It sends one body under several topics, and signs neither the topic nor an id.
 
 use super::{FormField, Provider, Sample};
-use crate::source::profile::{Selector, Profile, Proof};
+use crate::source::profile::{Profile, Proof, Selector};
 use crate::source::scheme::{Encoding, HeaderField, HmacScheme};
 
 pub(super) static PROVIDER: Provider = Provider {

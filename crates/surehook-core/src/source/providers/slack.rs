@@ -2,7 +2,7 @@
 
 use super::{FormField, Provider, Sample};
 use crate::source::document::Pointer;
-use crate::source::profile::{Acknowledgement, Selector, Profile, Proof};
+use crate::source::profile::{Acknowledgement, Profile, Proof, Selector};
 use crate::source::scheme::{HeaderField, HmacScheme};
 
 pub(super) static PROVIDER: Provider = Provider {
@@ -35,8 +35,10 @@ pub(super) static PROVIDER: Provider = Provider {
 };
 
 fn profile() -> Profile {
-    let scheme =
-        HmacScheme::new(HeaderField::header("x-slack-signature").after("v0="), "v0:{timestamp}:{body}");
+    let scheme = HmacScheme::new(
+        HeaderField::header("x-slack-signature").after("v0="),
+        "v0:{timestamp}:{body}",
+    );
     let timestamp = Some(HeaderField::header("x-slack-request-timestamp"));
     Profile {
         proof: Proof::Hmac(HmacScheme { timestamp, ..scheme }),

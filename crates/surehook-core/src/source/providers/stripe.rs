@@ -1,7 +1,7 @@
 //! Stripe. Its secret starts with `whsec_`, but is used as text and not decoded.
 
 use super::{FormField, Provider, Sample};
-use crate::source::profile::{Selector, Profile, Proof};
+use crate::source::profile::{Profile, Proof, Selector};
 use crate::source::scheme::{HeaderField, HmacScheme};
 
 pub(super) static PROVIDER: Provider = Provider {

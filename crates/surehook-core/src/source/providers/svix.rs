@@ -1,7 +1,7 @@
 //! Standard Webhooks, with its headers named `webhook-*` or `svix-*`.
 
 use super::{FormField, Provider, Sample};
-use crate::source::profile::{Selector, Profile, Proof};
+use crate::source::profile::{Profile, Proof, Selector};
 use crate::source::scheme::{Encoding, HeaderField, HmacScheme};
 
 pub(super) static PROVIDER: Provider = Provider {

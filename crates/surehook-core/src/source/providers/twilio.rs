@@ -9,7 +9,7 @@ use url::{Position, Url, form_urlencoded};
 
 use super::{FormField, Provider, Sample};
 use crate::source::document::MAX_FORM_FIELDS;
-use crate::source::profile::{Acknowledgement, Selector, Profile, Proof, UrlScheme};
+use crate::source::profile::{Acknowledgement, Profile, Proof, Selector, UrlScheme};
 use crate::source::query;
 use crate::source::refusal::{Refusal, RefusalReason};
 use crate::source::scheme::{Algorithm, HeaderField};
@@ -55,8 +55,9 @@ fn profile() -> Profile {
 
 /// An auth token signs with SHA-1. A shared key says which algorithm it uses.
 fn algorithm(headers: &HeaderMap) -> Result<Algorithm, Refusal> {
-    let field =
-        HeaderField::header("x-twilio-webhooks-signature-settings").split_at(',').after("algorithm=");
+    let field = HeaderField::header("x-twilio-webhooks-signature-settings")
+        .split_at(',')
+        .after("algorithm=");
     match field.value(headers).unwrap_or("HMAC_SHA1").to_ascii_uppercase().as_str() {
         "HMAC_SHA1" => Ok(Algorithm::Sha1),
         "HMAC_SHA256" => Ok(Algorithm::Sha256),
