@@ -1,5 +1,6 @@
 use std::sync::LazyLock;
 
+use tokio_postgres::error::SqlState;
 use tokio_postgres::{NoTls, SimpleQueryMessage};
 use url::Url;
 
@@ -186,6 +187,14 @@ impl Database {
     /// Runs SQL on a connection of its own, and gives every row as text.
     pub async fn query(&self, sql: &str) -> Vec<Vec<String>> {
         query(&self.url, sql).await.unwrap_or_else(|error| panic!("{sql}: {error:?}"))
+    }
+
+    /// Drops a schema, though that is in use. This locks its tables one by one, so it can deadlock
+    /// with whoever uses them.
+    pub async fn drop_schema(&self, name: &str) {
+        while let Err(error) = query(&self.url, &format!("DROP SCHEMA {name} CASCADE")).await {
+            assert_eq!(error.code(), Some(&SqlState::T_R_DEADLOCK_DETECTED), "{error:?}");
+        }
     }
 
     /// Runs SQL that must fail, and gives the database's message.

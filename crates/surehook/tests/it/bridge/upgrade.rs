@@ -157,7 +157,7 @@ async fn a_backup_from_before_the_upgrade_repeats_no_event(kind: Kind) {
     let backup = Backup::of(&shop.url, "surehook");
 
     for _ in 0..2 {
-        shop.query("DROP SCHEMA surehook CASCADE").await;
+        shop.drop_schema("surehook").await;
         backup.restore(&shop.url);
         mailbox(&shop, "install").await.ok();
         rows(&shop, UNSENT, 0).await;
