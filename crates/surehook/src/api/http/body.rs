@@ -110,6 +110,10 @@ impl BodyBudget {
         let mut most = declared.unwrap_or(SMALL_BODY_BYTES);
         let mut share =
             if most <= SMALL_BODY_BYTES { &self.small } else { &self.large }.share(tenant);
+        // A body that must wait does so before it is read. Its connection then holds one chunk less.
+        if most > 0 {
+            share.grow(1, most).await?;
+        }
         let mut bytes = Vec::new();
         let mut next_check = Instant::now() + CHECK_INTERVAL;
         while let Some(data) = next_data(body, &share, &mut next_check).await? {
