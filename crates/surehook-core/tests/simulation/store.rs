@@ -46,6 +46,7 @@ pub struct Store {
     expired: bool,
     epoch: i64,
     state: String,
+    pub states_saved: usize,
     pending: BTreeMap<usize, Row>,
     finished: BTreeMap<usize, Pending>,
     /// The failed deliveries that block their `fifo` keys.
@@ -68,6 +69,7 @@ impl Store {
             expired: false,
             epoch: 0,
             state: "{}".to_owned(),
+            states_saved: 0,
             pending: BTreeMap::new(),
             finished: BTreeMap::new(),
             blockers: BTreeSet::new(),
@@ -117,6 +119,7 @@ impl Store {
     }
 
     fn save(&mut self, state: &LaneState) {
+        self.states_saved += 1;
         if self.flaw != Some(Flaw::ForgetsState) {
             self.state = serde_json::to_string(state).unwrap();
         }

@@ -137,6 +137,8 @@ pub(crate) struct Lane {
     pub leaving: bool,
     pub allowance: Allowance,
     sweep_at: Timestamp,
+    /// From then on, a paced lane's next success saves its state.
+    save_pace_at: Timestamp,
     /// The store failed, so the lane does nothing until then.
     backoff_until: Timestamp,
     /// When it last had new work or an answer.
@@ -165,6 +167,7 @@ impl Lane {
             leaving: false,
             allowance: Allowance::UNLIMITED,
             sweep_at: now + FIRST_SWEEP,
+            save_pace_at: Timestamp::MIN,
             backoff_until: Timestamp::MIN,
             active_at: now,
             silent_since: now,

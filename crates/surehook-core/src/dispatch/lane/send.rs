@@ -1,5 +1,7 @@
 //! How deliveries leave a lane's window: each is sent, and its answer becomes a record.
 
+use std::time::Duration;
+
 use surehook_types::answer::{Answer, Outcome};
 use surehook_types::time::Timestamp;
 
@@ -10,6 +12,10 @@ use super::turn::{NextTurn, Turn};
 use super::{Lane, STORE_BACKOFF};
 use crate::model::delivery::{Ending, Next};
 use crate::model::endpoint::Endpoint;
+
+/// A paced lane saves its pace this often, for a holder that takes over after a crash. Saving it with
+/// every success would leave PostgreSQL a version of the lane's row for each.
+const SAVE_PACE_EVERY: Duration = Duration::from_millis(500);
 
 impl Lane {
     /// Sends ready deliveries until something stops it, and says what it then waits for.
@@ -93,14 +99,21 @@ impl Lane {
 
         let speed_before = self.state.speed;
         let was_failing = self.state.is_failing();
+        let was_slowed = self.state.pacer.slowed.is_some();
         let alerts = self.state.on_answer(&endpoint, &request, answer, now);
+        let pace_is_due =
+            self.state.pacer.is_pacing(endpoint.throttle_rate()) && now >= self.save_pace_at;
         // Most answers change nothing that a later holder needs, so the state is not saved for them.
         let is_routine = answer.outcome() == Outcome::Delivered
             && !was_failing
             && !request.probe
-            && !self.state.pacer.is_pacing(endpoint.throttle_rate())
+            && !pace_is_due
+            && was_slowed == self.state.pacer.slowed.is_some()
             && alerts.is_empty()
             && speed_before == self.state.speed;
+        if !is_routine {
+            self.save_pace_at = now + SAVE_PACE_EVERY;
+        }
         self.gone |= answer.outcome() == Outcome::Gone;
 
         let mut delivery = request.delivery;

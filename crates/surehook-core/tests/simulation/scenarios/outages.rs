@@ -56,6 +56,7 @@ fn a_backlog_starts_slow_and_grows_after_a_resume() {
         world.run_for(10 * SECOND);
         assert_eq!(arrived(&world).len(), 400);
         assert_starts_slow_and_grows(&world);
+        assert!(world.lanes[0].store.states_saved < 40, "the pace is saved with every success");
         assert_rules_kept(world);
     }
 }
