@@ -47,15 +47,19 @@ impl FromRow for Head {
     }
 }
 
-/// A query for a column of the first row `o` that a table has of the batch's key, from its start on.
-fn first(table: &str, column: &str, direction: &str) -> String {
-    let from_start = if table == "pending" { "AND o.sequence >= batch.start" } else { "" };
+/// A query for a column of the batch's key's first pending delivery `o`, from the key's start on.
+fn first_pending(column: &str, direction: &str) -> String {
     format!(
-        "(SELECT {column} FROM {table} o
-          WHERE o.endpoint_id = batch.endpoint_id AND o.key = batch.key {from_start}
+        "(SELECT {column} FROM pending o
+          WHERE o.endpoint_id = batch.endpoint_id AND o.key = batch.key AND o.sequence >= batch.start
           ORDER BY o.sequence {direction} LIMIT 1)"
     )
 }
+
+/// A query for the lowest number that blocks the batch's key.
+const FIRST_BLOCK: &str = "(SELECT b.sequence FROM blocked_keys b
+                            WHERE b.endpoint_id = batch.endpoint_id AND b.key = batch.key
+                            ORDER BY b.sequence LIMIT 1)";
 
 impl KeyOrder<'_> {
     /// Sets [`Fetched::behind`] for deliveries that a lane's holder has just read.
@@ -67,11 +71,9 @@ impl KeyOrder<'_> {
     ) -> Result<()> {
         let (pending, ended) = match ordering {
             Ordering::None => return Ok(()),
-            Ordering::Fifo => {
-                (first("pending", "o.sequence", "ASC"), first("blocked_keys", "o.sequence", "ASC"))
-            }
+            Ordering::Fifo => (first_pending("o.sequence", "ASC"), FIRST_BLOCK.to_owned()),
             Ordering::Latest => (
-                first("pending", "o.sequence", "DESC"),
+                first_pending("o.sequence", "DESC"),
                 latest("batch.app_id", "batch.endpoint_id", "batch.key"),
             ),
         };
@@ -123,16 +125,16 @@ impl KeyOrder<'_> {
                           ) THEN o.message_id END";
         let sql = format!(
             "SELECT batch.endpoint_id, batch.key, {entries}, {}, {entries}, {} FROM batch",
-            first("pending", "o.sequence", "ASC"),
-            first("pending", if_waiting, "ASC"),
+            first_pending("o.sequence", "ASC"),
+            first_pending(if_waiting, "ASC"),
         );
         self.tx.each(&sql, batch).await
     }
 }
 
 impl KeyOrderMut<'_> {
-    /// Makes each key's lowest delivery due, if it waits for its key and the key is not blocked. If
-    /// it has never been tried, its deadline starts now. Returns the endpoints that have new work.
+    /// Makes each key's lowest delivery due, if it waits for its key and the key is not blocked.
+    /// Returns the endpoints that have new work.
     pub(crate) async fn promote(
         self,
         lanes: &FencedLanes<'_>,
@@ -140,7 +142,7 @@ impl KeyOrderMut<'_> {
     ) -> Result<BTreeSet<EndpointId>> {
         let starts: Vec<_> = keys.into_iter().map(|key| (key, None)).collect();
         lanes.assert_covers(starts.iter().map(|((endpoint, _), _)| *endpoint));
-        self.make_due(&self.find_heads(&starts).await?).await
+        self.make_heads_due(&self.find_heads(&starts).await?).await
     }
 
     /// Like [`Self::promote`], for the lanes' holder, which uses and moves the keys' starts.
@@ -169,13 +171,20 @@ impl KeyOrderMut<'_> {
                 key_starts.begin(lease_of(key), key.clone(), reached, began.elapsed());
             }
         }
-        self.make_due(&heads).await
+        self.make_heads_due(&heads).await
     }
 
-    async fn make_due(self, heads: &[Head]) -> Result<BTreeSet<EndpointId>> {
+    async fn make_heads_due(self, heads: &[Head]) -> Result<BTreeSet<EndpointId>> {
         let waiting: Vec<_> =
             heads.iter().filter_map(|head| Some((head.key.0, head.waiting?))).collect();
-        let batch = Batch::of(&waiting)
+        self.make_due(&waiting).await?;
+        Ok(waiting.into_iter().map(|(endpoint, _)| endpoint).collect())
+    }
+
+    /// Ends these deliveries' wait for their keys. The deadline of one that has never been tried
+    /// starts now.
+    pub(crate) async fn make_due(self, waiting: &[(EndpointId, MessageId)]) -> Result<()> {
+        let batch = Batch::of(waiting)
             .with("endpoint_id", |(endpoint, _)| endpoint)
             .with("id", |(_, id)| id)
             .with("now", |_| self.tx.now());
@@ -184,7 +193,6 @@ impl KeyOrderMut<'_> {
                        started_at = CASE attempts WHEN 0 THEN batch.now ELSE started_at END
                    FROM batch
                    WHERE pending.endpoint_id == batch.endpoint_id AND pending.message_id == batch.id";
-        self.tx.execute_each(sql, batch).await?;
-        Ok(waiting.into_iter().map(|(endpoint, _)| endpoint).collect())
+        self.tx.execute_each(sql, batch).await
     }
 }

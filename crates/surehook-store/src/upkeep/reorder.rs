@@ -13,7 +13,7 @@ use super::chores::{Chore, Reached, reached};
 use crate::error::Result;
 use crate::handles::KeyOrderMut;
 use crate::locks::LockedLanes;
-use crate::sql::{Batch, params};
+use crate::sql::params;
 
 /// Deliveries per step.
 const STEP: usize = 1_000;
@@ -68,18 +68,10 @@ impl KeyOrderMut<'_> {
         let sql = "SELECT message_id, due_at IS NULL FROM pending
                    WHERE endpoint_id = $1 AND message_id > $2 ORDER BY message_id LIMIT $3";
         let rows: Vec<(MessageId, bool)> = self.tx.all(sql, params![endpoint, after, STEP]).await?;
-        let waiting: Vec<_> = rows.iter().filter(|(_, waits)| *waits).collect();
+        let waiting: Vec<_> =
+            rows.iter().filter(|(_, waits)| *waits).map(|&(id, _)| (endpoint, id)).collect();
         if !waiting.is_empty() {
-            let batch = Batch::of(waiting)
-                .with("endpoint_id", |_| endpoint)
-                .with("id", |(id, _)| id)
-                .with("now", |_| self.tx.now());
-            let sql = "UPDATE pending
-                       SET due_at = batch.now,
-                           started_at = CASE attempts WHEN 0 THEN batch.now ELSE started_at END
-                       FROM batch
-                       WHERE pending.endpoint_id == batch.endpoint_id AND pending.message_id == batch.id";
-            self.tx.execute_each(sql, batch).await?;
+            self.make_due(&waiting).await?;
             self.tx.lanes().wake(&lanes, [(endpoint, self.tx.now())].into()).await?;
         }
         Ok(reached(&rows.into_iter().map(|(id, _)| id).collect::<Vec<_>>(), STEP))
