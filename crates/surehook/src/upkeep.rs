@@ -23,6 +23,7 @@ pub async fn keep_figures(store: Store) {
         sleep(pause).await;
         let began = Instant::now();
         let kept = store.save_activity().await.and(store.count_backlogs().await);
+        let kept = kept.and(store.fold_deferred_counts().await);
         let kept = kept.and(store.save_published_types().await);
         let took = kept.map(|()| began.elapsed());
         let took = took.inspect_err(|error| tracing::warn!(%error, "figures must wait"));

@@ -161,7 +161,7 @@ impl RecordsMut<'_> {
         let endings: Vec<_> =
             ended.iter().map(|(moved, ending)| moved.ended(*ending, &lanes)).collect();
         self.tx.deliveries().mark_ended(&endings, &mut changes).await?;
-        self.tx.counts().save(changes).await?;
+        self.tx.counts().save_or_defer(changes).await?;
         let promoted = self.keep_order(&lanes, &moves, &ended).await?;
         self.save_states(&live).await?;
         self.tx.notices().raise_for_records(&lanes, &live, &ended).await?;

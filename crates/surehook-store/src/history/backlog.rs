@@ -53,6 +53,8 @@ fn size(endpoint: &str) -> String {
     format!(
         "(SELECT CAST(coalesce(sum(t.pending), 0) AS bigint) FROM tallies t
           WHERE t.endpoint_id = {endpoint} AND t.pending > 0 AND t.hour >= $1 AND t.hour < $2)
+         + (SELECT CAST(coalesce(sum(d.pending), 0) AS bigint) FROM deferred_tallies d
+            WHERE d.endpoint_id = {endpoint} AND d.hour >= $1 AND d.hour < $2)
          + (SELECT count(*) FROM pending p
             WHERE p.endpoint_id = {endpoint}
               AND p.message_id > greatest({}, $3) AND p.message_id < $4)",

@@ -1,7 +1,8 @@
 //! Counts by the hour, kept as deliveries end, so that counting needs no scan of history. They are
-//! in the table `tallies`.
+//! in the table `tallies`, but for the [latest changes](super::deferred_counts).
 
 use std::collections::BTreeMap;
+use std::ops::AddAssign;
 
 use surehook_core::model::delivery::{Attempt, Ending, Status};
 use surehook_types::id::{EndpointId, Id, MessageId};
@@ -9,7 +10,7 @@ use surehook_types::time::{HOUR, Timestamp};
 
 use crate::error::Result;
 use crate::handles::{HourlyCounts, HourlyCountsMut};
-use crate::sql::{Batch, FromRow, Row, params};
+use crate::sql::{Batch, BatchOf, FromRow, Row, params};
 
 /// Part of an hour is counted row by row if it has no more deliveries than this.
 const MAX_COUNTED_ROWS: usize = 10_000;
@@ -36,11 +37,23 @@ impl EndpointCounts {
     }
 }
 
+impl AddAssign for EndpointCounts {
+    fn add_assign(&mut self, other: Self) {
+        self.pending += other.pending;
+        self.succeeded += other.succeeded;
+        self.failed += other.failed;
+        self.canceled += other.canceled;
+        self.attempts_succeeded += other.attempts_succeeded;
+        self.attempts_failed += other.attempts_failed;
+    }
+}
+
 impl FromRow for EndpointCounts {
     fn from_row(row: &mut Row) -> Result<Self> {
+        let pending = row.take()?;
         let (succeeded, failed, canceled, attempts_succeeded, attempts_failed) =
             FromRow::from_row(row)?;
-        Ok(Self { pending: 0, succeeded, failed, canceled, attempts_succeeded, attempts_failed })
+        Ok(Self { pending, succeeded, failed, canceled, attempts_succeeded, attempts_failed })
     }
 }
 
@@ -48,7 +61,33 @@ impl FromRow for EndpointCounts {
 #[derive(Default)]
 pub(crate) struct CountChanges(BTreeMap<(EndpointId, Timestamp), EndpointCounts>);
 
+type CountRow = ((EndpointId, Timestamp), EndpointCounts);
+
 impl CountChanges {
+    pub(super) fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    pub(super) fn into_rows(self) -> Vec<CountRow> {
+        self.0.into_iter().collect()
+    }
+
+    pub(super) fn batch(rows: &[CountRow]) -> BatchOf<'_, CountRow> {
+        Batch::of(rows)
+            .with("endpoint_id", |((endpoint, _), _)| endpoint)
+            .with("hour", |((_, hour), _)| hour)
+            .with("pending", |(_, counts)| counts.pending)
+            .with("succeeded", |(_, counts)| counts.succeeded)
+            .with("failed", |(_, counts)| counts.failed)
+            .with("canceled", |(_, counts)| counts.canceled)
+            .with("attempts_succeeded", |(_, counts)| counts.attempts_succeeded)
+            .with("attempts_failed", |(_, counts)| counts.attempts_failed)
+    }
+
+    pub(super) fn add(&mut self, endpoint: EndpointId, hour: Timestamp, counts: EndpointCounts) {
+        *self.0.entry((endpoint, hour)).or_default() += counts;
+    }
+
     pub fn count_delivery(
         &mut self,
         endpoint: EndpointId,
@@ -89,13 +128,9 @@ impl HourlyCounts<'_> {
         if until < self.tx.now() && self.is_busy(endpoint, since.max(until.hour()), until).await? {
             until = until.hour() + HOUR;
         }
-        let sql = "SELECT hour, succeeded, failed, canceled, attempts_succeeded, attempts_failed
-                   FROM tallies WHERE endpoint_id = $1 AND hour >= $2 AND hour < $3";
-        let hours: Vec<(Timestamp, EndpointCounts)> =
-            self.tx.all(sql, params![endpoint, since.hour(), until]).await?;
 
         let mut total = EndpointCounts::default();
-        for (hour, counts) in hours {
+        for (hour, counts) in self.by_hour(endpoint, since.hour(), until).await? {
             total.attempts_succeeded += counts.attempts_succeeded;
             total.attempts_failed += counts.attempts_failed;
             if since <= hour && (hour + HOUR).min(self.tx.now()) <= until {
@@ -128,6 +163,29 @@ impl HourlyCounts<'_> {
         Ok(total)
     }
 
+    async fn by_hour(
+        self,
+        endpoint: EndpointId,
+        from: Timestamp,
+        to: Timestamp,
+    ) -> Result<BTreeMap<Timestamp, EndpointCounts>> {
+        let select = |table| {
+            format!(
+                "SELECT hour, pending, succeeded, failed, canceled, attempts_succeeded,
+                        attempts_failed
+                 FROM {table} WHERE endpoint_id = $1 AND hour >= $2 AND hour < $3"
+            )
+        };
+        let sql = format!("{} UNION ALL {}", select("tallies"), select("deferred_tallies"));
+        let rows: Vec<(Timestamp, EndpointCounts)> =
+            self.tx.all(&sql, params![endpoint, from, to]).await?;
+        let mut hours = BTreeMap::new();
+        for (hour, counts) in rows {
+            *hours.entry(hour).or_default() += counts;
+        }
+        Ok(hours)
+    }
+
     /// Whether a stretch of time has too many deliveries to count one by one.
     async fn is_busy(self, endpoint: EndpointId, from: Timestamp, to: Timestamp) -> Result<bool> {
         let sql = format!(
@@ -142,16 +200,7 @@ impl HourlyCounts<'_> {
 
 impl HourlyCountsMut<'_> {
     pub(crate) async fn save(self, changes: CountChanges) -> Result<()> {
-        let rows: Vec<_> = changes.0.into_iter().collect();
-        let batch = Batch::of(&rows)
-            .with("endpoint_id", |((endpoint, _), _)| endpoint)
-            .with("hour", |((_, hour), _)| hour)
-            .with("pending", |(_, counts)| counts.pending)
-            .with("succeeded", |(_, counts)| counts.succeeded)
-            .with("failed", |(_, counts)| counts.failed)
-            .with("canceled", |(_, counts)| counts.canceled)
-            .with("attempts_succeeded", |(_, counts)| counts.attempts_succeeded)
-            .with("attempts_failed", |(_, counts)| counts.attempts_failed);
+        let rows = changes.into_rows();
         let clauses = "ON CONFLICT (endpoint_id, hour) DO UPDATE
                        SET pending = tallies.pending + excluded.pending,
                            succeeded = tallies.succeeded + excluded.succeeded,
@@ -159,6 +208,6 @@ impl HourlyCountsMut<'_> {
                            canceled = tallies.canceled + excluded.canceled,
                            attempts_succeeded = tallies.attempts_succeeded + excluded.attempts_succeeded,
                            attempts_failed = tallies.attempts_failed + excluded.attempts_failed";
-        self.tx.upsert("tallies", batch, clauses).await
+        self.tx.upsert("tallies", CountChanges::batch(&rows), clauses).await
     }
 }

@@ -3,6 +3,7 @@
 pub(crate) mod attempts;
 pub(crate) mod backlog;
 pub(crate) mod counts;
+mod deferred_counts;
 pub(crate) mod deliveries;
 mod intervene;
 pub(crate) mod messages;

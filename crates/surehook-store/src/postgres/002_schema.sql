@@ -75,7 +75,9 @@ ALTER TABLE pending ADD COLUMN task_id uuid;
 -- These are apart from "tasks", since a step locks its task and then its lane, and recording changes
 -- them with the lane already locked.
 CREATE TABLE task_counts (
-    task_id    uuid PRIMARY KEY,
+    task_id    uuid NOT NULL,
+    -- Each change raises it, so that finding the row never passes its dead versions.
+    version    bigint NOT NULL DEFAULT 0,
     pending    bigint NOT NULL DEFAULT 0,
     succeeded  bigint NOT NULL DEFAULT 0,
     failed     bigint NOT NULL DEFAULT 0,
@@ -83,9 +85,24 @@ CREATE TABLE task_counts (
     taken_over bigint NOT NULL DEFAULT 0,
     scheduled  bigint NOT NULL DEFAULT 0,
     unsendable bigint NOT NULL DEFAULT 0,
-    updated_at bigint NOT NULL
+    updated_at bigint NOT NULL,
+    PRIMARY KEY (task_id, version)
 );
 CREATE INDEX task_counts_by_age ON task_counts (updated_at);
+
+-- Changes that have yet to be added to "tallies".
+CREATE TABLE deferred_tallies (
+    endpoint_id        uuid NOT NULL,
+    id                 uuid NOT NULL,
+    hour               bigint NOT NULL,
+    pending            bigint NOT NULL,
+    succeeded          bigint NOT NULL,
+    failed             bigint NOT NULL,
+    canceled           bigint NOT NULL,
+    attempts_succeeded bigint NOT NULL,
+    attempts_failed    bigint NOT NULL,
+    PRIMARY KEY (endpoint_id, id)
+) WITH (vacuum_truncate = off);
 
 -- Those that had an http or https URL, so that a portal token goes on seeing their history.
 CREATE TABLE deleted_web_endpoints (

@@ -8,10 +8,12 @@ use std::time::{Duration, Instant};
 
 use surehook_core::dispatch::lane::Lease;
 
-/// A start lasts this long, or [`LIFETIME_IN_SCANS`] times as long as the scan from the head took.
-const LIFETIME: Duration = Duration::from_secs(1);
+/// A start lasts this many times as long as its scan from the head took, for each queue that has a
+/// start. So all those scans together take a small share of the time.
+const LIFETIME_IN_SCANS: f64 = 20.0;
 
-const LIFETIME_IN_SCANS: u32 = 20;
+const MIN_LIFETIME: Duration = Duration::from_secs(1);
+const MAX_LIFETIME: Duration = Duration::from_secs(30);
 
 /// A start of type `S` for each queue of type `Q`. Each holds for one lease, and until it expires.
 pub(crate) struct ScanStarts<Q, S>(Mutex<HashMap<Q, Start<S>>>);
@@ -43,9 +45,10 @@ impl<Q: Eq + Hash, S: Copy + Ord> ScanStarts<Q, S> {
     /// Sets a start, with a new expiry. Call it only after a scan from the head.
     pub fn begin(&self, lease: Lease, queue: Q, at: S, scan_took: Duration) {
         let now = Instant::now();
-        let expires_at = now + LIFETIME.max(scan_took * LIFETIME_IN_SCANS);
         let mut starts = self.lock();
         starts.retain(|_, start| now < start.expires_at);
+        let lifetime = scan_took.mul_f64(LIFETIME_IN_SCANS * (starts.len() + 1) as f64);
+        let expires_at = now + lifetime.clamp(MIN_LIFETIME, MAX_LIFETIME);
         starts.insert(queue, Start { epoch: lease.epoch, at, expires_at });
     }
 

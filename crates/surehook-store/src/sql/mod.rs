@@ -18,7 +18,7 @@ mod query;
 mod syntax;
 mod value;
 
-pub(crate) use batch::Batch;
+pub(crate) use batch::{Batch, BatchOf};
 pub(crate) use connection::{Connection, ForEach, Mode, SqlFuture, TxBody};
 pub(crate) use meter::{Metered, Observer};
 pub(crate) use query::{Query, listed};

@@ -48,7 +48,8 @@ CREATE INDEX tasks_catching_up ON tasks (endpoint_id)
 ALTER TABLE pending ADD COLUMN task_id BLOB;
 
 CREATE TABLE task_counts (
-    task_id    BLOB PRIMARY KEY,
+    task_id    BLOB NOT NULL,
+    version    INTEGER NOT NULL DEFAULT 0,
     pending    INTEGER NOT NULL DEFAULT 0,
     succeeded  INTEGER NOT NULL DEFAULT 0,
     failed     INTEGER NOT NULL DEFAULT 0,
@@ -56,9 +57,23 @@ CREATE TABLE task_counts (
     taken_over INTEGER NOT NULL DEFAULT 0,
     scheduled  INTEGER NOT NULL DEFAULT 0,
     unsendable INTEGER NOT NULL DEFAULT 0,
-    updated_at INTEGER NOT NULL
+    updated_at INTEGER NOT NULL,
+    PRIMARY KEY (task_id, version)
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX task_counts_by_age ON task_counts (updated_at);
+
+CREATE TABLE deferred_tallies (
+    endpoint_id        BLOB NOT NULL,
+    id                 BLOB NOT NULL,
+    hour               INTEGER NOT NULL,
+    pending            INTEGER NOT NULL,
+    succeeded          INTEGER NOT NULL,
+    failed             INTEGER NOT NULL,
+    canceled           INTEGER NOT NULL,
+    attempts_succeeded INTEGER NOT NULL,
+    attempts_failed    INTEGER NOT NULL,
+    PRIMARY KEY (endpoint_id, id)
+) STRICT, WITHOUT ROWID;
 
 CREATE TABLE deleted_web_endpoints (
     id         BLOB PRIMARY KEY,

@@ -88,8 +88,13 @@ impl TasksMut<'_> {
                        taken_over = task_counts.taken_over + batch.taken_over,
                        scheduled = task_counts.scheduled + batch.scheduled,
                        unsendable = task_counts.unsendable + batch.unsendable,
-                       updated_at = batch.now
-                   FROM batch WHERE task_counts.task_id == batch.id";
+                       updated_at = batch.now,
+                       version = task_counts.version + 1
+                   FROM batch
+                   WHERE task_counts.task_id == batch.id
+                     AND task_counts.version = (SELECT c.version FROM task_counts c
+                                                WHERE c.task_id = batch.id
+                                                ORDER BY c.version DESC LIMIT 1)";
         self.tx.execute_each(sql, batch).await
     }
 }

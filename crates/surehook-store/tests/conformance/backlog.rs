@@ -62,6 +62,11 @@ async fn a_counted_backlog_follows_every_way_in_and_out(world: World) {
         assert_eq!(counts.pending, pending, "from {since} to {until}");
     }
 
+    let before = world.counts(id).await;
+    world.store.fold_deferred_counts().await.unwrap();
+    assert_eq!((world.counts(id).await, world.count("deferred_tallies").await), (before, 0));
+    assert_backlog(&world, &lane, 206).await;
+
     // A backlog may be older than all history.
     world.sql("UPDATE tallies SET hour = hour - 36000000000").await;
     world.store.enforce_retention(Retention { history: HOUR, dedupe: HOUR }).await.unwrap();

@@ -1,11 +1,12 @@
 //! Neither another's requests nor another's open transaction holds up the work.
 
+use std::sync::atomic::{AtomicI64, Ordering};
 use std::sync::{Arc, Mutex};
 
 use serde_json::json;
 use surehook_core::dispatch::lane::Wanted;
 use surehook_core::model::delivery::Next;
-use surehook_store::{Result, Store};
+use surehook_store::{MessageFilter, Result, Store, Work};
 use surehook_testkit::eventually;
 use surehook_types::id::{Id, MessageId};
 use surehook_types::time::HOUR;
@@ -142,4 +143,38 @@ async fn a_deep_key_beside_an_open_transaction_passes_its_dead_rows_seldom_and_k
         searches[searches.len() - 1] > DEAD && searches[searches.len() / 2] < 100,
         "{searches:?}"
     );
+}
+
+#[tokio::test]
+async fn a_record_beside_an_open_transaction_passes_no_counts_that_earlier_records_left() {
+    const RECORDS: usize = 200;
+    let world = World::new(Kind::Postgres).await;
+    let Home::Database(database) = &world.home else { unreachable!() };
+    let (lane, _) = world.lane(json!({}), [(); RECORDS].map(|()| event())).await;
+    let (app, id) = (world.app, lane.endpoint.id);
+    let work = Work::DeliverAll(MessageFilter::default());
+    run!(world.store.write, |tx| tx.tasks().start(app, Some(id), work)).unwrap();
+    eventually("the task to take every delivery", async || {
+        world.store.run_task_step().await.unwrap();
+        (world.count("pending WHERE task_id IS NULL").await == 0).then_some(())
+    })
+    .await;
+    let (other, driver) =
+        tokio_postgres::connect(database.url.as_str(), tokio_postgres::NoTls).await.unwrap();
+    tokio::spawn(driver);
+    other.batch_execute("BEGIN; SELECT pg_current_xact_id()").await.unwrap();
+
+    let due = lane.fetch_due(Wanted::Due, RECORDS).await.deliveries;
+    let most = Arc::new(AtomicI64::new(0));
+    let noted = most.clone();
+    world.store.measure_statements(move |_, work| {
+        noted.fetch_max(work, Ordering::Relaxed);
+    });
+    for fetched in due {
+        lane.save(&lane.entry_for(fetched.delivery, Some(200), DELIVERED), false).await;
+    }
+
+    assert!(most.load(Ordering::Relaxed) < RECORDS as i64 / 4, "{most:?}");
+    assert_eq!(world.counts(id).await.succeeded, RECORDS as i64);
+    assert_eq!(world.count(&format!("task_counts WHERE succeeded = {RECORDS}")).await, 1);
 }

@@ -250,6 +250,7 @@ fn crowd(world: &World, cast: &Cast) -> Vec<Rows> {
         ),
         ("published_types", format!("{one}, 'old', 'customer'")),
         ("tallies", format!("{one}, {hour}, 0, 1, 0, 0, 1, 0")),
+        ("deferred_tallies", format!("{one}, {one}, {hour}, 0, 1, 0, 0, 1, 0")),
         ("activity", format!("{one}, 3600, {hour}, '{{}}'")),
         (
             "emails (subject_id, kind, recipient, notice, notices, noticed_at)",

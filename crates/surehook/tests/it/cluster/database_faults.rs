@@ -128,7 +128,9 @@ async fn an_attempt_whose_commit_is_cut_is_recorded_once_and_not_made_again() {
 
     node.stop().await;
     assert_eq!((cluster.count("attempts").await, receiver.received().len()), (2, 2));
-    assert_eq!(cluster.sql("SELECT sum(succeeded) FROM tallies").await, ["2"]);
+    let counted = "SELECT sum(succeeded) FROM (SELECT succeeded FROM tallies
+                   UNION ALL SELECT succeeded FROM deferred_tallies) counts";
+    assert_eq!(cluster.sql(counted).await, ["2"]);
 }
 
 #[tokio::test]

@@ -72,6 +72,7 @@ async fn resending_what_outlived_its_counts_makes_none_negative(kind: Kind) {
     let rig = Rig::new(kind, json!({"retry": {"maxAttempts": 1}})).await;
     let message = rig.attempt(500).await;
     // Counts go by their messages' age, and messages by the time since their last delivery ended.
+    rig.until_empty(&["deferred_tallies"]).await;
     rig.sql("DELETE FROM tallies").await;
     rig.receiver.heal();
     assert_eq!(rig.ask("resend", &message).await, 202);

@@ -56,6 +56,7 @@ pub async fn run(world: World, cast: Cast, log: &Log) {
     let tour = Tour { world: &world, store: &world.store, cast: &cast, log };
     log.stop("count backlogs");
     world.store.count_backlogs().await.unwrap();
+    world.store.fold_deferred_counts().await.unwrap();
     tour.read_as(Viewer::Operator).await;
     let hidden = ("old".parse().unwrap(), vec!["flag".parse().unwrap()]);
     tour.read_as(Viewer::customer(history::portal(world.app), &[hidden])).await;
