@@ -8,10 +8,11 @@ const MIGRATIONS: [&str; 2] =
 pub(crate) const VERSION: i32 = MIGRATIONS.len() as i32;
 
 /// Every upgrade replaces all of these.
-const FUNCTIONS: [&str; 14] = [
+const FUNCTIONS: [&str; 15] = [
     include_str!("sql/arguments.sql"),
     include_str!("sql/publish.sql"),
     include_str!("sql/scan.sql"),
+    include_str!("sql/outbox_key.sql"),
     include_str!("sql/relay.sql"),
     include_str!("sql/binding.sql"),
     include_str!("sql/object.sql"),

@@ -145,6 +145,8 @@ CREATE TABLE surehook.scan_starts (
     id         bigint GENERATED ALWAYS AS IDENTITY,
     due_at     timestamptz NOT NULL,
     expires_at timestamptz NOT NULL,
+    -- Only for the rows of one outbox key. See outbox_key.sql.
+    sequence   bigint,
     PRIMARY KEY (queue, id)
 );
 

@@ -107,6 +107,7 @@ BEGIN
         RETURN;
     END IF;
 
+    PERFORM surehook._forget_key_starts();
     WITH receipts AS (
         DELETE FROM surehook.outbox_receipts r WHERE r.mark > kept RETURNING r.*
     ), lost AS (

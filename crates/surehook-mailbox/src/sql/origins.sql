@@ -91,6 +91,7 @@ BEGIN
         FROM surehook.outbox WHERE finished_at IS NULL
     ) renumbered
     WHERE o.id = renumbered.id;
+    PERFORM surehook._forget_key_starts();
     DELETE FROM surehook.outbox_keys;
     INSERT INTO surehook.outbox_keys (app, key, last_sequence)
     SELECT app, key, count(*) FROM surehook.outbox

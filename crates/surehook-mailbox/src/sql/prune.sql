@@ -16,6 +16,10 @@ LANGUAGE sql AS $$
         DELETE FROM surehook.outbox_receipts WHERE mark = ANY (ARRAY(
             SELECT mark FROM surehook.outbox_receipts WHERE created_at < now() - older_than
             ORDER BY mark LIMIT batch FOR UPDATE SKIP LOCKED))
+    ), scan_starts AS (
+        DELETE FROM surehook.scan_starts WHERE (queue, id) IN (
+            SELECT queue, id FROM surehook.scan_starts WHERE expires_at < now()
+            LIMIT batch FOR UPDATE SKIP LOCKED)
     ), inbox AS (
         DELETE FROM surehook.inbox WHERE id = ANY (ARRAY(
             SELECT id FROM surehook.inbox WHERE finished_at < now() - older_than

@@ -12,32 +12,6 @@ LANGUAGE sql AS $$
     SELECT make_interval(secs => least(2 ^ least(failures - 1, 30), cap_seconds) * (1 - random() / 2))
 $$;
 
--- Whether `_take` has put a row aside until its deliver_at. Such a row holds up no other.
-CREATE OR REPLACE FUNCTION surehook._is_deferred(due_at timestamptz, deliver_at timestamptz)
-RETURNS boolean
-LANGUAGE sql AS 'SELECT (due_at = deliver_at AND deliver_at > clock_timestamp()) IS TRUE';
-
--- A key's lowest row that is neither sent nor deferred.
-CREATE OR REPLACE FUNCTION surehook._outbox_head(app text, key text) RETURNS bigint
-LANGUAGE plpgsql AS $$
-#variable_conflict use_variable
-BEGIN
-    RETURN (
-        SELECT o.id FROM surehook.outbox o
-        WHERE o.app = app AND o.key = key AND o.finished_at IS NULL
-          AND NOT surehook._is_deferred(o.due_at, o.deliver_at)
-        ORDER BY o.sequence LIMIT 1);
-END $$;
-
-CREATE OR REPLACE FUNCTION surehook._unblock(app text, key text) RETURNS void
-LANGUAGE plpgsql AS $$
-DECLARE
-    head bigint := surehook._outbox_head(app, key);
-BEGIN
-    UPDATE surehook.outbox o SET state = 'pending', due_at = surehook._due_again('outbox', o.created_at)
-    WHERE o.id = head AND (o.state = 'blocked') IS TRUE;
-END $$;
-
 -- Chooses due rows from `start` on, for `_take`.
 CREATE OR REPLACE FUNCTION surehook._choose_from(
     start surehook.scan_starts, max_rows integer, max_bytes bigint, early boolean,

@@ -15,7 +15,7 @@
 
 -- The start at the queue's head.
 CREATE OR REPLACE FUNCTION surehook._head_start(queue text) RETURNS surehook.scan_starts
-LANGUAGE sql AS $$ SELECT (queue, NULL, '-infinity', NULL)::surehook.scan_starts $$;
+LANGUAGE sql AS $$ SELECT (queue, NULL, '-infinity', NULL, NULL)::surehook.scan_starts $$;
 
 CREATE OR REPLACE FUNCTION surehook._scan_start(queue text) RETURNS surehook.scan_starts
 LANGUAGE plpgsql AS $$

@@ -164,6 +164,41 @@ async fn a_relay_beside_an_open_transaction_seldom_passes_dead_rows_and_skips_no
 }
 
 #[tokio::test]
+async fn a_deep_outbox_key_beside_an_open_transaction_seldom_passes_its_past_and_keeps_its_order() {
+    let service = Service::new().await;
+    let (session, open) = (service.session().await, service.session().await);
+    open.run("BEGIN; SELECT pg_current_xact_id()").await;
+    session.run(&departures(1, DEAD + 100)).await;
+    let past = format!(
+        "UPDATE surehook.outbox SET key = 'k', sequence = id;
+         UPDATE surehook.outbox SET state = 'blocked', due_at = NULL WHERE id > {DEAD} + 1;
+         UPDATE surehook.outbox SET state = 'sent', finished_at = now() WHERE id <= {DEAD}"
+    );
+    session.run(&past).await;
+
+    let send =
+        "SELECT ids[1], (SELECT count(*) FROM surehook._record(token, ids, '{sent}', '{NULL}'))
+                FROM surehook._take(1, 1000, '1 hour', false, 2)";
+    let mut entries = Vec::new();
+    for number in DEAD + 1..=DEAD + 99 {
+        let (sent, read) = measure(&session, send).await;
+        assert_eq!(sent, Some(format!("{number} 0")));
+        entries.push(read);
+    }
+    assert_seldom_passed(entries);
+
+    // The last row becomes number 1, which lies before the key's start.
+    session
+        .run("UPDATE surehook.outbox SET state = 'parked', due_at = NULL WHERE state = 'pending'")
+        .await;
+    service.new_origin().await.unwrap();
+    assert_eq!(
+        session.run("SELECT surehook._outbox_head('shop', 'k')").await,
+        [(DEAD + 100).to_string()]
+    );
+}
+
+#[tokio::test]
 async fn a_page_looks_at_a_bounded_number_of_rows_and_a_list_reads_on() {
     let service = Service::new().await;
     let session = service.session().await;
