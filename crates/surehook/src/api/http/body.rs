@@ -71,6 +71,13 @@ pub struct CountedBody {
     share: Share,
 }
 
+impl CountedBody {
+    /// Frees the bytes once they are parsed. Their share stays taken, for what they were parsed into.
+    pub fn into_share(self) -> Share {
+        self.share
+    }
+}
+
 impl BodyBudget {
     pub fn new(largest_body: usize) -> Self {
         Self {

@@ -68,6 +68,7 @@ async fn publish(
     let application = message.application.take();
     // An invalid message goes to the store too, since its idempotency key may have an answer already.
     let event = api.check(message, &head).await?;
+    let _share = body.into_share();
     let request =
         Publish { app: path.app_ref()?, events: vec![event.clone()], key, partial: false };
 
@@ -170,6 +171,7 @@ async fn publish_batch(
             Err(invalid) => Err(invalid),
         });
     }
+    let _share = body.into_share();
     let receipt =
         api.intake.publish(Publish { app: path.app_ref()?, events, key, partial: true }).await?;
     let Receipt::Judged { verdicts, .. } = receipt else { return Err(NO_APPLICATION.into()) };
