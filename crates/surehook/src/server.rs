@@ -83,6 +83,8 @@ impl Server {
         );
 
         let router = api.router().merge(console);
+        // A test compares these with the OpenAPI document.
+        tracing::trace!(?router, "the routes");
         // Building the routes and their OpenAPI document frees more memory than an idle node uses.
         // Give it back to the system.
         mimalloc::collect(true);

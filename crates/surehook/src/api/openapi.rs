@@ -1,11 +1,19 @@
-//! Completes the OpenAPI document that the routes generate with what is true of them all.
+//! Serves the OpenAPI document that the routes generate, with what is true of them all.
 
+use std::sync::Arc;
+
+use axum::response::IntoResponse;
+use axum::{Extension, Router};
+use bytes::Bytes;
+use http::header::CONTENT_TYPE;
 use serde_json::{Value, json};
+use surehook_types::message::JSON;
 use utoipa::OpenApi;
 
-use crate::api::access::ACCESS_EXTENSION;
+use crate::api::access::{ACCESS_EXTENSION, Public, routes};
 use crate::api::http::answer::MAX_KEY_BYTES;
 use crate::api::http::error::{ErrorOut, ValidationErrorOut};
+use crate::api::state::Api;
 
 #[derive(OpenApi)]
 #[openapi(
@@ -17,7 +25,25 @@ use crate::api::http::error::{ErrorOut, ValidationErrorOut};
 )]
 struct Base;
 
-pub fn complete(routes: utoipa::openapi::OpenApi, public_url: &str) -> Value {
+#[derive(Clone)]
+struct Document(Bytes);
+
+/// `others` describes every route but this one.
+pub fn router(others: utoipa::openapi::OpenApi, public_url: &str) -> Router<Arc<Api>> {
+    let (router, itself) = routes![get_openapi_document].into_parts();
+    let document = complete(others.merge_from(itself), public_url);
+    router.route_layer(Extension(Document(document.to_string().into())))
+}
+
+/// Get this document.
+#[utoipa::path(get, path = "/api/v1/openapi.json", tag = "Service",
+    responses((status = OK, body = Object)))]
+async fn get_openapi_document(_: Public, document: Extension<Document>) -> impl IntoResponse {
+    let Extension(Document(json)) = document;
+    ([(CONTENT_TYPE, JSON)], json)
+}
+
+fn complete(routes: utoipa::openapi::OpenApi, public_url: &str) -> Value {
     let mut document = json!(Base::openapi().merge_from(routes));
     document["servers"] = json!([{"url": public_url}]);
     document["components"]["securitySchemes"] =
@@ -43,7 +69,8 @@ fn describe(operation: &mut Value, method: &str, path: &str) {
     let mut parameters: Vec<_> = names
         .map(|name| json!({"name": name, "in": "path", "required": true, "schema": text}))
         .collect();
-    if method == "post" {
+    let needs_token = operation.get(ACCESS_EXTENSION).is_some();
+    if method == "post" && needs_token {
         let description = "Repeats a 2xx answer for 24 hours, for one token and path.";
         let schema = json!({"type": "string", "maxLength": MAX_KEY_BYTES});
         parameters.push(
@@ -61,7 +88,7 @@ fn describe(operation: &mut Value, method: &str, path: &str) {
         let content = json!({"application/json": {"schema": {"$ref": format!("#/components/schemas/{schema}")}}});
         operation["responses"][status] = json!({"description": description, "content": content});
     }
-    if operation.get(ACCESS_EXTENSION).is_some() {
+    if needs_token {
         operation["security"] = json!([{"token": []}]);
     }
     // The routes of an application are also those of the operator's notices, and of a source.

@@ -3,14 +3,10 @@
 use std::sync::Arc;
 
 use axum::Router;
-use axum::routing::get;
-use bytes::Bytes;
 use http::StatusCode;
-use http::header::CONTENT_TYPE;
 use surehook_types::id::OwnerKind;
-use surehook_types::message::JSON;
 
-use super::access::{Public, Routes};
+use super::access::Routes;
 use super::admin::{
     attention, diagnosis, mailbox_rows, mailboxes, master_key, overview, scrape, service,
 };
@@ -32,14 +28,11 @@ impl Api {
             .authenticated(&self);
         let all = ingest::routes().nest("/api/v1", service::health()).merge(with_token);
         let (router, paths) = all.into_parts();
-
-        let document = Bytes::from(openapi::complete(paths, &self.public_url).to_string());
-        let show_document = async |_: Public| ([(CONTENT_TYPE, JSON)], document);
-        let document = Routes::default().undocumented("/api/v1/openapi.json", get, show_document);
+        let (metrics, metrics_path) = scrape::router(&self);
 
         router
-            .merge(document.into_parts().0)
-            .merge(scrape::router(&self))
+            .merge(metrics)
+            .merge(openapi::router(paths.merge_from(metrics_path), &self.public_url))
             .fallback(async || {
                 let detail = "no such route; see /api/v1/openapi.json";
                 ApiError::new(StatusCode::NOT_FOUND, "not_found", detail)

@@ -1,10 +1,10 @@
-//! A router that takes only handlers which say who may call them.
+//! A router that takes only handlers which say who may call them, and puts each in the OpenAPI
+//! document.
 
 use std::sync::Arc;
 
 use axum::handler::Handler;
 use axum::middleware::from_fn_with_state;
-use axum::routing::MethodRouter;
 use axum::{Extension, Router};
 use surehook_types::id::OwnerKind;
 use utoipa::openapi::OpenApi;
@@ -60,16 +60,6 @@ impl Routes {
             document_access(&mut paths, permission);
         }
         Self(self.0.routes((schemas, paths, route)))
-    }
-
-    /// Adds a route that the OpenAPI document leaves out. `method` is such as [`axum::routing::get`].
-    pub fn undocumented<H: Handler<T, Arc<Api>>, T: Arguments>(
-        self,
-        path: &str,
-        method: impl FnOnce(H) -> MethodRouter<Arc<Api>>,
-        handler: H,
-    ) -> Self {
-        Self(self.0.route(path, method(handler)))
     }
 
     pub fn merge(self, other: Self) -> Self {

@@ -8,13 +8,13 @@ use axum::Router;
 use axum::extract::{self, Request};
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
-use axum::routing::get;
 use http::StatusCode;
 use http::header::AUTHORIZATION;
 use surehook_store::{Error, TokenHash, hash_token};
 use tokio::time::timeout;
+use utoipa::openapi::OpenApi;
 
-use crate::api::access::{Authorized, Routes, to};
+use crate::api::access::{Authorized, routes, to};
 use crate::api::http::ApiError;
 use crate::api::state::Api;
 use crate::metrics;
@@ -24,12 +24,14 @@ const MAX_SCRAPERS: usize = 32;
 /// Those whose latest scrape was let in, the most recent first.
 type Scrapers = Arc<Mutex<VecDeque<TokenHash>>>;
 
-pub fn router(api: &Arc<Api>) -> Router<Arc<Api>> {
-    let routes = Routes::default().undocumented("/metrics", get, scrape).authenticated(api);
-    let (router, _) = routes.into_parts();
-    router.route_layer(from_fn_with_state(Scrapers::default(), outlast_outage))
+pub fn router(api: &Arc<Api>) -> (Router<Arc<Api>>, OpenApi) {
+    let (router, path) = routes![scrape].authenticated(api).into_parts();
+    (router.route_layer(from_fn_with_state(Scrapers::default(), outlast_outage)), path)
 }
 
+/// Get the metrics, in Prometheus's text format.
+#[utoipa::path(get, path = "/metrics", tag = "Service",
+    responses((status = OK, body = String, content_type = "text/plain")))]
 async fn scrape(api: Authorized<to::ReadMetrics>) -> impl IntoResponse {
     metrics::scrape(&api.store, api.connections.facts().await, api.sends_email).await
 }

@@ -1,8 +1,8 @@
 //! The URL that providers post to: verify, store once, and only then answer.
 
+use axum::Json;
 use axum::extract::Request;
 use axum::response::{IntoResponse, Response};
-use axum::{Json, routing};
 use http::header::{CONTENT_TYPE, X_CONTENT_TYPE_OPTIONS};
 use http::{Method, StatusCode};
 use serde::Serialize;
@@ -11,15 +11,16 @@ use surehook_core::source::{
 };
 use surehook_store::Error;
 use surehook_types::id::{AppId, MessageId};
+use utoipa::ToSchema;
 
-use crate::api::access::{Public, Routes};
+use crate::api::access::{Public, Routes, routes};
 use crate::api::http::{ApiError, PathParams, Requester, Result, body};
 use crate::api::state::Api;
 use crate::intake::Received;
 use crate::metrics::METRICS;
 use crate::tenant::Tenant;
 
-#[derive(Serialize)]
+#[derive(Serialize, ToSchema)]
 struct ReceiptOut {
     id: MessageId,
     duplicate: bool,
@@ -32,13 +33,29 @@ enum NotAccepted {
 }
 
 pub fn routes() -> Routes {
-    Routes::default().undocumented("/in/{source_id}/{token}", routing::any, ingest)
+    routes![ingest, answer_challenge]
 }
 
 pub fn url(public_url: &str, source: &Source) -> String {
     format!("{public_url}/in/{}/{}", source.id, source.secrets.token())
 }
 
+/// Answer a Standard Webhooks sender that checks a source's URL.
+///
+/// The header `webhook-challenge` is answered in `webhook-challenge-response`.
+#[utoipa::path(get, path = "/in/{source_id}/{token}", tag = "Sources", responses((status = OK)))]
+async fn answer_challenge(api: Public, path: PathParams, request: Request) -> Result<Response> {
+    ingest(api, path, request).await
+}
+
+/// Take a provider's webhook. This is a source's `ingestUrl`.
+///
+/// A provider that needs an empty answer gets one, and a handshake gets the text that it asks for.
+#[utoipa::path(post, path = "/in/{source_id}/{token}", tag = "Sources",
+    request_body(content = Value, description = "The provider's bytes, of any content type."),
+    responses(
+        (status = OK, content((ReceiptOut = "application/json"), (String = "text/plain"))),
+        (status = NO_CONTENT)))]
 async fn ingest(api: Public, path: PathParams, request: Request) -> Result<Response> {
     let unknown = || {
         METRICS.refused_inbound(None);

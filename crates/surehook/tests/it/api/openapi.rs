@@ -64,7 +64,15 @@ async fn let_through(client: &Client, app: &App, refusal: u16) -> Vec<String> {
 #[tokio::test]
 async fn every_route_refuses_strangers_scrapers_and_other_customers() {
     let rig = Rig::new(Kind::Sqlite).await;
-    let (other, open) = (App::create(&rig.api).await, ["get /health", "get /health/live"]);
+    let other = App::create(&rig.api).await;
+    // An ingest URL has its token in its path.
+    let open = [
+        "get /health",
+        "get /health/live",
+        "get /in/{source_id}/{token}",
+        "get /openapi.json",
+        "post /in/{source_id}/{token}",
+    ];
     for header in ["", "Bearer wrong", "Bearer surehook_0", "Basic YTpi"] {
         assert_eq!(let_through(&rig.api.with("authorization", header), &other, 401).await, open);
     }
@@ -76,7 +84,7 @@ async fn every_route_refuses_strangers_scrapers_and_other_customers() {
 
     let scraper = rig.api.post("/token", json!({"name": "a", "scope": "metrics"})).await;
     let scraper = rig.bearing(&text(&scraper.expect(201)["token"]));
-    assert_eq!(beyond_open(&scraper, &other).await, ["get /auth/whoami"]);
+    assert_eq!(beyond_open(&scraper, &other).await, ["get /auth/whoami", "get /metrics"]);
 
     let of_no_application = [
         "get /auth/whoami",

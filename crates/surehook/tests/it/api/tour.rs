@@ -41,10 +41,9 @@ async fn every_readable_route_answers(kind: Kind) {
     let document = server.api.get("/openapi.json").await.expect(200);
     let mut asked = 0;
     for (path, operations) in document["paths"].as_object().unwrap() {
-        let is_elsewhere = ["operational-webhook", "{mailbox}", "/ingest/"];
+        let is_elsewhere = ["operational-webhook", "{mailbox}", "/ingest/", "/in/"];
         if operations["get"].is_object() && !is_elsewhere.iter().any(|it| path.contains(it)) {
             let path = path
-                .replace("/api/v1", "")
                 .replace("/app/{app_id}", &app.path)
                 .replace("{endpoint_id}", &endpoint)
                 .replace("{msg_id}", &message)
@@ -52,7 +51,8 @@ async fn every_readable_route_answers(kind: Kind) {
                 .replace("{task_id}", task["id"].as_str().unwrap())
                 .replace("{token_id}", token["id"].as_str().unwrap())
                 .replace("{event_type_name}", "a/b");
-            server.api.get(&path).await.expect(200);
+            let reply = server.api.under("").get(&path).await;
+            assert_eq!(reply.status, 200, "{path}: {}", reply.text());
             asked += 1;
         }
     }
