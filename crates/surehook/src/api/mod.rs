@@ -28,7 +28,7 @@ mod openapi;
 mod routes;
 pub mod sources;
 mod state;
-mod svix;
+pub mod svix;
 pub mod tasks;
 
 pub use access::generate_token;

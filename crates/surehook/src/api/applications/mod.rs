@@ -18,6 +18,7 @@ use crate::api::http::query::{Flag, List, Order, PageQuery, Query, bad_query};
 use crate::api::http::{
     Answer, ApiError, Idempotency, IfUnchanged, Result, SettingsInput, uid_to_create,
 };
+use crate::api::svix::OlderApplicationFields;
 
 pub fn routes() -> Routes {
     let of_one = routes![get_application, put_application, patch_application, delete_application];
@@ -32,11 +33,13 @@ pub struct ApplicationOut {
     pub settings: ApplicationSettings,
     pub created_at: Timestamp,
     pub updated_at: Timestamp,
+    #[serde(flatten)]
+    older: OlderApplicationFields,
 }
 
 impl From<Application> for ApplicationOut {
     fn from(Application { id, settings, updated_at }: Application) -> Self {
-        Self { id, settings, created_at: id.time(), updated_at }
+        Self { id, older: (&settings).into(), settings, created_at: id.time(), updated_at }
     }
 }
 

@@ -19,6 +19,7 @@ use crate::api::access::{Authorized, Routes, SESSION_COOKIE, generate_token, rou
 use crate::api::auth::tokens::ScopeName;
 use crate::api::http::{Answer, ApiError, Result};
 use crate::api::state::Api;
+use crate::api::svix;
 
 const LIFETIME: Duration = Duration::from_hours(12);
 
@@ -42,6 +43,10 @@ pub struct WhoamiOut {
     pub limits: Option<PortalLimits>,
     /// Whether the node that answers has a mail server, for `notifyEmail`.
     pub sends_email: bool,
+    /// The id in `application`, where Svix's command line looks for it.
+    pub app_id: Option<AppId>,
+    /// Always `Unknown`. Svix's command line needs it.
+    pub permission_source: &'static str,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -64,6 +69,8 @@ async fn describe(tx: &ReadTx, token: Token, sends_email: bool) -> Result<Whoami
         name,
         expires_at,
         session: matches!(scope, Scope::Session { .. }),
+        app_id: application.as_ref().map(|application| application.id),
+        permission_source: svix::PERMISSION_SOURCE,
         application,
         capabilities: Capability::ALL
             .into_iter()

@@ -28,6 +28,7 @@ use crate::api::http::{
     Answer, ApiError, Idempotency, IfUnchanged, Result, SettingsInput, uid_to_create,
 };
 use crate::api::state::Api;
+use crate::api::svix::OlderEndpointFields;
 
 pub fn routes() -> Routes {
     routes![
@@ -62,14 +63,18 @@ pub struct EndpointOut {
     pub unknown_settings: Vec<String>,
     pub created_at: Timestamp,
     pub updated_at: Timestamp,
+    #[serde(flatten)]
+    older: OlderEndpointFields,
 }
 
 impl EndpointOut {
     pub fn new(endpoint: Endpoint, viewer: &Viewer, now: Timestamp) -> Self {
         let Endpoint { id, settings, credentials, unknown_settings, updated_at, .. } = endpoint;
+        let settings = viewer.endpoint(settings);
         Self {
             id,
-            settings: viewer.endpoint(settings),
+            older: (&settings).into(),
+            settings,
             withheld_headers: credentials.withheld_headers().map(String::from).collect(),
             previous_secrets_expire_at: credentials.grace_ends(now),
             unknown_settings,

@@ -72,6 +72,7 @@ pub struct CredentialsIn {
 struct ReadOnly {
     withheld_headers: Option<Value>,
     previous_secrets_expire_at: Option<Value>,
+    health: Option<Value>,
 }
 
 impl FromFields for EndpointPatch {
@@ -143,9 +144,12 @@ impl EndpointIn {
     pub fn into_replacement(self, owner: OwnerKind) -> Result<EndpointPatch, Invalid> {
         self.credentials.refuse()?;
         let mut given = self.settings;
-        // Svix's ingest endpoints have no filters, so on a source those are Surehook's own fields.
+        // Svix's ingest endpoints have no filters, and its operational ones have no channels. So
+        // there, those are Surehook's own fields.
         if owner != OwnerKind::Source {
             given.event_types = given.event_types.reset_if_absent();
+        }
+        if owner == OwnerKind::Application {
             given.channels = given.channels.reset_if_absent();
         }
         Ok(EndpointPatch {

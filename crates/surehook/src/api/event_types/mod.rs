@@ -15,6 +15,7 @@ use crate::api::access::{Authorized, RequestState, Routes, routes, to};
 use crate::api::event_types::settings::{EventTypeIn, EventTypePatch};
 use crate::api::http::query::{Flag, List, Order, PageQuery, Query};
 use crate::api::http::{Answer, Idempotency, IfUnchanged, PathParams, Result, SettingsInput};
+use crate::api::svix::OlderEventTypeFields;
 
 const NOT_FOUND: Error = Error::NotFound("event type");
 
@@ -50,11 +51,13 @@ pub struct EventTypeOut {
     pub settings: EventTypeSettings,
     pub created_at: Timestamp,
     pub updated_at: Timestamp,
+    #[serde(flatten)]
+    older: OlderEventTypeFields,
 }
 
 impl From<EventType> for EventTypeOut {
     fn from(EventType { name, settings, created_at, updated_at }: EventType) -> Self {
-        Self { name, settings, created_at, updated_at }
+        Self { name, older: (&settings).into(), settings, created_at, updated_at }
     }
 }
 

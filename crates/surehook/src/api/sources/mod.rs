@@ -8,7 +8,7 @@ pub mod settings;
 use axum::Json;
 use http::StatusCode;
 use serde::{Deserialize, Serialize};
-use surehook_core::source::{Source, SourceSettings};
+use surehook_core::source::{Source, SourceSettings, SourceType};
 use surehook_store::{Ref, SourceRecord, WriteTx};
 use surehook_types::Invalid;
 use surehook_types::id::{AppId, Id, OwnerKind};
@@ -24,6 +24,7 @@ use crate::api::http::{
 };
 use crate::api::sources::settings::{Config, SourceIn, SourcePatch};
 use crate::api::state::Api;
+use crate::api::svix::Reader;
 
 pub fn routes() -> Routes {
     let of_one = routes![
@@ -44,8 +45,9 @@ pub fn routes() -> Routes {
 pub struct SourceFields {
     #[serde(flatten)]
     pub settings: SourceSettings,
-    #[schema(required = false)]
-    pub config: Config,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Config, required = false)]
+    pub config: Option<Config>,
     /// False if only its URL protects the source. A change that would turn verification off is
     /// refused, unless it gives `false` here.
     #[schema(required = false)]
@@ -75,14 +77,16 @@ pub struct SourceOut {
 }
 
 impl Api {
-    fn show_source(&self, record: SourceRecord) -> SourceOut {
+    fn show_source(&self, record: SourceRecord, reader: Reader) -> SourceOut {
         let SourceRecord { source, refused, duplicates, unknown_settings } = record;
         let ingest_url = ingest::url(&self.public_url, &source);
         let verified = source.is_verified();
         let Source { id, settings, secrets, updated_at } = source;
+        let refuses_config = reader == Reader::RustSdk && settings.r#type == SourceType::generic();
+        let config = (!refuses_config).then(Config::default);
         SourceOut {
             id,
-            given: SourceFields { settings, config: Config::default(), verified },
+            given: SourceFields { settings, config, verified },
             ingest_url,
             previous_secrets_expire_at: secrets.grace_ends(self.store.clock().now()),
             refused,
@@ -109,11 +113,11 @@ impl Api {
         self.connections.check_queue(queue).await.map_err(|problem| Invalid::new("queue", problem))
     }
 
-    async fn create_source(&self, tx: &WriteTx, body: SourceIn) -> Result<Answer> {
+    async fn create_source(&self, tx: &WriteTx, body: SourceIn, reader: Reader) -> Result<Answer> {
         let (settings, secret) = body.create()?;
         self.check_queue(&settings)?;
         let record = tx.sources().create(settings, secret).await?;
-        Ok(Answer::new(StatusCode::CREATED, self.show_source(record)))
+        Ok(Answer::new(StatusCode::CREATED, self.show_source(record, reader)))
     }
 
     async fn configure_source(
@@ -121,12 +125,14 @@ impl Api {
         tx: &WriteTx,
         id: AppId,
         patch: SourcePatch,
+        reader: Reader,
     ) -> Result<Answer> {
         let edit = |source: &mut Source| {
             patch.configure(source)?;
             self.check_queue(&source.settings)
         };
-        Ok(Answer::new(StatusCode::OK, self.show_source(tx.sources().update(id, edit).await?)))
+        let record = tx.sources().update(id, edit).await?;
+        Ok(Answer::new(StatusCode::OK, self.show_source(record, reader)))
     }
 }
 
@@ -185,11 +191,12 @@ async fn edit_if_unchanged(
     responses((status = OK, body = List<SourceOut>)))]
 async fn list_sources(
     api: Authorized<to::Administer>,
+    reader: Reader,
     Query(page): Query<PageQuery>,
 ) -> Result<Json<List<SourceOut>>> {
     let request = page.request(Order::Ascending)?;
     let page = api.store.read(|tx| async move { tx.sources().list(request).await }).await?;
-    Ok(Json(List::of(page, |record| api.show_source(record))))
+    Ok(Json(List::of(page, |record| api.show_source(record, reader))))
 }
 
 /// Create a source.
@@ -198,17 +205,28 @@ async fn list_sources(
 async fn create_source(
     api: Authorized<to::Administer>,
     idempotency: Idempotency,
+    reader: Reader,
     SettingsInput(body): SettingsInput<SourceIn>,
 ) -> Result<Answer> {
     api.refuse_stream(&body.settings).await?;
-    change(&api, idempotency, |api, tx| async move { api.create_source(&tx, body).await }).await
+    change(
+        &api,
+        idempotency,
+        move |api, tx| async move { api.create_source(&tx, body, reader).await },
+    )
+    .await
 }
 
 /// Get a source.
 #[utoipa::path(get, path = "/source/{source_id}", tag = "Sources",
     responses((status = OK, body = SourceOut)))]
-async fn get_source(api: Authorized<to::Administer>, path: OwnerPath) -> Result<Json<SourceOut>> {
-    Ok(Json(api.show_source(api.store.read(|tx| async move { path.source(&tx).await }).await?)))
+async fn get_source(
+    api: Authorized<to::Administer>,
+    path: OwnerPath,
+    reader: Reader,
+) -> Result<Json<SourceOut>> {
+    let record = api.store.read(|tx| async move { path.source(&tx).await }).await?;
+    Ok(Json(api.show_source(record, reader)))
 }
 
 /// Replace a source's settings, or create one with the uid in the path.
@@ -219,19 +237,21 @@ async fn get_source(api: Authorized<to::Administer>, path: OwnerPath) -> Result<
 async fn put_source(
     api: Authorized<to::Administer>,
     path: OwnerPath,
+    reader: Reader,
     SettingsInput(mut body): SettingsInput<SourceIn>,
 ) -> Result<Answer> {
     api.refuse_stream(&body.settings).await?;
     let name: Ref<AppId> = path.new_name("source_id")?;
-    configure(&api, |api, tx| async move {
+    configure(&api, move |api, tx| async move {
         body.settings.uid.keep_from_path(&name);
         match tx.applications().find_id(OwnerKind::Source, &name).await? {
-            Some(id) => {
-                Ok((api.configure_source(&tx, id, body.into_replacement()).await?, Some(id)))
-            }
+            Some(id) => Ok((
+                api.configure_source(&tx, id, body.into_replacement(), reader).await?,
+                Some(id),
+            )),
             None => {
                 body.settings.uid.set_by_path("uid", uid_to_create(name, "source")?)?;
-                Ok((api.create_source(&tx, body).await?, None))
+                Ok((api.create_source(&tx, body, reader).await?, None))
             }
         }
     })
@@ -244,12 +264,13 @@ async fn put_source(
 async fn patch_source(
     api: Authorized<to::Administer>,
     path: OwnerPath,
+    reader: Reader,
     SettingsInput(body): SettingsInput<SourcePatch>,
 ) -> Result<Answer> {
     api.refuse_stream(&body).await?;
-    configure(&api, |api, tx| async move {
+    configure(&api, move |api, tx| async move {
         let id = path.owner(&tx).await?;
-        Ok((api.configure_source(&tx, id, body).await?, Some(id)))
+        Ok((api.configure_source(&tx, id, body, reader).await?, Some(id)))
     })
     .await
 }

@@ -12,6 +12,7 @@ use surehook_types::time::Timestamp;
 use unicode_width::UnicodeWidthStr;
 
 use super::exit::Exit;
+use crate::api::svix::OLDER_FIELDS;
 
 /// A table's cell is cut after this many characters.
 const CELL_CHARACTERS: usize = 80;
@@ -33,7 +34,8 @@ impl Output {
         if self.json {
             return say(json_line(item));
         }
-        let fields = fields(item);
+        let mut fields = fields(item);
+        fields.retain(|name, _| !OLDER_FIELDS.contains(&name.as_str()));
         let width = fields.keys().map(|name| name.width()).max().unwrap_or(0);
         for (name, value) in &fields {
             say(format_args!("{}{value}", padded(name, width)));
