@@ -9,7 +9,10 @@ use surehook_types::time::Seconds;
 use utoipa::ToSchema;
 
 use crate::api::access::{Authorized, Public, Routes, routes, to};
-use crate::api::http::{Field, Fields, FromFields, Nested, Result, SettingsInput};
+use crate::api::http::query::Query;
+use crate::api::http::{
+    Answer, Field, Fields, FromFields, Nested, OptionalBody, Result, SettingsInput,
+};
 
 pub fn health() -> Routes {
     routes![is_ready, is_alive]
@@ -25,12 +28,13 @@ pub struct Up {
 }
 
 /// Whether this node can take requests. It fails while the database is away, or the writer is stuck.
-#[utoipa::path(get, path = "/health", tag = "Service", responses((status = OK, body = Up)))]
-async fn is_ready(api: Public) -> Result<Json<Up>> {
+#[utoipa::path(get, path = "/health", tag = "Service", params(OptionalBody),
+    responses((status = NO_CONTENT), (status = OK, body = Up)))]
+async fn is_ready(api: Public, Query(wanted): Query<OptionalBody>) -> Result<Answer> {
     let reached: Result<(), Error> = api.store.read(async |_| Ok(())).await;
     reached.map_err(|error| Error::Unavailable(error.to_string()))?;
     api.store.check_writer().await?;
-    Ok(Json(Up { status: "ready" }))
+    Ok(wanted.answer(Up { status: "ready" }))
 }
 
 /// Whether the process is running, whatever the database does.

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use axum::Json;
-use http::StatusCode;
 use serde::{Deserialize, Serialize};
 use surehook_core::model::endpoint::Endpoint;
 use surehook_store::WriteTx;
@@ -15,7 +14,8 @@ use utoipa::ToSchema;
 
 use crate::api::access::{Authorized, OwnerPath, Routes, routes, to};
 use crate::api::http::query::Query;
-use crate::api::http::{Answer, Idempotency, IfUnchanged, Input, Result};
+use crate::api::http::{Answer, Idempotency, IfUnchanged, Input, OptionalBody, Result};
+use crate::api::svix;
 
 pub fn routes() -> Routes {
     routes![get_secret, rotate_secret, get_headers, put_headers, patch_headers]
@@ -98,12 +98,14 @@ pub struct RotateIn {
 
 /// Replace an endpoint's secret. Requests carry both signatures for a while.
 #[utoipa::path(post, path = "/endpoint/{endpoint_id}/secret/rotate", tag = "Endpoints",
-    params(IfUnchanged), request_body = RotateIn, responses((status = OK, body = SecretOut)))]
+    params(IfUnchanged, OptionalBody), request_body = RotateIn,
+    responses((status = NO_CONTENT), (status = OK, body = SecretOut)))]
 async fn rotate_secret(
     api: Authorized<to::RotateSecrets>,
     path: OwnerPath,
     idempotency: Idempotency,
     Query(unchanged): Query<IfUnchanged>,
+    Query(wanted): Query<OptionalBody>,
     Input(body): Input<RotateIn>,
 ) -> Result<Answer> {
     let grace = grace_period(body.grace_period_seconds)?;
@@ -118,7 +120,7 @@ async fn rotate_secret(
                     )?;
                     credentials.rotate(secret, grace, tx.now())
                 });
-            Ok(Answer::new(StatusCode::OK, SecretOut::from(rotated.await?)))
+            Ok(wanted.answer(SecretOut::from(rotated.await?)))
         })
         .await
 }
@@ -154,6 +156,7 @@ async fn get_headers(api: Authorized<to::View>, path: OwnerPath) -> Result<Json<
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct HeadersIn {
+    #[serde(deserialize_with = "svix::map_or_empty_list")]
     pub headers: BTreeMap<String, String>,
 }
 
@@ -177,7 +180,7 @@ async fn put_headers(
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct HeadersPatchIn {
     /// A null value deletes the header.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "svix::map_or_empty_list")]
     pub headers: BTreeMap<String, Option<String>>,
     pub delete_headers: Option<Vec<String>>,
 }

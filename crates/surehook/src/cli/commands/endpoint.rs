@@ -202,7 +202,7 @@ impl Endpoint {
             Action::Secret { id } => session.show(&at(id, "secret")).await,
             Action::RotateSecret { id, grace } => {
                 let body = json!({"gracePeriodSeconds": grace});
-                session.change(Method::POST, &at(id, "secret/rotate"), body).await
+                session.change(Method::POST, &at(id, "secret/rotate?with_body=true"), body).await
             }
             Action::Headers { id, changes } => {
                 let path = at(id, "headers");

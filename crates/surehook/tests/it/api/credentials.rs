@@ -92,7 +92,7 @@ async fn a_rotated_secret_signs_beside_the_new_one_until_its_grace_ends(kind: Ki
     let rig = Rig::new(kind).await;
     let path = rig.endpoint(json!({})).await + "/secret";
     let rotate = async |body: Value| {
-        text(&rig.app.post(&format!("{path}/rotate"), body).await.expect(200)["key"])
+        text(&rig.app.post(&format!("{path}/rotate?with_body=true"), body).await.expect(200)["key"])
     };
     let first = text(&rig.app.get(&path).await.expect(200)["key"]);
     let second = rotate(json!({})).await;
@@ -114,7 +114,7 @@ async fn an_imported_secret_may_be_unpadded_or_short_but_not_empty() {
     let rig = Rig::new(Kind::Sqlite).await;
     let (short, padded) = ("whsec_MTIzNDU2Nzg5MDEyMzQ1Njc4", "whsec_MTIzNDU2Nzg5MDEyMzQ1Njc4OQ==");
     let path = rig.endpoint(json!({"secret": short})).await + "/secret/rotate";
-    rig.app.post(&path, json!({"key": padded.trim_end_matches('=')})).await.expect(200);
+    rig.app.post(&path, json!({"key": padded.trim_end_matches('=')})).await.expect(204);
     for key in ["whsec_", "", "whsec_not base64!", "whsk_MTIz"] {
         refused(&rig.app.post(&path, json!({"key": key})).await, "body.key");
     }

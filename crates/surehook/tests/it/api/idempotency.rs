@@ -21,7 +21,7 @@ async fn racing_repeats_get_one_answer_which_survives_a_crash(kind: Kind) {
         ("/msg", json!({"eventType": "t", "eventId": "e", "payload": {}}), 202),
         ("/msg/batch", json!({"messages": [message(1), 0, message(2)]}), 202),
         ("/endpoint", json!({"url": rig.receiver.url, "uid": "e"}), 201),
-        ("/endpoint/e/secret/rotate", json!({}), 200),
+        ("/endpoint/e/secret/rotate?with_body=true", json!({}), 200),
     ] {
         let post = |_| {
             let (app, body) = (keyed(&rig), body.clone());

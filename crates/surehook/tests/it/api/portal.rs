@@ -103,8 +103,8 @@ async fn each_capability_opens_its_own_routes_and_read_only_sees_no_secret() {
     for (access, statuses) in [
         (json!({"readOnly": true, "capabilities": ["ManageEndpoint"]}), [403, 403, 403, 403]),
         (with("ViewEndpointSecret"), [200, 403, 403, 403]),
-        (with("ManageEndpointSecret"), [200, 200, 403, 403]),
-        (with("ManageEndpoint"), [200, 200, 204, 403]),
+        (with("ManageEndpointSecret"), [200, 204, 403, 403]),
+        (with("ManageEndpoint"), [200, 204, 204, 403]),
         (with("CreateAttempts"), [403, 403, 403, 202]),
     ] {
         let portal = rig.portal(access.clone()).await;

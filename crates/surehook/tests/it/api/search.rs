@@ -150,7 +150,7 @@ async fn reads_that_hang_hold_up_no_publish_no_token_and_no_health_check() {
     };
     let publish = async {
         locks(false, 4).await;
-        rig.api.get("/health").await.expect(200);
+        rig.api.get("/health").await.expect(204);
         publisher.publish(json!({})).await;
         // The reads still wait.
         locks(false, 4).await;

@@ -195,7 +195,7 @@ async fn an_endpoint_says_until_when_an_earlier_secret_signs() {
     let path = rig.endpoint(json!({})).await;
     let rotate = async |seconds: u32| {
         let body = json!({"gracePeriodSeconds": seconds});
-        rig.app.post(&format!("{path}/secret/rotate"), body).await.expect(200);
+        rig.app.post(&format!("{path}/secret/rotate"), body).await.expect(204);
         rig.app.get(&path).await.expect(200)
     };
     let shown = rotate(3_600).await;

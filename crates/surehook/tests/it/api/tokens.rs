@@ -65,7 +65,8 @@ async fn the_database_holds_no_token_secret_or_header_value(kind: Kind) {
     let settings = json!({"secret": encoded, "headers": {"X-Team": "a-header-value"}});
     let url = rig.receiver.url.replace("//", "//ann:a-url-password@");
     let endpoint = keyed.endpoint(&url, settings).await;
-    let rotated = keyed.post(&format!("/endpoint/{endpoint}/secret/rotate"), json!({})).await;
+    let rotated =
+        keyed.post(&format!("/endpoint/{endpoint}/secret/rotate?with_body=true"), json!({})).await;
     let rotated = text(&rotated.expect(200)["key"]);
     rig.app.ended(&rig.app.publish(json!({"payload": "a-plain-payload"})).await).await;
 

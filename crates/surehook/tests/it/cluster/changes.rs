@@ -52,7 +52,7 @@ async fn the_holder_of_a_lane_takes_up_a_new_url_a_new_secret_and_a_deletion() {
     takes_effect(&|request| request.target == "/moved").await;
 
     let key = "whsec_BwcHBwcHBwcHBwcHBwcHBwcHBwcHBwcH";
-    other.app.post(&format!("{path}/secret/rotate"), json!({"key": key})).await.expect(200);
+    other.app.post(&format!("{path}/secret/rotate"), json!({"key": key})).await.expect(204);
     takes_effect(&|request| is_signed_with(key, request)).await;
 
     assert_eq!(cluster.count(&lanes_of(&holder)).await, 1);

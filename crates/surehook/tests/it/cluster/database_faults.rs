@@ -82,7 +82,7 @@ async fn restart_under_load(route: Route) {
     assert_all_arrived(&receiver, 2, &ids);
     assert_no_duplicate(&receiver);
     for node in &nodes {
-        node.api.get("/health").await.expect(200);
+        node.api.get("/health").await.expect(204);
     }
 }
 

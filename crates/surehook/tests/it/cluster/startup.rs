@@ -38,7 +38,7 @@ async fn start_eight(route: Route) {
     for (process, api) in &mut others {
         eventually("a node to be ready", async || {
             assert!(process.status().is_none(), "a node ended");
-            api.try_send("GET", "/health", "").await.ok().filter(|reply| reply.status == 200)
+            api.try_send("GET", "/health", "").await.ok().filter(|reply| reply.status == 204)
         })
         .await;
     }

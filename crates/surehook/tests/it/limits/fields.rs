@@ -192,6 +192,6 @@ async fn keys_secrets_and_pages_are_counted() {
     assert_documented("earlier secrets", 9);
     let rotate = format!("{}/secret/rotate", rig.endpoint(json!({})).await);
     for rotation in 1..=10 {
-        rig.app.post(&rotate, json!({})).await.expect(if rotation <= 9 { 200 } else { 422 });
+        rig.app.post(&rotate, json!({})).await.expect(if rotation <= 9 { 204 } else { 422 });
     }
 }

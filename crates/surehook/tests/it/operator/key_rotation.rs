@@ -111,7 +111,8 @@ async fn a_cluster_rotates_under_load_once_every_node_has_the_key() {
     let load = async {
         loop {
             let rotate = json!({"gracePeriodSeconds": 0});
-            let key = second.app.post(&format!("{endpoint}/secret/rotate"), rotate).await;
+            let key =
+                second.app.post(&format!("{endpoint}/secret/rotate?with_body=true"), rotate).await;
             second.app.publish(json!({})).await;
             if finished.get() {
                 break text(&key.expect(200)["key"]);

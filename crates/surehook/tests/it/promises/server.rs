@@ -119,7 +119,7 @@ async fn configure(stage: &Stage) {
     let down =
         json!({"secret": OLD_SECRET, "headers": headers, "retry": retry, "channels": ["eu"]});
     add_endpoint(&app, "down", down).await;
-    app.post("/endpoint/down/secret/rotate", json!({"key": SECRET})).await.expect(200);
+    app.post("/endpoint/down/secret/rotate", json!({"key": SECRET})).await.expect(204);
     add_endpoint(&app, "paused", json!({"ordering": "fifo", "eventTypes": ["order.paid"]})).await;
     assert!(app.post("/endpoint/paused/pause", json!({})).await.status < 300);
     let notices = App { api: api.clone(), path: "/operational-webhook".into() };

@@ -50,8 +50,9 @@ function rotate({ api, endpoint }) {
     action: "Rotate secret",
     tone: "danger",
     async submit(values) {
-      const { key } = await post(`${api}/secret/rotate`, values, ifUnchanged(endpoint));
-      return key ? showSecret(key) : "The secret is rotated.";
+      const query = { ...ifUnchanged(endpoint), with_body: true };
+      const rotated = await post(`${api}/secret/rotate`, values, query);
+      return rotated ? showSecret(rotated.key) : "The secret is rotated.";
     },
   });
 }

@@ -1,0 +1,26 @@
+//! Answers that have a body only if the caller asks for one. Where Svix answers 204, its SDKs for
+//! Java, Kotlin and C# throw on any body.
+
+use http::StatusCode;
+use serde::{Deserialize, Serialize};
+use utoipa::IntoParams;
+
+use super::answer::Answer;
+use super::query::Flag;
+
+#[derive(Clone, Copy, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct OptionalBody {
+    /// Asks for 200 with a body, in place of 204.
+    #[param(inline)]
+    with_body: Option<Flag>,
+}
+
+impl OptionalBody {
+    pub fn answer(self, body: impl Serialize) -> Answer {
+        match self.with_body {
+            Some(Flag(true)) => Answer::new(StatusCode::OK, body),
+            _ => Answer::DONE,
+        }
+    }
+}
