@@ -15,3 +15,4 @@ mod manual;
 mod operator;
 mod promises;
 mod resilience;
+mod svix;

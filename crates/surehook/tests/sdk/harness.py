@@ -6,11 +6,26 @@ import time
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from svix.api import Svix, SvixOptions
+from svix import __version__ as SDK_VERSION
+from svix import api, models
 
 WAIT_LIMIT_SECONDS = 40
 
-svix = Svix(os.environ["TOKEN"], SvixOptions(server_url=os.environ["SERVER_URL"]))
+svix = api.Svix(os.environ["TOKEN"], api.SvixOptions(server_url=os.environ["SERVER_URL"]))
+
+IS_1X = SDK_VERSION.startswith("1.")
+# The name of an endpoint's filter.
+EVENT_TYPES = "filter_types" if IS_1X else "event_types"
+
+# The scripts use the names of 2.x, so the calls and models of 1.x get those too.
+if IS_1X:
+    endpoints = [svix.endpoint, svix.ingest.endpoint, svix.operational_webhook.endpoint]
+    for resource in map(type, [svix.application, svix.event_type, svix.ingest.source, *endpoints]):
+        resource.upsert = resource.update
+    for resource in map(type, endpoints):
+        resource.set_headers = resource.update_headers
+    for name in ["Endpoint", "EventType", "IngestEndpoint", "OperationalWebhookEndpoint"]:
+        setattr(models, f"{name}UpsertIn", getattr(models, f"{name}Update"))
 
 
 @dataclass

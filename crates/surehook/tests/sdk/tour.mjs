@@ -2,11 +2,18 @@
 
 import assert from "node:assert/strict";
 import { once } from "node:events";
+import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Webhook } from "standardwebhooks";
 import { messageInRaw, Svix } from "svix";
+
+const { version } = JSON.parse(readFileSync("svix/package.json", "utf8"));
+const is1x = version.startsWith("1.");
+const [upsert, setHeaders, eventTypes] = is1x
+  ? ["update", "updateHeaders", "filterTypes"]
+  : ["upsert", "setHeaders", "eventTypes"];
 
 const svix = new Svix(process.env.TOKEN, { serverUrl: process.env.SERVER_URL });
 const { application, backgroundTask, endpoint, eventType, message, messageAttempt } = svix;
@@ -37,25 +44,26 @@ await svix.health.get();
 const app = (await application.create({ name: "Shop", uid: "shop" })).id;
 assert.equal((await application.getOrCreate({ name: "Other", uid: "shop" })).id, app);
 assert.equal((await application.patch(app, { name: "Store" })).uid, "shop");
-assert.equal((await application.upsert("shop", { name: "Shop" })).id, app);
+assert.equal((await application[upsert]("shop", { name: "Shop" })).id, app);
 assert.deepEqual(await first(() => application.list()), await application.get(app));
 await assert.rejects(application.create({ name: "Shop", uid: "shop" }), { code: 409 });
 await assert.rejects(application.create({ name: "" }), { code: 422 });
 
 const type = "order/paid";
 await eventType.create({ name: type, description: "" });
-await eventType.upsert(type, { description: "", schemas: { 1: { examples: [{ n: 0 }] } } });
+await eventType[upsert](type, { description: "", schemas: { 1: { examples: [{ n: 0 }] } } });
 assert.equal((await eventType.patch(type, { description: "Paid" })).description, "Paid");
 assert.deepEqual(
   await first(() => eventType.list({ withContent: true })),
   await eventType.get(type),
 );
 
-const main = (await endpoint.create(app, { url, eventTypes: ["other"] })).id;
-assert.equal((await endpoint.patch(app, main, { eventTypes: null })).eventTypes, null);
-assert.equal((await endpoint.upsert(app, main, { url, uid: "main" })).uid, "main");
+const main = (await endpoint.create(app, { url, [eventTypes]: ["other"] })).id;
+assert.deepEqual((await endpoint.get(app, main))[eventTypes], ["other"]);
+assert.equal((await endpoint.patch(app, main, { [eventTypes]: null }))[eventTypes], null);
+assert.equal((await endpoint[upsert](app, main, { url, uid: "main" })).uid, "main");
 assert.deepEqual(await first(() => endpoint.list(app)), await endpoint.get(app, "main"));
-await endpoint.setHeaders(app, main, { headers: { Authorization: "Bearer abc" } });
+await endpoint[setHeaders](app, main, { headers: { Authorization: "Bearer abc" } });
 await endpoint.patchHeaders(app, main, { headers: { "X-Team": "blue" } });
 assert.deepEqual((await endpoint.getHeaders(app, main)).sensitive, ["Authorization"]);
 const keys = [(await endpoint.getSecret(app, main)).key];
@@ -85,7 +93,7 @@ assert.equal((await messageAttempt.get(app, sent.id, failed.id)).responseStatusC
 assert.equal((await first(() => messageAttempt.listByEndpoint(app, main, filter))).msgId, sent.id);
 assert.equal((await first(() => messageAttempt.listAttemptedMessages(app, main))).status, 0);
 assert.equal((await first(() => messageAttempt.listAttemptedDestinations(app, sent.id))).id, main);
-assert.equal((await endpoint.getAttemptStats(app, main, { since })).fail, 1);
+if (!is1x) assert.equal((await endpoint.getAttemptStats(app, main, { since })).fail, 1);
 await messageAttempt.expungeContent(app, sent.id, failed.id);
 
 for (const [send, body] of [
@@ -102,8 +110,10 @@ await finish(await endpoint.recover(app, main, { since }));
 await finish(await endpoint.replayMissing(app, main, { since }));
 
 await message.expungeContent(app, sent.id);
-const bulk = await message.bulkExpungeContent(app, { ids: ["absent"] });
-assert.deepEqual(bulk.results, { absent: "not-found" });
+if (!is1x) {
+  const bulk = await message.bulkExpungeContent(app, { ids: ["absent"] });
+  assert.deepEqual(bulk.results, { absent: "not-found" });
+}
 await finish(await message.expungeAllContents(app));
 await eventually(async () => (await backgroundTask.list()).data.length === 4);
 
@@ -126,4 +136,4 @@ await application.delete(app);
 await assert.rejects(application.get(app), { code: 404 });
 
 receiver.close().closeAllConnections();
-console.log("The tour is complete.");
+console.log(`Done with ${version}.`);

@@ -4,7 +4,7 @@ import json
 import os
 from datetime import UTC, datetime, timedelta
 
-from harness import Receiver, eventually, svix
+from harness import EVENT_TYPES, IS_1X, SDK_VERSION, Receiver, eventually, svix
 from svix import api, models
 from svix.api.message import message_in_raw
 from svix.exceptions import HttpError, HTTPValidationError
@@ -64,8 +64,12 @@ def endpoints(receiver):
     made = ends.create(APP, models.EndpointIn(url=url, uid="main", headers={"X-Old": "1"}))
     assert ends.get(APP, "main") == made
     assert ends.patch(APP, "main", models.EndpointPatch(channels=["eu"])).channels == ["eu"]
-    upsert = models.EndpointUpsertIn(url=url, event_types=["order/paid"])
+    upsert = models.EndpointUpsertIn(url=url, throttle_rate=900, **{EVENT_TYPES: ["order/paid"]})
     assert ends.upsert(APP, "main", upsert).channels is None
+    assert getattr(ends.get(APP, "main"), EVENT_TYPES) == ["order/paid"]
+    if IS_1X:
+        assert ends.get(APP, "main").rate_limit == 900
+        assert ends.patch(APP, "main", models.EndpointPatch(rate_limit=800)).throttle_rate == 800
     assert ends.upsert(APP, "brief", upsert).uid == "brief"
     ends.delete(APP, "brief")
     assert eventually(lambda: ends.list(APP).data)[0].id == made.id
@@ -115,10 +119,10 @@ def messages(receiver):
 def attempts(receiver):
     attempts, success = svix.message_attempt, models.MessageStatus.SUCCESS
     eventually(lambda: svix.endpoint.get_stats(APP, "main").success == 3)
-    counts = svix.endpoint.get_attempt_stats(
-        APP, "main", api.EndpointGetAttemptStatsOptions(since=SINCE, until=datetime.now(UTC))
-    )
-    assert (counts.success, counts.fail) == (3, 0)
+    if not IS_1X:
+        period = api.EndpointGetAttemptStatsOptions(since=SINCE, until=datetime.now(UTC))
+        counts = svix.endpoint.get_attempt_stats(APP, "main", period)
+        assert (counts.success, counts.fail) == (3, 0)
     options = api.MessageAttemptListByEndpointOptions(
         status=success, status_code_class=models.StatusCodeClass(200), channel="eu", with_msg=True
     )
@@ -166,11 +170,13 @@ def expunging():
     messages, content = svix.message, api.MessageListOptions(with_content=True)
     messages.expunge_content(APP, "e1")
     assert messages.get(APP, "e1", api.MessageGetOptions(with_content=True)).payload == {}
-    bulk = messages.bulk_expunge_content(APP, models.BulkExpungeContentsIn(ids=["e1", "absent"]))
-    assert {id: it.value for id, it in bulk.results.items()} == {
-        "e1": "expunged",
-        "absent": "not-found",
-    }
+    if not IS_1X:
+        ids = models.BulkExpungeContentsIn(ids=["e1", "absent"])
+        results = messages.bulk_expunge_content(APP, ids).results
+        assert {id: it.value for id, it in results.items()} == {
+            "e1": "expunged",
+            "absent": "not-found",
+        }
     finish(messages.expunge_all_contents(APP))
     assert [it.payload for it in messages.list(APP, content).data] == [{}] * 3
 
@@ -180,8 +186,8 @@ def operational_webhooks():
     made = ends.create(models.OperationalWebhookEndpointIn(url=operator.url, uid="ops"))
     assert [ends.get("ops")] == [made] == eventually(lambda: ends.list().data)
     types = ["endpoint.disabled"]
-    upsert = models.OperationalWebhookEndpointUpsertIn(url=operator.url, event_types=types)
-    assert ends.upsert("ops", upsert).event_types == types
+    upsert = models.OperationalWebhookEndpointUpsertIn(url=operator.url, **{EVENT_TYPES: types})
+    assert getattr(ends.upsert("ops", upsert), EVENT_TYPES) == types
     ends.rotate_secret("ops", models.OperationalWebhookEndpointSecretIn(key=SECRET))
     assert ends.get_secret("ops").key == SECRET
     ends.set_headers("ops", models.OperationalWebhookEndpointHeadersIn(headers={"X-A": "1"}))
@@ -208,4 +214,4 @@ background_tasks()
 portal()
 expunging()
 operational_webhooks()
-print("The tour is complete.")
+print(f"Done with {SDK_VERSION}.")

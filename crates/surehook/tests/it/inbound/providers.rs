@@ -1,13 +1,19 @@
 //! Signatures that the providers' own SDKs make or check, driven by the scripts in `tests/sdk`.
 
 use crate::api::rig::assert_says;
-use crate::api::sdks::{against_a_server, node, python};
+use crate::api::sdks::{Major, against_a_server, node, python};
 use crate::support::Kind;
 
 on_both_stores!(the_stock_ingest_client_and_each_providers_sdk_agree_with_us);
 
 async fn the_stock_ingest_client_and_each_providers_sdk_agree_with_us(kind: Kind) {
     assert_says(&against_a_server(kind, &mut python("providers.py")).await, "All providers agree");
+}
+
+#[tokio::test]
+async fn the_ingest_client_1_x_agrees_too() {
+    let output = against_a_server(Kind::Sqlite, &mut Major::One.python("providers.py")).await;
+    assert_says(&output, "All providers agree");
 }
 
 #[tokio::test]

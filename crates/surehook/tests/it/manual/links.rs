@@ -72,6 +72,6 @@ async fn every_route_that_a_page_names_exists() {
 }
 
 /// The manual gives a path's parameters shorter names than the OpenAPI document does.
-fn steps(path: &str) -> Vec<&str> {
+pub fn steps(path: &str) -> Vec<&str> {
     path.split('/').map(|step| if step.starts_with('{') { "{}" } else { step }).collect()
 }

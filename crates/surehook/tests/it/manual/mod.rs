@@ -1,7 +1,7 @@
 //! The manual: its commands work as written, and what it names exists.
 
-mod links;
-mod page;
+pub mod links;
+pub mod page;
 mod reference;
 
 mod terminal;
