@@ -141,24 +141,42 @@ pub fn map_or_empty_list<'de, D: Deserializer<'de>, V: Deserialize<'de>>(
     deserializer.deserialize_any(MapVisitor(PhantomData))
 }
 
-/// Who reads the answer, for the one field where no answer suits every SDK: the `config` of a
-/// `generic-webhook`. The SDKs for C#, Kotlin and Ruby need it, and the one for Rust refuses it.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Reader {
-    /// Svix's command line is built on it too.
-    RustSdk,
-    Other,
+/// Which SDK reads the answer, by its `User-Agent`. It matters only where no answer suits them all.
+#[derive(Clone, Copy, Default)]
+pub struct Reader {
+    /// Its major and minor version. Any other client has zeros.
+    version: (u32, u32),
+    is_rust: bool,
+}
+
+impl Reader {
+    /// `agent` is such as `svix-libs/2.9.1/rust rust/1.95.0 Linux/x86_64`.
+    fn parse(agent: &str) -> Option<Self> {
+        let product = agent.strip_prefix("svix-libs/")?.split(' ').next()?;
+        let (version, language) = product.split_once('/')?;
+        let mut numbers = version.split('.').map(|number| number.parse().ok());
+        Some(Self { version: (numbers.next()??, numbers.next()??), is_rust: language == "rust" })
+    }
+
+    /// The SDKs for C#, Kotlin and Ruby need a `generic-webhook` to have a `config`. The one for
+    /// Rust, which Svix's command line uses, refuses it.
+    pub fn refuses_generic_config(self) -> bool {
+        self.is_rust
+    }
+
+    /// From 2.7 on, the SDKs need the new key when they rotate the secret of an application's
+    /// endpoint. Before that, those for Java, Kotlin and C# throw on it.
+    pub fn needs_rotated_key(self) -> bool {
+        self.version >= (2, 7)
+    }
 }
 
 impl<S: Sync> FromRequestParts<S> for Reader {
     type Rejection = Infallible;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Infallible> {
-        // Such as `svix-libs/2.9.1/rust rust/1.95.0 Linux/x86_64`.
         let agent = parts.headers.get(USER_AGENT).and_then(|agent| agent.to_str().ok());
-        let product = agent.and_then(|agent| agent.split(' ').next()).unwrap_or_default();
-        let is_rust = product.starts_with("svix-libs/") && product.ends_with("/rust");
-        Ok(if is_rust { Self::RustSdk } else { Self::Other })
+        Ok(agent.and_then(Self::parse).unwrap_or_default())
     }
 }
 

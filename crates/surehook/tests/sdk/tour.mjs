@@ -67,9 +67,10 @@ await endpoint[setHeaders](app, main, { headers: { Authorization: "Bearer abc" }
 await endpoint.patchHeaders(app, main, { headers: { "X-Team": "blue" } });
 assert.deepEqual((await endpoint.getHeaders(app, main)).sensitive, ["Authorization"]);
 const keys = [(await endpoint.getSecret(app, main)).key];
-await endpoint.rotateSecret(app, main, {});
+const rotated = await endpoint.rotateSecret(app, main, {});
 keys.push((await endpoint.getSecret(app, main)).key);
 assert.notEqual(keys[0], keys[1]);
+if (!is1x) assert.equal(rotated.key, keys[1]);
 
 const payload = { customer: "Zoë", lines: [1, 2.5, null] };
 const paid = { eventType: type, eventId: "order/1", payload, channels: ["eu"] };

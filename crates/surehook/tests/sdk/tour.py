@@ -74,7 +74,8 @@ def endpoints(receiver):
     ends.delete(APP, "brief")
     assert eventually(lambda: ends.list(APP).data)[0].id == made.id
 
-    ends.rotate_secret(APP, "main", models.EndpointSecretRotateIn(key=SECRET))
+    rotated = ends.rotate_secret(APP, "main", models.EndpointSecretRotateIn(key=SECRET))
+    assert IS_1X or rotated.key == SECRET
     assert ends.get_secret(APP, "main").key == SECRET
     ends.set_headers(APP, "main", models.EndpointHeadersIn(headers={"X-A": "1", "X-Token": "t"}))
     patch = models.EndpointHeadersPatchIn(headers={"X-B": "2"}, delete_headers=["x-a"])

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use surehook_core::model::endpoint::Endpoint;
 use surehook_store::WriteTx;
 use surehook_types::Invalid;
+use surehook_types::id::OwnerKind;
 use surehook_types::signing::{Scheme, Secret};
 use surehook_types::time::{DAY, Seconds};
 use utoipa::ToSchema;
@@ -15,7 +16,7 @@ use utoipa::ToSchema;
 use crate::api::access::{Authorized, OwnerPath, Routes, routes, to};
 use crate::api::http::query::Query;
 use crate::api::http::{Answer, Idempotency, IfUnchanged, Input, OptionalBody, Result};
-use crate::api::svix;
+use crate::api::svix::{self, Reader};
 
 pub fn routes() -> Routes {
     routes![get_secret, rotate_secret, get_headers, put_headers, patch_headers]
@@ -97,6 +98,8 @@ pub struct RotateIn {
 }
 
 /// Replace an endpoint's secret. Requests carry both signatures for a while.
+///
+/// For an application's endpoint, Svix's SDKs from 2.7 on get the body without asking.
 #[utoipa::path(post, path = "/endpoint/{endpoint_id}/secret/rotate", tag = "Endpoints",
     params(IfUnchanged, OptionalBody), request_body = RotateIn,
     responses((status = NO_CONTENT), (status = OK, body = SecretOut)))]
@@ -106,8 +109,10 @@ async fn rotate_secret(
     idempotency: Idempotency,
     Query(unchanged): Query<IfUnchanged>,
     Query(wanted): Query<OptionalBody>,
+    reader: Reader,
     Input(body): Input<RotateIn>,
 ) -> Result<Answer> {
+    let wanted = wanted.or(path.kind() == OwnerKind::Application && reader.needs_rotated_key());
     let grace = grace_period(body.grace_period_seconds)?;
     idempotency
         .write(&api.store, move |tx| async move {

@@ -17,6 +17,11 @@ pub struct OptionalBody {
 }
 
 impl OptionalBody {
+    /// Says whether there is a body if the query does not.
+    pub fn or(self, by_default: bool) -> Self {
+        Self { with_body: self.with_body.or(Some(Flag(by_default))) }
+    }
+
     pub fn answer(self, body: impl Serialize) -> Answer {
         match self.with_body {
             Some(Flag(true)) => Answer::new(StatusCode::OK, body),

@@ -82,7 +82,8 @@ impl Api {
         let ingest_url = ingest::url(&self.public_url, &source);
         let verified = source.is_verified();
         let Source { id, settings, secrets, updated_at } = source;
-        let refuses_config = reader == Reader::RustSdk && settings.r#type == SourceType::generic();
+        let refuses_config =
+            reader.refuses_generic_config() && settings.r#type == SourceType::generic();
         let config = (!refuses_config).then(Config::default);
         SourceOut {
             id,

@@ -52,7 +52,8 @@ async fn every_readable_route_answers(kind: Kind) {
                 .replace("{token_id}", token["id"].as_str().unwrap())
                 .replace("{event_type_name}", "a/b");
             let reply = server.api.under("").get(&path).await;
-            assert_eq!(reply.status, 200, "{path}: {}", reply.text());
+            let status = if path == "/api/v1/health" { 204 } else { 200 };
+            assert_eq!(reply.status, status, "{path}: {}", reply.text());
             asked += 1;
         }
     }

@@ -55,6 +55,30 @@ async fn health_and_a_rotation_have_a_body_for_those_who_ask() {
 }
 
 #[tokio::test]
+async fn a_rotation_gives_the_key_only_to_the_sdks_that_read_it() {
+    let rig = Rig::new(Kind::Sqlite).await;
+    let notices = App { path: "/operational-webhook".into(), ..rig.root() };
+    for (agent, status) in [
+        ("svix-libs/1.99.1/java jre/17.0.15", 204),
+        ("svix-libs/2.0.0-rc.1/kotlin", 204),
+        ("svix-libs/2.6.2/csharp dotnet/v8.0.0", 204),
+        ("svix-libs/2.7.0/java jre/17.0.15", 200),
+        ("svix-libs/2.10.0/go/suffix go/go1.25", 200),
+        ("svix-libs/3.0.0/ruby", 200),
+        ("svix-libs/", 204),
+        ("curl/8.14.1", 204),
+    ] {
+        // No SDK reads it from an endpoint for notices.
+        for (owner, status) in [(&rig.app, status), (&notices, 204)] {
+            let endpoint = owner.endpoint(&rig.receiver.url, json!({})).await;
+            let sdk = owner.through(&rig.api.with("user-agent", agent));
+            let reply = sdk.post(&format!("/endpoint/{endpoint}/secret/rotate"), json!({})).await;
+            assert_eq!(reply.status, status, "{agent} at {}", owner.path);
+        }
+    }
+}
+
+#[tokio::test]
 async fn whoami_has_what_svixs_command_line_reads() {
     let rig = Rig::new(Kind::Sqlite).await;
     let portal = rig.portal(json!({})).await;
