@@ -14,12 +14,14 @@ pub enum Error {
     #[error("{0}")]
     NotFound(String),
     /// Schema `surehook` is missing. See [`Mailbox::install`](crate::Mailbox::install).
-    #[error("the mailbox is not installed in this database: run `surehook mailbox install`")]
+    #[error(
+        "the mailbox is not installed in this database: run `surehook mailbox install --database URL`"
+    )]
     NotInstalled,
     /// The schema is an earlier release's. Nothing was changed, and its rows wait.
     #[error(
         "the mailbox is at version {installed}, and this program needs {VERSION}: \
-         run `surehook mailbox install`"
+         run `surehook mailbox install --database URL`"
     )]
     Outdated {
         /// The version that the database has.
@@ -74,7 +76,7 @@ impl Error {
 impl From<ConnectError> for Error {
     fn from(error: ConnectError) -> Self {
         match error {
-            ConnectError::Driver(_) => Self::Unavailable(error.to_string()),
+            ConnectError::Unavailable(cause) => Self::Unavailable(cause),
             ConnectError::Encoding(_) => Self::Unusable(error.to_string()),
         }
     }

@@ -23,7 +23,7 @@ pub struct Mailbox {
 }
 
 impl Mailbox {
-    /// Checks a `postgres://` URL or libpq's `key=value` form, and heeds libpq's settings for TLS.
+    /// Checks a `postgres://` URL or libpq's `key=value` form, and heeds libpq's variables and files.
     /// Connections are made as they are needed, up to 16. The database's encoding must be UTF-8.
     pub fn new(url: &str) -> Result<Self, Error> {
         Self::with_connections(url, DEFAULT_CONNECTIONS)

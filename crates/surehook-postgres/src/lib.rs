@@ -2,18 +2,24 @@
 
 #![deny(missing_docs)]
 
+mod connector;
+mod environment;
+mod hosts;
+mod keys;
+mod options;
 mod parameters;
+mod password_file;
+mod pooler;
+mod service_file;
 mod settings;
 mod tls;
 
 use std::error::Error as _;
-use std::ops::Deref;
 
+pub use connector::{ConnectError, Connection, Connector};
 pub use parameters::is_connection_string;
-use tokio::task::AbortHandle;
+use tokio_postgres::Error;
 use tokio_postgres::error::SqlState;
-use tokio_postgres::{Client, Config, Error};
-use tokio_postgres_rustls::MakeRustlsConnect;
 
 /// An expression that makes this transaction's commit reach the disk, whatever the database's
 /// default.
@@ -28,69 +34,6 @@ pub struct BadUrl(String);
 impl BadUrl {
     fn new(problem: &str) -> Self {
         Self(problem.to_owned())
-    }
-}
-
-/// Why no connection was made.
-#[derive(Debug, thiserror::Error)]
-pub enum ConnectError {
-    /// The server could not be reached, or refused the login.
-    #[error("{}", describe(.0))]
-    Driver(Error),
-    /// The database has this encoding, and not UTF-8. It would refuse some text, or cut it in the
-    /// middle of a character.
-    #[error(
-        "the database's encoding is {0}, and Surehook needs UTF-8: \
-         use one made with CREATE DATABASE … ENCODING 'UTF8' TEMPLATE template0"
-    )]
-    Encoding(String),
-}
-
-/// Opens connections to the writable server of a `postgres://` URL, or of libpq's `key=value` form.
-#[derive(Clone)]
-pub struct Connector {
-    config: Config,
-    tls: MakeRustlsConnect,
-}
-
-impl Connector {
-    /// Checks a connection string, without connecting. What it leaves out about TLS is taken from
-    /// libpq's environment variables and files.
-    pub fn new(url: &str) -> Result<Self, BadUrl> {
-        let (config, tls) = settings::parse(url, &settings::ThisProcess)?;
-        Ok(Self { config, tls: tls.connector()? })
-    }
-
-    /// Opens a connection. The URL's `connect_timeout` does not cover the login, so set a time
-    /// limit of your own.
-    pub async fn connect(&self) -> Result<Connection, ConnectError> {
-        let connected = self.config.connect(self.tls.clone()).await;
-        let (client, driver) = connected.map_err(ConnectError::Driver)?;
-        if let Some(encoding) = driver.parameter("server_encoding").filter(|name| *name != "UTF8") {
-            return Err(ConnectError::Encoding(encoding.to_owned()));
-        }
-        Ok(Connection { client, driver: tokio::spawn(driver).abort_handle() })
-    }
-}
-
-/// A client whose socket closes as soon as it is dropped.
-pub struct Connection {
-    client: Client,
-    driver: AbortHandle,
-}
-
-impl Deref for Connection {
-    type Target = Client;
-
-    fn deref(&self) -> &Client {
-        &self.client
-    }
-}
-
-impl Drop for Connection {
-    /// The driver would otherwise wait for answers that may never come.
-    fn drop(&mut self) {
-        self.driver.abort();
     }
 }
 

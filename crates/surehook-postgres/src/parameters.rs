@@ -2,130 +2,142 @@
 //!
 //! Either may hold a password, even in the wrong field by mistake, so no error quotes a value.
 
-use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
-use tokio_postgres::Config;
-use tokio_postgres::config::Host;
+use percent_encoding::percent_decode_str;
 
-use crate::{BadUrl, describe};
+use crate::BadUrl;
+use crate::keys::is_known;
 
-const SCHEME: &str = "postgres://";
+/// Keys and values, in the order in which they were written.
+pub(crate) type Parameters = Vec<(String, String)>;
 
 /// Whether the text begins like a connection string. It may still be wrong further on.
 pub fn is_connection_string(text: &str) -> bool {
-    after_scheme(text.trim()).is_some() || split_keyword(text.trim()).is_some()
+    split_scheme(text.trim()).is_some() || split_keyword(text.trim()).is_some()
 }
 
-/// A connection string in parts.
-pub(crate) struct Parameters {
-    /// What a URL has between its scheme and its query.
-    address: String,
-    pairs: Vec<(String, String)>,
-}
-
-impl Parameters {
-    pub fn parse(text: &str) -> Result<Self, BadUrl> {
-        match after_scheme(text.trim()) {
-            Some(rest) => Self::from_url(rest),
-            None if is_connection_string(text) => Self::from_keywords(text.trim()),
-            None => Err(BadUrl::new("it must be a postgres:// URL, or like 'host=db dbname=shop'")),
-        }
-    }
-
-    fn from_url(rest: &str) -> Result<Self, BadUrl> {
-        // A password may have a question mark too.
-        let starts_query = |&at: &usize| split_keyword(&rest[at + 1..]).is_some();
-        let start = rest.match_indices('?').map(|(at, _)| at).find(starts_query);
-        let (address, query) = start.map_or((rest, ""), |at| (&rest[..at], &rest[at + 1..]));
-        let decode = |text| percent_decode_str(text).decode_utf8().ok().map(String::from);
-        // The driver would read such a query by itself, and miss what it says of TLS.
-        if address.rsplit('@').next().is_some_and(|hosts| hosts.trim_end_matches('?').contains('?'))
-        {
-            return Err(BadUrl::new("its query must begin with key=value"));
-        }
-        let address = address.trim_end_matches('?');
-        let mut pairs = Vec::new();
-        for pair in query.split('&').filter(|pair| !pair.is_empty()) {
-            let pair = pair.split_once('=').and_then(|(key, value)| decode(key).zip(decode(value)));
-            pairs.push(pair.ok_or(BadUrl::new("each parameter must be key=value, in UTF-8"))?);
-        }
-        Ok(Self { address: address.to_owned(), pairs })
-    }
-
-    fn from_keywords(mut text: &str) -> Result<Self, BadUrl> {
-        let mut pairs: Vec<(String, String)> = Vec::new();
-        while !text.is_empty() {
-            let (key, rest) = split_keyword(text).ok_or(BadUrl::new(
-                "each setting must be key=value, with single quotes around a value that has spaces",
-            ))?;
-            let (value, rest) = split_value(rest).ok_or(BadUrl::new("a quote is not closed"))?;
-            pairs.retain(|(earlier, _)| earlier != key);
-            pairs.push((key.to_owned(), value));
-            text = rest.trim_start();
-        }
-        Ok(Self { address: String::new(), pairs })
-    }
-
-    /// Removes a parameter that the driver does not know. The last one of its name counts.
-    pub fn take(&mut self, key: &str) -> Option<String> {
-        self.pairs.extract_if(.., |(name, _)| name == key).last().map(|(_, value)| value)
-    }
-
-    pub fn push(&mut self, key: &str, value: String) {
-        self.pairs.push((key.to_owned(), value));
-    }
-
-    pub fn into_config(self) -> Result<Config, BadUrl> {
-        let encode = |text| utf8_percent_encode(text, NON_ALPHANUMERIC);
-        let mut query = Vec::new();
-        for (key, value) in self.pairs.iter().filter(|(_, value)| !value.is_empty()) {
-            // In a query, the driver takes one host at a time.
-            let values = value.split(|next| next == ',' && key == "host");
-            query.extend(values.map(|value| format!("{}={}", encode(key), encode(value))));
-        }
-        let url = format!("{SCHEME}{}?{}", self.address, query.join("&"));
-        let config = url.parse().map_err(|error| BadUrl(self.hide_password(describe(&error))))?;
-        check_names(&config).map(|()| config)
-    }
-
-    /// An unknown key after the password may be the rest of a password that lacks its quotes.
-    fn hide_password(&self, message: String) -> String {
-        let mut later = self.pairs.iter().skip_while(|(key, _)| key != "password");
-        match later.nth(1) {
-            Some((key, _)) if message.ends_with(&format!("unknown option `{key}`")) => {
-                "the option after the password is unknown".into()
-            }
-            _ => message,
-        }
+pub(crate) fn parse(text: &str) -> Result<Parameters, BadUrl> {
+    match split_scheme(text.trim()) {
+        Some((dialect, rest)) => from_url(dialect, rest),
+        None if is_connection_string(text) => from_keywords(text.trim()),
+        None => Err(BadUrl::new("it must be a postgres:// URL, or like 'host=db dbname=shop'")),
     }
 }
 
-/// These names are sent to DNS and come back in errors, so none may have swallowed the password.
-fn check_names(config: &Config) -> Result<(), BadUrl> {
-    if config.get_hosts().is_empty() && config.get_hostaddrs().is_empty() {
-        return Err(BadUrl::new("it names no host"));
-    }
-    let is_odd =
-        |host: &Host| matches!(host, Host::Tcp(name) if name.contains(['@', '=', ';', ' ']));
-    if config.get_hosts().iter().any(is_odd) {
-        return Err(BadUrl::new(
-            "the host is no name: part settings with spaces, and in a URL's password write @ as %40",
-        ));
-    }
-    for (key, name) in [("user", config.get_user()), ("dbname", config.get_dbname())] {
-        let name = name.unwrap_or_default().to_ascii_lowercase();
-        if name.contains("password=") || name.contains("://") {
-            return Err(BadUrl(format!("{key} has another setting in it")));
-        }
-    }
-    Ok(())
+#[derive(Clone, Copy, PartialEq)]
+enum Dialect {
+    Libpq,
+    /// Its scheme names a driver, as in `postgresql+psycopg://`. In its query a plus is a space,
+    /// and `host` repeats.
+    SqlAlchemy,
 }
 
-fn after_scheme(text: &str) -> Option<&str> {
+fn split_scheme(text: &str) -> Option<(Dialect, &str)> {
     let (scheme, rest) = text.split_once("://")?;
-    ["postgres", "postgresql"]
-        .iter()
-        .any(|known| known.eq_ignore_ascii_case(scheme))
-        .then_some(rest)
+    let (database, dialect) = match scheme.split_once('+') {
+        Some((database, _driver)) => (database, Dialect::SqlAlchemy),
+        None => (scheme, Dialect::Libpq),
+    };
+    let is_postgres = ["postgres", "postgresql"].contains(&&*database.to_ascii_lowercase());
+    is_postgres.then_some((dialect, rest))
+}
+
+fn from_url(dialect: Dialect, url: &str) -> Result<Parameters, BadUrl> {
+    let (login, rest) = split_login(url);
+    let (user, password) = login.split_once(':').unwrap_or((login, ""));
+    let (address, query) = rest.split_once('?').unwrap_or((rest, ""));
+    let (hosts, dbname) = address.split_once('/').unwrap_or((address, ""));
+    let (host, port) = split_hosts(hosts);
+
+    // A part that the URL leaves empty is not given at all, so a variable may still fill it.
+    let mut parameters = Parameters::new();
+    let parts = [
+        ("user", user),
+        ("host", &host),
+        ("port", &port),
+        ("dbname", dbname),
+        ("password", password),
+    ];
+    for (key, value) in parts.into_iter().filter(|(_, value)| !value.is_empty()) {
+        parameters.push((key.to_owned(), decode(value)?));
+    }
+
+    let mut query = match dialect {
+        Dialect::Libpq => from_query(query)?,
+        Dialect::SqlAlchemy => from_query(&query.replace('+', " "))?,
+    };
+    if dialect == Dialect::SqlAlchemy {
+        let hosts: Vec<_> =
+            query.extract_if(.., |(key, _)| key == "host").map(|(_, host)| host).collect();
+        let (host, port) = split_hosts(&hosts.join(","));
+        let lists = [("host".to_owned(), host), ("port".to_owned(), port)];
+        query.extend(lists.into_iter().filter(|(_, list)| list.contains(|next| next != ',')));
+    }
+    // The query goes first, so that none of its keys seems to continue the login's password. It
+    // still wins over the rest of the URL.
+    parameters.retain(|(key, _)| query.iter().all(|(in_query, _)| in_query != key));
+    query.extend(parameters);
+    Ok(query)
+}
+
+/// Splits `user:password@` off a URL that has lost its scheme. People leave `?` and `/` unescaped in
+/// passwords, and `@` in queries, so the first `@` may or may not end a login.
+fn split_login(url: &str) -> (&str, &str) {
+    let Some((login, rest)) = url.split_once('@') else { return ("", url) };
+    let is_in_query = login.match_indices('?').any(|(at, _)| {
+        let key = split_keyword(&login[at + 1..]).map(|(key, _)| key);
+        key.is_some_and(|key| is_known(key) || login[..at].contains('/'))
+    });
+    let is_in_dbname = login.split_once('/').is_some_and(|(hosts, _)| {
+        let has_ports =
+            split_hosts(hosts).1.chars().all(|next| next.is_ascii_digit() || next == ',');
+        let rest_of_path = rest.split('?').next().unwrap_or_default();
+        has_ports && !rest_of_path.contains(['/', ':'])
+    });
+    if is_in_query || is_in_dbname { ("", url) } else { (login, rest) }
+}
+
+/// Turns `a:1,[::1]:2` into `a,::1` and `1,2`.
+fn split_hosts(list: &str) -> (String, String) {
+    let (mut hosts, mut ports) = (Vec::new(), Vec::new());
+    for item in list.split(',') {
+        let (host, port) = match item.strip_prefix('[').and_then(|rest| rest.split_once(']')) {
+            Some((address, port)) => (address, port.strip_prefix(':').unwrap_or(port)),
+            // A socket's folder may have colons, as Cloud SQL's do.
+            None if item.starts_with('/') => (item, ""),
+            None => item.split_once(':').unwrap_or((item, "")),
+        };
+        hosts.push(host);
+        ports.push(port);
+    }
+    (hosts.join(","), ports.join(","))
+}
+
+fn from_query(query: &str) -> Result<Parameters, BadUrl> {
+    let mut parameters = Parameters::new();
+    for pair in query.split('&').filter(|pair| !pair.is_empty()) {
+        let (key, value) =
+            pair.split_once('=').ok_or(BadUrl::new("each part of its query must be key=value"))?;
+        parameters.push((decode(key)?, decode(value)?));
+    }
+    Ok(parameters)
+}
+
+fn decode(text: &str) -> Result<String, BadUrl> {
+    let decoded = percent_decode_str(text).decode_utf8();
+    decoded.map(String::from).map_err(|_| BadUrl::new("a %-escape is not UTF-8; write % as %25"))
+}
+
+fn from_keywords(mut text: &str) -> Result<Parameters, BadUrl> {
+    let mut parameters = Parameters::new();
+    while !text.is_empty() {
+        let (key, rest) = split_keyword(text).ok_or(BadUrl::new(
+            "each setting must be key=value, with single quotes around a value that has spaces",
+        ))?;
+        let (value, rest) = split_value(rest).ok_or(BadUrl::new("a quote is not closed"))?;
+        parameters.push((key.to_owned(), value));
+        text = rest.trim_start();
+    }
+    Ok(parameters)
 }
 
 /// The key at the start of the text, and what follows its `=`.
@@ -155,41 +167,45 @@ fn split_value(text: &str) -> Option<(String, &str)> {
 
 #[cfg(test)]
 mod tests {
+    use std::collections::BTreeMap;
+
     use super::*;
 
-    fn config(text: &str) -> Result<Config, BadUrl> {
-        Parameters::parse(text)?.into_config()
+    fn read(text: &str) -> BTreeMap<String, String> {
+        parse(text).unwrap().into_iter().collect()
     }
 
     #[test]
     fn both_forms_mean_the_same() {
-        let url = config("postgres://me%40corp:a%20'b?%2F@one:1,two:2/shop").unwrap();
+        let url = read("postgres://me%40corp:a%20'b?%2F@one:1,two:2/shop");
         for text in [
             r"host=one,two port=1,2 user=me@corp password='a \'b?/' dbname=shop",
             " dbname=other host = one,two\tport=1,2 user='me@corp' password=a\\ 'b?/ dbname=shop\r\n",
             "PostgreSQL://me%40corp:a%20'b?/@one:1,two:2/shop",
             "postgres://one:1,two:2/shop?user=me@corp&password=a%20'b?/&",
+            "postgresql+psycopg:///shop?host=one:1&host=two:2&user=me@corp&password=a+'b?/",
         ] {
-            assert_eq!(config(text).unwrap(), url, "{text}");
+            assert_eq!(read(text), url, "{text}");
         }
     }
 
     #[test]
-    fn a_slip_is_refused_and_its_password_is_not_quoted() {
-        for (text, cause) in [
-            ("host=db password=correct hunter2", "single quotes"),
-            ("host=db password=correct hunter=2", "after the password"),
-            ("host=db password='hunter2", "not closed"),
-            ("host=db user= password=hunter2", "user has another"),
-            ("host=db;user=app;password=hunter2", "with spaces"),
-            ("Host=db;Username=app;Password=hunter2", "`Host`"),
-            ("host=db dbname=postgres://me:hunter2@db", "dbname has another"),
-            ("user=app password=hunter2", "no host"),
-            ("postgres://me:a@hunter2@db/shop", "%40"),
-            ("mysql://me:hunter2@db/shop", "postgres://"),
+    fn each_part_of_a_url_is_told_from_the_signs_in_another() {
+        for (url, keywords) in [
+            ("db?user=me@corp", "host=db user=me@corp"),
+            ("db/shop?colour=a@b", "host=db dbname=shop colour=a@b"),
+            ("db:1/a@b", "host=db port=1 dbname=a@b"),
+            ("me:a?b=c#d@db", "user=me password=a?b=c#d host=db"),
+            ("me:a/b@db", "user=me password=a/b host=db"),
+            ("me:12/b@db/shop", "user=me password=12/b host=db dbname=shop"),
+            ("me:a+b:c@[::1]:1,db/?", "user=me password=a+b:c host=::1,db port=1,"),
+            ("%2Frun%2Fpg/shop", "host=/run/pg dbname=shop"),
+            (":1?options=a+b", "port=1 options=a+b"),
+            ("a:1/x?host=b&dbname=y", "host=b port=1 dbname=y"),
         ] {
-            let error = config(text).unwrap_err().to_string();
-            assert!(error.contains(cause) && !error.contains("hunter"), "{text}: {error}");
+            assert_eq!(read(&format!("postgres://{url}")), read(keywords), "{url}");
         }
+        let cloud = read("postgresql+asyncpg://me@/shop?host=/cloudsql/a:b:c");
+        assert_eq!(cloud, read("user=me dbname=shop host=/cloudsql/a:b:c"));
     }
 }

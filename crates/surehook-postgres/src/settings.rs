@@ -1,189 +1,238 @@
-//! What a connection string and libpq's variables ask for.
+//! What the options ask for, checked and in the driver's terms.
 
 use std::path::PathBuf;
 use std::time::Duration;
 
 use tokio_postgres::Config;
-use tokio_postgres::config::{Host, SslMode, TargetSessionAttrs};
+use tokio_postgres::config::{ChannelBinding, SslNegotiation, TargetSessionAttrs};
 
 use crate::BadUrl;
-use crate::parameters::Parameters;
-use crate::tls::{Roots, TlsSettings};
+use crate::environment::Environment;
+use crate::hosts::{self, Host};
+use crate::options::Options;
+use crate::tls::TlsSettings;
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
+/// Without a `connect_timeout`, this limits only the opening of the socket. A database that sleeps
+/// when idle needs longer for the login.
+const SOCKET_TIMEOUT: Duration = Duration::from_secs(3);
 
-/// Checks that libpq makes and Surehook cannot. Connecting without them would be less safe
-/// than the user believes.
-const UNSUPPORTED: [&str; 4] = ["PGSSLCRL", "PGSSLCRLDIR", "PGREQUIREAUTH", "PGREQUIREPEER"];
-
-/// The same, if they say `require`.
-const UNSUPPORTED_IF_REQUIRED: [&str; 2] = ["PGGSSENCMODE", "PGSSLCERTMODE"];
-
-/// What libpq falls back on, for whatever a connection string leaves out.
-pub(crate) trait Environment {
-    /// Nothing if it is empty.
-    fn variable(&self, name: &str) -> Option<String>;
-    /// A file in `~/.postgresql`, if it exists.
-    fn file(&self, name: &str) -> Option<PathBuf>;
+pub(crate) struct Settings {
+    /// What is the same for every host.
+    pub config: Config,
+    pub hosts: Vec<Host>,
+    pub shuffle_hosts: bool,
+    /// For each address, with its login.
+    pub connect_timeout: Option<Duration>,
+    pub password_file: Option<PathBuf>,
+    pub tls: TlsSettings,
+    /// The string says that there is a pooler.
+    pub is_pooled: bool,
 }
 
-pub(crate) struct ThisProcess;
+impl Settings {
+    pub fn parse(text: &str, environment: &impl Environment) -> Result<Self, BadUrl> {
+        let options = Options::gather(text, environment)?;
+        let hosts = hosts::list(&options)?;
+        refuse_unsupported(&options, &hosts)?;
 
-impl Environment for ThisProcess {
-    fn variable(&self, name: &str) -> Option<String> {
-        let value = std::env::var_os(name)?.to_string_lossy().trim().to_owned();
-        (!value.is_empty()).then_some(value)
-    }
+        let mut config = Config::new();
+        set_login(&mut config, &options)?;
+        set_transport(&mut config, &options)?;
+        // After a failover, this passes over an old primary that is still up.
+        config.target_session_attrs(TargetSessionAttrs::ReadWrite);
+        if options.get("connect_timeout").is_none() {
+            config.connect_timeout(SOCKET_TIMEOUT);
+        }
 
-    fn file(&self, name: &str) -> Option<PathBuf> {
-        Some(std::env::home_dir()?.join(".postgresql").join(name)).filter(|path| path.exists())
+        let shuffle =
+            options.choice("load_balance_hosts", &[("disable", false), ("random", true)])?;
+        let is_pooled = options.choice("pgbouncer", &[("true", true), ("false", false)])?;
+        // PostgreSQL has no TLS on a Unix socket, so libpq ignores the mode there.
+        let tls = match hosts.iter().all(Host::is_socket) {
+            true => TlsSettings::default(),
+            false => TlsSettings::read(&options, environment)?,
+        };
+        Ok(Self {
+            config,
+            hosts,
+            shuffle_hosts: shuffle.unwrap_or(false),
+            connect_timeout: positive(&options, "connect_timeout")?.map(seconds),
+            password_file: options.path("passfile").or_else(|| environment.home_file(".pgpass")),
+            tls,
+            is_pooled: is_pooled.unwrap_or(false),
+        })
     }
 }
 
-pub(crate) fn parse(
-    text: &str,
-    environment: &impl Environment,
-) -> Result<(Config, TlsSettings), BadUrl> {
-    let mut parameters = Parameters::parse(text)?;
-    let mut take = |key, variable| parameters.take(key).or_else(|| environment.variable(variable));
-    let mode = take("sslmode", "PGSSLMODE");
-    let root = take("sslrootcert", "PGSSLROOTCERT").filter(|root| !root.is_empty());
-    let least_version = take("ssl_min_protocol_version", "PGSSLMINPROTOCOLVERSION");
-    let for_driver =
-        [("channel_binding", "PGCHANNELBINDING"), ("sslnegotiation", "PGSSLNEGOTIATION")]
-            .map(|(key, variable)| (key, take(key, variable)));
-    for (key, value) in for_driver {
-        parameters.push(key, value.unwrap_or_default());
-    }
-    let mut config = parameters.into_config()?;
-
-    refuse_unsupported(environment, mode.is_some())?;
-    let (ssl_mode, mut tls) = tls_settings(mode, root, environment)?;
-    tls.only_tls13 = match least_version.unwrap_or_default().to_ascii_lowercase().as_str() {
-        "" | "tlsv1" | "tlsv1.1" | "tlsv1.2" => false,
-        "tlsv1.3" => true,
-        _ => return Err(BadUrl::new("ssl_min_protocol_version must be TLSv1.2 or TLSv1.3")),
+/// Connecting without these would be less safe than the user believes, or would reach another server.
+fn refuse_unsupported(options: &Options, hosts: &[Host]) -> Result<(), BadUrl> {
+    let is_set = |key| options.get(key).is_some();
+    let says = |key, words: &[&str]| {
+        options.get(key).is_some_and(|value| words.contains(&&*value.to_ascii_lowercase()))
     };
-    // PostgreSQL has no TLS on a Unix socket, so libpq ignores the mode there.
-    let is_socket = config.get_hostaddrs().is_empty()
-        && !config.get_hosts().iter().any(|host| matches!(host, Host::Tcp(_)));
-    config.ssl_mode(if is_socket { SslMode::Disable } else { ssl_mode });
-
-    // After a failover, this passes over an old primary that is still up.
-    config.target_session_attrs(TargetSessionAttrs::ReadWrite);
-    if config.get_connect_timeout().is_none() {
-        config.connect_timeout(CONNECT_TIMEOUT);
+    let says_other_than = |key, words: &[&str]| is_set(key) && !says(key, words);
+    let unsupported = [
+        ("require_auth", is_set("require_auth"), "cannot limit how it is asked to log in"),
+        (
+            "requirepeer",
+            is_set("requirepeer") && hosts.iter().any(Host::is_socket),
+            "cannot check who owns a socket",
+        ),
+        ("gssencmode", says_other_than("gssencmode", &["disable", "prefer"]), "has no Kerberos"),
+        ("sslcertmode", says("sslcertmode", &["require"]), "cannot insist on being asked for one"),
+        ("sslidentity", is_set("sslidentity"), "reads no PKCS #12, and takes sslcert and sslkey"),
+        (
+            "replication",
+            says_other_than("replication", &["0", "false", "no", "off"]),
+            "needs a regular connection",
+        ),
+        (
+            "min_protocol_version",
+            says_other_than("min_protocol_version", &["3.0"]),
+            "speaks version 3.0",
+        ),
+        (
+            "target_session_attrs",
+            says_other_than("target_session_attrs", &["any", "read-write", "primary"]),
+            "needs the server that takes writes",
+        ),
+    ];
+    match unsupported.into_iter().find(|&(_, is_asked_for, _)| is_asked_for) {
+        Some((key, _, why)) => {
+            Err(options.refusal(key, &format!("cannot be honoured: Surehook {why}. Leave it out")))
+        }
+        None => Ok(()),
     }
-    if config.get_application_name().is_none() {
-        config.application_name("surehook");
-    }
-    Ok((config, tls))
 }
 
-fn refuse_unsupported(environment: &impl Environment, has_mode: bool) -> Result<(), BadUrl> {
-    let is_set = |name: &&str| environment.variable(name).is_some();
-    let is_required =
-        |name: &&str| environment.variable(name).is_some_and(|value| value == "require");
-    let unsupported = UNSUPPORTED.into_iter().find(is_set);
-    if let Some(name) = unsupported.or(UNSUPPORTED_IF_REQUIRED.into_iter().find(is_required)) {
-        return Err(BadUrl(format!("{name} asks for a check that Surehook cannot make; unset it")));
+fn set_login(config: &mut Config, options: &Options) -> Result<(), BadUrl> {
+    // These come back in the server's errors, so neither may have swallowed the password.
+    for key in ["user", "dbname"] {
+        let name = options.get(key).unwrap_or_default().to_ascii_lowercase();
+        if name.contains("password=") || name.contains("://") {
+            return Err(options.refusal(key, "has another setting in it"));
+        }
     }
-    if is_set(&"PGSERVICE") && !has_mode {
-        return Err(BadUrl::new("PGSERVICE is not read, and may ask for TLS; give an sslmode"));
+    let user = match options.get("user") {
+        Some(user) => user.to_owned(),
+        None => whoami::username().map_err(|_| BadUrl::new("it names no user"))?,
+    };
+    config.dbname(options.get("dbname").unwrap_or(&user)).user(user);
+    if let Some(password) = options.get("password") {
+        config.password(password);
+    }
+    if let Some(for_the_server) = options.get("options") {
+        config.options(for_the_server);
+    }
+    let name = options.get("application_name").or(options.get("fallback_application_name"));
+    config.application_name(name.unwrap_or("surehook"));
+
+    let bindings = [
+        ("disable", ChannelBinding::Disable),
+        ("prefer", ChannelBinding::Prefer),
+        ("require", ChannelBinding::Require),
+    ];
+    if let Some(binding) = options.choice("channel_binding", &bindings)? {
+        config.channel_binding(binding);
     }
     Ok(())
 }
 
-fn tls_settings(
-    mode: Option<String>,
-    root: Option<String>,
-    environment: &impl Environment,
-) -> Result<(SslMode, TlsSettings), BadUrl> {
-    let is_system = root.as_deref() == Some("system");
-    let default = match environment.variable("PGREQUIRESSL") {
-        Some(required) if required.starts_with('1') => "require",
-        _ if is_system => "verify-full",
-        _ => "prefer",
-    };
-    let mode = mode.map_or(default.to_owned(), |mode| mode.to_ascii_lowercase());
-    let named = root.filter(|_| !is_system).map(PathBuf::from);
-    let named_or_usual = || named.clone().or_else(|| environment.file("root.crt")).map(Roots::File);
-    let (ssl_mode, roots) = match mode.as_str() {
-        "verify-full" if is_system => (SslMode::Require, Some(Roots::System)),
-        // Anyone can get a certificate from a public authority, so the host's name must be checked.
-        _ if is_system => return Err(BadUrl::new("sslrootcert=system needs sslmode=verify-full")),
-        "disable" => (SslMode::Disable, None),
-        // libpq goes on without TLS if this check fails, and Surehook does not. So the usual file,
-        // which may be for another server, is left out.
-        "allow" | "prefer" => (SslMode::Prefer, named.clone().map(Roots::File)),
-        "require" => (SslMode::Require, named_or_usual()),
-        "verify-ca" | "verify-full" => (SslMode::Require, named_or_usual().or(Some(Roots::System))),
-        _ => {
-            return Err(BadUrl::new(
-                "sslmode must be disable, prefer, require, verify-ca or verify-full",
-            ));
-        }
-    };
-    if let (Some(Roots::File(_)), Some(list)) = (&roots, environment.file("root.crl")) {
-        return Err(BadUrl(format!("Surehook cannot check the revocations in {}", list.display())));
+fn set_transport(config: &mut Config, options: &Options) -> Result<(), BadUrl> {
+    let negotiations = [("postgres", SslNegotiation::Postgres), ("direct", SslNegotiation::Direct)];
+    if let Some(negotiation) = options.choice("sslnegotiation", &negotiations)? {
+        config.ssl_negotiation(negotiation);
     }
-    let check_name = mode == "verify-full" || roots == Some(Roots::System);
-    Ok((ssl_mode, TlsSettings { roots, check_name, only_tls13: false }))
+    config.keepalives(options.number("keepalives")? != Some(0));
+    if let Some(idle) = positive(options, "keepalives_idle")? {
+        config.keepalives_idle(seconds(idle));
+    }
+    if let Some(interval) = positive(options, "keepalives_interval")? {
+        config.keepalives_interval(seconds(interval));
+    }
+    if let Some(count) = positive(options, "keepalives_count")? {
+        config.keepalives_retries(count);
+    }
+    if let Some(millis) = positive(options, "tcp_user_timeout")? {
+        config.tcp_user_timeout(Duration::from_millis(millis.into()));
+    }
+    Ok(())
+}
+
+/// To libpq, zero or less means no limit, or the system's default.
+fn positive(options: &Options, key: &str) -> Result<Option<u32>, BadUrl> {
+    Ok(options.number(key)?.filter(|&number| number > 0).map(i32::unsigned_abs))
+}
+
+fn seconds(count: u32) -> Duration {
+    Duration::from_secs(count.into())
 }
 
 #[cfg(test)]
 mod tests {
-    use tokio_postgres::config::ChannelBinding;
-
     use super::*;
 
-    /// Variables as `NAME=value`, and files by name.
-    impl Environment for &str {
-        fn variable(&self, name: &str) -> Option<String> {
-            self.split(' ').find_map(|it| it.strip_prefix(name)?.strip_prefix('=')).map(Into::into)
-        }
+    fn refusal(text: &str, environment: &str) -> String {
+        Settings::parse(text, &environment).err().expect(text).to_string()
+    }
 
-        fn file(&self, name: &str) -> Option<PathBuf> {
-            self.split(' ').any(|it| it == name).then(|| name.into())
+    #[test]
+    fn a_slip_is_refused_and_its_password_is_not_quoted() {
+        for (text, cause) in [
+            ("host=db password=correct hunter2", "single quotes"),
+            ("host=db password=correct hunter=2", "after the password"),
+            ("host=db password='hunter2", "not closed"),
+            ("host=db user= password=hunter2", "user has another"),
+            ("host=db;user=app;password=hunter2", "with spaces"),
+            ("Host=db;Username=app;Password=hunter2", "`Host`"),
+            ("host=db dbname=postgres://me:hunter2@db", "dbname has another"),
+            ("postgres://me:a@hunter2@db/shop", "%40"),
+            ("postgres://me@corp:hunter2@db/shop", "%40"),
+            ("postgres://me:hunter2@db/shop?colour=red", "`colour`"),
+            ("postgres://db/shop?password=a&hunter=2", "after the password"),
+            ("mysql://me:hunter2@db/shop", "postgres://"),
+            ("prisma+postgres://db/?api_key=hunter2", "postgres://"),
+        ] {
+            let error = refusal(text, "");
+            assert!(error.contains(cause) && !error.contains("hunter"), "{text}: {error}");
         }
     }
 
     #[test]
-    fn the_string_wins_over_a_variable_and_that_over_the_usual_file() {
-        use SslMode::{Disable, Prefer, Require};
-        let file = |name: &str| Some(Roots::File(name.into()));
-        for (text, environment, expected) in [
-            ("", "root.crt", (Prefer, None, false)),
-            ("", "PGREQUIRESSL=1", (Require, None, false)),
-            ("", "PGSSLMODE=require root.crt", (Require, file("root.crt"), false)),
-            ("", "PGSSLROOTCERT=system root.crt", (Require, Some(Roots::System), true)),
-            ("sslmode=disable", "PGSSLMODE=verify-full", (Disable, None, false)),
-            ("sslmode=verify-ca", "PGSSLROOTCERT=a root.crt", (Require, file("a"), false)),
-            ("sslmode=verify-ca", "", (Require, Some(Roots::System), true)),
-            ("sslrootcert=b", "PGSSLROOTCERT=a", (Prefer, file("b"), false)),
-            ("host=/run/postgresql", "PGSSLMODE=require", (Disable, None, false)),
+    fn what_cannot_be_honoured_is_refused_by_the_name_that_it_was_given() {
+        for (text, environment, cause) in [
+            ("", "PGSSLROOTCERT=system PGSSLMODE=require", "needs sslmode=verify-full"),
+            ("", "PGSSLMODE=verify", "PGSSLMODE must be"),
+            ("sslmode=''", "PGSSLMODE=require", "sslmode must be"),
+            ("sslrootcert=a", "PGSSLCRLDIR=lists", "PGSSLCRLDIR cannot"),
+            ("", "PGGSSENCMODE=require", "PGGSSENCMODE cannot"),
+            ("gssencmode=require", "PGGSSENCMODE=prefer", "gssencmode cannot"),
+            ("", "PGSERVICE=production PGSYSCONFDIR=/nowhere", "PGSERVICE is in neither"),
+            ("require_auth=scram-sha-256", "", "require_auth cannot"),
+            ("host=/run requirepeer=postgres", "", "requirepeer cannot"),
+            ("sslcertmode=require", "", "sslcertmode cannot"),
+            ("sslidentity=me.p12", "", "sslidentity cannot"),
+            ("replication=database", "", "replication cannot"),
+            ("target_session_attrs=standby", "", "target_session_attrs cannot"),
+            ("min_protocol_version=latest", "", "min_protocol_version cannot"),
+            ("oauth_issuer=a", "", "`oauth_issuer`"),
+            ("ssl=perhaps", "", "ssl must be"),
         ] {
-            let (config, tls) = parse(&format!("host=db {text}"), &environment).unwrap();
-            let found = (config.get_ssl_mode(), tls.roots, tls.check_name);
-            assert_eq!(found, expected, "{text} with {environment}");
+            let error = refusal(&format!("host=db {text}"), environment);
+            assert!(error.contains(cause), "{text} with {environment}: {error}");
         }
-        let environment = "PGCHANNELBINDING=require PGSSLMINPROTOCOLVERSION=TLSv1.3";
-        let (config, tls) = parse("host=db", &environment).unwrap();
-        assert!(config.get_channel_binding() == ChannelBinding::Require && tls.only_tls13);
     }
 
     #[test]
-    fn a_check_that_would_not_be_made_is_refused() {
-        for (environment, cause) in [
-            ("PGSSLROOTCERT=system PGSSLMODE=require", "verify-full"),
-            ("PGSSLMODE=verify", "sslmode must be"),
-            ("PGSSLCRL=list", "PGSSLCRL"),
-            ("PGGSSENCMODE=require", "PGGSSENCMODE"),
-            ("PGSERVICE=production", "PGSERVICE"),
-            ("PGSSLMODE=require root.crt root.crl", "root.crl"),
-        ] {
-            let error = parse("host=db", &environment).unwrap_err().to_string();
-            assert!(error.contains(cause), "{environment}: {error}");
-        }
+    fn the_sockets_options_reach_the_driver_in_libpqs_units() {
+        let text = "host=db keepalives_idle=7 keepalives_count=2 tcp_user_timeout=1500";
+        let settings =
+            Settings::parse(text, &"PGCONNECT_TIMEOUT=9 PGCHANNELBINDING=require").unwrap();
+        let config = &settings.config;
+        assert_eq!(config.get_keepalives_idle(), seconds(7));
+        assert_eq!(config.get_keepalives_retries(), Some(2));
+        assert_eq!(config.get_tcp_user_timeout(), Some(&Duration::from_millis(1_500)));
+        assert_eq!(config.get_channel_binding(), ChannelBinding::Require);
+        assert_eq!(settings.connect_timeout, Some(seconds(9)));
     }
 }

@@ -17,7 +17,7 @@ pub use client::{Client, Reply, TOKEN};
 pub use fuzz::fuzz;
 pub use pgbouncer::PgBouncer;
 pub use postgres::{Backup, Database, Postgres};
-pub use process::{Process, free_port};
+pub use process::{Process, free_port, installed};
 pub use rabbitmq::RabbitMq;
 pub use server::{MASTER_KEY, Server};
 

@@ -13,12 +13,17 @@ pub struct PgBouncer {
 impl PgBouncer {
     /// In front of all the databases of a server.
     pub fn start(server: &Url) -> Self {
+        Self::start_with(server, "")
+    }
+
+    /// `options`, such as `application_name=pool`, are for its own connections to the server.
+    pub fn start_with(server: &Url, options: &str) -> Self {
         let (home, port) = (Home::new(), free_port());
         let (user, password) = (server.username(), server.password().unwrap_or_default());
         let users = home.write("users.txt", &format!("\"{user}\" \"{password}\"\n"));
         // Round robin makes sure that no client gets the same server connection twice by luck.
         let settings = format!(
-            "[databases]\n* = host={} port={}\n[pgbouncer]\n\
+            "[databases]\n* = host={} port={} {options}\n[pgbouncer]\n\
              listen_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n\
              auth_type = scram-sha-256\nauth_file = {}\n\
              pool_mode = transaction\nserver_round_robin = 1\ndefault_pool_size = 12\n\

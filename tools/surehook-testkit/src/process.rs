@@ -147,15 +147,9 @@ impl Home {
         path
     }
 
-    /// A command for a program on the `PATH`, or where Debian keeps it.
+    /// A command for one of the database's programs, run in this folder.
     pub fn command(&self, program: &str) -> Command {
-        let versions = fs::read_dir("/usr/lib/postgresql").into_iter().flatten().flatten();
-        let mut folders: Vec<_> = versions.map(|version| version.path().join("bin")).collect();
-        folders.sort();
-        folders.push("/usr/sbin".into());
-        let installed =
-            folders.iter().rev().map(|folder| folder.join(program)).find(|it| it.exists());
-        let mut command = Command::new(installed.unwrap_or_else(|| program.into()));
+        let mut command = Command::new(installed(program));
         command.current_dir(self.folder.path()).env("LC_ALL", "C");
         if self.as_root {
             command.uid(NOBODY).gid(NOBODY);
@@ -174,6 +168,16 @@ impl Drop for Home {
     fn drop(&mut self) {
         self.watchdog.dismiss();
     }
+}
+
+/// A database's program, where Debian keeps it or else on the `PATH`.
+pub fn installed(program: &str) -> PathBuf {
+    let versions = fs::read_dir("/usr/lib/postgresql").into_iter().flatten().flatten();
+    let mut folders: Vec<_> = versions.map(|version| version.path().join("bin")).collect();
+    folders.sort();
+    folders.push("/usr/sbin".into());
+    let found = folders.iter().rev().map(|folder| folder.join(program)).find(|it| it.exists());
+    found.unwrap_or_else(|| program.into())
 }
 
 /// A loopback port that nothing listens on. It is below the range that the system hands out, so it

@@ -55,10 +55,6 @@ const NOW: &str = "(extract(epoch FROM clock_timestamp()) * 1000000)::bigint";
 /// could find its application but none of its endpoints.
 const IS_WHOLE: &str = "SELECT 'endpoints_by_app'::regclass, 'withheld_by_original'::regclass;";
 
-/// Detects a pooler. A pooler applies the client's application name with `SET`, whereas a direct
-/// connection has it from its startup.
-const IS_DIRECT: &str = "SELECT source = 'client' FROM pg_settings WHERE name = 'application_name'";
-
 /// The most prepared statements of a connection. Lists' filters make more variants than are worth
 /// keeping.
 const MAX_PREPARED: usize = 256;
@@ -145,11 +141,10 @@ impl PostgresConnection {
     /// second backend, it is pooled after all, and stops preparing statements.
     async fn note_backend(&self, backend: i32) -> Result<()> {
         let pooling = match self.pooling() {
-            Pooling::Unknown => {
-                let rows = self.run(IS_DIRECT, &[]).await?;
-                let direct = rows.into_iter().map(|mut row| row.take()).eq([Ok(true)]);
-                if direct { Pooling::Direct(backend) } else { Pooling::Pooled }
-            }
+            Pooling::Unknown => match self.check(self.client.is_direct().await)? {
+                true => Pooling::Direct(backend),
+                false => Pooling::Pooled,
+            },
             pooling if pooling == Pooling::Direct(backend) => pooling,
             _ => Pooling::Pooled,
         };

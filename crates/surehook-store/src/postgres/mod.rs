@@ -97,8 +97,7 @@ impl Postgres {
                 Err(_) => self.idle().clear(),
             }
         }
-        // The driver's timeout does not cover the login, and the migration at startup has no limit
-        // of its own.
+        // Nothing else need limit the login, and the migration at startup has no limit of its own.
         let connect = tokio::time::timeout(TRANSACTION_LIMIT, self.connector.connect());
         let connection = PostgresConnection::new(connect.await.map_err(|_| no_answer())??);
         let now = self.begin_on(&connection, mode).await?;
@@ -139,7 +138,7 @@ fn no_answer() -> Error {
 impl From<ConnectError> for Error {
     fn from(error: ConnectError) -> Self {
         match error {
-            ConnectError::Driver(error) => error.into(),
+            ConnectError::Unavailable(cause) => Self::Unavailable(cause),
             ConnectError::Encoding(_) => Self::Unusable(error.to_string()),
         }
     }

@@ -14,5 +14,6 @@ mod limits;
 mod manual;
 mod operator;
 mod promises;
+mod psql;
 mod resilience;
 mod svix;

@@ -50,7 +50,8 @@ async fn a_mailbox_that_is_not_upgraded_yet_says_so_and_everything_waits() {
     publish(&shop, "row", "{}").await;
     let message = app.publish(json!({"eventId": "api"})).await;
 
-    let cause = "is at version 1, and this program needs 2: run `surehook mailbox install`";
+    let cause =
+        "is at version 1, and this program needs 2: run `surehook mailbox install --database URL`";
     assert_says(&text(&app.attempts(&message, 1).await[0]["response"]), cause);
     assert_says(&text(&server.api.get("/mailbox/shop").await.expect(200)["error"]), cause);
     server.process.logged(cause).await;

@@ -45,9 +45,9 @@ async fn each_sslmode_checks_what_libpq_checks() {
     let [ours, theirs] = authorities.each_ref().map(|it| format!("sslrootcert={}", it.file()));
 
     assert!(!is_encrypted(&database, &url(&database, NAME, "sslmode=disable")).await);
+    assert!(!is_encrypted(&database, &url(&database, NAME, "sslmode=allow")).await);
     for (host, settings) in [
         (ADDRESS, "connect_timeout=9".to_owned()),
-        (ADDRESS, "sslmode=allow".to_owned()),
         (ADDRESS, "sslmode=prefer".to_owned()),
         (ADDRESS, "sslmode=require&channel_binding=require".to_owned()),
         (ADDRESS, format!("sslmode=verify-ca&{ours}")),
@@ -96,13 +96,13 @@ async fn system_roots_and_libpqs_variables_and_files_are_heeded() {
     connect(ADDRESS, "sslmode=require", &[full]).await.unwrap();
     let wrong_root = format!("sslrootcert={}", theirs.file());
     for (host, settings, variables, cause) in [
-        (NAME, "sslrootcert=system", &[][..], "UnknownIssuer"),
+        (NAME, "sslrootcert=system", &[][..], "no trusted authority"),
         (ADDRESS, "sslrootcert=system", &[trusted], "not valid for name"),
         (NAME, "sslrootcert=system&sslmode=require", &[trusted], "needs sslmode=verify-full"),
-        (NAME, "", &[full], "UnknownIssuer"),
+        (NAME, "", &[full], "no trusted authority"),
         (ADDRESS, "", &[full, trusted], "not valid for name"),
-        (NAME, &wrong_root, &[], "UnknownIssuer"),
-        (NAME, "", &[("PGSSLCRL", "revoked.pem")], "PGSSLCRL"),
+        (NAME, &wrong_root, &[], "no trusted authority"),
+        (NAME, "", &[full, ("PGSSLCRL", "absent.pem")], "sslcrl absent.pem"),
     ] {
         assert_says(&connect(host, settings, variables).await.unwrap_err(), cause);
     }
@@ -111,7 +111,7 @@ async fn system_roots_and_libpqs_variables_and_files_are_heeded() {
 
     let usual = home.path().join(".postgresql/root.crt");
     fs::create_dir(usual.parent().unwrap()).and_then(|()| fs::copy(theirs.file(), usual)).unwrap();
-    assert_says(&connect(NAME, "sslmode=require", &[]).await.unwrap_err(), "UnknownIssuer");
+    assert_says(&connect(NAME, "sslmode=require", &[]).await.unwrap_err(), "no trusted authority");
 }
 
 #[tokio::test]
