@@ -25,6 +25,9 @@ impl FromStr for Location {
         if is_connection_string(text) {
             return Ok(Self::Postgres(text.to_owned()));
         }
+        if text.starts_with("~/") || text.starts_with('$') {
+            return Err("begins with ~ or $, and Surehook expands neither: write the value out");
+        }
         let first_step = text.split('/').next().unwrap_or_default();
         let is_doubtful = first_step.contains([':', '@', '=', '$', '"', '\''])
             || first_step.starts_with('~')
@@ -46,7 +49,9 @@ mod tests {
         for text in ["a.db", " data/a=b.db\r", "./host=db", "/srv/me@corp/a.db"] {
             assert!(text.parse() == Ok(Location::Sqlite(text.trim().into())), "{text}");
         }
-        for text in ["host=db", "host = /run/postgresql", "POSTGRESQL://db"] {
+        for text in
+            ["host=db", "host = /run/postgresql", "POSTGRESQL://db", "postgresql+psycopg://db"]
+        {
             assert!(matches!(text.parse(), Ok(Location::Postgres(_))), "{text}");
         }
         for text in [

@@ -110,6 +110,10 @@ impl FromStr for Timestamp {
             Ok(instant) => Ok(Self::from_micros(instant.as_microsecond())),
             // Many languages' greatest date, which stands for "never", is just beyond the parser's.
             Err(_) if Pieces::parse(&text).is_ok_and(is_in_the_last_year) => Ok(Self::MAX),
+            Err(_) if Pieces::parse(&text).is_ok_and(|pieces| pieces.time().is_none()) => {
+                Err("has no time of day and no time zone: add both, as in 2030-01-31T00:00:00Z"
+                    .into())
+            }
             Err(_) if text.parse::<jiff::civil::DateTime>().is_ok() => {
                 Err("has no time zone: end it with Z or an offset, as in 2030-01-31T09:00:00Z"
                     .into())
@@ -191,6 +195,7 @@ mod tests {
         for text in ["2030-01-31T09:00:00", "2030-01-31 09:00:00", "2030-01-31"] {
             assert!(text.parse::<Timestamp>().unwrap_err().contains("no time zone"), "{text}");
         }
+        assert!("2030-01-31".parse::<Timestamp>().unwrap_err().contains("no time of day"));
         assert!("01/02/2030".parse::<Timestamp>().unwrap_err().contains("RFC 3339"));
     }
 

@@ -40,7 +40,8 @@ impl EventIds<'_> {
                 let problem = format!(
                     "its event id belongs to message {owner}, which differs from it, as when the \
                      sender's database is a restored backup or a copy. If it is the same event, skip \
-                     the row. If it is a new one, run `surehook mailbox new-origin`"
+                     the row. If it is a new one, run \
+                     `surehook mailbox new-origin --database URL`"
                 );
                 candidate.verdict = Some(Verdict::Conflict { problem });
                 stopped.extend(line);

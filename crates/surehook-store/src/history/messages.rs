@@ -15,7 +15,7 @@ use crate::sql::{Batch, FromRow, Json, Param, Query, Row, listed, params};
 use crate::store::Store;
 
 /// A page of messages ends early rather than hold more payload than this.
-const PAGE_BYTES: usize = 8 << 20;
+pub(crate) const PAGE_BYTES: usize = 8 << 20;
 
 /// A search by event id finds the messages of at most this many origins.
 const MAX_ORIGINS: usize = 100;

@@ -13,7 +13,7 @@ use surehook_types::origin::after_every_scope;
 use super::status_counts::Budget;
 use crate::error::Result;
 use crate::handles::Messages;
-use crate::history::messages::MessageFilter;
+use crate::history::messages::{MessageFilter, PAGE_BYTES};
 use crate::page::{Page, PageRequest};
 use crate::span::{Hit, Hits, Index, Span, WINDOWS};
 use crate::sql::params;
@@ -26,10 +26,11 @@ pub struct Search {
     /// A status that at least one of its deliveries has.
     pub status: Option<Status>,
     pub messages: MessageFilter,
+    pub with_payloads: bool,
 }
 
 pub struct Found {
-    /// Without its payload.
+    /// Without its payload, unless the search asks for that.
     pub message: Message,
     pub owner: Application,
     pub deliveries: StatusCounts,
@@ -84,7 +85,35 @@ impl Messages<'_> {
                 _ => break,
             }
         }
-        Ok(request.page(found, stopped_at.map(MessageId::from_bits), |found| found.message.id))
+        let backward = request.is_backward();
+        let mut page =
+            request.page(found, stopped_at.map(MessageId::from_bits), |found| found.message.id);
+        if search.with_payloads {
+            self.add_payloads(&mut page, backward).await?;
+        }
+        Ok(page)
+    }
+
+    /// Shortens the page first, if its payloads are large.
+    async fn add_payloads(self, page: &mut Page<Found, MessageId>, backward: bool) -> Result<()> {
+        let ids = |items: &[Found]| -> Vec<_> {
+            items.iter().map(|found| (found.message.app_id, found.message.id)).collect()
+        };
+        let summaries = self.summaries(&ids(&page.items)).await?;
+        let sizes: HashMap<_, _> = summaries
+            .iter()
+            .filter_map(|summary| Some((summary.message.id, summary.payload_bytes? as usize)))
+            .collect();
+        let size = |found: &Found| sizes.get(&found.message.id).copied().unwrap_or(0);
+        page.shorten(PAGE_BYTES, backward, size, |found| found.message.id);
+
+        let whole = self.by_ids(&ids(&page.items)).await?;
+        let mut payloads: HashMap<_, _> =
+            whole.into_iter().map(|message| (message.id, message.event.payload)).collect();
+        for Found { message, .. } in &mut page.items {
+            message.event.payload = payloads.remove(&message.id).flatten();
+        }
+        Ok(())
     }
 
     async fn hits(self, search: &Search, span: Span, counts: (usize, usize)) -> Result<Hits> {

@@ -31,8 +31,10 @@ fn parse(source: &str, given: &ArgMatches) -> anyhow::Result<(Config, FileValues
         format!("line {}", before.matches('\n').count() + 1)
     };
     // The library's full message would quote the line.
-    let document = DeTable::parse(source)
-        .map_err(|error| anyhow!("{}: {}", line(error.span()), error.message()))?;
+    let document = DeTable::parse(source).map_err(|error| {
+        let pasted = error.span().and_then(|span| pasted_character(source, span.start));
+        anyhow!("{}: {}", line(error.span()), pasted.unwrap_or(error.message()))
+    })?;
 
     let flags = Config::flags();
     let mut table = DeTable::new();
@@ -64,6 +66,18 @@ fn parse(source: &str, given: &ArgMatches) -> anyhow::Result<(Config, FileValues
     })?;
     config.update_from_arg_matches(&without_defaults(given)?)?;
     Ok((config, values))
+}
+
+/// Names a character in the line at `offset` that looks right, and came from a web page or a word processor.
+fn pasted_character(source: &str, offset: usize) -> Option<&'static str> {
+    let line = source.lines().nth(source[..offset].matches('\n').count())?;
+    line.chars().take_while(|&next| next != '#').find_map(|next| match next {
+        '“' | '”' | '‘' | '’' => Some("has a curly quote: type a plain one"),
+        _ if next.is_whitespace() && !next.is_ascii() => {
+            Some("has a no-break space: type a plain one")
+        }
+        _ => None,
+    })
 }
 
 fn is_explicit(given: &ArgMatches, id: &str) -> bool {
@@ -175,6 +189,9 @@ mod tests {
             ("master-key = '${hunter2}'", "line 2: master-key has a placeholder"),
             ("log_level = 'warn'", "line 2: log-level is given twice"),
             ("master-key = hunter2", "line 2: "),
+            ("master-key =\u{a0}'hunter2'", "line 2: has a no-break space"),
+            ("master-key\u{a0}= 'hunter2'", "line 2: has a no-break space"),
+            ("master-key = “hunter2”", "line 2: has a curly quote"),
         ] {
             let source = format!("log-level = 'info'\n{setting}");
             let error = format!("{:#}", with_flags(&source, &[]).err().unwrap());

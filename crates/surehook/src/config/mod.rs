@@ -10,6 +10,7 @@ pub mod logs;
 pub mod placeholder;
 mod settings;
 mod text;
+pub mod times;
 mod types;
 pub mod values;
 pub mod variables;

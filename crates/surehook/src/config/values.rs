@@ -4,25 +4,31 @@ use std::convert::Infallible;
 use std::net::{IpAddr, SocketAddr, ToSocketAddrs};
 use std::ops::RangeInclusive;
 use std::path::Path;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use ipnet::IpNet;
 use jiff::{Span, SpanRelativeTo};
 use surehook_core::model::endpoint::Target;
 use surehook_store::Location;
-use surehook_types::time::{DAY, Seconds, Timestamp};
+use surehook_types::time::{DAY, Seconds};
 
 /// Such as `30d`, `6 months` or `1h30m`. A month has 30 days, and a year 365.
 pub fn duration(text: &str) -> Result<Duration, String> {
+    let length = span(text)?.filter(|span| span.is_positive()).and_then(length_of);
+    length.ok_or_else(|| "must be a length of time with its unit, such as 90s, 12h or 30d".into())
+}
+
+/// The text as a length, if it is one. With `ago` after it, it is negative.
+pub(super) fn span(text: &str) -> Result<Option<Span>, String> {
     refuse_ambiguous(text)?;
-    let text = text.trim().to_ascii_lowercase().replace(char::is_whitespace, " ");
-    let span = text.parse().ok().filter(|span: &Span| span.is_positive());
-    let duration = span.and_then(|span| {
-        let days = 365 * span.get_years().unsigned_abs() as u32 + 30 * span.get_months() as u32;
-        let rest = span.years(0).months(0).to_duration(SpanRelativeTo::days_are_24_hours()).ok()?;
-        Some(days * DAY + rest.unsigned_abs())
-    });
-    duration.ok_or_else(|| "must be a length of time with its unit, such as 90s, 12h or 30d".into())
+    Ok(text.trim().to_ascii_lowercase().replace(char::is_whitespace, " ").parse().ok())
+}
+
+/// The span must not be negative.
+pub(super) fn length_of(span: Span) -> Option<Duration> {
+    let days = 365 * span.get_years().unsigned_abs() as u32 + 30 * span.get_months() as u32;
+    let rest = span.years(0).months(0).to_duration(SpanRelativeTo::days_are_24_hours()).ok()?;
+    Some(days * DAY + rest.unsigned_abs())
 }
 
 /// The parser would read `3M` as minutes and `1,500h` as 1.5 hours. A retention that is read too
@@ -38,7 +44,9 @@ fn refuse_ambiguous(text: &str) -> Result<(), String> {
             && after.bytes().take_while(u8::is_ascii_digit).count() == 3
     });
     if has_thousands {
-        return Err("a comma before three digits is ambiguous: write 1500 or 1.5".into());
+        return Err(
+            "a comma before three digits is ambiguous: write 1500h or 1.5h, in your unit".into()
+        );
     }
     Ok(())
 }
@@ -48,26 +56,6 @@ pub fn seconds(text: &str) -> Result<Seconds, String> {
     let bare =
         text.trim().parse().ok().filter(|seconds: &f64| seconds.is_finite() && *seconds >= 0.0);
     bare.map_or_else(|| duration(text).map(|length| length.as_secs_f64()), Ok).map(Seconds)
-}
-
-/// An RFC 3339 time, or a duration for that long ago.
-pub fn moment(text: &str) -> Result<Timestamp, String> {
-    text.parse().or_else(|problem| {
-        refuse_ambiguous(text)?;
-        let ago =
-            duration(text).map_err(|_| format!("{problem}; or give how long ago, such as 2h"));
-        Ok(Timestamp::from(SystemTime::now()) - ago?)
-    })
-}
-
-/// An RFC 3339 time, or a duration for that long from now.
-pub fn expiry(text: &str) -> Result<Timestamp, String> {
-    text.parse().or_else(|problem| {
-        refuse_ambiguous(text)?;
-        let ahead = duration(text)
-            .map_err(|_| format!("{problem}; or give how long from now, such as 90d"));
-        Ok(Timestamp::from(SystemTime::now()) + ahead?)
-    })
 }
 
 /// What `--database` names. It may hold a password, so no error quotes it.
@@ -136,12 +124,23 @@ pub fn base_url(text: &str) -> Result<String, String> {
     if target.shown() != text.trim() {
         return Err("must not have a user or a password".into());
     }
+    if text.contains(['?', '#']) {
+        return Err("must end before its ? or #".into());
+    }
     Ok(target.shown().trim_end_matches('/').to_owned())
+}
+
+/// A server's URL. People copy it with the API's own path, which every request adds again.
+pub fn server_url(text: &str) -> Result<String, String> {
+    let url = base_url(text)?;
+    let paths = ["/ingest/api/v1", "/api/v1"];
+    Ok(paths.iter().find_map(|path| url.strip_suffix(path)).unwrap_or(&url).to_owned())
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::config::times::{expiry, moment};
 
     #[test]
     fn a_duration_needs_a_unit_and_may_be_spelt_out() {

@@ -14,7 +14,7 @@ use crate::api::access::{Authorized, OwnerPath, RequestState, Routes, routes, to
 use crate::api::applications::names::OwnerOut;
 use crate::api::http::Result;
 use crate::api::http::query::{
-    List, MessageQuery, Order, PageQuery, Query, StatusNumber, bad_query,
+    Flag, List, MessageQuery, Order, PageQuery, Query, StatusNumber, bad_query,
 };
 use crate::api::messages::MessageOut;
 use crate::api::messages::attempts::AttemptOut;
@@ -35,6 +35,9 @@ struct SearchQuery {
     /// Of any of its deliveries.
     #[param(inline)]
     status: Option<StatusNumber>,
+    /// Whether payloads are included. False by default.
+    #[param(inline)]
+    with_content: Option<Flag>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -77,13 +80,15 @@ async fn search(
     owner: Option<OwnerPath>,
     queries: Queries,
 ) -> Result<Json<SearchOut>> {
-    let (Query(page), Query(messages), Query(SearchQuery { q, status })) = queries;
+    let (Query(page), Query(messages), Query(SearchQuery { q, status, with_content })) = queries;
+    let with_payloads = with_content.is_some_and(|Flag(wanted)| wanted);
     let name = q.as_deref().map(str::trim).filter(|name| !name.is_empty()).map(str::parse);
     let mut search = Search {
         app: None,
         name: name.transpose().map_err(|problem: String| bad_query("q", problem))?,
         status: status.map(|StatusNumber(status)| status),
         messages: messages.filter()?,
+        with_payloads,
     };
     let request = page.request(Order::Descending)?;
     let (limit, backward) = (request.limit, request.is_backward());
@@ -97,7 +102,7 @@ async fn search(
     let ends = page.ends.filter(|_| !page.done && page.items.len() < limit);
     let searched_to = ends.map(|(first, last)| if backward { first } else { last }.time());
     let show = |Found { message, owner, deliveries }| FoundOut {
-        message: MessageOut::new(message, false),
+        message: MessageOut::new(message, with_payloads),
         owner: owner.into(),
         deliveries,
     };

@@ -150,6 +150,19 @@ impl Fields for EndpointFields {
         ("backlog", "health.backlog"),
         ("url", "url"),
     ];
+
+    /// Someone who gives the endpoint's URL as `--url` would send the admin token to the receiver.
+    fn check(body: &Value, is_new: bool) -> Result<(), &'static str> {
+        match is_new {
+            true if body["url"].is_null() => {
+                Err("give the endpoint's URL as --to; --url is the server's")
+            }
+            false if *body == json!({}) => {
+                Err("there is nothing to change. An endpoint's URL is --to; --url is the server's")
+            }
+            _ => Ok(()),
+        }
+    }
 }
 
 impl Endpoint {
@@ -157,6 +170,7 @@ impl Endpoint {
         let session = self.remote.open()?;
         let owner = self.owner.or_default();
         let at = |id: Name, route: &str| format!("{owner}/endpoint/{id}/{route}");
+        let arguments = |id: &Name| format!("{id}{}", self.owner.flag());
         match self.action {
             Action::Manage(action) => action.run(&session, &format!("{owner}/endpoint")).await,
             Action::Health { id } => session.show(&at(id, "health")).await,
@@ -170,12 +184,13 @@ impl Endpoint {
             Action::Pause { id } => session.act(Method::POST, &at(id, "pause"), "Paused.").await,
             Action::Resume { id } => {
                 session.client.fetch(Method::POST, &at(id.clone(), "resume"), "{}").await?;
-                let health: Health = session.client.get(&at(id, "health")).await?;
+                let health: Health = session.client.get(&at(id.clone(), "health")).await?;
                 session.output.status(match health.state {
-                    HealthState::Disabled => {
-                        "It is not paused, but still disabled. Run endpoint enable."
-                    }
-                    _ => "Resumed.",
+                    HealthState::Disabled => format!(
+                        "It is not paused, but still disabled. Run `surehook endpoint enable {}`.",
+                        arguments(&id)
+                    ),
+                    _ => "Resumed.".to_owned(),
                 });
                 Ok(())
             }
@@ -186,7 +201,7 @@ impl Endpoint {
             }
             Action::RetryNow { id } => retry_now(&session, &format!("{owner}/endpoint/{id}")).await,
             Action::DeliverAll { id, options } => {
-                options.run(&session, &format!("{owner}/endpoint/{id}")).await
+                options.run(&session, &format!("{owner}/endpoint/{id}"), &arguments(&id)).await
             }
             Action::Recover { id, period } => period.run(&session, &at(id, "recover")).await,
             Action::ReplayMissing { id, period } => {

@@ -10,6 +10,8 @@ use crate::cli::support::exit::Exit;
 use crate::cli::support::output::{Columns, Output, note, say, write};
 use crate::config::values;
 
+const MAX_LIMIT: u32 = 10_000;
+
 const STATUS_COLUMNS: Columns = &[
     ("box", "box"),
     ("source", "source"),
@@ -185,7 +187,7 @@ struct FilterFlags {
     after: Option<i64>,
 
     /// Print at most this many
-    #[arg(long, value_name = "COUNT", default_value = "50", value_parser = clap::value_parser!(u32).range(1..=10_000))]
+    #[arg(long, value_name = "COUNT", default_value = "50", value_parser = clap::value_parser!(u32).range(1..=i64::from(MAX_LIMIT)))]
     limit: u32,
 }
 
@@ -341,7 +343,9 @@ fn print(rows: &[impl Serialize], columns: Columns, limit: u32, output: Output) 
     output.table(columns).print(rows);
     if rows.is_empty() {
         output.status("There are none.");
+    } else if rows.len() == limit as usize && limit < MAX_LIMIT {
+        note(format_args!("There may be more. Give a higher --limit, up to {MAX_LIMIT}."));
     } else if rows.len() == limit as usize {
-        note("There may be more. Give a higher --limit.");
+        note("There may be more. In the outbox or the inbox, give the last id as --after.");
     }
 }

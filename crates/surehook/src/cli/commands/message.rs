@@ -13,7 +13,7 @@ use crate::cli::support::exit::Exit;
 use crate::cli::support::output::{self, Columns};
 use crate::cli::support::owner::Owner;
 use crate::cli::support::session::{Name, Paging, Remote, Session, with_query};
-use crate::config::values;
+use crate::config::times;
 
 const COLUMNS: Columns = &[
     ("id", "id"),
@@ -104,13 +104,13 @@ struct Filter {
     #[arg(long)]
     channel: Option<String>,
 
-    /// A time, or how long ago, such as 2h
-    #[arg(long, value_name = "WHEN", value_parser = values::moment)]
+    /// A date, a time, or how long ago, such as 2030-01-31, yesterday or 2h
+    #[arg(long, value_name = "WHEN", value_parser = times::moment)]
     #[serde(rename = "after")]
     since: Option<Timestamp>,
 
-    /// The same, for the end
-    #[arg(long, value_name = "WHEN", value_parser = values::moment)]
+    /// The same, for the end. A date means its start
+    #[arg(long, value_name = "WHEN", value_parser = times::moment)]
     #[serde(rename = "before")]
     until: Option<Timestamp>,
 }
@@ -148,6 +148,7 @@ impl Message {
         match self.action {
             Action::List { filter, paging } => {
                 let path = with_query(&format!("{}/search/msg", owner.or_everyone()), filter)?;
+                let path = with_query(&path, [("with_content", session.output.json)])?;
                 session.list(&path, COLUMNS, paging).await
             }
             Action::Get { message } => session.show(&find(message).await?).await,
@@ -191,17 +192,18 @@ impl Delivery {
             format!("{}/endpoint", owner.message(&session.client, &self.message).await?);
         let endpoint = match self.endpoint {
             Some(endpoint) => endpoint.to_string(),
-            None => only_id(&session.client.get(&endpoints).await?)?,
+            None => only_id(&session.client.get(&endpoints).await?, action)?,
         };
         session.act(Method::POST, &format!("{endpoints}/{endpoint}/{action}"), done).await
     }
 }
 
-fn only_id(endpoints: &List<EndpointName>) -> anyhow::Result<String> {
+fn only_id(endpoints: &List<EndpointName>, action: &str) -> anyhow::Result<String> {
     let ids: Vec<_> = endpoints.data.iter().map(|endpoint| endpoint.id.to_string()).collect();
     let problem = match &ids[..] {
         [only] => return Ok(only.to_owned()),
-        [] => "it has no delivery; give --endpoint".to_owned(),
+        [] if action == "resend" => "it has no delivery; give --endpoint".to_owned(),
+        [] => format!("it has no delivery to {action}"),
         _ => format!("it has several deliveries; give --endpoint, from {}", ids.join(", ")),
     };
     bail!(Exit::BadInput.because(problem))

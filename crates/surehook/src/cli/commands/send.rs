@@ -78,6 +78,11 @@ impl Send {
             [id] => say(format!("Published {id} to {}.", self.connection.app)),
             all => say(format!("Published {} messages to {}.", all.len(), self.connection.app)),
         }
+        if matches!(&payloads[..], [(only, _)] if only.get().starts_with('[')) {
+            note(
+                "An array is one message. To send each item, use: jq -c '.[]' FILE | surehook send -",
+            );
+        }
         ensure!(
             accepted.len() == payloads.len(),
             "{} were refused",
@@ -140,7 +145,10 @@ fn json_files(folder: &Path) -> std::io::Result<Vec<PathBuf>> {
 fn values(text: &str, source: &str) -> anyhow::Result<Vec<Payload>> {
     let stream = Deserializer::from_str(text.trim_start_matches('\u{feff}')).into_iter();
     let named = |(number, value): (usize, serde_json::Result<_>)| {
-        Ok((value.context(source.to_owned())?, format!("{source}, value {number}")))
+        Ok((
+            value.with_context(|| format!("{source} is not valid JSON"))?,
+            format!("{source}, value {number}"),
+        ))
     };
     (1..).zip(stream).map(named).collect()
 }

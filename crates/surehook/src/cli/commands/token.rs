@@ -6,7 +6,7 @@ use crate::cli::support::client::API;
 use crate::cli::support::output::Columns;
 use crate::cli::support::resource::{Fields, Manage};
 use crate::cli::support::session::Remote;
-use crate::config::values;
+use crate::config::times;
 
 /// Manage admin and metrics-only tokens. A token's text is shown once, when it is created.
 #[derive(Args)]
@@ -29,8 +29,8 @@ struct TokenFields {
     #[arg(long, ignore_case = true)]
     scope: Option<ScopeFlag>,
 
-    /// A time, or how long from now, such as 90d
-    #[arg(long = "expires", value_name = "WHEN", value_parser = values::expiry)]
+    /// A date, a time, or how long from now, such as 90d
+    #[arg(long = "expires", value_name = "WHEN", value_parser = times::expiry)]
     expires_at: Option<Timestamp>,
 }
 

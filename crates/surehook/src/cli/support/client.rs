@@ -35,7 +35,7 @@ const MAX_ANSWER_BYTES: usize = 256 << 20;
 pub struct ServerFlags {
     /// The server
     #[arg(long, global = true, env = "SUREHOOK_URL", default_value = DEFAULT_URL,
-        value_parser = values::base_url)]
+        value_parser = values::server_url)]
     url: String,
 
     /// An admin token [default: for a server on loopback, the one in surehook-data]
@@ -63,8 +63,10 @@ impl ServerFlags {
             return Err(Exit::Forbidden.because(cause).into());
         }
         let file = key_files::path(Path::new(DEFAULT_DATABASE), key_files::ADMIN_TOKEN);
-        let missing =
-            Exit::Forbidden.because("give --admin-token, or run this where the server was started");
+        let missing = Exit::Forbidden.because(
+            "give --admin-token; a server says at its start where that is. It is found without \
+             the flag only in the folder that has surehook-data",
+        );
         Client::new(&self.url, &key_files::read(&file).context(missing)?)
     }
 }

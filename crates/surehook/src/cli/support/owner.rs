@@ -9,6 +9,8 @@ use super::session::{Name, with_query};
 use crate::api::http::query::List;
 use crate::api::messages::search::FoundOut;
 
+const MAX_IDS_SHOWN: usize = 3;
+
 #[derive(Args)]
 #[command(next_help_heading = "Owner")]
 pub struct Owner {
@@ -32,6 +34,16 @@ impl Owner {
             Self { app: Some(app), .. } => Some(format!("{API}/app/{app}")),
             Self { source: Some(source), .. } => Some(format!("{SOURCES}/{source}")),
             Self { notices, .. } => notices.then(|| format!("{API}/operational-webhook")),
+        }
+    }
+
+    /// The flag that named the owner, after a space, for a command that is given as advice.
+    pub fn flag(&self) -> String {
+        match self {
+            Self { app: Some(app), .. } => format!(" --app={app}"),
+            Self { source: Some(source), .. } => format!(" --source={source}"),
+            Self { notices: true, .. } => " --notices".to_owned(),
+            _ => String::new(),
         }
     }
 
@@ -65,8 +77,15 @@ impl Owner {
         match &found[..] {
             [FoundOut { message, owner, .. }] => Ok((owner.path.clone(), message.id.to_string())),
             [] => bail!(Exit::NotFound.because("no message has this id or event id")),
-            _ => {
-                bail!(Exit::BadInput.because("several have this event id; give --app or --source"))
+            several => {
+                // One owner may have several too, from different origins.
+                let ids =
+                    several.iter().take(MAX_IDS_SHOWN).map(|found| found.message.id.to_string());
+                bail!(Exit::BadInput.because(format_args!(
+                    "several have this event id; give --app or --source, or a message's own id, \
+                     such as {}",
+                    ids.collect::<Vec<_>>().join(" or ")
+                )))
             }
         }
     }

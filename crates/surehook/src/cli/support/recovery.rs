@@ -13,7 +13,7 @@ use super::progress::progress_bar;
 use super::session::Session;
 use super::task::Watched;
 use crate::api::tasks::TaskDeliveries;
-use crate::config::values;
+use crate::config::times;
 
 /// `deliver-all` does not wait for an attempt that is further off than this.
 const NEXT_ATTEMPT_WITHIN: Duration = Duration::from_secs(5);
@@ -40,14 +40,19 @@ pub async fn retry_now(session: &Session, endpoint: &str) -> anyhow::Result<()> 
 
 #[derive(Args)]
 pub struct DeliverAllOptions {
-    /// Leave out what it missed before then: a time, or how long ago, such as 2h
-    #[arg(long, value_name = "WHEN", value_parser = values::moment)]
+    /// Leave out what it missed before then: a date, a time, or how long ago, such as 2h
+    #[arg(long, value_name = "WHEN", value_parser = times::moment)]
     missed_since: Option<Timestamp>,
 }
 
 impl DeliverAllOptions {
-    /// Fails unless the endpoint has received all that could be sent.
-    pub async fn run(self, session: &Session, endpoint: &str) -> anyhow::Result<()> {
+    /// Fails unless the endpoint has received all that could be sent. `arguments` name it in a command.
+    pub async fn run(
+        self,
+        session: &Session,
+        endpoint: &str,
+        arguments: &str,
+    ) -> anyhow::Result<()> {
         let state = health_of(session, endpoint).await?.state;
         let resume = matches!(state, HealthState::Paused | HealthState::Disabled);
         let body = json!({"missedSince": self.missed_since, "resume": resume});
@@ -70,7 +75,8 @@ impl DeliverAllOptions {
             bar.set_position(ended);
             // The counts are read last, since an empty backlog also has no next attempt.
             if !watched.is_running() {
-                obstacle = find_obstacle(&health_of(session, endpoint).await?, moved_at.elapsed());
+                let health = health_of(session, endpoint).await?;
+                obstacle = find_obstacle(&health, moved_at.elapsed(), arguments);
             }
             watched.poll().await?;
         }
@@ -82,7 +88,9 @@ impl DeliverAllOptions {
             bail!("not all have been delivered yet: {obstacle}");
         }
         if counts.fail > 0 {
-            bail!("some deliveries failed for good; `surehook endpoint attempts` shows why");
+            bail!(
+                "some deliveries failed for good; `surehook endpoint attempts {arguments}` shows why"
+            );
         }
         if counts.taken_over > 0 {
             bail!("a later deliver-all has taken over those that were still pending");
@@ -100,15 +108,16 @@ fn counts(watched: &Watched<'_>) -> anyhow::Result<TaskDeliveries> {
 }
 
 /// Why it is no use to go on waiting. `still_for` is how long no delivery has ended.
-fn find_obstacle(health: &Health, still_for: Duration) -> Option<String> {
+fn find_obstacle(health: &Health, still_for: Duration, arguments: &str) -> Option<String> {
     let soon = Timestamp::from(SystemTime::now()) + NEXT_ATTEMPT_WITHIN;
     let is_sending =
         health.state == HealthState::Probing || health.next_attempt_at.is_some_and(|at| at <= soon);
     if is_sending && still_for < NEXT_ENDING_WITHIN {
         return None;
     }
-    let blocked = (health.blocked_keys > 0)
-        .then(|| "some keys are blocked, and `surehook endpoint blocked` lists them".to_owned());
+    let blocked = (health.blocked_keys > 0).then(|| {
+        format!("some keys are blocked, and `surehook endpoint blocked {arguments}` lists them")
+    });
     let next = health.next_attempt_at.map(|at| format!("the next attempt is at {at}"));
     let causes: Vec<_> = [health.reason.clone(), blocked, next].into_iter().flatten().collect();
     Some(if causes.is_empty() { "they are still in line".into() } else { causes.join("; ") })

@@ -20,6 +20,11 @@ pub trait Fields: Args + Serialize {
     const COLUMNS: Columns;
     /// Asks for what the columns need beyond the usual fields.
     const LIST_QUERY: &str = "";
+
+    /// Refuses a request that must not even be sent.
+    fn check(_body: &Value, _is_new: bool) -> Result<(), &'static str> {
+        Ok(())
+    }
 }
 
 #[derive(Subcommand)]
@@ -54,9 +59,9 @@ impl<F: Fields> Manage<F> {
                 session.list(&format!("{all}{}", F::LIST_QUERY), F::COLUMNS, paging).await
             }
             Self::Get { id } => session.show(&format!("{all}/{id}")).await,
-            Self::Create(settings) => session.change(Method::POST, all, settings.body()?).await,
+            Self::Create(settings) => settings.send(session, Method::POST, all).await,
             Self::Update { id, settings } => {
-                session.change(Method::PATCH, &format!("{all}/{id}"), settings.body()?).await
+                settings.send(session, Method::PATCH, &format!("{all}/{id}")).await
             }
             Self::Delete { id } => {
                 session.act(Method::DELETE, &format!("{all}/{id}"), "Deleted.").await
@@ -80,7 +85,24 @@ pub struct Settings<F: Fields> {
 }
 
 impl<F: Fields> Settings<F> {
-    fn body(self) -> anyhow::Result<Value> {
+    async fn send(self, session: &Session, method: Method, path: &str) -> anyhow::Result<()> {
+        let assignments = self.set.clone();
+        let body = self.body(method == Method::POST)?;
+        session.change(method, path, body).await.map_err(|error| {
+            let message = error.to_string();
+            let is_refused = |field| message.ends_with(&format!(": {field}: must be text"));
+            match assignments.iter().find(|(field, _)| is_refused(field)) {
+                Some((field, _)) => Exit::BadInput
+                    .because(format_args!(
+                        "{message}; text that looks like JSON needs quotes: --set '{field}=\"TEXT\"'"
+                    ))
+                    .into(),
+                None => error,
+            }
+        })
+    }
+
+    fn body(self, is_new: bool) -> anyhow::Result<Value> {
         let mut body = Value::Object(self.file().context(Exit::BadInput.because("--data"))?);
         let flags: Map<_, _> = serde_json::from_value(json!(self.fields))?;
         let given = flags.into_iter().filter(|(_, value)| !value.is_null());
@@ -98,6 +120,7 @@ impl<F: Fields> Settings<F> {
             });
             *field = value;
         }
+        F::check(&body, is_new).map_err(|problem| Exit::BadInput.because(problem))?;
         Ok(body)
     }
 
@@ -107,7 +130,7 @@ impl<F: Fields> Settings<F> {
             Some(path) if path.as_os_str() == "-" => io::read_to_string(io::stdin())?,
             Some(path) => fs::read_to_string(path)?,
         };
-        Ok(serde_json::from_str(text.trim_start_matches('\u{feff}'))?)
+        serde_json::from_str(text.trim_start_matches('\u{feff}')).context("must be one JSON object")
     }
 }
 

@@ -43,8 +43,8 @@ pub struct Paging {
     #[arg(long, value_name = "COUNT", default_value = "50")]
     limit: NonZeroUsize,
 
-    /// Print them all
-    #[arg(long, conflicts_with = "limit")]
+    /// Print them all, whatever the limit
+    #[arg(long)]
     all: bool,
 }
 

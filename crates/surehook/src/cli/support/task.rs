@@ -13,18 +13,18 @@ use super::output::say;
 use super::progress::progress_bar;
 use super::session::{Item, Session};
 use crate::api::tasks::{Progress, TaskOut, TaskStatus};
-use crate::config::values;
+use crate::config::times;
 
 const POLL: Duration = Duration::from_millis(200);
 
 #[derive(Args, Serialize)]
 pub struct Period {
-    /// A time, or how long ago, such as 2h
-    #[arg(long, value_name = "WHEN", value_parser = values::moment)]
+    /// A date, a time, or how long ago, such as 2030-01-31, yesterday or 2h
+    #[arg(long, value_name = "WHEN", value_parser = times::moment)]
     since: Timestamp,
 
-    /// [default: now]
-    #[arg(long, value_name = "WHEN", value_parser = values::moment)]
+    /// The same, for the end. A date means its start [default: now]
+    #[arg(long, value_name = "WHEN", value_parser = times::moment)]
     until: Option<Timestamp>,
 }
 

@@ -10,3 +10,4 @@ pub mod metrics;
 mod resources;
 mod scripting;
 pub mod shell;
+mod typing;
