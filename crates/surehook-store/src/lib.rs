@@ -57,7 +57,7 @@ mod visibility;
 mod wakeup;
 
 pub use catalog::applications::ApplicationFilter;
-pub use catalog::tokens::{TokenHash, hash_token};
+pub use catalog::tokens::{PortalExpiry, PortalTokens, TokenHash, TokenRecord, hash_token};
 pub use clock::Clock;
 pub use dispatch::emails::QueuedEmail;
 pub use dispatch::leases::{Polled, Vacancies};

@@ -2,8 +2,9 @@
 
 use aws_lc_rs::digest;
 use bytes::Bytes;
+use serde::{Deserialize, Serialize};
 use surehook_core::access::token::{Portal, Scope, Token};
-use surehook_types::id::{AppId, TokenId};
+use surehook_types::id::{AppId, Id, TokenId};
 use surehook_types::name::Label;
 use surehook_types::time::Timestamp;
 
@@ -15,12 +16,43 @@ use crate::sql::{Batch, FromRow, Json, Query, Row, params};
 use crate::store::Store;
 use crate::tx::WriteTx;
 
-const SELECT: &str = "SELECT id, name, scope, expires_at FROM tokens";
+const SELECT: &str = "SELECT id, name, scope, expires_at, updated_at FROM tokens";
 
 /// Portal tokens that one transaction ends.
 const STEP: usize = 1_000;
 
+/// A count of portal tokens stops here.
+const MAX_COUNT: i64 = 1_000;
+
 pub type TokenHash = [u8; 32];
+
+#[derive(Clone, Debug)]
+pub struct TokenRecord {
+    pub token: Token,
+    pub updated_at: Timestamp,
+}
+
+/// An application's portal tokens, in sum.
+#[derive(Clone, Copy, Debug)]
+pub struct PortalTokens {
+    /// Those that have not expired.
+    pub count: i64,
+    pub is_exact: bool,
+    /// When the latest was made, or else the application.
+    pub updated_at: Timestamp,
+}
+
+/// Which of an application's portal tokens are to end, and when. It covers no token that is made
+/// later, so it can be carried out again.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct PortalExpiry {
+    pub app: AppId,
+    /// Only the tokens of these sessions, if there are any.
+    pub sessions: Vec<Label>,
+    /// Only the tokens with lower ids.
+    pub before: TokenId,
+    pub by: Timestamp,
+}
 
 /// Tokens are long and random, so a fast hash is enough.
 pub fn hash_token(token: impl AsRef<[u8]>) -> TokenHash {
@@ -33,18 +65,24 @@ impl FromRow for Token {
     }
 }
 
+impl FromRow for TokenRecord {
+    fn from_row(row: &mut Row) -> Result<Self> {
+        let token = Token::from_row(row)?;
+        let updated_at: Option<Timestamp> = row.take()?;
+        Ok(Self { updated_at: updated_at.unwrap_or(token.id.time()), token })
+    }
+}
+
 impl Tokens<'_> {
     /// A session lasts no longer than its parent, and a portal token no longer than its application.
     pub async fn find(self, hash: TokenHash) -> Result<Option<Token>> {
         let sql = format!("{SELECT} WHERE hash = $1");
-        let Some(token) = self.tx.first::<Token>(&sql, params![Bytes::from_owner(hash)]).await?
-        else {
-            return Ok(None);
-        };
+        let found = self.tx.first(&sql, params![Bytes::from_owner(hash)]).await?;
+        let Some(TokenRecord { token, .. }) = found else { return Ok(None) };
         Ok(match token.scope {
             Scope::Session { parent: Some(parent) } => {
                 self.find_listed(parent).await?.map(|parent| Token {
-                    expires_at: Timestamp::earliest(token.expires_at, parent.expires_at),
+                    expires_at: Timestamp::earliest(token.expires_at, parent.token.expires_at),
                     ..token
                 })
             }
@@ -56,18 +94,34 @@ impl Tokens<'_> {
     }
 
     /// An admin or metrics token.
-    pub async fn get(self, id: TokenId) -> Result<Token> {
+    pub async fn get(self, id: TokenId) -> Result<TokenRecord> {
         self.find_listed(id).await?.ok_or(Error::NotFound("token"))
     }
 
-    async fn find_listed(self, id: TokenId) -> Result<Option<Token>> {
+    async fn find_listed(self, id: TokenId) -> Result<Option<TokenRecord>> {
         self.tx.first(&format!("{SELECT} WHERE id = $1 AND listed"), params![id]).await
     }
 
     /// Lists the admin and metrics tokens.
-    pub async fn list(self, request: PageRequest<TokenId>) -> Result<Page<Token, TokenId>> {
+    pub async fn list(self, request: PageRequest<TokenId>) -> Result<Page<TokenRecord, TokenId>> {
         let query = Query::new(SELECT).and_sql("listed");
-        self.tx.pages().by_id(query, "id", request, |token: &Token| token.id).await
+        self.tx.pages().by_id(query, "id", request, |it: &TokenRecord| it.token.id).await
+    }
+
+    pub async fn of_portal(self, app: AppId) -> Result<PortalTokens> {
+        let sql = format!(
+            "SELECT (SELECT count(*) FROM (SELECT 1 FROM tokens WHERE app_id = $1 AND expires_at > $2
+                                           ORDER BY expires_at LIMIT {MAX_COUNT} + 1) counted),
+                    (SELECT id FROM tokens WHERE app_id = $1 AND NOT listed
+                     ORDER BY id DESC LIMIT 1)"
+        );
+        let (count, latest): (i64, Option<TokenId>) =
+            self.tx.first(&sql, params![app, self.tx.now()]).await?.unwrap_or_default();
+        Ok(PortalTokens {
+            count: count.min(MAX_COUNT),
+            is_exact: count <= MAX_COUNT,
+            updated_at: latest.map_or(app.time(), TokenId::time),
+        })
     }
 }
 
@@ -91,74 +145,56 @@ impl TokensMut<'_> {
     }
 
     /// Saves a token's name and expiry.
-    pub async fn update(self, token: &Token) -> Result<()> {
-        let sql = "UPDATE tokens SET name = $2, expires_at = $3 WHERE id = $1";
-        self.tx.execute(sql, params![token.id, token.name, token.expires_at]).await
+    pub async fn update(self, token: Token) -> Result<TokenRecord> {
+        let updated_at = self.tx.now();
+        let sql = "UPDATE tokens SET name = $2, expires_at = $3, updated_at = $4 WHERE id = $1";
+        self.tx.execute(sql, params![token.id, token.name, token.expires_at, updated_at]).await?;
+        Ok(TokenRecord { token, updated_at })
     }
 
-    pub async fn revoke(self, id: TokenId) -> Result<()> {
-        let revoked =
-            self.tx.first("DELETE FROM tokens WHERE id = $1 RETURNING id", params![id]).await?;
-        revoked.map(|_: TokenId| ()).ok_or(Error::NotFound("token"))
+    /// Returns when the token was last changed.
+    pub async fn revoke(self, id: TokenId) -> Result<Timestamp> {
+        let sql = "DELETE FROM tokens WHERE id = $1 RETURNING updated_at";
+        let updated_at: Option<Option<Timestamp>> = self.tx.first(sql, params![id]).await?;
+        Ok(updated_at.ok_or(Error::NotFound("token"))?.unwrap_or(id.time()))
     }
 
-    /// Ends an application's portal tokens by a time: those of the given sessions, or else all.
-    /// Call [`Store::expire_most_portal_tokens`] first, as this ends only as many as fit in a step.
-    pub async fn expire_portal(self, app: AppId, sessions: &[Label], by: Timestamp) -> Result<()> {
-        self.expire(&self.outlasting(app, sessions, by, 2 * STEP).await?, by).await
+    /// Ends a step's worth of the tokens, and returns whether there may be more.
+    async fn expire_next(self, expiry: &PortalExpiry) -> Result<bool> {
+        let ids = self.outlasting(expiry).await?;
+        let batch = Batch::of(&ids).with("id", |id| id).with("expires_at", |_| expiry.by);
+        let sql =
+            "UPDATE tokens SET expires_at = least(tokens.expires_at, batch.expires_at) FROM batch
+                   WHERE tokens.id == batch.id";
+        self.tx.execute_each(sql, batch).await?;
+        Ok(ids.len() >= STEP)
     }
 
-    /// Up to `limit` of those portal tokens that would last beyond `by`.
-    async fn outlasting(
-        self,
-        app: AppId,
-        sessions: &[Label],
-        by: Timestamp,
-        limit: usize,
-    ) -> Result<Vec<TokenId>> {
-        let query =
-            Query::new("SELECT id FROM tokens").and("app_id = ?", app).and("expires_at > ?", by);
-        if sessions.is_empty() {
-            return self.tx.select(query, &format!("ORDER BY expires_at LIMIT {limit}")).await;
+    /// About a step's worth of the tokens that would last for too long.
+    async fn outlasting(self, expiry: &PortalExpiry) -> Result<Vec<TokenId>> {
+        let query = Query::new("SELECT id FROM tokens").and("app_id = ?", expiry.app);
+        let query = query.and("expires_at > ?", expiry.by).and("id < ?", expiry.before);
+        if expiry.sessions.is_empty() {
+            return self.tx.select(query, &format!("ORDER BY expires_at LIMIT {STEP}")).await;
         }
         let mut ids = Vec::new();
-        for session in sessions {
+        for session in &expiry.sessions {
             let query = query.clone().and("session_id = ?", session);
-            ids.extend(self.tx.select::<TokenId>(query, &format!("LIMIT {limit}")).await?);
-            if ids.len() >= limit {
+            ids.extend(self.tx.select::<TokenId>(query, &format!("LIMIT {STEP}")).await?);
+            if ids.len() >= STEP {
                 break;
             }
         }
         Ok(ids)
     }
-
-    async fn expire(self, ids: &[TokenId], by: Timestamp) -> Result<()> {
-        let batch = Batch::of(ids).with("id", |id| id).with("expires_at", |_| by);
-        let sql =
-            "UPDATE tokens SET expires_at = least(tokens.expires_at, batch.expires_at) FROM batch
-                   WHERE tokens.id == batch.id";
-        self.tx.execute_each(sql, batch).await
-    }
 }
 
 impl Store {
-    /// Ends portal tokens in steps, until the rest fit in one [`TokensMut::expire_portal`].
-    pub async fn expire_most_portal_tokens(
-        &self,
-        app: AppId,
-        sessions: &[Label],
-        by: Timestamp,
-    ) -> Result<()> {
+    /// Ends portal tokens, in as many transactions as that takes.
+    pub async fn expire_portal_tokens(&self, expiry: &PortalExpiry) -> Result<()> {
         loop {
-            let sessions = sessions.to_vec();
-            let step = move |tx: WriteTx| async move {
-                let ids = tx.tokens().outlasting(app, &sessions, by, STEP).await?;
-                let are_many = ids.len() >= STEP;
-                if are_many {
-                    tx.tokens().expire(&ids, by).await?;
-                }
-                Ok::<_, Error>(are_many)
-            };
+            let expiry = expiry.clone();
+            let step = move |tx: WriteTx| async move { tx.tokens().expire_next(&expiry).await };
             if !self.background_step(step).await? {
                 return Ok(());
             }

@@ -239,6 +239,12 @@ CREATE INDEX source_keys_by_gap ON source_keys (app_id, gap_since) WHERE gap_sin
 -- Without the key among its columns, SQLite would walk the primary key instead.
 CREATE INDEX withheld_undecided ON withheld (app_id, message_id, key) WHERE key IS NULL;
 
+-- NULL until the token is first changed.
+ALTER TABLE tokens ADD COLUMN updated_at bigint;
+
+-- For finding an application's latest portal token.
+CREATE INDEX tokens_by_age ON tokens (app_id, id) WHERE app_id IS NOT NULL AND NOT listed;
+
 -- For ending an application's portal tokens in steps.
 DROP INDEX tokens_by_app;
 CREATE INDEX tokens_by_app ON tokens (app_id, expires_at) WHERE app_id IS NOT NULL;

@@ -180,6 +180,9 @@ CREATE INDEX sources_refusing ON sources (app_id) WHERE refusing_since IS NOT NU
 CREATE INDEX source_keys_by_gap ON source_keys (app_id, gap_since) WHERE gap_since IS NOT NULL;
 CREATE INDEX withheld_undecided ON withheld (app_id, message_id, key) WHERE key IS NULL;
 
+ALTER TABLE tokens ADD COLUMN updated_at INTEGER;
+CREATE INDEX tokens_by_age ON tokens (app_id, id) WHERE app_id IS NOT NULL AND NOT listed;
+
 DROP INDEX tokens_by_app;
 CREATE INDEX tokens_by_app ON tokens (app_id, expires_at) WHERE app_id IS NOT NULL;
 CREATE INDEX tokens_by_session ON tokens (app_id, session_id, expires_at) WHERE session_id IS NOT NULL;

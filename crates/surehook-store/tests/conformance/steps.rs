@@ -6,8 +6,8 @@ use serde_json::json;
 use surehook_core::access::token::{Portal, Scope, Token};
 use surehook_core::model::endpoint::{Endpoint, Ordering};
 use surehook_core::source::Source;
-use surehook_store::{Error, Retention, Work, hash_token};
-use surehook_types::id::{AppId, MessageId};
+use surehook_store::{Error, PortalExpiry, Retention, Work, hash_token};
+use surehook_types::id::{AppId, Id, MessageId, TokenId};
 use surehook_types::message::Event;
 use surehook_types::time::DAY;
 
@@ -254,11 +254,16 @@ async fn portal_tokens_are_ended_in_steps(world: World) {
     }
     let lasting = format!("tokens WHERE expires_at > {}", now.micros());
 
-    for (sessions, left) in [(vec!["a".parse().unwrap()], [2_500, 2_000]), (vec![], [0, 0])] {
-        world.store.expire_most_portal_tokens(app, &sessions, now).await.unwrap();
-        let after_steps = world.count(&lasting).await;
-        run!(world.store.write, |tx| tx.tokens().expire_portal(app, &sessions, now)).unwrap();
-        assert_eq!([after_steps, world.count(&lasting).await], left);
+    let counted = run!(world.store.read, |tx| tx.tokens().of_portal(app)).unwrap();
+    assert_eq!((counted.count, counted.is_exact), (1_000, false));
+
+    let (first, last) = (TokenId::from_bits(0), TokenId::first_at(now + DAY));
+    for (sessions, before, left) in
+        [(vec![], first, 4_500), (vec!["a".parse().unwrap()], last, 2_000), (vec![], last, 0)]
+    {
+        let expiry = PortalExpiry { app, sessions, before, by: now };
+        world.store.expire_portal_tokens(&expiry).await.unwrap();
+        assert_eq!(world.count(&lasting).await, left);
     }
 }
 

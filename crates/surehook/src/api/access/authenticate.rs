@@ -22,7 +22,7 @@ pub const SESSION_COOKIE: &str = "surehook_session";
 
 /// The cookie counts only with this header. Another origin's page cannot send it, since that needs
 /// a CORS preflight, which is never granted.
-const CONSOLE_HEADER: &str = "x-surehook-console";
+pub(super) const CONSOLE_HEADER: &str = "x-surehook-console";
 
 pub fn generate_token() -> String {
     format!("{TOKEN_PREFIX}{:032x}{:032x}", rand::random::<u128>(), rand::random::<u128>())

@@ -13,7 +13,7 @@ use surehook_core::access::visibility::Viewer;
 use surehook_store::{ReadTx, Ref, Store};
 use surehook_types::id::{AppId, OwnerKind};
 
-use super::authenticate::no_token;
+use super::authenticate::{CONSOLE_HEADER, no_token};
 use super::owner::{CheckedOwner, name_in_path};
 use super::principal::{Applications, Permission, Principal};
 use crate::api::http::{ApiError, PathParams, Requester, Result};
@@ -107,7 +107,10 @@ async fn authorize(
         }
         (None, _) => Tenant::OPERATOR,
     };
-    Requester::admit(parts, tenant, Some(principal.token_hash))?;
+    let is_from_a_page = parts.headers.contains_key(CONSOLE_HEADER);
+    let sender =
+        if is_from_a_page { principal.hash_across_sign_ins() } else { principal.token_hash };
+    Requester::admit(parts, tenant, Some(sender))?;
     permitted.map_err(|holders| ApiError::forbidden(format!("this needs {holders}")))?;
 
     // Requests that have no application share the turns of the empty name.

@@ -6,7 +6,7 @@ use std::slice;
 use std::sync::{Arc, LazyLock};
 
 use surehook_core::access::token::{Capability, Portal, Scope, Token};
-use surehook_store::TokenHash;
+use surehook_store::{TokenHash, hash_token};
 use surehook_types::id::{AppId, Id, OwnerKind, TokenId};
 
 /// What a route asks of its caller.
@@ -89,6 +89,17 @@ impl Principal {
 
     pub fn is_root(&self) -> bool {
         self.token.id == ROOT_TOKEN.id
+    }
+
+    /// Stays the same when the holder signs in to the console again with the same token, or gets a
+    /// new portal link with the same rights. A page's idempotency keys belong to this.
+    pub fn hash_across_sign_ins(&self) -> TokenHash {
+        match &self.token.scope {
+            scope @ (Scope::Session { .. } | Scope::Portal(_)) => {
+                hash_token(serde_json::to_vec(scope).expect("a scope is plain data"))
+            }
+            Scope::Admin | Scope::Metrics => self.token_hash,
+        }
     }
 
     pub fn portal(&self) -> Option<&Portal> {

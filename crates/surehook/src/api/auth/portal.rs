@@ -1,24 +1,26 @@
 //! Links and tokens that let a customer into one application, in Svix's shapes.
 
+use axum::Json;
 use http::StatusCode;
 use serde::{Deserialize, Serialize};
 use surehook_core::access::token::{Capability, Portal, Scope, Token};
 use surehook_core::model::application::ApplicationSettings;
-use surehook_store::{Error, ReadTx, WriteTx, hash_token};
+use surehook_store::{Error, PortalExpiry, PortalTokens, ReadTx, WriteTx, hash_token};
 use surehook_types::Invalid;
 use surehook_types::id::OwnerKind;
 use surehook_types::name::Label;
-use surehook_types::time::Seconds;
+use surehook_types::time::{Seconds, Timestamp};
 use utoipa::ToSchema;
 
 use crate::api::access::{Authorized, OwnerPath, Routes, generate_token, routes, to};
 use crate::api::applications::settings::first_settings;
-use crate::api::http::{Answer, ApiError, Fields, Idempotency, Input, Result};
+use crate::api::http::query::Query;
+use crate::api::http::{Answer, ApiError, Fields, Idempotency, IfUnchanged, Input, Result};
 
 const WEEK: Seconds = Seconds(604_800.0);
 
 pub fn routes() -> Routes {
-    routes![app_portal_access, expire_portal_tokens]
+    routes![app_portal_access, count_portal_tokens, expire_portal_tokens]
         .owned_by(OwnerKind::Application)
         .merge(routes![logout])
 }
@@ -102,6 +104,32 @@ async fn logout(api: Authorized<to::View>) -> Result<Answer> {
     api.revoke(api.principal.token.id).await
 }
 
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct PortalTokensOut {
+    /// Those that have not expired. The count stops at 1,000.
+    pub count: i64,
+    /// There are no more than that.
+    pub exact: bool,
+    /// When the latest was made. `expire-all` takes it as `if_updated_at`.
+    pub updated_at: Timestamp,
+}
+
+/// Count an application's portal tokens.
+#[utoipa::path(get, path = "/auth/app/{app_id}/portal-tokens", tag = "Tokens",
+    responses((status = OK, body = PortalTokensOut)))]
+async fn count_portal_tokens(
+    api: Authorized<to::Administer>,
+    path: OwnerPath,
+) -> Result<Json<PortalTokensOut>> {
+    let read = move |tx: ReadTx| async move {
+        let PortalTokens { count, is_exact, updated_at } =
+            tx.tokens().of_portal(path.owner(&tx).await?).await?;
+        Ok(Json(PortalTokensOut { count, exact: is_exact, updated_at }))
+    };
+    api.store.read(read).await
+}
+
 #[derive(Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct ExpireIn {
@@ -115,24 +143,30 @@ pub struct ExpireIn {
 
 /// Expire an application's portal tokens.
 #[utoipa::path(post, path = "/auth/app/{app_id}/expire-all", tag = "Tokens", request_body = ExpireIn,
-    responses((status = NO_CONTENT)))]
+    params(IfUnchanged), responses((status = NO_CONTENT)))]
 async fn expire_portal_tokens(
     api: Authorized<to::Administer>,
     path: OwnerPath,
     idempotency: Idempotency,
+    Query(unchanged): Query<IfUnchanged>,
     Input(body): Input<ExpireIn>,
 ) -> Result<Answer> {
     let (grace, sessions) = (body.expiry.unwrap_or_default(), body.session_ids.unwrap_or_default());
     Invalid::unless_within("expiry", grace.0, 0.0..=WEEK.0)?;
     Invalid::unless_at_most("sessionIds", sessions.len(), 1_000, "entries")?;
-    let find =
-        move |tx: ReadTx| async move { Ok::<_, ApiError>((path.owner(&tx).await?, tx.now())) };
-    let (app, now) = api.store.read(find).await?;
-    let by = now + grace.duration();
-    api.store.expire_most_portal_tokens(app, &sessions, by).await?;
-    let expire = move |tx: WriteTx| async move {
-        tx.tokens().expire_portal(app, &sessions, by).await?;
-        Ok(Answer::DONE)
+    // The idempotency key keeps the decision. So a repeat finishes what the first try began, and
+    // spares the tokens that were made since.
+    let decide = move |tx: WriteTx| async move {
+        let app = path.owner(&tx).await?;
+        let updated_at = tx.tokens().of_portal(app).await?.updated_at;
+        unchanged.check("set of portal links", Some(updated_at))?;
+        let by = tx.now() + grace.duration();
+        Ok(Answer::new(StatusCode::OK, PortalExpiry { app, sessions, before: tx.new_id(), by }))
     };
-    idempotency.write(&api.store, expire).await.inspect(|_| api.tokens.clear())
+    if let Some(expiry) = idempotency.write(&api.store, decide).await?.body() {
+        let expired = api.store.expire_portal_tokens(&expiry).await;
+        api.tokens.clear();
+        expired?;
+    }
+    Ok(Answer::DONE)
 }

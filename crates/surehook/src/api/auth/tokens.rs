@@ -4,7 +4,7 @@ use axum::Json;
 use http::StatusCode;
 use serde::{Deserialize, Serialize};
 use surehook_core::access::token::{Scope, Token};
-use surehook_store::{WriteTx, hash_token};
+use surehook_store::{TokenRecord, WriteTx, hash_token};
 use surehook_types::Invalid;
 use surehook_types::id::{Id, TokenId};
 use surehook_types::name::Label;
@@ -14,7 +14,8 @@ use utoipa::ToSchema;
 use crate::api::access::{Authorized, Routes, generate_token, routes, to};
 use crate::api::http::query::{List, Order, PageQuery, Query};
 use crate::api::http::{
-    Answer, Field, Fields, FromFields, Idempotency, Input, PathParams, Result, SettingsInput,
+    Answer, Field, Fields, FromFields, Idempotency, IfUnchanged, Input, PathParams, Result,
+    SettingsInput,
 };
 use crate::api::state::Api;
 
@@ -73,16 +74,18 @@ pub struct TokenOut {
     pub name: Label,
     pub scope: ScopeName,
     pub created_at: Timestamp,
+    pub updated_at: Timestamp,
     pub expires_at: Option<Timestamp>,
     /// Given once, when the token is made.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub token: Option<String>,
 }
 
-impl From<Token> for TokenOut {
-    fn from(Token { id, name, scope, expires_at }: Token) -> Self {
+impl From<TokenRecord> for TokenOut {
+    fn from(TokenRecord { token, updated_at }: TokenRecord) -> Self {
+        let Token { id, name, scope, expires_at } = token;
         let scope = ScopeName::of(&scope);
-        Self { id, name, scope, created_at: id.time(), expires_at, token: None }
+        Self { id, name, scope, created_at: id.time(), updated_at, expires_at, token: None }
     }
 }
 
@@ -135,7 +138,8 @@ async fn create_token(
                 Token { id: tx.new_id(), name: body.name, scope, expires_at: body.expires_at };
             let text = generate_token();
             tx.tokens().create(&token, hash_token(&text)).await?;
-            Ok(Answer::new(StatusCode::CREATED, TokenOut { token: Some(text), ..token.into() }))
+            let made = TokenRecord { updated_at: token.id.time(), token };
+            Ok(Answer::new(StatusCode::CREATED, TokenOut { token: Some(text), ..made.into() }))
         })
         .await
 }
@@ -156,21 +160,30 @@ async fn patch_token(
     SettingsInput(body): SettingsInput<TokenPatch>,
 ) -> Result<Json<TokenOut>> {
     let patch = |tx: WriteTx| async move {
-        let mut token = tx.tokens().get(path.name("token_id", "token")?).await?;
+        let mut token = tx.tokens().get(path.name("token_id", "token")?).await?.token;
         token.name = body.name.required("name", token.name)?;
         let expires_at = body.expires_at.optional(token.expires_at);
         if expires_at != token.expires_at {
             check_expiry(expires_at, tx.now())?;
         }
         token.expires_at = expires_at;
-        tx.tokens().update(&token).await?;
-        Ok(Json(token.into()))
+        Ok(Json(tx.tokens().update(token).await?.into()))
     };
     api.store.write(patch).await.inspect(|_| api.tokens.clear())
 }
 
 /// Revoke a token, and the sessions that it started. Other nodes refuse it within a second.
-#[utoipa::path(delete, path = "/token/{token_id}", tag = "Tokens", responses((status = NO_CONTENT)))]
-async fn revoke_token(api: Authorized<to::Administer>, path: PathParams) -> Result<Answer> {
-    api.revoke(path.name("token_id", "token")?).await
+#[utoipa::path(delete, path = "/token/{token_id}", tag = "Tokens", params(IfUnchanged),
+    responses((status = NO_CONTENT)))]
+async fn revoke_token(
+    api: Authorized<to::Administer>,
+    path: PathParams,
+    Query(unchanged): Query<IfUnchanged>,
+) -> Result<Answer> {
+    let id = path.name("token_id", "token")?;
+    let revoke = move |tx: WriteTx| async move {
+        unchanged.check("token", Some(tx.tokens().revoke(id).await?))?;
+        Ok(Answer::DONE)
+    };
+    api.store.write(revoke).await.inspect(|_| api.tokens.clear())
 }

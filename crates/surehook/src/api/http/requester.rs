@@ -12,7 +12,7 @@ use crate::tenant::Tenant;
 #[derive(Clone)]
 pub struct Requester {
     pub tenant: Tenant,
-    /// Absent for a provider's webhook.
+    /// Whose its idempotency key is. Absent for a provider's webhook.
     pub token: Option<TokenHash>,
     pub connection: Arc<Connection>,
 }

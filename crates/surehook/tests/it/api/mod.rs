@@ -18,6 +18,7 @@ mod messages;
 mod newer_records;
 pub mod openapi;
 mod portal;
+mod portal_links;
 mod replies;
 pub mod sdks;
 mod search;

@@ -55,6 +55,8 @@ async fn what_cannot_be_undone_is_refused_once_its_subject_has_changed(kind: Kin
     let (source, _) = create_source(&rig.api, json!({})).await;
     rig.api.put("/event-type/t", json!({})).await.expect(201);
     let event_type = App { path: "/event-type/t".into(), ..rig.root() };
+    let token = rig.api.post("/token", json!({"name": "Billing"})).await.expect(201);
+    let token = App { path: format!("/token/{}", text(&token["id"])), ..rig.root() };
 
     for (subject, method, action) in [
         (&endpoint, "POST", "/secret/rotate?"),
@@ -65,6 +67,7 @@ async fn what_cannot_be_undone_is_refused_once_its_subject_has_changed(kind: Kin
         (&source, "DELETE", "?"),
         (&event_type, "DELETE", "?"),
         (&event_type, "DELETE", "?expunge=true&"),
+        (&token, "DELETE", "?"),
         (&rig.app, "DELETE", "?"),
     ] {
         let act = async |seen: &Value| {

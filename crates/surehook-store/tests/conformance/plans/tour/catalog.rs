@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use surehook_core::access::token::{Scope, Token};
-use surehook_store::{ApplicationFilter, Ref, hash_token};
-use surehook_types::id::OwnerKind;
+use surehook_store::{ApplicationFilter, PortalExpiry, Ref, hash_token};
+use surehook_types::id::{Id, OwnerKind, TokenId};
 use surehook_types::time::DAY;
 
 use super::{Tour, newest};
@@ -66,11 +66,19 @@ impl Tour<'_> {
             tx.tokens().create(&token, hash_token("token")).await?;
             tx.tokens().find(hash_token("token")).await?;
             tx.tokens().get(token.id).await?;
-            tx.tokens().update(&token).await?;
-            tx.tokens().revoke(token.id).await?;
-            tx.tokens().expire_portal(app, &["7".parse().unwrap()], tx.now() + DAY / 2).await?;
-            tx.tokens().expire_portal(app, &[], tx.now() + DAY / 2).await
+            tx.tokens().update(token.clone()).await?;
+            tx.tokens().revoke(token.id).await
         });
+        call!(store.read, [], |tx| tx.tokens().of_portal(app));
+        // The second ends two steps' worth. Ending them all would leave more dead index entries in
+        // the larger table.
+        let (by, later) = (world.now() + DAY / 2, (world.now() + DAY * 2).micros());
+        let some = "SELECT id FROM tokens ORDER BY id LIMIT 1500";
+        world.sql(&format!("UPDATE tokens SET expires_at = {later} WHERE id IN ({some})")).await;
+        for (sessions, by) in [(vec!["7".parse().unwrap()], by), (vec![], by + DAY)] {
+            let before = TokenId::first_at(by);
+            store.expire_portal_tokens(&PortalExpiry { app, sessions, before, by }).await.unwrap();
+        }
         call!(store.read, [], |tx| tx.tokens().list(first(10)));
 
         log.stop("mailboxes");
