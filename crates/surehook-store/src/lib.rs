@@ -69,7 +69,7 @@ pub use history::attempts::{AttemptFilter, AttemptRecord};
 pub use history::counts::EndpointCounts;
 pub use history::deliveries::{Delivery, DeliveryFilter};
 pub use history::messages::MessageFilter;
-pub use history::missed::{Missed, MissedCount};
+pub use history::missed::MissedCount;
 pub use idempotency::{ClaimedKey, IdempotencyKey, KeyClaim};
 pub use insight::diagnosis::{Engine, Node, NodeState};
 pub use insight::explain::{ExplainedDelivery, ExplainedMessage};

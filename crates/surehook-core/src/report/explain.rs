@@ -250,6 +250,9 @@ mod tests {
             backlog: 1,
             oldest_pending_at,
             blocked_keys: 0,
+            last_failed_at: None,
+            behind_since: None,
+            needs_newer_node: false,
         }
     }
 

@@ -35,6 +35,7 @@ struct EndpointRow {
     gone: bool,
     changed_before_disabled_at: Option<Timestamp>,
     retry_at: Option<Timestamp>,
+    owed_since: Option<Timestamp>,
     updated_at: Timestamp,
     application: String,
 }
@@ -42,7 +43,7 @@ struct EndpointRow {
 fn endpoints() -> Query {
     Query::new(
         "SELECT e.id, e.app_id, e.version, e.settings, e.credentials, e.paused_at, e.disabled_at,
-                e.gone, e.changed_before_disabled_at, e.retry_at, e.updated_at,
+                e.gone, e.changed_before_disabled_at, e.retry_at, e.owed_since, e.updated_at,
                 (SELECT a.settings FROM applications a WHERE a.id = e.app_id)
          FROM endpoints e",
     )
@@ -62,6 +63,7 @@ impl FromRow for EndpointRow {
             gone: row.take()?,
             changed_before_disabled_at: row.take()?,
             retry_at: row.take()?,
+            owed_since: row.take()?,
             updated_at: row.take()?,
             application: row.take()?,
         })
@@ -145,6 +147,7 @@ impl Endpoints<'_> {
             gone: stored.gone,
             changed_before_disabled_at: stored.changed_before_disabled_at,
             retry_at: stored.retry_at,
+            owed_since: stored.owed_since.unwrap_or(stored.id.time()),
             updated_at: stored.updated_at,
         };
         Ok((endpoint, application.known))
@@ -163,10 +166,13 @@ impl EndpointsMut<'_> {
         let change = self.tx.routes().raise_version(endpoint.app_id).await?;
         let change = change.ok_or(Error::NotFound("application"))?;
         self.tx.sources().bind_endpoint(endpoint).await?;
+        if let Some(since) = self.tx.sources().note_endpoint_added(endpoint.app_id).await? {
+            endpoint.owed_since = endpoint.owed_since.min(since);
+        }
         let sql = "INSERT INTO endpoints (id, app_id, uid, version, settings, credentials,
                                           paused_at, disabled_at, gone, updated_at,
-                                          changed_before_disabled_at, retry_at)
-                   VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)";
+                                          changed_before_disabled_at, retry_at, owed_since)
+                   VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)";
         let saved = self.tx.execute(sql, &self.columns(endpoint).await?).await;
         saved.map_err(|error| error.or_conflict(UID_TAKEN))?;
         self.tx.routes().keep_former(&change, endpoint.id, false).await?;
@@ -228,7 +234,7 @@ impl EndpointsMut<'_> {
         let sql = "UPDATE endpoints
                    SET uid = $3, version = $4, settings = $5, credentials = $6, paused_at = $7,
                        disabled_at = $8, gone = $9, updated_at = $10, changed_before_disabled_at = $11,
-                       retry_at = $12
+                       retry_at = $12, owed_since = $13
                    WHERE id = $1 AND app_id = $2";
         let saved = self.tx.execute(sql, &self.columns(endpoint).await?).await;
         saved.map_err(|error| error.or_conflict(UID_TAKEN))
@@ -244,12 +250,13 @@ impl EndpointsMut<'_> {
         self.tx.visibility().remember_endpoint(id).await?;
         let sql = "DELETE FROM endpoints WHERE id = $1 RETURNING updated_at";
         let updated_at = self.tx.first(sql, params![id]).await?;
+        self.tx.sources().note_endpoint_deleted(app).await?;
         self.tx.execute("DELETE FROM emails WHERE subject_id = $1", params![id]).await?;
         self.tx.tasks().start(app, Some(id), Work::PurgeEndpoint).await?;
         Ok(updated_at)
     }
 
-    async fn columns(self, endpoint: &Endpoint) -> Result<[Value; 12]> {
+    async fn columns(self, endpoint: &Endpoint) -> Result<[Value; 13]> {
         check_uid::<EndpointId>(endpoint.settings.uid.as_ref())?;
         let credentials = serde_json::to_vec(&endpoint.credentials).map_err(Error::internal)?;
         let credentials = self.tx.vault().seal(endpoint.id.bits(), &credentials).await?;
@@ -266,6 +273,7 @@ impl EndpointsMut<'_> {
             endpoint.updated_at,
             endpoint.changed_before_disabled_at,
             endpoint.retry_at,
+            endpoint.owed_since,
         ];
         Ok(columns.clone())
     }

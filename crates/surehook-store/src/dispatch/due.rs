@@ -118,7 +118,10 @@ impl Lanes<'_> {
             "SELECT message_id FROM pending WHERE endpoint_id = $1 ORDER BY message_id LIMIT 1";
         let oldest: Option<MessageId> = self.tx.first(sql, params![endpoint.id]).await?;
         let owed = self.tx.fan_outs().owed_to(endpoint.id).await?;
+        let (behind_since, last_failed_at) = self.tx.attention().arrears(endpoint.id).await?;
         let backlog = Backlog {
+            behind_since,
+            last_failed_at,
             count: self.tx.backlogs().size(endpoint.id).await? + owed.len() as i64,
             oldest_at: owed.into_iter().chain(oldest).min().map(MessageId::time),
             first_due_at: self.first_pending(endpoint.id, "due_at", Timestamp::MIN).await?,

@@ -19,12 +19,6 @@ use crate::sql::{Batch, params};
 const MAX_EXAMINED: usize = 1_000;
 
 #[derive(Clone, Copy, Debug)]
-pub struct Missed {
-    pub since_creation: MissedCount,
-    pub before_creation: MissedCount,
-}
-
-#[derive(Clone, Copy, Debug)]
 pub struct MissedCount {
     pub count: usize,
     /// Every message of that time was looked at.
@@ -36,15 +30,14 @@ fn wants(subscription: &Subscription, event: &Event) -> bool {
 }
 
 impl Deliveries<'_> {
-    /// Counts the missed messages that the viewer could have sent.
-    pub async fn count_missed(self, endpoint: &Endpoint) -> Result<Missed> {
-        let created_at = endpoint.id.time();
-        Ok(Missed {
-            since_creation: self.count_missed_between(endpoint, created_at, Timestamp::MAX).await?,
-            before_creation: self
-                .count_missed_between(endpoint, Timestamp::MIN, created_at)
-                .await?,
-        })
+    /// Counts the missed messages that the endpoint is owed, and that the viewer could have sent.
+    pub async fn count_missed(self, endpoint: &Endpoint) -> Result<MissedCount> {
+        self.count_missed_between(endpoint, endpoint.owed_since, Timestamp::MAX).await
+    }
+
+    /// The same, for the messages from before those that it is owed.
+    pub async fn count_missed_earlier(self, endpoint: &Endpoint) -> Result<MissedCount> {
+        self.count_missed_between(endpoint, Timestamp::MIN, endpoint.owed_since).await
     }
 
     async fn count_missed_between(

@@ -64,10 +64,16 @@ ALTER TABLE endpoints ADD COLUMN changed_before_disabled_at bigint;
 -- The time of the latest retry that someone asked for.
 ALTER TABLE endpoints ADD COLUMN retry_at bigint;
 
+-- The time of the earliest message that it is owed. NULL stands for its creation.
+ALTER TABLE endpoints ADD COLUMN owed_since bigint;
+
 -- Only in the task that sends an endpoint what it missed: when that had been disabled.
 ALTER TABLE tasks ADD COLUMN disabled_at bigint;
 CREATE INDEX tasks_catching_up ON tasks (endpoint_id)
     WHERE (disabled_at IS NOT NULL OR kind = 'endpoint.deliver-all') AND NOT finished;
+
+-- Only in a task that delivers everything: its lane may send while it goes on.
+ALTER TABLE tasks ADD COLUMN lane_released boolean NOT NULL DEFAULT FALSE;
 
 -- The task that counts how this delivery ends.
 ALTER TABLE pending ADD COLUMN task_id uuid;
@@ -234,6 +240,12 @@ CREATE INDEX deliveries_failed_by_end ON deliveries (endpoint_id, ended_at)
 ALTER TABLE sources ADD COLUMN refusing_since bigint;
 ALTER TABLE sources ADD COLUMN refused_in_a_row bigint NOT NULL DEFAULT 0;
 CREATE INDEX sources_refusing ON sources (app_id) WHERE refusing_since IS NOT NULL;
+
+-- Only while the source has no endpoint: its messages from this id on have gone to none.
+ALTER TABLE sources ADD COLUMN unforwarded_from uuid;
+UPDATE sources SET unforwarded_from = '00000000-0000-0000-0000-000000000000'
+WHERE NOT EXISTS (SELECT 1 FROM endpoints e WHERE e.app_id = sources.app_id);
+CREATE INDEX sources_unforwarded ON sources (app_id) WHERE unforwarded_from IS NOT NULL;
 
 CREATE INDEX source_keys_by_gap ON source_keys (app_id, gap_since) WHERE gap_since IS NOT NULL;
 -- Without the key among its columns, SQLite would walk the primary key instead.

@@ -6,4 +6,5 @@ mod gate;
 pub(crate) mod incidents;
 mod numbering;
 pub(crate) mod settings;
+mod unforwarded;
 mod withheld;

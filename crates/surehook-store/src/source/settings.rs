@@ -4,7 +4,7 @@ use bytes::Bytes;
 use surehook_core::model::endpoint::Endpoint;
 use surehook_core::source::{Source, SourceOrdering, SourceSecrets, SourceSettings};
 use surehook_types::Invalid;
-use surehook_types::id::{AppId, Id, OwnerKind};
+use surehook_types::id::{AppId, Id, MessageId, OwnerKind};
 use surehook_types::time::Timestamp;
 
 use crate::error::{Error, Result};
@@ -122,9 +122,11 @@ impl SourcesMut<'_> {
         if !self.tx.applications().insert(id, &source.settings.application()).await? {
             return Err(Error::Conflict(UID_TAKEN.into()));
         }
-        let sql = "INSERT INTO sources (app_id, settings, secrets, refused, duplicates)
-                   VALUES ($1, $2, $3, 0, 0)";
-        self.tx.execute(sql, params![id, Json(&source.settings), secrets]).await?;
+        let sql =
+            "INSERT INTO sources (app_id, settings, secrets, refused, duplicates, unforwarded_from)
+                   VALUES ($1, $2, $3, 0, 0, $4)";
+        let from_the_first = MessageId::from_bits(0);
+        self.tx.execute(sql, params![id, Json(&source.settings), secrets, from_the_first]).await?;
         Ok(SourceRecord { source, refused: 0, duplicates: 0, unknown_settings: Vec::new() })
     }
 

@@ -40,10 +40,13 @@ CREATE INDEX emails_tried ON emails (app_id, tried_at) WHERE tried_at IS NOT NUL
 
 ALTER TABLE endpoints ADD COLUMN changed_before_disabled_at INTEGER;
 ALTER TABLE endpoints ADD COLUMN retry_at INTEGER;
+ALTER TABLE endpoints ADD COLUMN owed_since INTEGER;
 
 ALTER TABLE tasks ADD COLUMN disabled_at INTEGER;
 CREATE INDEX tasks_catching_up ON tasks (endpoint_id)
     WHERE (disabled_at IS NOT NULL OR kind = 'endpoint.deliver-all') AND NOT finished;
+
+ALTER TABLE tasks ADD COLUMN lane_released INTEGER NOT NULL DEFAULT FALSE;
 
 ALTER TABLE pending ADD COLUMN task_id BLOB;
 
@@ -176,6 +179,11 @@ CREATE INDEX deliveries_failed_by_end ON deliveries (endpoint_id, ended_at)
 ALTER TABLE sources ADD COLUMN refusing_since INTEGER;
 ALTER TABLE sources ADD COLUMN refused_in_a_row INTEGER NOT NULL DEFAULT 0;
 CREATE INDEX sources_refusing ON sources (app_id) WHERE refusing_since IS NOT NULL;
+
+ALTER TABLE sources ADD COLUMN unforwarded_from BLOB;
+UPDATE sources SET unforwarded_from = zeroblob(16)
+WHERE NOT EXISTS (SELECT 1 FROM endpoints e WHERE e.app_id = sources.app_id);
+CREATE INDEX sources_unforwarded ON sources (app_id) WHERE unforwarded_from IS NOT NULL;
 
 CREATE INDEX source_keys_by_gap ON source_keys (app_id, gap_since) WHERE gap_since IS NOT NULL;
 CREATE INDEX withheld_undecided ON withheld (app_id, message_id, key) WHERE key IS NULL;

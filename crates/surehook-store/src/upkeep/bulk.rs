@@ -132,7 +132,7 @@ impl TasksMut<'_> {
     pub(super) async fn work_on(self, task: &mut Task) -> Result<()> {
         let app = task.app_id;
         let Some(endpoint) = task.endpoint_id else { return self.work_on_application(task).await };
-        if matches!(task.work, Work::ReplayMissing(_) | Work::DeliverAll(_)) {
+        if matches!(task.work, Work::ReplayMissing(_)) || task.work.delivers_all() {
             // What the endpoint is owed goes first, or a replayed event could overtake it.
             let oldest = self.tx.fan_outs().oldest_unfinished(app, 1).await?.pop();
             if oldest.is_some_and(|id| id.time() <= task.id.time()) {
@@ -167,8 +167,11 @@ impl TasksMut<'_> {
                 task.affected += self.tx.deliveries().bring_forward(&lanes, endpoint, &ids).await?;
                 return Ok(());
             }
-            Work::DeliverAll(filter) => {
-                return self.deliver_next(&lanes, task, endpoint, &filter).await;
+            Work::DeliverAll(missed) => {
+                return self.deliver_next_known(&lanes, task, endpoint, missed).await;
+            }
+            Work::DeliverMissed(period) => {
+                return self.deliver_next_missed(&lanes, task, endpoint, &period).await;
             }
             Work::Recover(filter) => self.next_messages(task, Among::Failed, &filter).await?,
             Work::ReplayMissing(period) if task.disabled_at.is_some() => {

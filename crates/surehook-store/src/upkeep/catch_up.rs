@@ -11,9 +11,9 @@
 //! The lane reads nothing until the task ends. So no later event of a key overtakes one that was
 //! missed, and no delivery meets its old deadline.
 //!
-//! [Delivering everything](super::deliver_all) walks history in the same way.
+//! [Delivering everything](super::deliver_all) walks the same rows.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::time::Duration;
 
 use surehook_core::dispatch::lane::{DueBatch, FetchDue};
@@ -38,19 +38,23 @@ use crate::tx::{ReadTx, WriteTx};
 /// How often a lane checks whether its catch-up has ended, in case it misses the wake-up.
 const POLL: Duration = Duration::from_secs(1);
 
-/// The endpoints whose lanes wait for a catch-up, or for everything to be queued.
-pub(crate) struct CatchingUp(HashSet<EndpointId>);
+/// The endpoints for which a task is queueing a backlog, each with whether its lane may send meanwhile.
+pub(crate) struct CatchingUp(HashMap<EndpointId, bool>);
 
 impl CatchingUp {
-    /// Empties the batches of these lanes, and tells them that more is coming. There is one batch
-    /// for each fetch.
+    /// Tells these lanes that more is coming, and empties the batches of those that must wait. There
+    /// is one batch for each fetch.
     pub fn hold(&self, fetches: &[FetchDue], batches: &mut [Result<DueBatch>]) {
         for (fetch, batch) in fetches.iter().zip(batches) {
-            if let (true, Ok(batch)) = (self.0.contains(&fetch.lease.endpoint_id), batch) {
+            let (Some(&may_send), Ok(batch)) = (self.0.get(&fetch.lease.endpoint_id), batch) else {
+                continue;
+            };
+            if !may_send {
                 batch.deliveries.clear();
-                batch.is_queueing = true;
-                batch.next_at = Some(fetch.now + POLL);
+                batch.next_at = None;
             }
+            batch.is_queueing = true;
+            batch.next_at = Timestamp::earliest(batch.next_at, Some(fetch.now + POLL));
         }
     }
 }
@@ -66,6 +70,11 @@ pub(super) struct Undelivered {
 }
 
 impl Task {
+    /// The first id in a period, and the first after it.
+    fn ends_of(&self, period: &MessageFilter) -> [MessageId; 2] {
+        [period.since, period.until].map(|time| MessageId::first_at(time.unwrap_or(self.id.time())))
+    }
+
     /// Whether it walks history as a catch-up does, and does not know the end of that yet.
     pub(super) fn has_open_period(&self) -> bool {
         match &self.work {
@@ -101,9 +110,13 @@ impl Store {
 
 impl CatchUps<'_> {
     pub(crate) async fn under_way(self) -> Result<CatchingUp> {
-        let sql = "SELECT endpoint_id FROM tasks
+        let sql = "SELECT endpoint_id, lane_released FROM tasks
                    WHERE (disabled_at IS NOT NULL OR kind = 'endpoint.deliver-all') AND NOT finished";
-        Ok(CatchingUp(self.tx.all(sql, &[]).await?.into_iter().collect()))
+        let mut may_send = HashMap::new();
+        for (endpoint, is_released) in self.tx.all::<(EndpointId, bool)>(sql, &[]).await? {
+            *may_send.entry(endpoint).or_insert(true) &= is_released;
+        }
+        Ok(CatchingUp(may_send))
     }
 
     /// Moves the task over its next messages, and gives those that the endpoint has not received.
@@ -115,6 +128,16 @@ impl CatchUps<'_> {
         period: &MessageFilter,
     ) -> Result<Undelivered> {
         let ids = self.next_to_catch_up(task, endpoint, period).await?;
+        self.sort_out(task.app_id, endpoint, ids).await
+    }
+
+    /// Sorts messages by where they stand with the endpoint.
+    pub(super) async fn sort_out(
+        self,
+        app: AppId,
+        endpoint: EndpointId,
+        ids: Vec<MessageId>,
+    ) -> Result<Undelivered> {
         let sql = format!(
             "SELECT d.message_id, {}, d.ended_at FROM batch, deliveries d
              WHERE d.endpoint_id == batch.endpoint_id AND d.message_id == batch.id",
@@ -130,7 +153,7 @@ impl CatchUps<'_> {
                 Some((Status::Pending, _)) => found.pending.push(id),
                 Some((Status::Fail, ended_at)) => found.failed.push((id, ended_at)),
                 Some(_) => {}
-                None => found.absent.push((task.app_id, id)),
+                None => found.absent.push((app, id)),
             }
         }
         Ok(found)
@@ -142,8 +165,7 @@ impl CatchUps<'_> {
         endpoint: EndpointId,
         period: &MessageFilter,
     ) -> Result<Vec<MessageId>> {
-        let [since, until] = [period.since, period.until]
-            .map(|time| MessageId::first_at(time.unwrap_or(task.id.time())));
+        let [since, _] = task.ends_of(period);
         let reached = task.reached;
         let mut ids = Vec::new();
         let failed = Query::new("SELECT message_id FROM deliveries").and_sql("failed");
@@ -154,16 +176,26 @@ impl CatchUps<'_> {
                 self.tx.select::<MessageId>(older.and("message_id < ?", since), &clauses).await?,
             );
         }
-        // SQLite seeks by one lower bound only.
-        let after = reached.max(MessageId::from_bits(since.bits().saturating_sub(1)));
-        let newer = Query::new("SELECT id FROM messages").and("app_id = ?", task.app_id);
-        let newer = newer.and("id > ?", after).and("id < ?", until);
-        ids.extend(self.tx.select::<MessageId>(newer, &format!("ORDER BY id LIMIT {STEP}")).await?);
+        ids.extend(self.next_in_period(task, period).await?);
 
         ids.sort_unstable();
         ids.truncate(STEP);
         task.pass(&ids);
         Ok(ids)
+    }
+
+    /// A step's worth of the period's messages, after the one that the task has reached.
+    pub(super) async fn next_in_period(
+        self,
+        task: &Task,
+        period: &MessageFilter,
+    ) -> Result<Vec<MessageId>> {
+        let [since, until] = task.ends_of(period);
+        // SQLite seeks by one lower bound only.
+        let after = task.reached.max(MessageId::from_bits(since.bits().saturating_sub(1)));
+        let query = Query::new("SELECT id FROM messages").and("app_id = ?", task.app_id);
+        let query = query.and("id > ?", after).and("id < ?", until);
+        self.tx.select(query, &format!("ORDER BY id LIMIT {STEP}")).await
     }
 
     /// Those of these messages that the endpoint's filters let through.

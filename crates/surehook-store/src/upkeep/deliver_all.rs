@@ -1,63 +1,105 @@
 //! Sending an endpoint everything that it has not received.
 //!
-//! The task walks history as a [catch-up](super::catch_up) does, oldest first. It restarts what has
-//! failed, queues what was missed, and makes what is pending due, each with a new deadline. It marks
-//! them all as its own, so that [their endings are counted](super::task_counts).
+//! The task has two parts, each of which goes from the oldest message to the newest:
 //!
-//! The lane reads nothing until the walk has ended. So no event overtakes an earlier one of its key,
-//! and none of the backlog leaves before it is marked.
+//! | part | rows walked | what it does | the lane |
+//! |---|---|---|---|
+//! | [`Work::DeliverAll`] | the endpoint's pending and failed deliveries | makes them due, with a new deadline | waits, so that none leaves before it is marked |
+//! | [`Work::DeliverMissed`] | the messages that it is owed | queues those that it missed | sends, unless the endpoint keeps an order |
+//!
+//! So a long history does not keep a backlog waiting. The exception is an endpoint that keeps its
+//! keys in order, where a missed event must not be overtaken.
+//!
+//! Both parts mark the deliveries as the task's own, so that
+//! [their endings are counted](super::task_counts).
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use surehook_core::model::endpoint::Endpoint;
-use surehook_types::id::{EndpointId, MessageId, TaskId};
+use surehook_core::model::endpoint::{Endpoint, Ordering};
+use surehook_types::id::{EndpointId, Id, MessageId, TaskId};
 use surehook_types::time::{MINUTE, Timestamp};
 
 use super::catch_up::Undelivered;
 use super::task_counts::TaskCounts;
-use super::tasks::Task;
+use super::tasks::{Task, Work};
 use crate::error::Result;
 use crate::handles::TasksMut;
-use crate::history::messages::MessageFilter;
+use crate::history::messages::{MessageFilter, Summary};
 use crate::locks::LockedLanes;
 use crate::reference::Ref;
-use crate::sql::Batch;
+use crate::sql::{Batch, Json, params};
 
 /// A delivery that starts later than this is left to its `deliverAt`. One that starts sooner may
 /// only have been restarted by a transaction that began after this one.
 const SOON: Duration = MINUTE;
 
 impl TasksMut<'_> {
-    pub(super) async fn deliver_next(
+    /// A step of the first part. The last one starts the second.
+    pub(super) async fn deliver_next_known(
         self,
         lanes: &LockedLanes<'_>,
         task: &mut Task,
         endpoint_id: EndpointId,
-        filter: &MessageFilter,
+        missed: MessageFilter,
     ) -> Result<()> {
-        let app = task.app_id;
-        let endpoint = self.tx.endpoints().get(app, &Ref::Id(endpoint_id)).await?;
-        let Undelivered { mut pending, failed, absent } =
-            self.tx.catch_ups().next_undelivered(task, endpoint_id, filter).await?;
+        let endpoint = self.tx.endpoints().get(task.app_id, &Ref::Id(endpoint_id)).await?;
+        let no_history = MessageFilter { since: missed.until, ..missed.clone() };
+        let Undelivered { pending, failed, .. } =
+            self.tx.catch_ups().next_undelivered(task, endpoint_id, &no_history).await?;
+        let failed: Vec<_> = failed.into_iter().map(|(id, _)| (task.app_id, id)).collect();
+        let failed = self.tx.messages().summaries(&failed).await?;
+        self.deliver(lanes, task, &endpoint, pending, &failed).await?;
+        if !task.finished {
+            return Ok(());
+        }
 
-        let failed: Vec<_> = failed.into_iter().map(|(id, _)| (app, id)).collect();
-        let mut owed = self.tx.messages().summaries(&failed).await?;
-        owed.extend(
-            self.tx.deliveries().missed_among(&endpoint, &absent, &filter.except_types).await?,
-        );
+        task.finished = false;
+        task.reached = MessageId::from_bits(0);
+        task.work = Work::DeliverMissed(missed);
+        let is_unordered = endpoint.settings.ordering == Ordering::None;
+        let sql = "UPDATE tasks SET work = $2, lane_released = $3 WHERE id = $1";
+        self.tx.execute(sql, params![task.id, Json(&task.work), is_unordered]).await
+    }
+
+    /// A step of the second part.
+    pub(super) async fn deliver_next_missed(
+        self,
+        lanes: &LockedLanes<'_>,
+        task: &mut Task,
+        endpoint_id: EndpointId,
+        period: &MessageFilter,
+    ) -> Result<()> {
+        let endpoint = self.tx.endpoints().get(task.app_id, &Ref::Id(endpoint_id)).await?;
+        let ids = self.tx.catch_ups().next_in_period(task, period).await?;
+        task.pass(&ids);
+        let absent = self.tx.catch_ups().sort_out(task.app_id, endpoint_id, ids).await?.absent;
+        let missed =
+            self.tx.deliveries().missed_among(&endpoint, &absent, &period.except_types).await?;
+        self.deliver(lanes, task, &endpoint, Vec::new(), &missed).await
+    }
+
+    /// Queues what is `owed`, and makes the task count that and what is `pending` already.
+    async fn deliver(
+        self,
+        lanes: &LockedLanes<'_>,
+        task: &mut Task,
+        endpoint: &Endpoint,
+        mut pending: Vec<MessageId>,
+        owed: &[Summary],
+    ) -> Result<()> {
         let (sendable, unsendable): (Vec<_>, Vec<_>) = (owed.iter())
             .partition(|summary| self.tx.messages().obstacle_to_sending(summary).is_none());
         let mut sendable: Vec<_> = sendable.iter().map(|summary| summary.message.id).collect();
         sendable.sort_unstable();
-        self.tx.deliveries().restart(lanes, app, endpoint_id, &sendable).await?;
+        self.tx.deliveries().restart(lanes, task.app_id, endpoint.id, &sendable).await?;
 
         pending.extend(sendable);
         pending.sort_unstable();
-        let mut changes = self.adopt(task, &endpoint, &pending).await?;
+        let mut changes = self.adopt(task, endpoint, &pending).await?;
         changes.entry(task.id).or_default().unsendable = unsendable.len() as i64;
         self.change_counts(changes).await?;
-        self.tx.lanes().wake(lanes, [(endpoint_id, self.tx.now())].into()).await
+        self.tx.lanes().wake(lanes, [(endpoint.id, self.tx.now())].into()).await
     }
 
     /// Makes these pending deliveries the task's own, and due unless they wait for their keys. Returns

@@ -45,6 +45,8 @@ pub enum Work {
     /// Sends an endpoint all that is waiting or has failed, and what it missed of the messages that
     /// pass this filter. It sets `until` itself.
     DeliverAll(MessageFilter),
+    /// What a `DeliverAll` becomes, once only the missed messages are left.
+    DeliverMissed(MessageFilter),
     /// Cancels an endpoint's pending deliveries.
     Cancel(MessageFilter),
     /// Erases all of an application's payloads.
@@ -58,13 +60,18 @@ impl Work {
         matches!(self, Self::ExpungeAll | Self::PurgeApplication)
     }
 
+    /// Whether it counts how its deliveries end.
+    pub(super) fn delivers_all(&self) -> bool {
+        matches!(self, Self::DeliverAll(_) | Self::DeliverMissed(_))
+    }
+
     pub fn kind(&self) -> &'static str {
         match self {
             Self::Recover(_) => "endpoint.recover",
             Self::ReplayMissing(_) => "endpoint.replay",
             Self::BulkReplay { .. } => "endpoint.bulk-replay",
             Self::RetryNow => "endpoint.retry-now",
-            Self::DeliverAll(_) => "endpoint.deliver-all",
+            Self::DeliverAll(_) | Self::DeliverMissed(_) => "endpoint.deliver-all",
             Self::Cancel(_) => "endpoint.cancel",
             Self::ExpungeAll => "application.purge_content",
             Self::PurgeEndpoint => "endpoint.delete",
@@ -248,7 +255,7 @@ impl Tasks<'_> {
 
     /// The counts are read after their tasks, so those of a finished task include its last step.
     async fn add_counts(self, tasks: &mut [Task]) -> Result<()> {
-        let counting = tasks.iter().filter(|task| matches!(task.work, Work::DeliverAll(_)));
+        let counting = tasks.iter().filter(|task| task.work.delivers_all());
         let mut counts = self.counts_of(&Vec::from_iter(counting.map(|task| task.id))).await?;
         for task in tasks {
             task.counts = counts.remove(&task.id);
@@ -272,7 +279,7 @@ impl TasksMut<'_> {
         let params =
             params![id, app_id, endpoint_id, work.kind(), Json(&work), reached, self.tx.now()];
         self.tx.execute(sql, params).await?;
-        if matches!(work, Work::DeliverAll(_)) {
+        if work.delivers_all() {
             self.start_counts(id).await?;
         }
         self.tx.wake(Wakeup::Task);

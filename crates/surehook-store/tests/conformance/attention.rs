@@ -1,9 +1,13 @@
 //! The facts for the list of what needs attention, where no node is at work.
 
+use std::ops::RangeInclusive;
+
 use serde_json::json;
-use surehook_core::report::attention::{Item, Kind, MAX_ENDPOINTS, Subject, WorkKind};
+use surehook_core::report::attention::{
+    Item, Kind, MAX_ENDPOINTS, MAX_EXAMINED, Subject, WorkKind,
+};
 use surehook_store::Work;
-use surehook_types::time::{DAY, HOUR, MINUTE};
+use surehook_types::time::{DAY, HOUR, MINUTE, Timestamp};
 
 use crate::world::{World, event};
 
@@ -11,6 +15,8 @@ on_every_store!(
     background_work_is_stuck_once_it_has_waited_for_a_minute,
     an_endpoint_is_behind_after_an_hour_unless_its_messages_are_scheduled,
     every_endpoint_in_trouble_is_found_until_the_list_says_that_it_stopped,
+    a_search_that_finds_nothing_stops_too_and_says_so,
+    a_count_of_stuck_work_stops_at_a_thousand,
 );
 
 async fn items(world: &World) -> Vec<Item> {
@@ -52,7 +58,7 @@ async fn background_work_is_stuck_once_it_has_waited_for_a_minute(world: World) 
 }
 
 async fn an_endpoint_is_behind_after_an_hour_unless_its_messages_are_scheduled(world: World) {
-    world.endpoint(json!({})).await;
+    let endpoint = world.endpoint(json!({})).await;
     world.publish([event()]).await;
     world.sql("UPDATE lanes SET due_at = NULL").await;
     let (earlier, later) = (world.now() - HOUR, world.now() + DAY);
@@ -67,27 +73,57 @@ async fn an_endpoint_is_behind_after_an_hour_unless_its_messages_are_scheduled(w
         let found: Vec<_> =
             items(&world).await.iter().map(|it| (it.group.kind, it.since)).collect();
         assert_eq!(found, Vec::from_iter(is_behind.then_some((Kind::EndpointBehind, earlier))));
+        let endpoint = endpoint.clone();
+        let health = run!(world.store.read, |tx| tx.lanes().health(&endpoint)).unwrap();
+        assert_eq!(health.behind_since, is_behind.then_some(earlier));
     }
 }
 
-async fn every_endpoint_in_trouble_is_found_until_the_list_says_that_it_stopped(world: World) {
+/// Copies the latest endpoint under some low ids, and sets one of its times.
+async fn copy_endpoint(world: &World, ids: RangeInclusive<usize>, column: &str, at: Timestamp) {
     let id = match world.store.is_clustered() {
         true => "CAST(lpad(to_hex(n), 32, '0') AS uuid)",
         false => "unhex(printf('%032x', n))",
     };
+    let ((first, last), at) = (ids.into_inner(), at.micros());
+    let sql = format!(
+        "WITH RECURSIVE up (n) AS (SELECT {first} UNION ALL SELECT n + 1 FROM up WHERE n < {last})
+         INSERT INTO endpoints (id, app_id, version, settings, credentials, {column}, gone, updated_at)
+         SELECT {id}, app_id, 0, settings, credentials, {at}, FALSE, 1
+         FROM up, (SELECT * FROM endpoints ORDER BY id DESC LIMIT 1) original"
+    );
+    world.sql(&sql).await;
+}
+
+async fn every_endpoint_in_trouble_is_found_until_the_list_says_that_it_stopped(world: World) {
     world.endpoint(json!({})).await;
-    let add_paused = async |first: usize, last: usize| {
-        let sql = format!(
-            "WITH RECURSIVE up (n) AS (SELECT {first} UNION ALL SELECT n + 1 FROM up WHERE n < {last})
-             INSERT INTO endpoints (id, app_id, version, settings, credentials, paused_at, gone, updated_at)
-             SELECT {id}, app_id, 0, settings, credentials, 1, FALSE, 1
-             FROM up, (SELECT * FROM endpoints ORDER BY id DESC LIMIT 1) original"
-        );
-        world.sql(&sql).await;
+    let add_paused = async |ids| {
+        copy_endpoint(&world, ids, "paused_at", world.now()).await;
         let items = items(&world).await;
         let count = |kind| items.iter().filter(|item| item.group.kind == kind).count();
         (count(Kind::EndpointPaused), count(Kind::ListIncomplete))
     };
-    assert_eq!(add_paused(1, MAX_ENDPOINTS).await, (MAX_ENDPOINTS, 0));
-    assert_eq!(add_paused(MAX_ENDPOINTS + 1, MAX_ENDPOINTS + 1).await, (MAX_ENDPOINTS, 1));
+    assert_eq!(add_paused(1..=MAX_ENDPOINTS).await, (MAX_ENDPOINTS, 0));
+    assert_eq!(add_paused(MAX_ENDPOINTS + 1..=MAX_ENDPOINTS + 1).await, (MAX_ENDPOINTS, 1));
+}
+
+async fn a_search_that_finds_nothing_stops_too_and_says_so(world: World) {
+    world.endpoint(json!({})).await;
+    // These have missed nothing, so they are looked at and not listed.
+    let add_disabled = async |ids| {
+        copy_endpoint(&world, ids, "disabled_at", world.now()).await;
+        Vec::from_iter(items(&world).await.iter().map(|item| item.group.kind))
+    };
+    assert_eq!(add_disabled(1..=MAX_EXAMINED).await, []);
+    assert_eq!(add_disabled(MAX_EXAMINED + 1..=MAX_EXAMINED + 1).await, [Kind::ListIncomplete]);
+}
+
+async fn a_count_of_stuck_work_stops_at_a_thousand(world: World) {
+    world.endpoint(json!({})).await;
+    copy_endpoint(&world, 1..=1_001, "retry_at", world.now()).await;
+    let lanes = "INSERT INTO lanes (endpoint_id, app_id, epoch, due_at, state)
+                 SELECT id, app_id, 0, 1, '{}' FROM endpoints WHERE retry_at IS NOT NULL";
+    world.sql(lanes).await;
+    let details = Vec::from_iter(items(&world).await.into_iter().map(|item| item.detail));
+    assert_eq!(details, ["at least 1000 endpoints have deliveries that no node takes"]);
 }

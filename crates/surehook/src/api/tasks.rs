@@ -95,7 +95,7 @@ impl TaskOut {
             (true, None) => TaskStatus::Finished,
             (true, Some(_)) => TaskStatus::Failed,
         };
-        let reached = (examined > 0).then(|| task.reached.time());
+        let reached = (task.reached.bits() > 0).then(|| task.reached.time());
         let error = error.map(|cause| viewer.cause(cause));
         let deliveries = task.counts.map(TaskDeliveries::from);
         let data = Progress { app_id, endpoint_id, examined, affected, reached, error, deliveries };

@@ -22,6 +22,14 @@ pub struct Health {
     /// Keys whose `fifo` head has failed for good, and that wait for a resend or a skip.
     /// The count stops at 1,000.
     pub blocked_keys: i64,
+    /// When the latest delivery failed for good that has been neither sent again nor dismissed.
+    pub last_failed_at: Option<Timestamp>,
+    /// Since when a delivery has waited, if that is for an hour or more.
+    pub behind_since: Option<Timestamp>,
+    /// It has settings that the node which answers does not know, so that node sends it nothing.
+    #[serde(default)]
+    #[schema(required = true)]
+    pub needs_newer_node: bool,
 }
 
 #[derive(
@@ -51,13 +59,15 @@ impl HealthState {
     ];
 }
 
-/// What is waiting for an endpoint.
+/// What an endpoint has yet to receive.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Backlog {
     pub count: i64,
     pub oldest_at: Option<Timestamp>,
     pub first_due_at: Option<Timestamp>,
     pub blocked_keys: i64,
+    pub last_failed_at: Option<Timestamp>,
+    pub behind_since: Option<Timestamp>,
 }
 
 /// A state, its cause, and when it began.
@@ -92,6 +102,9 @@ impl LaneState {
             backlog: backlog.count,
             oldest_pending_at: backlog.oldest_at,
             blocked_keys: backlog.blocked_keys,
+            last_failed_at: backlog.last_failed_at,
+            behind_since: backlog.behind_since,
+            needs_newer_node: !endpoint.unknown_settings.is_empty(),
         }
     }
 

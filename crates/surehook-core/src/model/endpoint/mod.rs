@@ -48,6 +48,9 @@ pub struct Endpoint {
     /// The time of the latest retry that someone asked for. No wait that began before it lasts
     /// beyond it.
     pub retry_at: Option<Timestamp>,
+    /// It is owed the messages from this time on. That is its creation, unless it was added to a
+    /// source that had no endpoint: then it is also owed the events that came while there was none.
+    pub owed_since: Timestamp,
     pub updated_at: Timestamp,
 }
 
@@ -71,6 +74,7 @@ impl Endpoint {
             gone: false,
             changed_before_disabled_at: None,
             retry_at: None,
+            owed_since: id.time(),
             updated_at: id.time(),
         };
         endpoint.configure(settings, id.time())?;

@@ -35,6 +35,8 @@ pub struct EndpointFacts {
     pub blocked_since: Option<Timestamp>,
     /// When the first delivery failed that has been neither sent again nor dismissed.
     pub failed_since: Option<Timestamp>,
+    /// This node gives its lane back, because it does not know all its settings.
+    pub needs_newer_node: bool,
 }
 
 /// What an endpoint has not received.
@@ -48,9 +50,9 @@ pub struct Undelivered {
     pub last_failed_at: Option<Timestamp>,
     /// The count stops at 1,000.
     pub blocked_keys: i64,
-    /// The messages that it wants, among the first 1,000 since it was disabled.
+    /// Messages that it wants and has no delivery for, among the latest 1,000 that it is owed.
     pub missed: i64,
-    /// There have been more than those 1,000, so it may have missed more.
+    /// It is owed more than those 1,000, so it may have missed more.
     pub may_have_missed_more: bool,
 }
 
@@ -76,6 +78,10 @@ impl EndpointFacts {
         }
 
         let waiting_since = self.waiting_since.filter(|&since| since <= now);
+        if let Some(since) = waiting_since.filter(|_| self.needs_newer_node) {
+            let detail = "it has settings that this node does not know";
+            return Some(item(Kind::EndpointNeedsNewerNode, detail, since));
+        }
         let state = self.lane.health_state(waiting_since.is_some(), now);
         let is_open = matches!(state, HealthState::Open | HealthState::Probing);
         let (cause, troubled_since) = self.lane.trouble(now);

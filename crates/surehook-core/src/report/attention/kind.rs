@@ -12,8 +12,10 @@ pub enum Kind {
     MailboxUnusable,
     QueueUnread,
     SourceRefusing,
+    SourceWithoutEndpoint,
     EndpointFailing,
     EndpointGone,
+    EndpointNeedsNewerNode,
     KeysBlocked,
     DeliveriesFailed,
     RowsParked,
@@ -42,13 +44,15 @@ pub enum Severity {
 }
 
 impl Kind {
-    pub const ALL: [Self; 19] = [
+    pub const ALL: [Self; 21] = [
         Self::WorkStuck,
         Self::MailboxUnusable,
         Self::QueueUnread,
         Self::SourceRefusing,
+        Self::SourceWithoutEndpoint,
         Self::EndpointFailing,
         Self::EndpointGone,
+        Self::EndpointNeedsNewerNode,
         Self::KeysBlocked,
         Self::DeliveriesFailed,
         Self::RowsParked,
@@ -68,8 +72,10 @@ impl Kind {
         match self {
             Self::WorkStuck | Self::MailboxUnusable | Self::QueueUnread => Severity::Problem,
             Self::SourceRefusing
+            | Self::SourceWithoutEndpoint
             | Self::EndpointFailing
             | Self::EndpointGone
+            | Self::EndpointNeedsNewerNode
             | Self::KeysBlocked
             | Self::DeliveriesFailed
             | Self::RowsParked
@@ -92,8 +98,10 @@ impl Kind {
             Self::MailboxUnusable => "A mailbox cannot be used",
             Self::QueueUnread => "A queue cannot be read",
             Self::SourceRefusing => "Requests are refused",
+            Self::SourceWithoutEndpoint => "Events go to no endpoint",
             Self::EndpointFailing => "Delivery has stopped",
             Self::EndpointGone => "Disabled by the receiver",
+            Self::EndpointNeedsNewerNode => "Deliveries wait for a newer node",
             Self::KeysBlocked => "Keys are blocked",
             Self::DeliveriesFailed => "Deliveries have failed for good",
             Self::RowsParked => "Rows are parked",
@@ -119,8 +127,10 @@ impl Kind {
             Self::SourceRefusing => {
                 "Repair the cause, and have the provider send them again: they are not stored."
             }
+            Self::SourceWithoutEndpoint => "Add an endpoint, and then deliver everything to it.",
             Self::EndpointFailing => "Repair the receiver, and then deliver everything.",
             Self::EndpointGone => "Deliver everything once the receiver is back, or delete it.",
+            Self::EndpointNeedsNewerNode => "Finish the upgrade.",
             Self::KeysBlocked => "Resend or skip the message that blocks each key.",
             Self::DeliveriesFailed => {
                 "Deliver them before retention deletes them, or dismiss them."
@@ -133,7 +143,7 @@ impl Kind {
             Self::Gaps => "Have the missing events sent, or skip each gap.",
             Self::EventsWithheld => "Release or dismiss each event.",
             Self::EndpointBehind => "Repair the receiver and retry now, or raise its limits.",
-            Self::ListIncomplete => "End some endpoints' items, and the rest appear.",
+            Self::ListIncomplete => "End some of the other items, and the rest appear.",
             Self::EndpointRetrying => "Retries go on by themselves. After a repair, retry now.",
             Self::EndpointThrottled => "The rate goes up again by itself.",
             Self::EndpointPaused => "Resume it when the receiver is ready.",

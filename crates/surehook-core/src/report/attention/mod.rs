@@ -27,7 +27,10 @@ pub const OVERDUE_AFTER: Duration = MINUTE;
 /// The search for endpoints stops once it has found this many.
 pub const MAX_ENDPOINTS: usize = 10_000;
 
-/// Counts of an endpoint's or a source's rows stop here.
+/// The search for one kind of trouble looks at this many endpoints, sources or applications at most.
+pub const MAX_EXAMINED: usize = 20_000;
+
+/// Counts of stuck work, and of an endpoint's or a source's rows, stop here.
 pub const MAX_COUNT: i64 = 1_000;
 
 #[derive(Clone, Debug, Default)]
@@ -36,7 +39,7 @@ pub struct Facts {
     pub endpoints: Vec<EndpointFacts>,
     pub sources: Vec<SourceFacts>,
     pub mailboxes: Vec<MailboxFacts>,
-    /// The search stopped at [`MAX_ENDPOINTS`], so more endpoints may need attention.
+    /// A search stopped at [`MAX_ENDPOINTS`] or [`MAX_EXAMINED`], so more may need attention.
     pub incomplete: bool,
 }
 
@@ -127,7 +130,7 @@ impl Facts {
         let endpoints = self.endpoints.iter();
         items.extend(endpoints.filter_map(|endpoint| endpoint.item(&self.mailboxes, now)));
         if self.incomplete {
-            let detail = format!("it stops at about {MAX_ENDPOINTS} endpoints");
+            let detail = "there are too many endpoints or sources to look at them all";
             items.push(Item::new(Kind::ListIncomplete, Subject::List, detail, now));
         }
         items.sort_by(|one, other| (&one.group, &one.subject).cmp(&(&other.group, &other.subject)));

@@ -1,4 +1,5 @@
-//! Sources that refuse requests, cannot read their queues, or keep events back.
+//! Sources that refuse requests, cannot read their queues, keep events back, or have nowhere to
+//! send them.
 
 use surehook_types::id::AppId;
 use surehook_types::time::Timestamp;
@@ -15,6 +16,8 @@ pub struct SourceFacts {
     pub gaps: Option<Waiting>,
     /// The withheld events that wait for a person, and not behind a gap.
     pub undecided: Option<Waiting>,
+    /// The events that have come since it has had no endpoint.
+    pub unforwarded: Option<Waiting>,
 }
 
 /// The requests that a source has refused since it last accepted one.
@@ -26,7 +29,14 @@ pub struct Refusing {
 
 impl SourceFacts {
     pub fn new(id: AppId) -> Self {
-        Self { id, refusing: None, queue_fault: None, gaps: None, undecided: None }
+        Self {
+            id,
+            refusing: None,
+            queue_fault: None,
+            gaps: None,
+            undecided: None,
+            unforwarded: None,
+        }
     }
 
     pub(super) fn items(&self) -> Vec<Item> {
@@ -42,6 +52,11 @@ impl SourceFacts {
             let detail = format!("{refused} refused: {}", latest.detail);
             let refusing = item(Kind::SourceRefusing, detail, requests.since);
             items.push(refusing.caused_by(cause(latest.reason)));
+        }
+        if let Some(Waiting { count, since }) = self.unforwarded {
+            let events = counted_up_to(MAX_COUNT, count, "event is", "events are");
+            let detail = format!("it has no endpoint, so {events} only stored");
+            items.push(item(Kind::SourceWithoutEndpoint, detail, since));
         }
         if let Some(Waiting { count, since }) = self.gaps {
             let keys = counted_up_to(MAX_COUNT, count, "key has", "keys have");

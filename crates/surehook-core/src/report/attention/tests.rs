@@ -26,6 +26,7 @@ fn idle(number: u128) -> EndpointFacts {
         waiting_since: None,
         blocked_since: None,
         failed_since: None,
+        needs_newer_node: false,
     }
 }
 
@@ -50,6 +51,11 @@ fn an_endpoint_is_one_item_at_most_and_none_while_all_is_as_intended() {
         (EndpointFacts { waiting_since: Some(now() + DAY), ..idle(1) }, None),
         (EndpointFacts { disabled_at: recently, ..idle(1) }, None),
         (EndpointFacts { waiting_since: None, ..retrying(1, "HTTP 500", 1) }, None),
+        (EndpointFacts { needs_newer_node: true, ..idle(1) }, None),
+        (
+            EndpointFacts { needs_newer_node: true, waiting_since: recently, ..idle(1) },
+            Some(Kind::EndpointNeedsNewerNode),
+        ),
         (retrying(1, "HTTP 500", 1), Some(Kind::EndpointRetrying)),
         (retrying(1, "HTTP 500", 60), Some(Kind::EndpointBehind)),
         (EndpointFacts { waiting_since: ago(HOUR), ..idle(1) }, Some(Kind::EndpointBehind)),

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Item, Kind, Subject, Waiting, counted};
+use super::{Item, Kind, MAX_COUNT, Subject, Waiting, counted_up_to};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -46,7 +46,7 @@ impl Stuck {
             }
             WorkKind::Emails => (("email has", "emails have"), "not been sent; check --smtp-url"),
         };
-        let detail = format!("{} {rest}", counted(self.waiting.count, one, many));
+        let detail = format!("{} {rest}", counted_up_to(MAX_COUNT, self.waiting.count, one, many));
         Item::new(Kind::WorkStuck, Subject::Work(self.kind), detail, self.waiting.since)
     }
 }

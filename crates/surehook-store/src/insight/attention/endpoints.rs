@@ -1,15 +1,15 @@
 use std::collections::BTreeSet;
 
 use serde::Deserialize;
-use surehook_core::model::endpoint::{Endpoint, Link, Subscription};
+use surehook_core::model::endpoint::{Endpoint, Link};
 use surehook_core::report::attention::{
-    BEHIND_AFTER, EndpointFacts, Facts, MAX_COUNT, MAX_ENDPOINTS, Undelivered,
+    BEHIND_AFTER, EndpointFacts, MAX_COUNT, MAX_ENDPOINTS, Undelivered,
 };
 use surehook_types::id::{EndpointId, Id, MessageId};
 use surehook_types::name::Uid;
 use surehook_types::time::Timestamp;
 
-use super::{Index, STEP};
+use super::{Index, STEP, Search};
 use crate::catalog::endpoints::HAS_APPLICATION;
 use crate::dispatch::order::blocked_key_count;
 use crate::error::Result;
@@ -86,14 +86,18 @@ impl FromRow for EndpointFacts {
             waiting_since: Timestamp::earliest(row.take()?, row.take()?),
             blocked_since: row.take()?,
             failed_since: row.take()?,
+            needs_newer_node: false,
         })
     }
 }
 
-impl Attention<'_> {
+impl Search<'_> {
     /// Only the endpoints that need attention.
-    pub async fn facts_of_endpoints(self) -> Result<Facts> {
-        let candidates = self.candidates().await?;
+    pub(super) async fn endpoints(&mut self) -> Result<Vec<EndpointFacts>> {
+        let declined = self.tx.shared().declined_lanes.ids(self.tx.now());
+        let mut candidates = self.candidates().await?;
+        candidates.extend(&declined);
+        let candidates = Vec::from_iter(candidates);
         let sql = format!(
             "SELECT e.id, e.app_id, e.paused_at, e.disabled_at, e.gone,
                     CASE WHEN strpos(e.settings, 'mailbox://') > 0 THEN e.settings END,
@@ -112,22 +116,25 @@ impl Attention<'_> {
             waits("e.id"),
             failures("e.id"),
         );
-        let mut facts = Facts::default();
+        let mut listed = Vec::new();
         for ids in candidates.chunks(STEP) {
-            if facts.endpoints.len() >= MAX_ENDPOINTS {
-                facts.incomplete = true;
+            if listed.len() >= MAX_ENDPOINTS {
+                self.is_incomplete = true;
                 break;
             }
-            let found: Vec<EndpointFacts> =
+            let mut found: Vec<EndpointFacts> =
                 self.tx.each(&sql, Batch::of(ids).with("id", |id| id)).await?;
+            for facts in &mut found {
+                facts.needs_newer_node = declined.contains(&facts.id);
+            }
             let now = self.tx.now();
-            facts.endpoints.extend(found.into_iter().filter(|found| found.needs_attention(now)));
+            listed.extend(found.into_iter().filter(|found| found.needs_attention(now)));
         }
-        Ok(facts)
+        Ok(listed)
     }
 
-    /// Every endpoint that the rules may list, and some that they do not.
-    async fn candidates(self) -> Result<Vec<EndpointId>> {
+    /// The endpoints that the database gives a reason to look at.
+    async fn candidates(&mut self) -> Result<BTreeSet<EndpointId>> {
         let mut candidates = BTreeSet::new();
         for index in [STOPPED, TROUBLED, BLOCKED, FAILED] {
             candidates.extend(self.ids::<EndpointId>(index).await?);
@@ -138,7 +145,23 @@ impl Attention<'_> {
                 candidates.insert(id);
             }
         }
-        Ok(Vec::from_iter(candidates))
+        Ok(candidates)
+    }
+}
+
+impl Attention<'_> {
+    /// Since when an endpoint is behind, and when its latest listed failure was. These put it on the
+    /// list even while its lane is healthy.
+    pub(crate) async fn arrears(
+        self,
+        id: EndpointId,
+    ) -> Result<(Option<Timestamp>, Option<Timestamp>)> {
+        let sql = format!("SELECT {}, ({} DESC LIMIT 1)", waits("$1"), failures("$1"));
+        let (due_at, started_at, last_failed_at) =
+            self.tx.first(&sql, params![id]).await?.unwrap_or_default();
+        let cutoff = self.tx.now() - BEHIND_AFTER;
+        let behind_since = Timestamp::earliest(due_at, started_at).filter(|&at| at <= cutoff);
+        Ok((behind_since, last_failed_at))
     }
 
     /// Counting costs more than finding, so this is for the items that are shown. Without
@@ -158,45 +181,14 @@ impl Attention<'_> {
             self.tx.first(&sql, params![id]).await?.unwrap_or_default();
         let owed = self.tx.fan_outs().owed_to(id).await?.len() as i64;
         let pending = self.tx.backlogs().size(id).await? + owed;
-        let (missed, may_have_missed_more) = match endpoint {
-            Some(endpoint) => self.missed(endpoint).await?,
-            None => (0, false),
-        };
-        Ok(Undelivered {
-            pending,
-            failed,
-            last_failed_at,
-            blocked_keys,
-            missed,
-            may_have_missed_more,
-        })
-    }
-
-    /// Counts what a disabled endpoint has missed, and says whether there was more to look at.
-    async fn missed(self, endpoint: &Endpoint) -> Result<(i64, bool)> {
-        let Some(since) = endpoint.missed_since() else { return Ok((0, false)) };
-        let sql = "SELECT m.id, (SELECT d.message_id FROM deliveries d
-                                 WHERE d.endpoint_id = $2 AND d.message_id = m.id) IS NULL
-                   FROM messages m WHERE m.app_id = $1 AND m.id >= $3 ORDER BY m.id LIMIT $4";
-        let params =
-            params![endpoint.app_id, endpoint.id, MessageId::first_at(since), MAX_COUNT + 1];
-        let mut later: Vec<(MessageId, bool)> = self.tx.all(sql, params).await?;
-        let has_more = later.len() > MAX_COUNT as usize;
-        later.truncate(MAX_COUNT as usize);
-
-        let absent = later.into_iter().filter(|&(_, is_absent)| is_absent);
-        let absent: Vec<_> = absent.map(|(id, _)| (endpoint.app_id, id)).collect();
-        let withheld = self.tx.withheld().among(&absent).await?;
-        let subscription = Subscription::of(&endpoint.settings);
-        let mut missed = self.tx.messages().summaries(&absent).await?;
-        missed.retain(|summary| {
-            let event = &summary.message.event;
-            subscription.wants(&event.event_type, &event.channels)
-                && !event.stays_with_its_endpoint()
-                && !event.problem().is_some_and(|problem| problem.dismissed)
-                && !withheld.contains(&summary.message.id)
-        });
-        Ok((missed.len() as i64, has_more))
+        let mut undelivered =
+            Undelivered { pending, failed, last_failed_at, blocked_keys, ..Undelivered::default() };
+        if let Some(endpoint) = endpoint {
+            let missed = self.tx.deliveries().count_missed(endpoint).await?;
+            undelivered.missed = missed.count as i64;
+            undelivered.may_have_missed_more = !missed.is_exact;
+        }
+        Ok(undelivered)
     }
 }
 

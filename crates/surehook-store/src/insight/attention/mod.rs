@@ -1,18 +1,20 @@
 //! Gathers the facts for the list of what needs attention.
 //!
 //! Each kind of trouble has an index. A walk takes one step through it for each endpoint or
-//! application that has rows there, however many rows that has.
+//! application that has rows there, however many rows that has. It stops after [`MAX_EXAMINED`] of
+//! them, and the list then says that it is incomplete.
 
 mod endpoints;
 mod sources;
 mod work;
 
-use surehook_core::report::attention::Facts;
+use surehook_core::report::attention::{Facts, MAX_EXAMINED, Stuck};
 use surehook_types::id::Id;
 
 use crate::error::Result;
 use crate::handles::Attention;
 use crate::sql::{FromRow, params};
+use crate::tx::ReadTx;
 
 /// The endpoints or applications that one statement deals with.
 const STEP: usize = 1_000;
@@ -27,19 +29,49 @@ struct Index {
     condition: &'static str,
 }
 
-impl Attention<'_> {
+/// One gathering of facts.
+struct Search<'a> {
+    tx: &'a ReadTx,
+    /// It has stopped at a limit, with more left to look at.
+    is_incomplete: bool,
+}
+
+impl<'a> Attention<'a> {
     /// All that the database knows. A node with no mail server is not meant to send emails, though
     /// customers may still ask for them.
     pub async fn facts(self, sends_email: bool) -> Result<Facts> {
-        Ok(Facts {
-            stuck: self.stuck_work(sends_email).await?,
-            sources: self.sources().await?,
-            ..self.facts_of_endpoints().await?
-        })
+        let mut search = self.search();
+        let stuck = search.stuck_work(sends_email).await?;
+        let sources = search.sources().await?;
+        let endpoints = search.endpoints().await?;
+        let incomplete = search.is_incomplete;
+        Ok(Facts { stuck, sources, endpoints, incomplete, ..Facts::default() })
     }
 
+    /// Only the endpoints that need attention.
+    pub async fn facts_of_endpoints(self) -> Result<Facts> {
+        let mut search = self.search();
+        let endpoints = search.endpoints().await?;
+        Ok(Facts { endpoints, incomplete: search.is_incomplete, ..Facts::default() })
+    }
+
+    /// Only the kinds of which some work is overdue.
+    pub async fn stuck_work(self, sends_email: bool) -> Result<Vec<Stuck>> {
+        self.search().stuck_work(sends_email).await
+    }
+
+    fn search(self) -> Search<'a> {
+        Search { tx: self.tx, is_incomplete: false }
+    }
+}
+
+impl Search<'_> {
     /// Each id in an index, with some columns, which may refer to it as `walk.id`.
-    async fn walk<I: Id, T: FromRow>(self, index: Index, columns: &str) -> Result<Vec<(I, T)>> {
+    async fn walk<I: Id, T: FromRow>(
+        &mut self,
+        index: Index,
+        columns: &str,
+    ) -> Result<Vec<(I, T)>> {
         let Index { table, id, then, condition } = index;
         let comma = |text: &str| if text.is_empty() { String::new() } else { format!(", {text}") };
         let (then, columns) = (comma(then), comma(columns));
@@ -66,11 +98,16 @@ impl Attention<'_> {
             let last = rows.iter().map(|(id, _)| *id).max();
             next = last.filter(|_| rows.len() == STEP).map(|last| last + 1);
             found.extend(rows.into_iter().map(|(id, row)| (I::from_bits(id), row)));
+            if found.len() > MAX_EXAMINED {
+                found.truncate(MAX_EXAMINED);
+                self.is_incomplete = true;
+                break;
+            }
         }
         Ok(found)
     }
 
-    async fn ids<I: Id>(self, index: Index) -> Result<Vec<I>> {
+    async fn ids<I: Id>(&mut self, index: Index) -> Result<Vec<I>> {
         Ok(self.walk(index, "").await?.into_iter().map(|(id, ())| id).collect())
     }
 }

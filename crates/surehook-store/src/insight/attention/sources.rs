@@ -4,9 +4,8 @@ use surehook_core::report::attention::{MAX_COUNT, SourceFacts, Waiting};
 use surehook_types::id::{AppId, Id, MessageId};
 use surehook_types::time::Timestamp;
 
-use super::{Index, STEP};
+use super::{Index, STEP, Search};
 use crate::error::Result;
-use crate::handles::Attention;
 
 const REFUSING: Index =
     Index { table: "sources", id: "app_id", then: "", condition: "refusing_since IS NOT NULL" };
@@ -18,6 +17,8 @@ const GAPS: Index = Index {
 };
 const UNDECIDED: Index =
     Index { table: "withheld", id: "app_id", then: "message_id", condition: "key IS NULL" };
+const WITHOUT_ENDPOINT: Index =
+    Index { table: "sources", id: "app_id", then: "", condition: "unforwarded_from IS NOT NULL" };
 
 /// Two columns: how many rows the source `walk.id` has in an index, and the next column of the
 /// first. A deleted source's rows stay until a task deletes them, and count for nothing.
@@ -29,8 +30,24 @@ fn count_and_first(Index { table, then, condition, .. }: Index) -> String {
     )
 }
 
-impl Attention<'_> {
-    pub(super) async fn sources(self) -> Result<Vec<SourceFacts>> {
+/// The same two columns, for the messages that the source `walk.id` has had no endpoint for. A node
+/// of an older version may have added one without noting that.
+fn unforwarded() -> String {
+    let rows = "messages m
+                WHERE m.app_id = walk.id
+                  AND m.id >= (SELECT s.unforwarded_from FROM sources s
+                               WHERE s.app_id = walk.id
+                                 AND (SELECT e.id FROM endpoints e WHERE e.app_id = walk.id
+                                      ORDER BY e.id LIMIT 1) IS NULL)
+                ORDER BY m.id";
+    format!(
+        "(SELECT count(*) FROM (SELECT 1 FROM {rows} LIMIT {MAX_COUNT}) counted),
+         (SELECT m.id FROM {rows} LIMIT 1)"
+    )
+}
+
+impl Search<'_> {
+    pub(super) async fn sources(&mut self) -> Result<Vec<SourceFacts>> {
         fn facts_of(all: &mut BTreeMap<AppId, SourceFacts>, id: AppId) -> &mut SourceFacts {
             all.entry(id).or_insert_with(|| SourceFacts::new(id))
         }
@@ -50,6 +67,12 @@ impl Attention<'_> {
             self.walk(UNDECIDED, &count_and_first(UNDECIDED)).await?;
         for (id, (count, oldest)) in undecided {
             facts_of(&mut all, id).undecided = oldest.map(|id| Waiting { count, since: id.time() });
+        }
+        let unforwarded: Vec<(_, (_, Option<MessageId>))> =
+            self.walk(WITHOUT_ENDPOINT, &unforwarded()).await?;
+        for (id, (count, oldest)) in unforwarded {
+            let Some(oldest) = oldest else { continue };
+            facts_of(&mut all, id).unforwarded = Some(Waiting { count, since: oldest.time() });
         }
         Ok(all.into_values().collect())
     }

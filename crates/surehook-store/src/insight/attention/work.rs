@@ -1,15 +1,14 @@
-use surehook_core::report::attention::{OVERDUE_AFTER, Stuck, Waiting, WorkKind};
+use surehook_core::report::attention::{MAX_COUNT, OVERDUE_AFTER, Stuck, Waiting, WorkKind};
 use surehook_types::id::AppId;
 use surehook_types::time::Timestamp;
 
-use super::Index;
+use super::{Index, Search};
 use crate::error::Result;
-use crate::handles::Attention;
 use crate::sql::params;
 
-impl Attention<'_> {
+impl Search<'_> {
     /// Only the kinds of which some work is overdue.
-    pub async fn stuck_work(self, sends_email: bool) -> Result<Vec<Stuck>> {
+    pub(super) async fn stuck_work(&mut self, sends_email: bool) -> Result<Vec<Stuck>> {
         let mut stuck = Vec::new();
         for kind in WorkKind::ALL {
             let overdue = match kind {
@@ -29,25 +28,38 @@ impl Attention<'_> {
     /// Two kinds of overdue email are not stuck. One about a recovery waits for the emails before
     /// it. And an application's emails wait while its others are being tried, as when their
     /// recipients hang.
-    async fn overdue_emails(self) -> Result<Option<Waiting>> {
-        let condition = "kind <> 'endpoint.recovered'
-                         AND (SELECT 1 FROM emails tried
-                              WHERE tried.app_id = emails.app_id AND tried.tried_at >= $1
-                              LIMIT 1) IS NULL";
-        self.overdue("emails", "due_at", condition).await
+    async fn overdue_emails(&self) -> Result<Option<Waiting>> {
+        let sql = format!(
+            "SELECT count(*), min(due_at)
+             FROM (SELECT due_at, kind, app_id FROM emails WHERE due_at < $1
+                   ORDER BY due_at LIMIT {MAX_COUNT}) oldest
+             WHERE kind <> 'endpoint.recovered'
+               AND (SELECT 1 FROM emails tried
+                    WHERE tried.app_id = oldest.app_id AND tried.tried_at >= $1
+                    LIMIT 1) IS NULL"
+        );
+        self.count_overdue(&sql).await
     }
 
-    async fn overdue(self, table: &str, time: &str, condition: &str) -> Result<Option<Waiting>> {
-        let sql =
-            format!("SELECT count(*), min({time}) FROM {table} WHERE {time} < $1 AND {condition}");
+    async fn overdue(&self, table: &str, time: &str, condition: &str) -> Result<Option<Waiting>> {
+        let sql = format!(
+            "SELECT count(*), min({time})
+             FROM (SELECT {time} FROM {table} WHERE {time} < $1 AND {condition}
+                   ORDER BY {time} LIMIT {MAX_COUNT}) oldest"
+        );
+        self.count_overdue(&sql).await
+    }
+
+    /// `sql` gives a count and the earliest time, of the rows that were due before `$1`.
+    async fn count_overdue(&self, sql: &str) -> Result<Option<Waiting>> {
         let found: Option<(i64, Option<Timestamp>)> =
-            self.tx.first(&sql, params![self.tx.now() - OVERDUE_AFTER]).await?;
+            self.tx.first(sql, params![self.tx.now() - OVERDUE_AFTER]).await?;
         Ok(found.and_then(|(count, since)| Some(Waiting { count, since: since? })))
     }
 
     /// Counts the applications whose queue in a table begins with an overdue row.
     async fn overdue_queues(
-        self,
+        &mut self,
         table: &'static str,
         time: &'static str,
     ) -> Result<Option<Waiting>> {
@@ -58,6 +70,7 @@ impl Attention<'_> {
         let cutoff = self.tx.now() - OVERDUE_AFTER;
         let overdue = heads.into_iter().filter_map(|(_, at)| at).filter(|&at| at < cutoff);
         let overdue: Vec<_> = overdue.collect();
-        Ok(overdue.iter().min().map(|&since| Waiting { count: overdue.len() as i64, since }))
+        let count = MAX_COUNT.min(overdue.len() as i64);
+        Ok(overdue.iter().min().map(|&since| Waiting { count, since }))
     }
 }

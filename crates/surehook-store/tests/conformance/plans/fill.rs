@@ -198,6 +198,7 @@ fn history(world: &World, cast: &Cast) -> Vec<Rows> {
 fn inbound(world: &World, cast: &Cast) -> Vec<Rows> {
     let (source, message, bytes) = (literal(world, cast.source), id(world, INBOUND), bytes(world));
     let (original, later) = (id(world, CROWD), (world.now() + DAY).micros());
+    let undecided = literal(world, AppId::new(cast.time(1), INBOUND));
     vec![
         (MESSAGES, format!("{source}, {message}, 'old', 'id' || n, 'gap', n + 9, NULL, {bytes}")),
         (EVENT_IDS, format!("{source}, 'id' || n, {message}")),
@@ -207,6 +208,8 @@ fn inbound(world: &World, cast: &Cast) -> Vec<Rows> {
             "withheld (app_id, message_id, key, sequence, original_id)",
             format!("{source}, {message}, 'gap', n + 9, {original}"),
         ),
+        // Another source has as many events that wait for a decision.
+        ("withheld (app_id, message_id)", format!("{undecided}, {message}")),
         ("dismissed_copies", format!("{source}, {message}, {original}")),
         (
             "source_keys (app_id, key, gap_since, review_at)",
@@ -235,6 +238,8 @@ fn crowd(world: &World, cast: &Cast) -> Vec<Rows> {
     let (hour, later) = (world.now().hour().micros(), (world.now() + DAY).micros());
     let settings =
         format!("(SELECT settings FROM endpoints WHERE id = {})", literal(world, cast.quiet.id));
+    // With all of them, the list of what needs attention would stop before the tour's own source.
+    let unforwarded = format!("CASE WHEN n <= 3000 THEN {source} END");
     vec![
         (
             "applications (id, kind, uid, settings, routing_version, updated_at)",
@@ -266,8 +271,8 @@ fn crowd(world: &World, cast: &Cast) -> Vec<Rows> {
             format!(r#"{source}, 'source', '{{"name":"S"}}', 0, at"#),
         ),
         (
-            "sources (app_id, settings, secrets, refused, duplicates)",
-            format!(r#"{source}, '{{"name":"S","type":"github"}}', {bytes}, 0, 0"#),
+            "sources (app_id, settings, secrets, refused, duplicates, unforwarded_from)",
+            format!(r#"{source}, '{{"name":"S","type":"github"}}', {bytes}, 0, 0, {unforwarded}"#),
         ),
     ]
 }

@@ -4,7 +4,7 @@ use axum::Json;
 use http::StatusCode;
 use serde::{Deserialize, Serialize};
 use surehook_core::model::endpoint::Endpoint;
-use surehook_store::{Error, MessageFilter, Missed, MissedCount, ReadTx, Work, WriteTx};
+use surehook_store::{Error, MessageFilter, MissedCount, ReadTx, Work, WriteTx};
 use surehook_types::Invalid;
 use surehook_types::name::{Channel, EventTypeName, Key, Tag};
 use surehook_types::time::Timestamp;
@@ -114,7 +114,8 @@ async fn retry_now(
 #[derive(Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct DeliverAllIn {
-    /// Leaves out the missed messages from before this time. By default none is left out.
+    /// Leaves out the missed messages from before this time. By default it is the `owedSince` that
+    /// `undelivered` gives.
     pub missed_since: Option<Timestamp>,
     /// Resumes and enables the endpoint. Without this, one that is paused or disabled gets 409.
     pub resume: Option<bool>,
@@ -138,8 +139,7 @@ async fn deliver_all(
     let store = api.store.clone();
     idempotency
         .write(&store, move |tx| async move {
-            let since = body.missed_since.unwrap_or(Timestamp::MIN);
-            if since > tx.now() {
+            if body.missed_since.is_some_and(|since| since > tx.now()) {
                 return Err(Invalid::new("missedSince", "is in the future").into());
             }
             let ask = |endpoint: &mut Endpoint| {
@@ -157,6 +157,7 @@ async fn deliver_all(
                 let detail = format!("the endpoint is {state}, so nothing would be sent");
                 return Err(Error::Conflict(detail).into());
             }
+            let since = body.missed_since.unwrap_or(endpoint.owed_since);
             let except_types = api.viewer.hidden_types().into();
             let missed = MessageFilter { since: Some(since), except_types, ..Default::default() };
             start_task(&api, &tx, &endpoint, Work::DeliverAll(missed)).await
@@ -171,8 +172,11 @@ pub struct UndeliveredOut {
     pub fail: i64,
     /// Messages that match its filters and have no delivery to it, as while it was disabled.
     pub missed: MissedOut,
-    /// The same, from before it was created.
-    pub missed_before_creation: MissedOut,
+    /// It is owed the messages from this time on: since it was created, or for a source's first
+    /// endpoint, since the source has had none.
+    pub owed_since: Timestamp,
+    /// The missed messages from before that. `deliver-all` sends them only if `missedSince` says so.
+    pub missed_earlier: MissedOut,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -194,13 +198,12 @@ async fn count_undelivered(
     let read = move |tx: ReadTx| async move {
         let endpoint = path.endpoint(&tx).await?;
         let counts = tx.counts().of_endpoint(endpoint.id, Timestamp::MIN, Timestamp::MAX).await?;
-        let Missed { since_creation, before_creation } =
-            tx.deliveries().count_missed(&endpoint).await?;
         Ok(Json(UndeliveredOut {
             pending: counts.pending,
             fail: counts.failed,
-            missed: show(since_creation),
-            missed_before_creation: show(before_creation),
+            missed: show(tx.deliveries().count_missed(&endpoint).await?),
+            owed_since: endpoint.owed_since,
+            missed_earlier: show(tx.deliveries().count_missed_earlier(&endpoint).await?),
         }))
     };
     api.store.read(read).await

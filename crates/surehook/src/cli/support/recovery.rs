@@ -40,7 +40,8 @@ pub async fn retry_now(session: &Session, endpoint: &str) -> anyhow::Result<()> 
 
 #[derive(Args)]
 pub struct DeliverAllOptions {
-    /// Leave out what it missed before then: a date, a time, or how long ago, such as 2h
+    /// Send what it missed since then: a date, a time, or how long ago, such as 2h [default: since
+    /// it was created, or for a source's first endpoint, since the source has had none]
     #[arg(long, value_name = "WHEN", value_parser = times::moment)]
     missed_since: Option<Timestamp>,
 }

@@ -44,7 +44,9 @@ async fn an_endpoint_with_an_unknown_setting_is_neither_sent_to_nor_changed(kind
     until_declined(&rig).await;
     let health = rig.app.get(&format!("{endpoint}/health")).await.expect(200);
     assert_eq!(health["backlog"], 1);
+    assert_eq!(health["needsNewerNode"], true);
     assert_says(&text(&health["reason"]), "transformation");
+    rig.root().until("/attention", |it| it["data"][0]["kind"] == "endpoint_needs_newer_node").await;
     let explained = rig.app.get(&format!("/msg/{message}/explain")).await.expect(200);
     assert_says(&text(&explained["deliveries"][0]["explanation"]), "transformation");
     let shown = rig.app.list("/endpoint").await.remove(0);

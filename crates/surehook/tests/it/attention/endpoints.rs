@@ -30,6 +30,8 @@ async fn failures_stay_on_the_list_until_they_are_recovered_or_dismissed(kind: K
     let first = until_says(&rig.api, "2 deliveries have failed for good").await;
     assert_has(&first, json!({"kind": "deliveries_failed", "severity": "warning"}));
     assert_eq!(first["endpoint"]["url"], rig.receiver.url);
+    let health = async || rig.app.get(&format!("{endpoint}/health")).await.expect(200);
+    assert_eq!(health().await["lastFailedAt"], first["undelivered"]["lastFailedAt"]);
     assert!((began..time(&first["undelivered"]["lastFailedAt"])).contains(&time(&first["since"])));
     assert_all_agree(&rig.api).await;
     let id = endpoint.trim_start_matches("/endpoint/");
@@ -47,6 +49,7 @@ async fn failures_stay_on_the_list_until_they_are_recovered_or_dismissed(kind: K
         .await
         .ok();
     until_kinds(&rig.api, &[]).await;
+    assert_eq!(health().await["lastFailedAt"], Value::Null);
 
     // Nor can it cover the future.
     rig.app.post(&dismiss, json!({"until": from_now(3600.0).to_string()})).await.expect(204);
@@ -118,7 +121,9 @@ async fn a_disabled_endpoint_is_listed_with_what_it_has_missed(kind: Kind) {
     let item = until_says(&rig.api, "it is disabled: 2 messages were missed").await;
     assert_has(&item, json!({"kind": "endpoint_disabled", "severity": "info"}));
     rig.app.publish_all(vec![json!({"eventType": "wanted"}); 1_000]).await;
-    until_says(&rig.api, "at least 999 messages were missed").await;
+    until_says(&rig.api, "at least 1000 messages were missed").await;
+    let on_its_page = rig.app.get(&format!("{by_hand}/undelivered")).await.expect(200);
+    assert_eq!(on_its_page["missed"], json!({"count": 1_000, "exact": false}));
     rig.app.send("DELETE", &by_hand, Value::Null).await.expect(204);
 
     rig.receiver.switch_to(|_| Respond::Status(410));

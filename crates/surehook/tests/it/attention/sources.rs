@@ -11,6 +11,7 @@ use crate::support::{Kind, Storage};
 on_both_stores!(
     a_source_is_refusing_until_it_accepts_a_request_even_a_duplicate,
     gaps_and_withheld_events_are_listed_until_each_is_settled,
+    a_source_is_listed_while_its_events_have_no_endpoint,
 );
 
 async fn a_source_is_refusing_until_it_accepts_a_request_even_a_duplicate(kind: Kind) {
@@ -78,6 +79,27 @@ async fn gaps_and_withheld_events_are_listed_until_each_is_settled(kind: Kind) {
     until_says(api, "1 key has a gap").await;
     rig.source.send("DELETE", "", Value::Null).await.expect(204);
     assert_eq!(root(api).list("/attention").await, [] as [Value; 0]);
+}
+
+async fn a_source_is_listed_while_its_events_have_no_endpoint(kind: Kind) {
+    let rig = Rig::new(kind, json!({})).await;
+    let api = &rig.server.api;
+    rig.post(json!({"id": "forwarded"})).await;
+    let endpoint = format!("/endpoint/{}", rig.endpoint);
+    rig.source.send("DELETE", &endpoint, Value::Null).await.expect(204);
+    assert_eq!(root(api).list("/attention").await, [] as [Value; 0]);
+
+    for id in ["a", "b"] {
+        rig.post(json!({"id": id})).await;
+    }
+    let item = until_says(api, "it has no endpoint, so 2 events are only stored").await;
+    assert_has(&item, json!({"kind": "source_without_endpoint", "severity": "warning"}));
+    assert_all_agree(api).await;
+
+    let command = format!("endpoint create --source {} --to", rig.source.id());
+    assert_says(&surehook(api, "doctor").await.out, &command);
+    surehook(api, &format!("{command} {}", rig.receiver.url)).await.ok();
+    until_kinds(api, &[]).await;
 }
 
 #[tokio::test]

@@ -17,6 +17,7 @@ on_both_stores!(
     a_keys_order_is_kept_through_a_crash,
     a_backlog_that_only_the_task_makes_starts_gently,
     a_source_offers_the_events_from_before_its_first_endpoint,
+    a_later_endpoint_gets_earlier_events_only_if_asked,
     a_portal_token_sends_only_what_it_sees_and_resumes_only_if_it_may,
     the_command_waits_for_the_result_and_fails_if_some_did_not_arrive,
     a_resent_delivery_keeps_its_count_of_attempts,
@@ -69,9 +70,9 @@ async fn what_is_waiting_failed_or_missed_goes_once_and_is_counted(kind: Kind) {
     let other = rig.app.endpoint(&rig.receiver.url, json!({"disabled": true})).await;
     let example = json!({"eventType": "test.event", "payload": {}});
     rig.app.post(&format!("/endpoint/{other}/send-example"), example).await.expect(202);
-    assert_eq!(
-        undelivered(&rig.app, &rig.endpoint).await,
-        json!({"pending": 2, "fail": 2, "missed": exactly(2), "missedBeforeCreation": exactly(0)})
+    assert_has(
+        &undelivered(&rig.app, &rig.endpoint).await,
+        json!({"pending": 2, "fail": 2, "missed": exactly(2), "missedEarlier": exactly(0)}),
     );
 
     rig.receiver.heal();
@@ -203,7 +204,7 @@ async fn a_source_offers_the_events_from_before_its_first_endpoint(kind: Kind) {
     let missed_by = async |message: &str| {
         column(&source.list(&format!("/msg/{message}/missed-by")).await, "id")
     };
-    assert_eq!(undelivered(source, &endpoint).await["missedBeforeCreation"], exactly(1));
+    assert_eq!(undelivered(source, &endpoint).await["missed"], exactly(1));
     assert_eq!(missed_by(&early).await, [id]);
     for held in [&behind_a_gap, &dismissed] {
         assert_eq!(missed_by(held).await.len(), 0);
@@ -216,6 +217,35 @@ async fn a_source_offers_the_events_from_before_its_first_endpoint(kind: Kind) {
     assert_eq!(final_counts(source, &all).await["success"], 1);
     assert_eq!(missed_by(&early).await.len(), 0);
     assert_eq!(ids(&receiver.received()), [early]);
+}
+
+async fn a_later_endpoint_gets_earlier_events_only_if_asked(kind: Kind) {
+    let sending = Rig::new(kind, json!({})).await;
+    sending.publish_many(1).await;
+    let receiving = inbound::Rig::new(kind, json!({})).await;
+    receiving.post(json!({"id": "forwarded"})).await;
+    let receiver = Receiver::answering(200).await;
+
+    // The last replaces the others, so it is owed only what came while there was no endpoint.
+    for (owner, replaces) in
+        [(&sending.app, false), (&receiving.source, false), (&receiving.source, true)]
+    {
+        if replaces {
+            for id in column(&owner.list("/endpoint").await, "id") {
+                owner.send("DELETE", &format!("/endpoint/{id}"), Value::Null).await.expect(204);
+            }
+            receiving.post(json!({"id": "unforwarded"})).await;
+        }
+        let endpoint = format!("/endpoint/{}", owner.endpoint(&receiver.url, json!({})).await);
+        let owed = usize::from(replaces);
+        let counted = undelivered(owner, &endpoint).await;
+        assert_has(&counted, json!({"missed": exactly(owed), "missedEarlier": exactly(1)}));
+        for (body, sent) in [(json!({}), owed), (json!({"missedSince": "1970-01-01T00:00:00Z"}), 1)]
+        {
+            let task = deliver_all(owner, &endpoint, body).await;
+            assert_eq!(final_counts(owner, &task).await["success"], sent);
+        }
+    }
 }
 
 async fn a_portal_token_sends_only_what_it_sees_and_resumes_only_if_it_may(kind: Kind) {

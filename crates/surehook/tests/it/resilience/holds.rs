@@ -18,8 +18,9 @@ on_both_stores!(
 
 async fn a_pause_collects_deliveries_and_a_resume_starts_slowly(kind: Kind) {
     let rig = Rig::new(kind, json!({})).await;
-    let idle = json!({"state": "healthy", "reason": null, "since": null, "nextAttemptAt": null,
-                      "backlog": 0, "oldestPendingAt": null, "blockedKeys": 0});
+    let mut idle = json!({"state": "healthy", "reason": null, "since": null, "nextAttemptAt": null,
+                      "backlog": 0, "oldestPendingAt": null, "blockedKeys": 0,
+                      "lastFailedAt": null, "behindSince": null, "needsNewerNode": false});
     assert_eq!(rig.health().await, idle);
     rig.pause().await;
     let messages = rig.publish_many(12).await;
@@ -36,6 +37,9 @@ async fn a_pause_collects_deliveries_and_a_resume_starts_slowly(kind: Kind) {
     assert_paced(start, &rig.receiver.wait_for(6).await, 10.0);
     rig.receiver.heal();
     assert_eq!(sorted(ids(&rig.drained().await)), sorted(messages));
+    // The message that `catch_up` let expire has failed for good.
+    assert!(health["lastFailedAt"].is_string(), "{health}");
+    idle["lastFailedAt"] = health["lastFailedAt"].clone();
     assert_eq!(rig.health().await, idle);
 }
 

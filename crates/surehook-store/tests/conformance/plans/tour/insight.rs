@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use surehook_core::model::endpoint::Endpoint;
 use surehook_core::report::activity::Period;
+use surehook_core::report::attention::{MAX_COUNT, SourceFacts, Waiting};
 use surehook_core::source::{Refusal, RefusalReason};
 use surehook_store::Incident;
 use surehook_types::time::{MINUTE, Timestamp};
@@ -39,11 +40,16 @@ impl Tour<'_> {
             let incidents = BTreeMap::from([(source, vec![refused])]);
             call!(store.write, [], |tx| tx.incidents().note(incidents));
         }
-        call!(store.read, [], |tx| tx.attention().facts(true));
+        let facts = call!(store.read, [], |tx| tx.attention().facts(true));
+        let counts = |of: fn(&SourceFacts) -> Option<Waiting>| {
+            Vec::from_iter(facts.sources.iter().filter_map(of).map(|waiting| waiting.count))
+        };
+        assert_eq!(counts(|source| source.undecided), [MAX_COUNT]);
+        assert_eq!(counts(|source| source.unforwarded), [MAX_COUNT]);
         call!(store.write, [], |tx| tx.incidents().dismiss_refusals(source));
-        let disabled = Endpoint { disabled_at: Some(cast.began), ..cast.failed.clone() };
-        let (id, until) = (disabled.id, cast.began);
+        let failed = Endpoint { owed_since: cast.began, ..cast.failed.clone() };
+        let (id, until) = (failed.id, cast.began);
         call!(store.write, [], |tx| tx.attention().dismiss_failures(id, until));
-        call!(store.read, [], |tx| tx.attention().undelivered(id, Some(&disabled)));
+        call!(store.read, [], |tx| tx.attention().undelivered(id, Some(&failed)));
     }
 }

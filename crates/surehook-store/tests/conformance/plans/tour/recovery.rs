@@ -17,10 +17,10 @@ impl Tour<'_> {
         let app = world.app;
         log.stop("count what was missed");
         for endpoint in [&cast.failed, &cast.quiet, &cast.queued].map(Clone::clone) {
-            call!(store.read, [endpoint], |tx| tx.deliveries().count_missed(&endpoint));
+            call!(store.read, [endpoint], |tx| tx.deliveries().count_missed_earlier(&endpoint));
         }
         let late = world.endpoint(json!({})).await;
-        call!(store.read, [late], |tx| tx.deliveries().count_missed(&late));
+        call!(store.read, [late], |tx| tx.deliveries().count_missed_earlier(&late));
         let message = cast.message(5_000);
         call!(store.read, [], |tx| tx.deliveries().list_missed_by(app, message, newest()));
 
@@ -51,8 +51,10 @@ impl Tour<'_> {
         store.leave(node).await.unwrap();
 
         // Retention, which comes later, would spare the messages that are pending here.
-        for table in ["pending", "deliveries"] {
+        for table in ["pending", "deliveries", "lanes"] {
             world.sql(&format!("DELETE FROM {table} {of_late}")).await;
         }
+        // Deleting its application would pass their dead index entries, whose number varies.
+        world.sql(&format!("DELETE FROM endpoints WHERE id = {}", fill::literal(world, id))).await;
     }
 }

@@ -41,6 +41,10 @@ impl Tour<'_> {
         call!(store.write, [], |tx| tx.incidents().note(BTreeMap::from([(source, vec![refusal])])));
 
         log.stop("read a source");
+        // Its two undecided events come after all those that wait behind a gap.
+        let facts = call!(store.read, [], |tx| tx.attention().facts(false));
+        let own = facts.sources.iter().find(|facts| facts.id == source).unwrap();
+        assert_eq!(own.undecided.map(|waiting| waiting.count), Some(2));
         call!(store.read, [], |tx| tx.incidents().refusals(source));
         call!(store.read, [], |tx| tx.withheld().list(source, false, newest()));
         call!(store.read, [], |tx| tx.gaps().list(source, None, first(10)));
@@ -96,5 +100,10 @@ impl Tour<'_> {
         let entries = due.map(|fetched| lane.entry_for(fetched.delivery, Some(200), DELIVERED));
         store.record(entries.collect(), false).await.unwrap();
         store.leave(node).await.unwrap();
+
+        log.stop("delete one of a source's endpoints");
+        let id = create_endpoint(store, source, json!({})).await.id;
+        call!(store.write, [], |tx| tx.endpoints().delete(source, id));
+        self.take_steps(1).await;
     }
 }

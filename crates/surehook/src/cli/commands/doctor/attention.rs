@@ -88,6 +88,9 @@ fn command(item: &ItemOut) -> Option<String> {
     match item.kind {
         Kind::WorkStuck | Kind::MailboxUnusable | Kind::QueueUnread | Kind::ListIncomplete => None,
         Kind::SourceRefusing => of_source("refusals"),
+        Kind::SourceWithoutEndpoint => {
+            Some(format!("endpoint create --source {} --to URL", item.owner.as_ref()?.id))
+        }
         Kind::EventsWithheld => of_source("withheld"),
         Kind::Gaps if item.mailbox.is_some() => Some("mailbox list gaps".into()),
         Kind::Gaps => of_source("gaps"),
@@ -100,7 +103,7 @@ fn command(item: &ItemOut) -> Option<String> {
         | Kind::EndpointDisabled => of_endpoint("deliver-all"),
         Kind::EndpointBehind | Kind::EndpointRetrying => of_endpoint("retry-now"),
         Kind::KeysBlocked => of_endpoint("blocked"),
-        Kind::EndpointThrottled => of_endpoint("health"),
+        Kind::EndpointThrottled | Kind::EndpointNeedsNewerNode => of_endpoint("health"),
         Kind::EndpointPaused => of_endpoint("resume"),
     }
 }
