@@ -122,7 +122,11 @@ await scenario(async (page, user) => {
   await fetch(unsigned.ingestUrl, { method: "POST", body: "{}" });
   await open(page, `/sources/${unsigned.id}`);
   await user.see("Requests are not verified");
-  await user.see("Events are stored, and go to no endpoint");
+  await user.see("1 event is only stored", group("Events go to no endpoint"));
+  await user.follow("Add an endpoint");
+  await user.answer("Add endpoint", { URL: (await listen(200)).url }, "Add endpoint");
+  await user.press("Deliver everything");
+  await user.see("1 delivered, of 1", user.card("Recovery"));
 
   await open(page, "/mailboxes");
   await user.see("Has parked rows");
@@ -166,7 +170,7 @@ await scenario(async (page, user) => {
   assert.equal(await page.getByText(ALL_CLEAR).count(), 0);
   await user.answer("Dismiss", {}, "Dismiss failures");
   await user.see(ALL_CLEAR);
-  await user.see("delivering to 1 endpoint. 1 other is disabled");
+  await user.see("delivering to 2 endpoints. 1 other is disabled");
   assert.deepEqual((await api("/attention")).data, []);
 
   await publish("initech");

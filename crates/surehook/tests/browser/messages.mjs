@@ -64,7 +64,11 @@ await scenario(
     // What is typed is what is sent and shown, with numbers that JavaScript cannot hold.
     const payload = '{"y":1,"x":18014398509481985,"f":3.0,"s":"\\u00E9"}';
     await user.follow("shop");
-    await user.answer("Publish", { "Event type": "exact", Payload: payload }, "Publish message");
+    await user.press("Publish");
+    await user.fill({ "Event type": "exact", Payload: payload });
+    await user.press("Publish message");
+    await user.see("Nothing has published exact so far");
+    await user.press("Publish message anyway");
     await user.see('"x": 18014398509481985, "f": 3.0', user.card("Payload"));
     await user.follow("Exact");
     await user.see(payload, user.card("Payload"));

@@ -161,6 +161,38 @@ async function noDefaultPeriodLeavesAMessageOut(page, user) {
   await eventually(() => firm.receiver.taken().includes(failed.id));
 }
 
+async function noBadgeIsGreenBesideAFailure(page, user) {
+  const mill = await failing("mill", { retry: { maxAttempts: 1 } });
+  await mill.attempt();
+  mill.receiver.status = 200;
+  await mill.attempt();
+  await open(page, "/apps/mill");
+  await user.see("Has failures");
+  await user.follow(mill.receiver.url);
+  await user.see("Some deliveries have failed for good");
+  await user.answer("Dismiss", {}, "Dismiss failures");
+  await user.see(/^Healthy$/);
+}
+
+async function anApplicationsHistoryIsSentOnlyIfAskedFor(page, user) {
+  await api("/app", { name: "Farm", uid: "farm" });
+  await publish("farm");
+  const wanted = await publish("farm");
+  const receiver = await listen(200);
+  const { id } = await api("/app/farm/endpoint", { url: receiver.url });
+  await open(page, `/apps/farm/endpoints/${id}`);
+  await user.see("2 messages came before this endpoint was added.");
+  await user.press("Deliver everything");
+  await user.see("There was nothing to send");
+
+  await open(page, `/apps/farm/messages/${wanted.id}`);
+  await user.press("Deliver everything");
+  await user.see("This message came before the endpoint was added.");
+  await user.press("Deliver");
+  await user.see("1 delivered, of 1", user.card("Recovery"));
+  assert.deepEqual(receiver.taken(), [wanted.id]);
+}
+
 async function aSourcesEarlyEventsAreOffered(page, user) {
   const ordering = { mode: "strict", key: "/key", sequence: "/n" };
   const from = { name: "Shop", type: "generic-webhook", ordering };
@@ -180,8 +212,8 @@ async function aSourcesEarlyEventsAreOffered(page, user) {
   const receiver = await listen(200);
   await user.tab("Endpoints");
   await user.answer("Add endpoint", { URL: receiver.url }, "Add endpoint");
-  await user.see("1 message came before this endpoint was added.", user.card("Recovery"));
-  await user.answer("Deliver everything", {}, "Deliver");
+  await user.see("Not received: 1 missed.", user.card("Recovery"));
+  await user.press("Deliver everything");
   await user.see("1 delivered, of 1", user.card("Recovery"));
 
   await open(page, `/sources/${source.id}/held`);
@@ -216,6 +248,8 @@ await scenario(
     await aRetrySaysHowItWent(page, user);
     await aMessagesPageLeadsThereAndAPauseIsNeverEndedUnasked(page, user);
     await noDefaultPeriodLeavesAMessageOut(page, user);
+    await noBadgeIsGreenBesideAFailure(page, user);
+    await anApplicationsHistoryIsSentOnlyIfAskedFor(page, user);
     await aSourcesEarlyEventsAreOffered(page, user);
     await aDuplicateIsLetThroughOnce(page, user);
   },

@@ -87,8 +87,25 @@ await scenario(async (page, user) => {
   await user.press("Create source");
   await user.see("Unverified", page.locator(".heading"));
 
-  await api("/token", { name: "Billing" });
+  const token = await api("/token", { name: "Billing" });
   await open(page, "/tokens");
   await user.press("Edit");
   await expect("Is in the past.", { Expires: "2020-01-01T00:00" }, "Save");
+  await user.press("Not now");
+
+  await user.press("Revoke");
+  await api(`/token/${token.id}`, { name: "Production" }, "PATCH");
+  await expect("Nothing was done, because the token has changed", {}, "Revoke token");
+  assert.equal((await api("/token")).data.length, 1);
+
+  await open(page, "/apps/acme/settings");
+  await user.press("Expire all links");
+  await user.see("It has no link that still works.");
+  await page.locator("[aria-busy]").waitFor({ state: "detached" });
+  await api("/auth/app-portal-access/acme", {});
+  await user.press("Expire all links");
+  await user.see("Expire 1 portal link of acme?");
+  await api("/auth/app-portal-access/acme", {});
+  await expect("because the set of portal links has changed", {}, "Expire all links");
+  assert.equal((await api("/auth/app/acme/portal-tokens")).count, 2);
 });

@@ -9,8 +9,10 @@ import {
   loseNextAnswer,
   open,
   publish,
+  refresh,
   scenario,
   signIn,
+  TOKEN,
 } from "./harness.mjs";
 
 const SOURCES = "/ingest/api/v1/source";
@@ -111,6 +113,50 @@ async function lostAnswers(page, user, { url }) {
   );
 }
 
+async function lostAnswersAndThenAReloadOrANewSignIn(page, user, { url }) {
+  await api("/app", { name: "Bolt", uid: "bolt" });
+  const count = async () => (await api("/app/bolt/endpoint")).data.length;
+  async function add(URL) {
+    await user.press("Add endpoint");
+    await user.see("Add an endpoint");
+    await user.fill({ URL });
+    await user.press("Add endpoint");
+  }
+  async function addInVain(URL) {
+    await open(page, "/apps/bolt");
+    await loseNextAnswer(page, "POST", /endpoint$/);
+    await add(URL);
+    await user.see(UNCERTAIN);
+  }
+
+  await addInVain(`${url}?token=hunter2`);
+  assert.doesNotMatch(await page.evaluate(() => JSON.stringify(sessionStorage)), /hunter2/);
+  await page.reload();
+  await add(`${url}?token=hunter2`);
+  await user.see("No attempts yet");
+  assert.equal(await count(), 1);
+
+  await addInVain(`${url}typed`);
+  await page.reload();
+  await add(`${url}typed-differently`);
+  await user.see("a request like this one got no answer");
+  assert.equal(await count(), 2);
+  await user.press("Add endpoint");
+  await user.see("No attempts yet");
+  assert.equal(await count(), 3);
+
+  await addInVain(url);
+  await page.context().clearCookies();
+  await refresh(page);
+  await user.see("Your session has ended.");
+  await user.fill({ "Admin token": TOKEN });
+  await user.press("Sign in");
+  await user.see(UNCERTAIN);
+  await user.press("Add endpoint");
+  await user.see("No attempts yet");
+  assert.equal(await count(), 4);
+}
+
 await scenario(
   async (page, user) => {
     const receiver = await listen(200);
@@ -118,6 +164,7 @@ await scenario(
     await signIn(page);
     await doubleClicks(page, user, receiver);
     await lostAnswers(page, user, receiver);
+    await lostAnswersAndThenAReloadOrANewSignIn(page, user, receiver);
   },
   { tolerated: /ERR_FAILED/ },
 );

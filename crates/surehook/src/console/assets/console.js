@@ -20,9 +20,6 @@ import { icon } from "./ui/icons.js";
 import { empty, link, logo } from "./ui/layout.js";
 import { REFRESH_MS, start, stop, suspend } from "./ui/router.js";
 
-/** Another site cannot make a browser send this, and the session's cookie is void without it. */
-const FROM_CONSOLE = { "x-surehook-console": "1" };
-
 /** @type {Routes} */
 const ROUTES = {
   "/": overviewPage,
@@ -83,14 +80,14 @@ function frame(main, path) {
 
 async function enter() {
   const ended = "Your session has ended. Sign in again to go on where you were.";
-  await logIn(FROM_CONSOLE, () => showSignIn(ended, suspend));
+  await logIn({}, () => showSignIn(ended, suspend));
   await start({ name: "Surehook", routes: ROUTES, frame });
 }
 
 /** @param {Values} values */
 async function signIn({ token }) {
   if (/[^!-~]/.test(token)) throw new ApiError(422, "has a character that no token has", "token");
-  const bearer = { ...FROM_CONSOLE, authorization: `Bearer ${token}` };
+  const bearer = { authorization: `Bearer ${token}` };
   await request("post", "/api/v1/auth/session", bearer).catch((error) => {
     throw Object.assign(error, { field: error.transient ? "" : "token" });
   });

@@ -59,6 +59,9 @@ async function send(method, path, { body, key, headers = login.headers } = {}) {
     method: method.toUpperCase(),
     headers: {
       "content-type": "application/json",
+      // Another site cannot make a browser send this, and a session's cookie is void without it. It
+      // also makes an idempotency key outlast a new sign-in or link.
+      "x-surehook-console": "1",
       ...headers,
       ...(key && { "idempotency-key": key }),
     },

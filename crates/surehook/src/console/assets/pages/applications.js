@@ -1,13 +1,15 @@
 import { get, patch, post, remove, segment } from "../api/client.js";
-import { ask, button, dangerButton, editor, tell } from "../ui/actions.js";
+import { ask, button, editor, tell } from "../ui/actions.js";
 import { copyable, copyButton } from "../ui/code.js";
 import { h } from "../ui/dom.js";
 import { json, seconds, toggle, whole } from "../ui/fields.js";
 import { form } from "../ui/form.js";
-import { relative } from "../ui/format.js";
+import { plural, relative } from "../ui/format.js";
 import { card, empty, heading } from "../ui/layout.js";
+import { nameFrom } from "../ui/picker.js";
 import { go } from "../ui/router.js";
 import { paged, pageOf, table, withFilter } from "../ui/table.js";
+import { checkPublishing, typeNames } from "./catalogue.js";
 import { apiOf, hrefOf, tabsUnder } from "./links.js";
 import { ownerRoutes } from "./owners.js";
 import { deletionCard, ifUnchanged, METADATA, NAME, NOTIFY_EMAIL, UID } from "./settings.js";
@@ -106,7 +108,14 @@ function publish(api, href) {
     title: "Publish a message",
     about: "It goes to every endpoint that takes its event type.",
     fields: [
-      { name: "eventType", label: "Event type", placeholder: "order.paid", required: true },
+      {
+        name: "eventType",
+        label: "Event type",
+        kind: nameFrom(typeNames),
+        placeholder: "order.paid",
+        required: true,
+        check: (name) => checkPublishing(api, name),
+      },
       { name: "payload", label: "Payload", kind: json(7), required: true },
       { name: "eventId", label: "Event id", hint: "Optional. A repeat is refused.", half: true },
       { name: "key", label: "Key", hint: "Optional. What it is about.", half: true },
@@ -140,21 +149,31 @@ function makePortalLink(id) {
   });
 }
 
+/** @param {Api.ApplicationOut} application */
+async function expireLinks({ id, name }) {
+  const api = /** @type {const} */ (`/api/v1/auth/app/${segment(id)}`);
+  const links = await get(`${api}/portal-tokens`);
+  if (links.count === 0) return { tone: "info", text: "It has no link that still works." };
+  const all = `${links.exact ? "" : "more than "}${plural(links.count, "portal link")}`;
+  return ask({
+    title: `Expire ${all} of ${name}?`,
+    about: "Every link made so far stops working. This cannot be undone.",
+    action: "Expire all links",
+    tone: "danger",
+    submit: () =>
+      post(`${api}/expire-all`, {}, ifUnchanged(links)).then(() => "The links have expired."),
+  });
+}
+
 /** @param {Visit} visit */
 async function settingsPage(visit) {
   const { top, api, application } = await load(visit);
-  const { id, name } = application;
+  const { name } = application;
   const hint = "Requests a second, for each endpoint that sets none.";
   const rate = { name: "throttleRate", label: "Rate limit", kind: whole, hint, half: true };
   const fields = [{ ...NAME, half: true }, { ...UID, half: true }, NOTIFY_EMAIL, rate, METADATA];
   const about = "Every link made so far stops working.";
-  const expire = dangerButton("Expire all links", {
-    title: `Expire all portal links of ${name}?`,
-    about,
-    action: "Expire all links",
-    submit: () =>
-      post(`/api/v1/auth/app/${segment(id)}/expire-all`, {}).then(() => "The links have expired."),
-  });
+  const expire = button("Expire all links", () => expireLinks(application), { tone: "danger" });
   const loss = "Its endpoints and all its messages go with it, pending ones too.";
   const erase = () => remove(api, ifUnchanged(application));
   return [

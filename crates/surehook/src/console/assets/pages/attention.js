@@ -27,8 +27,10 @@ const LINKS = {
   mailbox_unusable: "Open",
   queue_unread: "Open",
   source_refusing: "See the requests",
+  source_without_endpoint: "Add an endpoint",
   endpoint_failing: "Recover",
   endpoint_gone: "Recover",
+  endpoint_needs_newer_node: "Open",
   keys_blocked: "See the keys",
   deliveries_failed: "Recover",
   rows_parked: "See the rows",
@@ -43,6 +45,9 @@ const LINKS = {
   endpoint_paused: "Open",
   endpoint_disabled: "Recover",
 };
+
+/** Where a source's item is ended, if not on its overview. @type {Partial<Record<Api.AttentionKind, string>>} */
+const SOURCE_TABS = { source_without_endpoint: "/endpoints", gaps: "/held", events_withheld: "/held" };
 
 /**
  * The list, or the part of it that a filter chooses.
@@ -145,8 +150,7 @@ function subjectOf({ kind, owner, endpoint, mailbox }) {
     return { name: endpoint.url || endpoint.id, within: owner?.name, href };
   }
   if (owner) {
-    const tab = kind === "gaps" || kind === "events_withheld" ? "/held" : "";
-    return { name: owner.name, within: "Source", href: hrefOf(owner) + tab };
+    return { name: owner.name, within: "Source", href: hrefOf(owner) + (SOURCE_TABS[kind] ?? "") };
   }
   if (mailbox) {
     const { name, side, source } = mailbox;
@@ -168,8 +172,11 @@ function dismissButton({ kind, owner, endpoint, undelivered }) {
   }
   const until = undelivered?.lastFailedAt;
   if (kind !== "deliveries_failed" || !endpoint || !until) return undefined;
-  /** @type {EndpointPath} */
-  const api = `${apiOf(owner)}/endpoint/${segment(endpoint.id)}`;
+  return dismissFailuresButton(`${apiOf(owner)}/endpoint/${segment(endpoint.id)}`, endpoint, until);
+}
+
+/** @type {(api: EndpointPath, endpoint: {url: string}, until: string) => Child} */
+export function dismissFailuresButton(api, endpoint, until) {
   return button("Dismiss", () =>
     ask({
       title: "Take these failures off the list?",

@@ -20,6 +20,22 @@ export async function catalogue(query) {
   return { types, done: page.done };
 }
 
+/** For a picker. */
+export async function typeNames() {
+  const { types, done } = await catalogue();
+  return { names: types.map(({ name }) => name), done };
+}
+
+/** Warns of an event type that may be misspelt. @type {(api: OwnerPath, name: string) => Promise<Warning>} */
+export async function checkPublishing(api, name) {
+  const [usage] = (await get(`${api}/event-type-usage`, { event_types: [name] })).data;
+  return !usage.published && !usage.inCatalogue && !usage.archived && neverPublished(name);
+}
+
+/** @param {string} names */
+const neverPublished = (names) =>
+  `Nothing has published ${names} so far, and the catalogue has no such type. Check the spelling.`;
+
 /**
  * Warns of the event types that an endpoint would wait for in vain.
  * @type {(owner: Owner, names: string[]) => Promise<Warning>}
@@ -34,10 +50,10 @@ export async function checkUsage(owner, names) {
   const archived = listed(usage.filter((it) => it.archived));
   const never =
     owner.kind === "source"
-      ? `This source has never received ${unknown}.`
-      : `Nothing has published ${unknown} so far, and the catalogue has no such type.`;
+      ? `This source has never received ${unknown}. Check the spelling.`
+      : neverPublished(unknown);
   const warnings = [
-    unknown && `${never} Check the spelling.`,
+    unknown && never,
     archived && `Nothing can publish ${archived}, which the catalogue has archived.`,
   ];
   return warnings.filter(Boolean).join(" ");

@@ -51,7 +51,7 @@ export async function messagePage(owner, visit) {
       h(
         "div.stack",
         deliveries.length > 0 && card({ title: "Deliveries" }, standings),
-        missedCard(owner, visit, message.id, missedBy),
+        missedCard(owner, visit, message, missedBy),
         card({ title: "Attempts" }, timeline(visit, message, attempts)),
       ),
       h("div.stack", payload, card({ title: "Details" }, details(message))),
@@ -91,8 +91,8 @@ function attemptsOf({ attempts, attemptsInAll }) {
   return plural(attemptsInAll, "attempt") + since;
 }
 
-/** @type {(owner: Owner, visit: Visit, messageId: string, list: List<Api.EndpointName>) => Child} */
-function missedCard(owner, visit, messageId, list) {
+/** @type {(owner: Owner, visit: Visit, message: Api.MessageOut, list: List<Api.EndpointName>) => Child} */
+function missedCard(owner, visit, message, list) {
   /** @param {Api.EndpointName} endpoint */
   const item = (endpoint) =>
     h(
@@ -101,8 +101,8 @@ function missedCard(owner, visit, messageId, list) {
       h("div.title", endpointLink(owner.href, endpoint)),
       h(
         "div.actions",
-        deliverButton(owner, endpoint.id),
-        sendButton(owner, messageId, endpoint.id),
+        deliverButton(owner, endpoint.id, { including: message.timestamp }),
+        sendButton(owner, message.id, endpoint.id),
       ),
     );
   const items = paged(visit, list, null, (endpoints) => endpoints.map(item), "missed");

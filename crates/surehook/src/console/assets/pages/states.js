@@ -4,7 +4,9 @@ import { badge } from "../ui/layout.js";
 
 /** @typedef {{tone: Tone, label: string, headline: string, meaning: string}} Wording */
 
-/** @type {Record<Api.HealthState | "blocked" | "unsteady", Wording>} */
+/** @typedef {"tooNew" | "blocked" | "failed" | "behind" | "retrying" | "unproven"} Trouble */
+
+/** @type {Record<Api.HealthState | Trouble, Wording>} */
 const STATES = {
   healthy: {
     tone: "good",
@@ -12,7 +14,31 @@ const STATES = {
     headline: "Messages are sent as they come",
     meaning: "",
   },
-  unsteady: {
+  tooNew: {
+    tone: "warn",
+    label: "Needs a newer node",
+    headline: "This node does not know all its settings",
+    meaning: "Its messages are kept, and only a node of a newer version sends them.",
+  },
+  failed: {
+    tone: "warn",
+    label: "Has failures",
+    headline: "Some deliveries have failed for good",
+    meaning: "They are not retried. Once the receiver works, deliver everything.",
+  },
+  behind: {
+    tone: "warn",
+    label: "Behind",
+    headline: "Deliveries have waited for over an hour",
+    meaning: "Either they keep failing, or the endpoint's limits are too low for them.",
+  },
+  unproven: {
+    tone: "quiet",
+    label: "Last attempt failed",
+    headline: "The latest attempt failed",
+    meaning: "Nothing is waiting. A test event shows whether the receiver works again.",
+  },
+  retrying: {
     tone: "warn",
     label: "Retrying",
     headline: "Attempts are failing",
@@ -62,10 +88,21 @@ const STATES = {
   },
 };
 
-/** The API calls an endpoint healthy until something holds it back. @param {Api.Health} health */
-export function wording({ state, reason, blockedKeys }) {
+/**
+ * The API calls an endpoint healthy until something holds it back. Here it is so only if it is not
+ * on the list of what needs attention, and its troubles come in that list's order.
+ * @param {Api.Health} health
+ */
+export function wording(health) {
+  const { state } = health;
+  if (state === "paused" || state === "disabled") return STATES[state];
+  if (health.needsNewerNode) return STATES.tooNew;
   if (state !== "healthy") return STATES[state];
-  return blockedKeys > 0 ? STATES.blocked : reason ? STATES.unsteady : STATES.healthy;
+  if (health.blockedKeys > 0) return STATES.blocked;
+  if (health.lastFailedAt) return STATES.failed;
+  if (health.behindSince) return STATES.behind;
+  if (!health.reason) return STATES.healthy;
+  return health.backlog > 0 ? STATES.retrying : STATES.unproven;
 }
 
 /** @param {Api.Health} health */

@@ -7,7 +7,7 @@ import { relative, secondsSince } from "../ui/format.js";
 import { badge, empty, heading, twoLines } from "../ui/layout.js";
 import { go } from "../ui/router.js";
 import { paged, pageOf, table } from "../ui/table.js";
-import { NAME } from "./settings.js";
+import { ifUnchanged, NAME } from "./settings.js";
 
 const SCOPES = { admin: "Everything", metrics: "Metrics only" };
 
@@ -68,11 +68,12 @@ function edit(token) {
 }
 
 /** @param {Api.TokenOut} token */
-function revokeButton({ id, name }) {
+function revokeButton(token) {
+  const { id, name } = token;
   return dangerButton("Revoke", {
     title: `Revoke ${name}?`,
     about: ["Whatever uses ", h("code", id), " is refused from now on. This cannot be undone."],
     action: "Revoke token",
-    submit: () => remove(`/api/v1/token/${segment(id)}`).then(() => "The token is revoked."),
+    submit: () => remove(`/api/v1/token/${segment(id)}`, ifUnchanged(token)).then(() => "The token is revoked."),
   });
 }

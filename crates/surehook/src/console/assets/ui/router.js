@@ -1,7 +1,7 @@
 // A page is a function from its address to its content. It is run again every few seconds, and
 // after every action, which is all that keeps the screen up to date.
 
-import { forgetChanges } from "../api/changes.js";
+import { forgetOtherPagesChanges } from "../api/changes.js";
 import { ApiError } from "../api/client.js";
 import { h, redraw } from "./dom.js";
 import { sentence } from "./format.js";
@@ -105,7 +105,7 @@ export function withQuery(changes) {
 
 async function arrive() {
   if (!site) return;
-  forgetChanges();
+  forgetOtherPagesChanges();
   const [path, query] = location.hash.slice(1).split(/\?(.*)/);
   const kept = new Map();
   visit = {

@@ -3,7 +3,6 @@
 import { can, get, post, segment } from "../../api/client.js";
 import { ask, button } from "../../ui/actions.js";
 import { h } from "../../ui/dom.js";
-import { toggle } from "../../ui/fields.js";
 import { count, moment, plural, sentence } from "../../ui/format.js";
 import { go } from "../../ui/router.js";
 
@@ -27,8 +26,8 @@ export function describe({ pending, fail, missed }) {
     : "Nothing is waiting or has failed, and no recent message was missed.";
 }
 
-/** The messages from before it was added, if it wants any. @param {Api.UndeliveredOut} undelivered */
-export function describeEarlier({ missedBeforeCreation: earlier }) {
+/** The messages from before those that it is owed. @param {Api.UndeliveredOut} undelivered */
+export function describeEarlier({ missedEarlier: earlier }) {
   if (earlier.count === 0) return "";
   const messages = earlier.count === 1 ? "message" : "messages";
   return sentence(`${atLeast(earlier)} ${messages} came before this endpoint was added`);
@@ -37,9 +36,13 @@ export function describeEarlier({ missedBeforeCreation: earlier }) {
 /**
  * The one button. It asks first only if it would do more than its label says: end a pause, enable
  * the endpoint, or send what came before that was added.
- * @type {(owner: Owner, endpointId: string, tone?: "primary" | "plain") => Child}
+ * @param {Owner} owner
+ * @param {string} endpointId
+ * @param {object} [options]
+ * @param {"primary" | "plain"} [options.tone]
+ * @param {string} [options.including] The time of a message that must not be left out.
  */
-export function deliverButton(owner, endpointId, tone = "plain") {
+export function deliverButton(owner, endpointId, { tone = "plain", including } = {}) {
   /** @type {EndpointPath} */
   const api = `${owner.api}/endpoint/${segment(endpointId)}`;
 
@@ -60,29 +63,24 @@ export function deliverButton(owner, endpointId, tone = "plain") {
     if (resume && !can("ManageEndpoint")) {
       throw new Error(`the endpoint is ${state}, and this link does not let you change that`);
     }
-    const { count: earlier, exact } = undelivered.missedBeforeCreation;
-    const hasEarlier = earlier > 0 || !exact;
-    if (!resume && !hasEarlier) return start({});
+    const isEarlier = including && Date.parse(including) < Date.parse(undelivered.owedSince);
+    if (!resume && !isEarlier) return start({});
 
-    const offer = {
-      name: "earlier",
-      label: "Include messages from before it was added",
-      kind: toggle,
-      hint: [describeEarlier(undelivered), " It was added on ", moment(endpoint.createdAt), "."],
-    };
     const verb = state === "paused" ? "Resume" : "Enable";
     return ask({
       title: "Deliver everything?",
       about: [
         resume && `It is ${state}, and this ends that. `,
         describe(undelivered),
+        isEarlier && [
+          " This message came before the endpoint was added. It is sent too, with all that came since ",
+          moment(including),
+          ".",
+        ],
         [" The endpoint is ", h("code", endpoint.url)],
       ],
-      fields: hasEarlier ? [offer] : [],
-      values: { earlier: true },
       action: resume ? `${verb} and deliver` : "Deliver",
-      submit: (values) =>
-        start({ resume, missedSince: values.earlier === false ? endpoint.createdAt : null }),
+      submit: () => start({ resume, missedSince: isEarlier ? including : null }),
     });
   }
 

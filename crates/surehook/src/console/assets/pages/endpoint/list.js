@@ -46,7 +46,10 @@ export const addEndpointButton = (owner) =>
 function create(owner) {
   ask({
     title: "Add an endpoint",
-    about: "It gets every message from now on.",
+    about:
+      owner.kind === "source"
+        ? "It gets every event from now on. Its page then offers any that have gone to no endpoint."
+        : "It gets every message from now on.",
     fields: basicFields(owner),
     action: "Add endpoint",
     async submit(values) {

@@ -1,7 +1,7 @@
 // How an endpoint is doing, why, and the one action that gets it going again.
 
 /** @import { Subject, Tab } from "./index.js" */
-import { get, post, segment } from "../../api/client.js";
+import { get, isOperator, post, segment } from "../../api/client.js";
 import { button } from "../../ui/actions.js";
 import { verbatim } from "../../ui/code.js";
 import { h } from "../../ui/dom.js";
@@ -9,6 +9,7 @@ import { count, due, duration, plural, relative, sentence } from "../../ui/forma
 import { callout, card, empty, facts } from "../../ui/layout.js";
 import { paged, pageOf, table } from "../../ui/table.js";
 import { loadActivity } from "../activity.js";
+import { dismissFailuresButton } from "../attention.js";
 import { messageLink } from "../links.js";
 import { remedies } from "../message.js";
 import { outcomeBadge, wording } from "../states.js";
@@ -39,12 +40,14 @@ export async function overviewTab(subject, visit) {
 
 /** @param {Subject} subject */
 async function stateCallout(subject) {
-  const { state, reason, since, backlog, nextAttemptAt } = subject.health;
+  const { state, reason, since, backlog, nextAttemptAt, lastFailedAt, behindSince } = subject.health;
   const { tone, headline, meaning } = wording(subject.health);
   const failure = reason && state !== "paused" && (await latestFailure(subject));
   const details = facts({
     Cause: reason && sentence(reason),
     Since: since && relative(since),
+    "Behind since": behindSince && relative(behindSince),
+    "Last failed for good": lastFailedAt && relative(lastFailedAt),
     Waiting: backlog > 0 && plural(backlog, "message"),
     [state === "open" ? "Next probe" : "Next attempt"]: nextAttemptAt
       ? due(nextAttemptAt)
@@ -73,8 +76,15 @@ function remedy(subject) {
     case "open":
     case "throttled":
       return retryButton(owner, endpoint.id);
-    case "healthy":
-      return health.reason !== null && health.backlog > 0 && retryButton(owner, endpoint.id);
+    case "healthy": {
+      const { reason, backlog, behindSince, blockedKeys, lastFailedAt } = health;
+      const canDismiss = isOperator() && lastFailedAt && blockedKeys === 0;
+      const buttons = [
+        (reason || behindSince) && backlog > 0 && retryButton(owner, endpoint.id),
+        canDismiss && dismissFailuresButton(api, endpoint, lastFailedAt),
+      ];
+      return !health.needsNewerNode && buttons.some(Boolean) && buttons;
+    }
     default:
       return undefined;
   }

@@ -30,21 +30,20 @@ export async function recoveryCard(subject, visit) {
     get("/api/v1/task", { ...page, endpoint_id: endpoint.id }),
     get(`${api}/undelivered`),
   ]);
-  const { pending, fail, missed, missedBeforeCreation } = undelivered;
-  // An application's new endpoint often has no use for history, and a source's usually has.
-  const earlier = owner.kind === "source" ? missedBeforeCreation.count : 0;
-  const isOwed = fail + missed.count + earlier > 0 || (pending > 0 && health.reason !== null);
+  const { pending, fail, missed } = undelivered;
+  const isOwed = fail + missed.count > 0 || (pending > 0 && health.reason !== null);
+  const earlier = describeEarlier(undelivered);
   const actions = [
-    deliverButton(owner, endpoint.id, isOwed ? "primary" : "plain"),
+    deliverButton(owner, endpoint.id, { tone: isOwed ? "primary" : "plain" }),
     may("CreateAttempts") && [
       button("Recover failed", () => recover(subject)),
-      button("Replay missed", () => replay(subject)),
+      button("Replay missed", () => replay(subject, earlier)),
     ],
     may("ManageEndpoint") &&
       pending > 0 &&
       button("Cancel backlog", () => cancelBacklog(subject), { tone: "danger" }),
   ];
-  const about = [describe(undelivered), " ", describeEarlier(undelivered)];
+  const about = [describe(undelivered), earlier && ` ${earlier} “Replay missed” can send those.`];
   return card({ title: "Recovery", about, actions }, paged(visit, tasks, null, taskTable, "tasks"));
 }
 
@@ -63,11 +62,14 @@ function recover({ api }) {
   });
 }
 
-/** @param {Subject} subject */
-function replay({ api }) {
+/** @type {(subject: Subject, earlier: string) => void} */
+function replay({ api }, earlier) {
   ask({
     title: "Replay missed messages",
-    about: "Sends the messages from this period that match its filters, and that it never got.",
+    about: [
+      "Sends the messages from this period that match its filters, and that it never got.",
+      earlier && ` ${earlier} An empty From includes them.`,
+    ],
     fields: PERIOD,
     action: "Replay",
     submit: (values) =>

@@ -6,7 +6,7 @@ import { choice, names, seconds, whole } from "../../ui/fields.js";
 import { plural } from "../../ui/format.js";
 import { card } from "../../ui/layout.js";
 import { namesFrom } from "../../ui/picker.js";
-import { catalogue, checkUsage, listed } from "../catalogue.js";
+import { checkUsage, listed, typeNames } from "../catalogue.js";
 import { deletionCard, ifUnchanged, METADATA, NOTIFY_EMAIL, UID } from "../settings.js";
 import { withLimits } from "./limits.js";
 import { enable } from "./recovery.js";
@@ -41,8 +41,7 @@ const FURTHER = [
 /** The event types to pick from. @param {Owner} owner */
 async function offer({ kind }) {
   if (kind !== "application") return { names: kind === "notices" ? NOTICES : [], done: true };
-  const { types, done } = await catalogue();
-  return { names: types.map(({ name }) => name), done };
+  return typeNames();
 }
 
 /** @type {(owner: Owner, names: string[]) => Promise<Warning>} */
