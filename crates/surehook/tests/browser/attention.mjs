@@ -125,7 +125,6 @@ await scenario(async (page, user) => {
   await user.see("1 event is only stored", group("Events go to no endpoint"));
   await user.follow("Add an endpoint");
   await user.answer("Add endpoint", { URL: (await listen(200)).url }, "Add endpoint");
-  await user.press("Deliver everything");
   await user.see("1 delivered, of 1", user.card("Recovery"));
 
   await open(page, "/mailboxes");

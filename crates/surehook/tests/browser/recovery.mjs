@@ -211,7 +211,9 @@ async function aSourcesEarlyEventsAreOffered(page, user) {
 
   const receiver = await listen(200);
   await user.tab("Endpoints");
-  await user.answer("Add endpoint", { URL: receiver.url }, "Add endpoint");
+  const later = { "Also send the events that came while there was no endpoint": false };
+  await user.answer("Add endpoint", { URL: receiver.url, ...later }, "Add endpoint");
+  await user.see("It has missed some messages");
   await user.see("Not received: 1 missed.", user.card("Recovery"));
   await user.press("Deliver everything");
   await user.see("1 delivered, of 1", user.card("Recovery"));

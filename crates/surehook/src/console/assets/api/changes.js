@@ -32,7 +32,9 @@ function load() {
     /** @type {[string, Change][]} */
     const stored = JSON.parse(sessionStorage.getItem(STORED_AS) ?? "[]");
     const recent = stored.filter(([, { triedAt }]) => Date.now() - triedAt < REPEAT_WITHIN_MS);
-    return new Map(recent.map(([name, it]) => [name, { ...it, uncertain: true, unannounced: true }]));
+    return new Map(
+      recent.map(([name, it]) => [name, { ...it, uncertain: true, unannounced: true }]),
+    );
   } catch {
     // A frame may be denied storage.
     return new Map();

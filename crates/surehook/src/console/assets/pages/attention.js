@@ -47,7 +47,11 @@ const LINKS = {
 };
 
 /** Where a source's item is ended, if not on its overview. @type {Partial<Record<Api.AttentionKind, string>>} */
-const SOURCE_TABS = { source_without_endpoint: "/endpoints", gaps: "/held", events_withheld: "/held" };
+const SOURCE_TABS = {
+  source_without_endpoint: "/endpoints",
+  gaps: "/held",
+  events_withheld: "/held",
+};
 
 /**
  * The list, or the part of it that a filter chooses.

@@ -74,6 +74,9 @@ function revokeButton(token) {
     title: `Revoke ${name}?`,
     about: ["Whatever uses ", h("code", id), " is refused from now on. This cannot be undone."],
     action: "Revoke token",
-    submit: () => remove(`/api/v1/token/${segment(id)}`, ifUnchanged(token)).then(() => "The token is revoked."),
+    submit: () =>
+      remove(`/api/v1/token/${segment(id)}`, ifUnchanged(token)).then(
+        () => "The token is revoked.",
+      ),
   });
 }

@@ -1,5 +1,6 @@
-import { can, get, post } from "../../api/client.js";
+import { can, get, post, segment } from "../../api/client.js";
 import { ask, button } from "../../ui/actions.js";
+import { toggle } from "../../ui/fields.js";
 import { count, plural, sentence } from "../../ui/format.js";
 import { card, chips, empty, twoLines } from "../../ui/layout.js";
 import { go } from "../../ui/router.js";
@@ -42,18 +43,39 @@ function filter(eventTypes) {
 export const addEndpointButton = (owner) =>
   button("Add endpoint", () => create(owner), { symbol: "plus", tone: "primary" });
 
+/** @type {Field} */
+const CATCH_UP = {
+  name: "catchUp",
+  label: "Also send the events that came while there was no endpoint",
+  kind: toggle,
+  hint: "If the receiver is not ready, press “Deliver everything” on the endpoint's page later.",
+};
+
 /** @param {Owner} owner */
-function create(owner) {
+async function hasUnforwardedEvents(owner) {
+  const { source } = /** @type {Partial<SourceOwner>} */ (owner);
+  if (!source) return false;
+  const kind = "source_without_endpoint";
+  return (await get("/api/v1/attention/item", { owner: source.id, kind })).data.length > 0;
+}
+
+/** @param {Owner} owner */
+async function create(owner) {
+  const offer = (await hasUnforwardedEvents(owner)) ? [CATCH_UP] : [];
   ask({
     title: "Add an endpoint",
-    about:
-      owner.kind === "source"
-        ? "It gets every event from now on. Its page then offers any that have gone to no endpoint."
-        : "It gets every message from now on.",
-    fields: basicFields(owner),
+    about: "It gets every message from now on.",
+    fields: [...basicFields(owner), ...offer],
+    values: { catchUp: true },
     action: "Add endpoint",
-    async submit(values) {
-      go(`${owner.href}/endpoints/${(await post(`${owner.api}/endpoint`, values)).id}`);
+    async submit({ catchUp, ...values }) {
+      const { id } = await post(`${owner.api}/endpoint`, values);
+      try {
+        if (catchUp) await post(`${owner.api}/endpoint/${segment(id)}/deliver-all`, {});
+      } finally {
+        // The endpoint exists, so the dialog must close whatever comes of the second request.
+        go(`${owner.href}/endpoints/${id}`);
+      }
     },
   });
 }

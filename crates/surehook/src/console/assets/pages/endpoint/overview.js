@@ -20,10 +20,11 @@ import { enable, recoveryCard } from "./recovery.js";
 export async function overviewTab(subject, visit) {
   const { owner, endpoint, health, api } = subject;
   const query = { ...pageOf(visit), limit: 10, with_msg: true, with_content: false };
+  const undelivered = await get(`${api}/undelivered`);
   const [state, blocked, recovery, activity, attempts] = await Promise.all([
-    stateCallout(subject),
+    stateCallout(subject, undelivered),
     health.blockedKeys > 0 && blockedKeys(subject, visit),
-    recoveryCard(subject, visit),
+    recoveryCard(subject, visit, undelivered),
     loadActivity(api, visit),
     get(`${owner.api}/attempt/endpoint/${segment(endpoint.id)}`, query),
   ]);
@@ -38,10 +39,15 @@ export async function overviewTab(subject, visit) {
   ];
 }
 
-/** @param {Subject} subject */
-async function stateCallout(subject) {
-  const { state, reason, since, backlog, nextAttemptAt, lastFailedAt, behindSince } = subject.health;
+/** @type {(subject: Subject, undelivered: Api.UndeliveredOut) => Promise<Child>} */
+async function stateCallout(subject, { missed }) {
+  const { state, reason, since, backlog, nextAttemptAt, lastFailedAt, behindSince } =
+    subject.health;
   const { tone, headline, meaning } = wording(subject.health);
+  if (tone === "good" && missed.count > 0) {
+    const advice = "New ones are sent as they come. “Deliver everything” sends the others.";
+    return callout("info", "It has missed some messages", advice);
+  }
   const failure = reason && state !== "paused" && (await latestFailure(subject));
   const details = facts({
     Cause: reason && sentence(reason),

@@ -22,14 +22,11 @@ const PERIOD = [
   { name: "until", label: "Until", kind: time, hint: "Now, if empty.", half: true },
 ];
 
-/** @type {(subject: Subject, visit: Visit) => Promise<Child>} */
-export async function recoveryCard(subject, visit) {
-  const { owner, endpoint, health, api, may } = subject;
+/** @type {(subject: Subject, visit: Visit, undelivered: Api.UndeliveredOut) => Promise<Child>} */
+export async function recoveryCard(subject, visit, undelivered) {
+  const { owner, endpoint, health, may } = subject;
   const page = { ...pageOf(visit, "tasks"), limit: TASKS_PER_PAGE };
-  const [tasks, undelivered] = await Promise.all([
-    get("/api/v1/task", { ...page, endpoint_id: endpoint.id }),
-    get(`${api}/undelivered`),
-  ]);
+  const tasks = await get("/api/v1/task", { ...page, endpoint_id: endpoint.id });
   const { pending, fail, missed } = undelivered;
   const isOwed = fail + missed.count > 0 || (pending > 0 && health.reason !== null);
   const earlier = describeEarlier(undelivered);
