@@ -74,8 +74,13 @@ impl Sender {
             .https_or_http()
             .enable_http1()
             .wrap_connector(tcp);
-        let client =
-            Client::builder(TokioExecutor::new()).pool_timer(TokioTimer::new()).build(connector);
+        // One untidy header must not turn a receiver's 200 into a failure.
+        let client = Client::builder(TokioExecutor::new())
+            .pool_timer(TokioTimer::new())
+            .http1_allow_obsolete_multiline_headers_in_responses(true)
+            .http1_allow_spaces_after_header_name_in_responses(true)
+            .http1_ignore_invalid_headers_in_responses(true)
+            .build(connector);
         Self { client, routes: HashMap::new(), timeout: Duration::from_secs(15) }
     }
 
@@ -103,6 +108,7 @@ impl Sender {
         let timestamp = Timestamp::from(SystemTime::now()).seconds().to_string();
         let signed = Signed { message_id: id, timestamp: &timestamp, body: &body };
         let request = Request::post(&route.url)
+            .header(header::ACCEPT, "*/*")
             .header(header::CONTENT_TYPE, envelope::CONTENT_TYPE)
             .header(header::USER_AGENT, concat!("Surehook-Mailbox/", env!("CARGO_PKG_VERSION")))
             .header("webhook-id", id)

@@ -13,6 +13,8 @@ use surehook_mailbox::{Event, Mailbox, Timestamp};
 use surehook_testkit::Database;
 use surehook_types::id::{EndpointId, Id};
 use surehook_types::signing::{Secret, Signed};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpListener;
 
 use crate::world::{DELICATE, SECRET, Service, Task, envelope, serve};
 
@@ -179,4 +181,24 @@ fn a_route_is_checked_when_it_is_made() {
         let refusal = Sender::new().route("a", url, secret).unwrap_err().to_string();
         assert!(refusal.contains(cause) && !refusal.contains("hunter2"), "{refusal}");
     }
+}
+
+#[tokio::test]
+async fn a_reply_with_untidy_headers_counts() {
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    let _receiver = Task::spawn(async move {
+        while let Ok((mut stream, _)) = listener.accept().await {
+            stream.read_u8().await.ok();
+            let reply = b"HTTP/1.1 204 \r\nX A: b\r\nX-B : c\r\n d\r\nConnection: close\r\n\r\n";
+            stream.write_all(reply).await.ok();
+            stream.read_to_end(&mut Vec::new()).await.ok();
+        }
+    });
+    let service = Service::new().await;
+    let _relay = service.start_relay(Sender::new().route("shop", &url, SECRET).unwrap());
+
+    service.publish(Event::new("shop", "t", "{}")).await;
+
+    service.outbox(State::Sent, 1).await;
 }

@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use std::time::Duration;
 
 use bytes::Bytes;
-use http::{Request, Response};
+use http::{Request, Response, StatusCode};
 use http_body_util::Full;
 use hyper::body::Incoming;
 use hyper::client::conn::http1::{Builder, SendRequest};
@@ -21,6 +21,8 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::failure::Failure;
 use super::key::{ConnectionKey, EgressRoute};
+use super::spelling::Spelling;
+use super::tap::Tap;
 
 /// For TCP and TLS together.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
@@ -29,11 +31,21 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 const HEAD_START: Duration = Duration::from_millis(250);
 
 const MAX_HEADER_BYTES: usize = 64 * 1024;
+const MAX_HEADERS: usize = 1_000;
+
+pub enum Received {
+    Response(Response<Incoming>),
+    /// What follows the status cannot be read, but the receiver has given its answer.
+    StatusOnly(StatusCode),
+}
 
 pub struct Connection {
     key: ConnectionKey,
     address: IpAddr,
     sender: SendRequest<Full<Bytes>>,
+    tap: Tap,
+    /// That of the last request, which the next is likely to share.
+    spelling: Option<Spelling>,
     _driver: AbortOnDropHandle<hyper::Result<()>>,
 }
 
@@ -65,10 +77,17 @@ impl Connection {
         address: IpAddr,
         stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
     ) -> Result<Self, Failure> {
-        let handshake =
-            Builder::new().max_buf_size(MAX_HEADER_BYTES).handshake(TokioIo::new(stream)).await;
-        let (sender, driver) = handshake.map_err(|error| Failure::new(Fault::Network, error))?;
-        Ok(Self { key, address, sender, _driver: AbortOnDropHandle::new(tokio::spawn(driver)) })
+        let tap = Tap::default();
+        let handshake = Builder::new()
+            .max_buf_size(MAX_HEADER_BYTES)
+            .max_headers(MAX_HEADERS)
+            .allow_obsolete_multiline_headers_in_responses(true)
+            .allow_spaces_after_header_name_in_responses(true)
+            .ignore_invalid_headers_in_responses(true)
+            .handshake(TokioIo::new(tap.around(stream)));
+        let (sender, driver) = handshake.await.map_err(explain)?;
+        let _driver = AbortOnDropHandle::new(tokio::spawn(driver));
+        Ok(Self { key, address, sender, tap, spelling: None, _driver })
     }
 
     pub fn key(&self) -> &ConnectionKey {
@@ -90,12 +109,47 @@ impl Connection {
             || matches!(timeout(HEAD_START, self.sender.ready()).await, Ok(Ok(())))
     }
 
+    /// Headers with one of the `custom_names` are spelled as it is.
     pub async fn send(
         &mut self,
-        request: Request<Full<Bytes>>,
-    ) -> hyper::Result<Response<Incoming>> {
-        self.sender.send_request(request).await
+        mut request: Request<Full<Bytes>>,
+        custom_names: &[&str],
+    ) -> hyper::Result<Received> {
+        let spelling = match self.spelling.take().filter(|known| known.is_for(custom_names)) {
+            Some(known) => known,
+            None => Box::pin(Spelling::new(custom_names)).await,
+        };
+        self.spelling.insert(spelling).apply(&mut request);
+        self.tap.reset();
+        match self.sender.send_request(request).await {
+            Ok(response) => Ok(Received::Response(response)),
+            Err(error) if error.is_parse_too_large() => Err(error),
+            Err(error) if error.is_parse() || error.is_incomplete_message() => {
+                self.tap.status().map(Received::StatusOnly).ok_or(error)
+            }
+            Err(error) => Err(error),
+        }
     }
+}
+
+/// Why a request on an open connection got no reply.
+pub fn explain(error: hyper::Error) -> Failure {
+    let detail = if error.is_parse_too_large() {
+        format!(
+            "the reply's headers are too large: the receiver must send at most {} KiB, in \
+             {MAX_HEADERS} lines",
+            MAX_HEADER_BYTES / 1024
+        )
+    } else if error.is_parse() {
+        "the reply is not HTTP/1: check the URL's scheme and port, and that the receiver begins \
+         with a line such as HTTP/1.1 200 OK"
+            .into()
+    } else if error.is_incomplete_message() {
+        "the receiver closed the connection without an answer".into()
+    } else {
+        return Failure::new(Fault::Network, error);
+    };
+    Failure { fault: Fault::Network, detail }
 }
 
 fn server_name(origin: &Origin) -> Result<ServerName<'static>, Failure> {

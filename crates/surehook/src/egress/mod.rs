@@ -6,6 +6,8 @@ mod key;
 mod policies;
 mod pool;
 mod resolver;
+mod spelling;
+mod tap;
 #[cfg(test)]
 mod tests;
 mod tls;
@@ -15,10 +17,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use connection::Connection;
+use connection::{Connection, Received, explain};
 pub use failure::Failure;
-use http::header::HOST;
-use http::{HeaderMap, Method, Request, Response, StatusCode};
+use http::header::{ACCEPT, CONTENT_LENGTH, HOST};
+use http::{HeaderMap, HeaderValue, Method, Request, StatusCode};
 use http_body_util::{BodyExt, Full};
 use hyper::body::Incoming;
 use key::ConnectionKey;
@@ -48,6 +50,8 @@ pub struct Outgoing<'a> {
     pub route: &'a EgressRoute,
     /// Called once, or twice if a reused connection turns out to be closed.
     pub headers: &'a (dyn Fn() -> HeaderMap + Sync),
+    /// Names among the headers that are sent in this letter case.
+    pub custom_names: &'a [&'a str],
     pub body: Bytes,
     /// For everything, from DNS to the reply's body.
     pub timeout: Duration,
@@ -73,11 +77,23 @@ impl Egress {
         request: Outgoing<'_>,
     ) -> Result<Reply, Failure> {
         let deadline = Instant::now() + request.timeout;
-        let (mut connection, response) = timeout_at(deadline, self.exchange(policy, &request))
+        policy
+            .check_target(request.target)
+            .map_err(|refusal| Failure::new(Fault::Blocked, refusal))?;
+        let origin = &request.target.origin;
+        let addresses = timeout_at(deadline, self.checked_addresses(policy, origin))
+            .await
+            .map_err(|_| resolver::no_answer(&origin.host, request.timeout))??;
+        let (mut connection, received) = timeout_at(deadline, self.exchange(&addresses, &request))
             .await
             .map_err(|_| Failure::timeout(request.timeout))??;
 
-        let (head, incoming) = response.into_parts();
+        let (head, incoming) = match received {
+            Received::Response(response) => response.into_parts(),
+            Received::StatusOnly(status) => {
+                return Ok(Reply { status, headers: HeaderMap::new(), body: Vec::new() });
+            }
+        };
         let mut body = Vec::new();
         let is_read = timeout_at(deadline, read(incoming, &mut body, request.max_reply_bytes))
             .await
@@ -92,35 +108,30 @@ impl Egress {
 
     async fn exchange(
         &self,
-        policy: &AddressPolicy,
+        addresses: &[IpAddr],
         request: &Outgoing<'_>,
-    ) -> Result<(Connection, Response<Incoming>), Failure> {
-        let origin = &request.target.origin;
-        policy
-            .check_target(request.target)
-            .map_err(|refusal| Failure::new(Fault::Blocked, refusal))?;
-        let addresses = self.checked_addresses(policy, origin).await?;
+    ) -> Result<(Connection, Received), Failure> {
         let key = ConnectionKey {
-            origin: origin.clone(),
+            origin: request.target.origin.clone(),
             tls: request.tls.clone(),
             route: request.route.clone(),
         };
 
         // A receiver may close an idle connection just as it is used. That is no failure of the
         // receiver's, so the request goes again on a new one.
-        if let Some(mut connection) = self.pool.take(&key, &addresses)
+        if let Some(mut connection) = self.pool.take(&key, addresses)
             && connection.becomes_ready().await
         {
-            match connection.send(build(request)).await {
-                Ok(response) => return Ok((connection, response)),
-                Err(error) if error.is_parse() => return Err(Failure::new(Fault::Network, error)),
+            match connection.send(build(request), request.custom_names).await {
+                Ok(received) => return Ok((connection, received)),
+                Err(error) if error.is_parse() => return Err(explain(error)),
                 Err(_) => {}
             }
         }
         // The handshake's future is large. Boxing it keeps this one small for reused connections.
-        let mut connection = Box::pin(Connection::open(key, &addresses)).await?;
-        let response = connection.send(build(request)).await;
-        Ok((connection, response.map_err(|error| Failure::new(Fault::Network, error))?))
+        let mut connection = Box::pin(Connection::open(key, addresses)).await?;
+        let received = connection.send(build(request), request.custom_names).await;
+        Ok((connection, received.map_err(explain)?))
     }
 
     /// The addresses that the name has now and that the policy allows. Only these are connected to.
@@ -149,8 +160,18 @@ fn build(outgoing: &Outgoing<'_>) -> Request<Full<Bytes>> {
     let mut request = Request::new(Full::new(outgoing.body.clone()));
     *request.method_mut() = outgoing.method.clone();
     *request.uri_mut() = outgoing.target.path_and_query.clone();
-    *request.headers_mut() = (outgoing.headers)();
-    request.headers_mut().insert(HOST, outgoing.target.host_header.clone());
+    let mut given = (outgoing.headers)();
+    given.remove(HOST);
+    // Firewalls refuse requests that lack what other clients send, or where `Host` is not first.
+    let headers = request.headers_mut();
+    headers.reserve(given.len() + 3);
+    headers.insert(HOST, outgoing.target.host_header.clone());
+    headers.insert(ACCEPT, HeaderValue::from_static("*/*"));
+    headers.extend(given);
+    // hyper gives the length only of a body that is not empty.
+    if outgoing.body.is_empty() && !outgoing.method.is_safe() {
+        headers.insert(CONTENT_LENGTH, HeaderValue::from_static("0"));
+    }
     request
 }
 

@@ -100,6 +100,7 @@ impl Rig {
             tls,
             route: &EgressRoute::Direct,
             headers: &HeaderMap::new,
+            custom_names: &[],
             body: Bytes::new(),
             timeout: Duration::from_secs(30),
             max_reply_bytes: 4_096,

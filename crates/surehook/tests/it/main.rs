@@ -15,5 +15,6 @@ mod manual;
 mod operator;
 mod promises;
 mod psql;
+mod receivers;
 mod resilience;
 mod svix;

@@ -183,6 +183,7 @@ impl Client {
                 tls: &self.tls,
                 route: &EgressRoute::Direct,
                 headers: &|| headers.clone(),
+                custom_names: &[],
                 body: body.clone(),
                 timeout: Duration::from_secs(30),
                 max_reply_bytes: MAX_ANSWER_BYTES,

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use http::Method;
-use http::header::RETRY_AFTER;
+use http::header::{LOCATION, RETRY_AFTER};
 use request::Webhook;
 use surehook_core::egress::reply;
 use surehook_core::model::endpoint::{Destination, Endpoint, Target};
@@ -17,6 +17,9 @@ use surehook_types::time::Timestamp;
 use super::kind::{DestinationKind, Resources, Response, Sending};
 use super::payload::Payload;
 use crate::egress::{Egress, EgressRoute, Failure, Outgoing, Policies, Reply, TlsSettings};
+
+/// Stands before a redirect's target and its body, in what is kept of the reply.
+const REDIRECT_NOTE: &[u8] = b"Redirects are not followed. Location: ";
 
 pub struct Http {
     egress: Arc<Egress>,
@@ -58,12 +61,15 @@ impl DestinationKind for Http {
     async fn send(&self, target: &Target, webhook: &Webhook, attempt: Sending<'_>) -> Response {
         let endpoint = &*attempt.request.endpoint;
         let started = Instant::now();
+        let custom_names: Vec<_> =
+            endpoint.credentials.headers().iter().map(|(name, _)| name).collect();
         let outgoing = Outgoing {
             method: Method::POST,
             target,
             tls: &self.tls,
             route: &EgressRoute::Direct,
             headers: &|| webhook.headers(endpoint, attempt.id, self.svix_headers),
+            custom_names: &custom_names,
             body: webhook.body(),
             timeout: endpoint.settings.timeout_seconds.duration(),
             max_reply_bytes: reply::READ_BYTES,
@@ -87,7 +93,11 @@ fn read(reply: Reply, now: Timestamp) -> Response {
     let header = reply.headers.get(RETRY_AFTER).and_then(|value| value.to_str().ok());
     let retry_after = header.and_then(|header| answer::retry_after(header, now));
     let answer = Answer::Status { code: reply.status.as_u16(), retry_after };
-    Response { answer, text: reply.body }
+    let text = match reply.headers.get(LOCATION).filter(|_| reply.status.is_redirection()) {
+        Some(location) => [REDIRECT_NOTE, location.as_bytes(), b"\n", &reply.body].concat(),
+        None => reply.body,
+    };
+    Response { answer, text }
 }
 
 /// Tells the operator what the guard refused, once for each delivery.

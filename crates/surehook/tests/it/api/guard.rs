@@ -143,7 +143,7 @@ async fn tls_keeps_the_name_and_verifies_the_certificate() {
     let reply =
         text(&rig.attempt_at(&format!("https://{}", host(&good)), json!({})).await["response"]);
     assert_says(&reply, "asked for hooks.test\n");
-    assert_says(&reply, &format!("host: {}\r\n", host(&good)));
+    assert_says(&reply, &format!("Host: {}\r\n", host(&good)));
 
     for (certified, cause) in [
         (stranger.certify("hooks.test"), "UnknownIssuer"),

@@ -58,10 +58,10 @@ async fn echoed_credentials_are_not_kept() {
 
     assert!(kept.starts_with("whsec_[redacted]\n"), "{kept}");
     for line in [
-        "authorization: Basic [redacted]",
-        "x-api-key: [redacted]",
+        "Authorization: Basic [redacted]",
+        "X-Api-Key: [redacted]",
         "webhook-signature: [redacted]",
-        "x-team: blue",
+        "X-Team: blue",
     ] {
         assert_says(&kept, line);
     }
