@@ -9,11 +9,12 @@ use lettre::message::Mailbox;
 use lettre::message::header::ContentType;
 use lettre::transport::smtp;
 use lettre::transport::smtp::client::{Certificate, Tls, TlsParameters};
+use lettre::transport::smtp::extension::ClientId;
 use lettre::{AsyncSmtpTransport, AsyncTransport, Message, Tokio1Executor};
 use surehook_store::{QueuedEmail, Store};
 use tokio::task::JoinSet;
 use tokio::time::{MissedTickBehavior, interval, timeout};
-use url::{Position, Url};
+use url::{Host, Position, Url};
 
 /// Each email has a connection of its own, and mail servers limit those of one client.
 const AT_ONCE: usize = 32;
@@ -26,12 +27,25 @@ const URL_FORMS: &str = "--smtp-url must be like smtps://user:password@host, \
 pub struct Mailer {
     transport: AsyncSmtpTransport<Tokio1Executor>,
     from: Mailbox,
+    /// The sender's domain, in ASCII.
+    domain: String,
 }
 
 impl Mailer {
     pub fn new(url: &str, from: Mailbox, ca_file: Option<&Path>) -> anyhow::Result<Self> {
         let transport = AsyncSmtpTransport::<Tokio1Executor>::from_url(url).context(URL_FORMS)?;
-        Ok(Self { transport: transport.tls(tls(&url.parse()?, ca_file)?).build(), from })
+        let url: Url = url.parse()?;
+        let domain = match Host::parse(from.email.domain()) {
+            Ok(Host::Domain(ascii)) => ascii,
+            _ => from.email.domain().to_owned(),
+        };
+        // Relays such as Gmail's refuse a greeting that names none of their customer's domains.
+        let greeting = match url.path().trim_matches('/') {
+            "" => &domain,
+            name => name,
+        };
+        let transport = transport.hello_name(ClientId::Domain(greeting.to_owned()));
+        Ok(Self { transport: transport.tls(tls(&url, ca_file)?).build(), from, domain })
     }
 
     /// Sends several emails at once. The store chooses them, so that each application has its share.
@@ -86,7 +100,7 @@ impl Mailer {
     async fn send(&self, email: &QueuedEmail) -> anyhow::Result<()> {
         let letter = email.notice.email(email.notices);
         let message = Message::builder()
-            .message_id(None)
+            .message_id(Some(format!("<{:032x}@{}>", rand::random::<u128>(), self.domain)))
             .from(self.from.clone())
             .to(email.recipient.parse()?)
             .subject(letter.subject)

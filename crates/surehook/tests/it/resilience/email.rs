@@ -220,6 +220,21 @@ async fn an_email_waits_for_a_trusted_mail_server_and_the_right_password() {
 }
 
 #[tokio::test]
+async fn the_greeting_names_the_senders_domain_unless_the_url_has_a_name() {
+    for (path, greeting) in [("", "example.com"), ("/node1.example.net", "node1.example.net")] {
+        let port = free_port();
+        let mail = MailServer::start(port);
+        let url = format!("smtp://127.0.0.1:{port}{path}");
+
+        let _rig = noticing(&url, &Authority::new("Trusted")).await;
+
+        let email = mail.wait_for(1).await.remove(0);
+        assert_eq!(email["greeting"], greeting);
+        assert!(email["id"].as_str().unwrap().ends_with("@example.com>"), "{email}");
+    }
+}
+
+#[tokio::test]
 async fn required_tls_is_not_given_up_for_a_server_without_it() {
     let port = free_port();
     let _mail = MailServer::start(port);

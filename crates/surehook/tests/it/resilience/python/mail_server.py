@@ -26,6 +26,8 @@ class Printer:
     async def handle_DATA(self, server, session, envelope):
         message = email.message_from_bytes(envelope.content, policy=email.policy.SMTP)
         found = {
+            "greeting": session.host_name,
+            "id": message["message-id"],
             "from": envelope.mail_from,
             "to": envelope.rcpt_tos,
             "subject": message["subject"],
