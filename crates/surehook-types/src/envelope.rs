@@ -238,7 +238,7 @@ impl Envelope {
             // Nothing depends on it, so a spelling without a zone does not cost the event.
             time: wire.time.and_then(|time| time.parse().ok()),
             key: wire.partitionkey,
-            sequence: wire.sequence.as_ref().map(sequence).transpose()?,
+            sequence: wire.sequence.as_ref().and_then(sequence),
             sequence_source: wire.sequencesource,
             correlation_id: wire.correlationid,
             reply_to: wire.replyto,
@@ -297,11 +297,11 @@ fn verbatim(envelope: &Bytes, data: &RawValue) -> Bytes {
     envelope.slice(start..end)
 }
 
-fn sequence(value: &Value) -> Result<i64, Invalid> {
+/// CloudEvents allows any text here. Other text than a whole number from 0 leaves the event without
+/// a number, which matters only to a receiver that needs one.
+fn sequence(value: &Value) -> Option<i64> {
     let number = value.as_i64().or_else(|| value.as_str()?.parse().ok());
-    number
-        .filter(|number| *number >= 0)
-        .ok_or_else(|| Invalid::new("sequence", "must be a whole number from 0 to 2^63 - 1"))
+    number.filter(|number| *number >= 0)
 }
 
 #[cfg(test)]
@@ -389,9 +389,16 @@ mod tests {
     }
 
     #[test]
+    fn a_sequence_that_is_no_number_costs_only_itself() {
+        for value in [r#""0/16B3748""#, r#""-1""#, r#""99999999999999999999""#, "1.5", "{}"] {
+            let text = format!(r#"{{"specversion":"1.0","id":"a","type":"b","sequence":{value}}}"#);
+            assert_eq!(read(&text).unwrap().sequence, None, "{value}");
+        }
+    }
+
+    #[test]
     fn a_bad_attribute_is_refused_by_name() {
         for (attribute, cause) in [
-            (r#""sequence":"-1""#, "sequence: must be"),
             (r#""partitionkey":"a\u0000""#, "partitionkey: must not contain control"),
             (r#""deadline":"2030-01-31T09:00:00""#, "deadline: has no time zone"),
             (r#""data_base64":"?""#, "data_base64"),

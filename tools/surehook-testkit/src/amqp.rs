@@ -16,6 +16,7 @@ pub struct RawQueue {
 #[derive(Default)]
 pub struct RawMessage<'a> {
     pub content_type: &'a [u8],
+    pub content_encoding: &'a [u8],
     /// The name of a header, whose value is `true`.
     pub header: &'a [u8],
     pub correlation_id: &'a [u8],
@@ -72,6 +73,7 @@ impl RawQueue {
         let (mut flags, mut properties) = (0_u16, Vec::new());
         for (bit, value, encoded) in [
             (15, message.content_type, short(message.content_type)),
+            (14, message.content_encoding, short(message.content_encoding)),
             (13, message.header, long(&[&short(message.header), &b"t\x01"[..]].concat())),
             (10, message.correlation_id, short(message.correlation_id)),
             (7, message.message_id, short(message.message_id)),

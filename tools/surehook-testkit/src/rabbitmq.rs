@@ -36,13 +36,30 @@ impl RabbitMq {
     }
 
     pub fn start() -> Self {
-        let (home, port, mapper_port) = (Home::new(), free_port(), free_port());
+        Self::start_in(Home::new(), "")
+    }
+
+    /// A node that also speaks TLS, with this certificate and key as PEM. Gives that port too.
+    pub fn start_with_tls(certificate: &str, key: &str) -> (Self, u16) {
+        let (home, port) = (Home::new(), free_port());
+        let settings = format!(
+            "listeners.ssl.1 = 127.0.0.1:{port}\nssl_options.certfile = {}\nssl_options.keyfile = {}\n",
+            home.write("certificate.pem", certificate).display(),
+            home.write("key.pem", key).display(),
+        );
+        let mut node = Self::start_in(home, &settings);
+        node.process.as_mut().unwrap().expect_output("started TLS (SSL) listener");
+        (node, port)
+    }
+
+    fn start_in(home: Home, more_settings: &str) -> Self {
+        let (port, mapper_port) = (free_port(), free_port());
         let mut mapper = home.command("epmd");
         mapper.args(["-address", "127.0.0.1", "-port", &mapper_port.to_string()]);
         let users = home.write("users.json", USERS);
         let settings =
             format!("listeners.tcp.1 = 127.0.0.1:{port}\nload_definitions = {}\n", users.display());
-        home.write("rabbitmq.conf", &settings);
+        home.write("rabbitmq.conf", &(settings + more_settings));
         home.write("plugins", "[].\n");
         let mapper = Process::spawn(&mut mapper, "KILL");
         let mut node = Self { process: None, _mapper: mapper, port, mapper_port, home };

@@ -36,6 +36,8 @@ pub struct Broker(Arc<Shared>);
 
 struct Shared {
     uri: AMQPUri,
+    /// PEM certificates to trust beside the system's.
+    authorities: Option<String>,
     slots: Semaphore,
     publishing: Mutex<Publishing>,
 }
@@ -47,8 +49,20 @@ struct Publishing {
 }
 
 impl Broker {
-    /// Checks an `amqp://` or `amqps://` URL.
+    /// Checks an `amqp://` or `amqps://` URL. The second trusts the system's authorities.
     pub fn new(url: &str) -> Result<Self, Error> {
+        Self::with_authorities(url, None)
+    }
+
+    /// Like [`Broker::new`], and also trusts the authorities whose certificates are in `pem`.
+    pub fn trusting(url: &str, pem: &str) -> Result<Self, Error> {
+        if !pem.contains("-----BEGIN CERTIFICATE-----") {
+            return Err(Error::Invalid("the broker's authorities have no PEM certificate".into()));
+        }
+        Self::with_authorities(url, Some(pem.into()))
+    }
+
+    fn with_authorities(url: &str, authorities: Option<String>) -> Result<Self, Error> {
         let mut uri: AMQPUri = (url.trim().parse())
             .map_err(|problem| Error::Invalid(format!("the broker URL is not valid: {problem}")))?;
         refuse_tls_parameters(url.trim(), &uri.scheme)?;
@@ -58,7 +72,7 @@ impl Broker {
             uri.vhost = "/".into();
         }
         let slots = Semaphore::new(MAX_CHANNELS);
-        Ok(Self(Arc::new(Shared { uri, slots, publishing: Mutex::default() })))
+        Ok(Self(Arc::new(Shared { uri, authorities, slots, publishing: Mutex::default() })))
     }
 
     /// Publishes a persistent message, and gives `Ok` once the broker has confirmed that a queue
@@ -174,7 +188,8 @@ impl Broker {
 
     pub(super) async fn connect(&self) -> lapin::Result<Connection> {
         let properties = ConnectionProperties::default().with_connection_name("surehook".into());
-        let connect = super::socket::connect(self.0.uri.clone(), properties);
+        let connect =
+            super::socket::connect(self.0.uri.clone(), self.0.authorities.clone(), properties);
         let limit = self.0.uri.query.connection_timeout().unwrap_or(TIME_LIMIT);
         timeout(limit, connect).await.map_err(std::io::Error::from)?
     }
@@ -201,7 +216,8 @@ fn refuse_tls_parameters(url: &str, scheme: &AMQPScheme) -> Result<(), Error> {
         if !is_met && TLS_WORDS.iter().any(|word| name.contains(word)) {
             return Err(Error::Invalid(format!(
                 "the broker URL cannot have the parameter {name}: use amqps://, which checks the \
-                 certificate against the system's authorities"
+                 certificate against the system's authorities, and those of the server's \
+                 --ca-file or of Broker::trusting"
             )));
         }
     }

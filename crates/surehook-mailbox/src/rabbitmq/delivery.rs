@@ -3,22 +3,28 @@
 use bytes::Bytes;
 use lapin::types::ShortString;
 
+use super::compression::decompress;
 use crate::inbox::read_envelope;
 use crate::{Envelope, Error};
 
 /// The event type of an unreadable message that could not be moved to `NAME.dead`.
 pub const UNREADABLE: &str = "surehook.unreadable";
 
+/// What [`Delivery::envelope`] lets a body grow to: the largest payload as base64, and its envelope.
+const MAX_DECOMPRESSED_BYTES: usize = 36 << 20;
+
 /// A message from a queue. A property or routing key that is not text is given in hex, after `0x`.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Delivery {
-    /// The message's bytes.
+    /// The message's bytes, which may be compressed: see [`Delivery::decompressed`].
     pub body: Bytes,
     /// The routing key that it was published with.
     pub routing_key: String,
     /// The `content_type` property.
     pub content_type: Option<String>,
+    /// The `content_encoding` property.
+    pub content_encoding: Option<String>,
     /// The `message_id` property.
     pub message_id: Option<String>,
     /// The `type` property.
@@ -36,6 +42,7 @@ impl Delivery {
             body: std::mem::take(&mut message.data).into(),
             routing_key: message.routing_key.to_string(),
             content_type: text(message.properties.content_type()),
+            content_encoding: text(message.properties.content_encoding()),
             message_id: text(message.properties.message_id()),
             event_type: text(message.properties.kind()),
             unreadable: None,
@@ -46,6 +53,7 @@ impl Delivery {
     pub(super) fn into_unreadable(self, cause: String) -> Self {
         Self {
             content_type: Some("application/octet-stream".into()),
+            content_encoding: None,
             message_id: Some(format!("unreadable-{:032x}", fastrand::u128(..))),
             event_type: Some(UNREADABLE.into()),
             unreadable: Some(cause),
@@ -53,8 +61,20 @@ impl Delivery {
         }
     }
 
-    /// The event in this message. A body that is no envelope gets its id from `message_id`, which
-    /// it must have, and its type from the `type` property or else the routing key.
+    /// The message with a body that is not compressed. It undoes a `content_encoding` of `gzip` or
+    /// `deflate`, and gives [`Error::Invalid`] for other compression or a result over `max_bytes`.
+    pub fn decompressed(&self, max_bytes: usize) -> Result<Self, Error> {
+        let body = self.plain_body(max_bytes)?;
+        Ok(Self { body, content_encoding: None, ..self.clone() })
+    }
+
+    fn plain_body(&self, max_bytes: usize) -> Result<Bytes, Error> {
+        let encoding = self.content_encoding.as_deref().unwrap_or_default();
+        decompress(&self.body, encoding, max_bytes).map_err(Error::Invalid)
+    }
+
+    /// The event in this message, decompressed. A body that is no envelope gets its id from
+    /// `message_id`, which it must have, and its type from the `type` property or else the routing key.
     pub fn envelope(&self) -> Result<Envelope, Error> {
         let event_type = self.event_type.as_ref().unwrap_or(&self.routing_key);
         if let (Some(_), Some(id)) = (&self.unreadable, &self.message_id) {
@@ -63,7 +83,7 @@ impl Delivery {
             return Ok(envelope);
         }
         let bare = || Some((self.message_id.clone()?, event_type.clone()));
-        read_envelope(&self.body, self.content_type.as_deref(), bare)
+        read_envelope(&self.plain_body(MAX_DECOMPRESSED_BYTES)?, self.content_type.as_deref(), bare)
     }
 }
 

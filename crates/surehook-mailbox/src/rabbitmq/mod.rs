@@ -26,6 +26,7 @@
 //! ```
 
 mod broker;
+mod compression;
 mod consumer;
 mod dead_letter;
 mod delivery;

@@ -11,7 +11,7 @@ use async_rs::util::RuntimeParts;
 use async_rs::{Runtime, Tokio};
 use futures_io::{AsyncRead, AsyncWrite};
 use futures_util::Stream;
-use lapin::tcp::AMQPUriTcpExt;
+use lapin::tcp::{AMQPUriTcpExt, TLSConfig};
 use lapin::uri::AMQPUri;
 use lapin::{AsyncTcpStream, Connection, ConnectionProperties};
 
@@ -21,13 +21,15 @@ const READ_BYTES: usize = 64 * 1024;
 
 pub(super) async fn connect(
     uri: AMQPUri,
+    authorities: Option<String>,
     properties: ConnectionProperties,
 ) -> lapin::Result<Connection> {
     let tokio = Tokio::current();
     let runtime = Runtime::new(RuntimeParts::new(tokio.clone(), SocketReactor(tokio.clone())));
     let dial = async move |uri: AMQPUri, _| {
+        let tls = TLSConfig { identity: None, cert_chain: authorities.as_deref() };
         // With `amqps` this stream already decrypts, so the library must take it as plain.
-        let stream = uri.connect_async(&Runtime::new(tokio.clone())).await?;
+        let stream = uri.connect_with_config_async(tls, &Runtime::new(tokio.clone())).await?;
         Ok(AsyncTcpStream::Plain(Socket::new(stream)))
     };
     Connection::connector(uri, runtime, dial, properties).await

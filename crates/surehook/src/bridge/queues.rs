@@ -116,6 +116,7 @@ impl Bridge {
             let limit = self.max_queued_bytes;
             return Err(Refusal::Unreadable(format!("the body has more than {limit} bytes")));
         }
+        let message = message.decompressed(self.max_queued_bytes)?;
         let content_type = message.content_type.as_deref().unwrap_or(JSON);
         let envelope = is_envelope(content_type).then(|| message.envelope()).transpose()?;
         let own_type = message.event_type.as_ref().unwrap_or(&message.routing_key);

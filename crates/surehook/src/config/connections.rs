@@ -23,7 +23,13 @@ const ANSWER_TIMEOUT: Duration = Duration::from_secs(3);
 /// the start. One that is unreachable does not.
 pub async fn open(config: &Config) -> anyhow::Result<Named> {
     let mailboxes = by_name(&config.mailbox, Mailbox::new).context("--mailbox")?;
-    let brokers = by_name(&config.broker, Broker::new).context("--broker")?;
+    let authorities =
+        config.ca_file.as_ref().map(std::fs::read).transpose().context("--ca-file")?;
+    let broker = |url: &str| match &authorities {
+        Some(pem) => Broker::trusting(url, &String::from_utf8_lossy(pem)),
+        None => Broker::new(url),
+    };
+    let brokers = by_name(&config.broker, broker).context("--broker")?;
     let checks = mailboxes.iter().map(async |(name, mailbox)| {
         match timeout(ANSWER_TIMEOUT, mailbox.version()).await {
             Ok(Err(error @ Error::Unusable(_))) => Err(anyhow!("--mailbox: {name}: {error}")),
@@ -36,7 +42,7 @@ pub async fn open(config: &Config) -> anyhow::Result<Named> {
 
 fn by_name<T>(
     values: &[String],
-    open: fn(&str) -> Result<T, Error>,
+    open: impl Fn(&str) -> Result<T, Error>,
 ) -> anyhow::Result<BTreeMap<Uid, T>> {
     let mut opened = BTreeMap::new();
     for value in values.iter().filter(|value| !value.trim().is_empty()) {

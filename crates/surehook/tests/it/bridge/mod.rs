@@ -7,6 +7,7 @@ pub mod commands;
 mod idempotency;
 mod inbox;
 mod origins;
+mod other_publishers;
 mod outbox;
 mod restores;
 mod upgrade;
