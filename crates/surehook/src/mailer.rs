@@ -1,6 +1,5 @@
 //! Sends notices by email.
 
-use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -11,6 +10,7 @@ use lettre::transport::smtp;
 use lettre::transport::smtp::client::{Certificate, Tls, TlsParameters};
 use lettre::transport::smtp::extension::ClientId;
 use lettre::{AsyncSmtpTransport, AsyncTransport, Message, Tokio1Executor};
+use openssl::x509::X509;
 use surehook_store::{QueuedEmail, Store};
 use tokio::task::JoinSet;
 use tokio::time::{MissedTickBehavior, interval, timeout};
@@ -32,7 +32,7 @@ pub struct Mailer {
 }
 
 impl Mailer {
-    pub fn new(url: &str, from: Mailbox, ca_file: Option<&Path>) -> anyhow::Result<Self> {
+    pub fn new(url: &str, from: Mailbox, trusted: &[X509]) -> anyhow::Result<Self> {
         let transport = AsyncSmtpTransport::<Tokio1Executor>::from_url(url).context(URL_FORMS)?;
         let url: Url = url.parse()?;
         let domain = match Host::parse(from.email.domain()) {
@@ -45,7 +45,7 @@ impl Mailer {
             name => name,
         };
         let transport = transport.hello_name(ClientId::Domain(greeting.to_owned()));
-        Ok(Self { transport: transport.tls(tls(&url, ca_file)?).build(), from, domain })
+        Ok(Self { transport: transport.tls(tls(&url, trusted)?).build(), from, domain })
     }
 
     /// Sends several emails at once. The store chooses them, so that each application has its share.
@@ -116,7 +116,7 @@ fn warn_of_delay(error: &surehook_store::Error) {
 }
 
 /// Stricter than lettre, which would send a password in the clear, and skips a misspelt parameter.
-fn tls(url: &Url, ca_file: Option<&Path>) -> anyhow::Result<Tls> {
+fn tls(url: &Url, trusted: &[X509]) -> anyhow::Result<Tls> {
     // An unescaped /, ? or # ends the host early, so part of the login would be looked up in DNS.
     ensure!(
         !url[Position::BeforePath..].contains('@'),
@@ -131,8 +131,8 @@ fn tls(url: &Url, ca_file: Option<&Path>) -> anyhow::Result<Tls> {
         _ => bail!(URL_FORMS),
     };
     let mut parameters = TlsParameters::builder(url.host_str().context(URL_FORMS)?.to_owned());
-    if let Some(path) = ca_file {
-        parameters = parameters.add_root_certificate(Certificate::from_pem(&std::fs::read(path)?)?);
+    for certificate in trusted {
+        parameters = parameters.add_root_certificate(Certificate::from_der(certificate.to_der()?)?);
     }
     Ok(mode(parameters.build()?))
 }

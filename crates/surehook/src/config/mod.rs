@@ -3,6 +3,7 @@
 //!
 //! To add a setting, add a field to [`Config`] and a line to `deploy/surehook.example.toml`.
 
+pub mod ca_file;
 pub mod connections;
 pub mod file;
 pub mod key_files;

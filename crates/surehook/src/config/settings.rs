@@ -79,7 +79,7 @@ pub struct Config {
     #[serde(deserialize_with = "text::switch")]
     pub https_only: bool,
 
-    /// PEM certificates of authorities to trust beside the system's
+    /// PEM certificates to trust beside the system's: authorities', or receivers' own
     #[arg(long, env = "SUREHOOK_CA_FILE", value_name = "FILE")]
     #[serde(deserialize_with = "text::optional")]
     pub ca_file: Option<PathBuf>,

@@ -10,8 +10,6 @@ use http_body_util::Full;
 use hyper::body::Incoming;
 use hyper::client::conn::http1::{Builder, SendRequest};
 use hyper_util::rt::TokioIo;
-use rustls::pki_types::ServerName;
-use surehook_core::model::endpoint::Origin;
 use surehook_types::answer::Fault;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
@@ -23,6 +21,7 @@ use super::failure::Failure;
 use super::key::{ConnectionKey, EgressRoute};
 use super::spelling::Spelling;
 use super::tap::Tap;
+use super::tls::late_refusal;
 
 /// For TCP and TLS together.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
@@ -62,8 +61,7 @@ impl Connection {
             if !origin.tls {
                 return Self::start(key, address, stream).await;
             }
-            let handshake = tls.connector().connect(server_name(origin)?, stream).await;
-            let stream = handshake.map_err(|error| Failure::new(Fault::Tls, error))?;
+            let stream = tls.connect(&origin.host, stream).await?;
             Self::start(key, address, stream).await
         };
         timeout(CONNECT_TIMEOUT, open).await.map_err(|_| Failure {
@@ -147,17 +145,9 @@ pub fn explain(error: hyper::Error) -> Failure {
     } else if error.is_incomplete_message() {
         "the receiver closed the connection without an answer".into()
     } else {
-        return Failure::new(Fault::Network, error);
+        return late_refusal(&error).unwrap_or_else(|| Failure::new(Fault::Network, error));
     };
     Failure { fault: Fault::Network, detail }
-}
-
-fn server_name(origin: &Origin) -> Result<ServerName<'static>, Failure> {
-    match origin.address() {
-        Some(address) => Ok(address.into()),
-        None => ServerName::try_from(origin.host.to_string())
-            .map_err(|error| Failure::new(Fault::Tls, error)),
-    }
 }
 
 /// Connects to whichever address answers first.

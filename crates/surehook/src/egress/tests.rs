@@ -10,8 +10,10 @@ use http_body_util::Full;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
+use openssl::pkey::PKey;
+use openssl::x509::X509;
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
-use rustls::pki_types::PrivateKeyDer;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::server::WebPkiClientVerifier;
 use rustls::{RootCertStore, ServerConfig};
 use surehook_core::egress::address::AddressPolicy;
@@ -21,7 +23,6 @@ use tokio::net::TcpListener;
 use tokio_rustls::TlsAcceptor;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::tls::Identity;
 use super::{Egress, EgressRoute, Failure, Outgoing, TlsSettings};
 
 struct Authority(CertifiedIssuer<'static, KeyPair>);
@@ -35,13 +36,11 @@ impl Authority {
         Self(CertifiedIssuer::self_signed(params, KeyPair::generate().unwrap()).unwrap())
     }
 
-    fn trust(&self) -> RootCertStore {
-        let mut trust = RootCertStore::empty();
-        trust.add(self.0.der().clone()).unwrap();
-        trust
+    fn trust(&self) -> Vec<Vec<u8>> {
+        vec![self.0.der().to_vec()]
     }
 
-    fn certify(&self, name: &str) -> Identity {
+    fn certify(&self, name: &str) -> (Vec<CertificateDer<'static>>, PrivateKeyDer<'static>) {
         let key = KeyPair::generate().unwrap();
         let params = CertificateParams::new([name.to_owned()]).unwrap();
         let certificate = params.signed_by(&key, &self.0).unwrap();
@@ -68,8 +67,9 @@ struct Peer {
 impl Rig {
     async fn new(authority: &Authority) -> Self {
         let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
-        let clients =
-            WebPkiClientVerifier::builder_with_provider(authority.trust().into(), provider.clone());
+        let mut roots = RootCertStore::empty();
+        roots.add(authority.0.der().clone()).unwrap();
+        let clients = WebPkiClientVerifier::builder_with_provider(roots.into(), provider.clone());
         let (chain, key) = authority.certify("127.0.0.1");
         let config = ServerConfig::builder_with_provider(provider)
             .with_safe_default_protocol_versions()
@@ -137,7 +137,10 @@ async fn each_identity_has_its_own_connection_and_reuses_it() {
     for _round in 0..3 {
         for (connection, identity) in (0..).zip(&identities) {
             // Made anew each time, as when an endpoint is read again.
-            let copy = identity.as_ref().map(|(chain, key)| (chain.clone(), key.clone_key()));
+            let copy = identity.as_ref().map(|(chain, key)| {
+                let key = PKey::private_key_from_der(key.secret_der()).unwrap();
+                (vec![X509::from_der(&chain[0]).unwrap()], key)
+            });
             let tls = TlsSettings::new(authority.trust(), copy).unwrap();
 
             let peer = rig.send(&tls).await.unwrap();

@@ -6,13 +6,14 @@ use std::sync::Arc;
 
 use anyhow::{Context, anyhow, bail, ensure};
 use clap::Args;
+use openssl::x509::X509;
 use surehook_store::{Keyring, Location, Store};
 use tokio::sync::mpsc;
 
 use crate::api::{self, Api, generate_token};
 use crate::bridge::{Bridge, Connections};
 use crate::cli::support::signal::stop_signal;
-use crate::config::{Config, DEFAULT_URL, connections, key_files, placeholder, values};
+use crate::config::{Config, DEFAULT_URL, ca_file, connections, key_files, placeholder, values};
 use crate::destinations::{Destinations, Resources};
 use crate::egress::{Egress, TlsSettings};
 use crate::intake::Intake;
@@ -41,8 +42,9 @@ impl Serve {
         let sockets = Sockets::claim()?;
         let dns_servers: Vec<_> = config.dns_server.iter().map(|server| server.0).collect();
         let egress = Arc::new(Egress::new(&dns_servers, sockets.idle)?);
-        let tls = TlsSettings::system(config.ca_file.as_deref())?;
-        let mailer = mailer(config)?;
+        let trusted = ca_file::read(config.ca_file.as_deref())?;
+        let tls = TlsSettings::system(&trusted)?;
+        let mailer = mailer(config, &trusted)?;
         let (mailboxes, brokers) = connections::open(config).await?;
         let (admin_token, token_source) = admin_token(config, &location)?;
         let keyring = keyring(config, &location)?;
@@ -143,11 +145,9 @@ fn keyring(config: &Config, location: &Location) -> anyhow::Result<Keyring> {
     })
 }
 
-fn mailer(config: &Config) -> anyhow::Result<Option<Mailer>> {
+fn mailer(config: &Config, trusted: &[X509]) -> anyhow::Result<Option<Mailer>> {
     match (&config.smtp_url, &config.smtp_from) {
-        (Some(url), Some(from)) => {
-            Mailer::new(url.trim(), from.clone(), config.ca_file.as_deref()).map(Some)
-        }
+        (Some(url), Some(from)) => Mailer::new(url.trim(), from.clone(), trusted).map(Some),
         (None, None) => {
             if config.notify_email.is_some() {
                 tracing::warn!(

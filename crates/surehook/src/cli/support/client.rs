@@ -116,7 +116,7 @@ impl Client {
     pub fn new(url: &str, token: &str) -> anyhow::Result<Self> {
         Ok(Self {
             egress: Egress::new(&[], 1)?,
-            tls: TlsSettings::system(None)?,
+            tls: TlsSettings::system(&[])?,
             url: url.into(),
             token: token.trim().into(),
         })

@@ -146,8 +146,8 @@ async fn tls_keeps_the_name_and_verifies_the_certificate() {
     assert_says(&reply, &format!("Host: {}\r\n", host(&good)));
 
     for (certified, cause) in [
-        (stranger.certify("hooks.test"), "UnknownIssuer"),
-        (trusted.certify("other.test"), "not valid for name"),
+        (stranger.certify("hooks.test"), "unknown authority"),
+        (trusted.certify("other.test"), "is not for hooks.test"),
         (trusted.certify_until("hooks.test", 2001), "expired"),
     ] {
         let bad = tls_receiver(certified).await;

@@ -1,8 +1,10 @@
 //! Odd receivers on loopback. What curl delivers to, Surehook must deliver to.
 
+mod certificate;
 mod names;
 mod replies;
 mod requests;
+mod tls;
 
 use std::process::Command;
 

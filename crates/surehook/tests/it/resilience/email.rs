@@ -208,9 +208,10 @@ async fn an_email_waits_for_a_trusted_mail_server_and_the_right_password() {
         let _rig = noticing(&url("p%40ss%2Fword"), &trusted).await;
         assert_eq!(mail.headlines(1).await, ["is disabled"]);
 
-        for (password, authority, cause) in
-            [("p%40ss%2Fword", &stranger, "UnknownIssuer"), ("hunter2", &trusted, "(535)")]
-        {
+        for (password, authority, cause) in [
+            ("p%40ss%2Fword", &stranger, "certificate verify failed"),
+            ("hunter2", &trusted, "(535)"),
+        ] {
             let rig = noticing(&url(password), authority).await;
             rig.server.process.logged(cause).await;
             assert_eq!(rig.rows(&[UNSENT]).await, [1]);
