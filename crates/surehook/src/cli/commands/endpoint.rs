@@ -150,8 +150,8 @@ impl Fields for EndpointFields {
         ("backlog", "health.backlog"),
         ("url", "url"),
     ];
+    const URL_ADVICE: Option<&str> = Some("An endpoint's URL is --to; --url is the server's");
 
-    /// Someone who gives the endpoint's URL as `--url` would send the admin token to the receiver.
     fn check(body: &Value, is_new: bool) -> Result<(), &'static str> {
         match is_new {
             true if body["url"].is_null() => {

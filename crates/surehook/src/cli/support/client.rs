@@ -143,7 +143,8 @@ impl Client {
         path: &str,
         body: impl Into<Bytes>,
     ) -> anyhow::Result<Vec<u8>> {
-        let Reply { status, body, .. } = self.exchange(method, path, body.into()).await?;
+        let Reply { status, body, .. } =
+            self.exchange(method, path, body.into(), &self.token).await?;
         if status.is_success() {
             return Ok(body);
         }
@@ -156,19 +157,30 @@ impl Client {
         Err(exit.because(format_args!("the server answered {status}: {cause}")).into())
     }
 
-    fn not_surehook(&self) -> String {
+    /// Whether the URL is a Surehook server's. It finds that out without showing the token.
+    pub async fn is_surehook(&self) -> anyhow::Result<bool> {
+        let path = format!("{API}/auth/whoami");
+        let reply = self.exchange(Method::GET, &path, Bytes::new(), "none").await?;
+        let refusal = serde_json::from_slice::<Value>(&reply.body).unwrap_or_default();
+        Ok(refusal["code"] == "authentication_failed")
+    }
+
+    pub fn not_surehook(&self) -> String {
         format!("{} does not answer like Surehook", self.url)
     }
 
     /// Tries again after a transient failure, under one idempotency key.
-    async fn exchange(&self, method: Method, path: &str, body: Bytes) -> anyhow::Result<Reply> {
+    async fn exchange(
+        &self,
+        method: Method,
+        path: &str,
+        body: Bytes,
+        token: &str,
+    ) -> anyhow::Result<Reply> {
         let target =
             format!("{}{path}", self.url).parse().map_err(|problem: String| anyhow!(problem))?;
         let mut headers = HeaderMap::new();
-        headers.insert(
-            AUTHORIZATION,
-            format!("Bearer {}", self.token).parse().context("--admin-token")?,
-        );
+        headers.insert(AUTHORIZATION, format!("Bearer {token}").parse().context("--admin-token")?);
         headers.insert(CONTENT_TYPE, JSON.parse()?);
         headers.insert("idempotency-key", format!("{:x}", rand::random::<u128>()).parse()?);
         // The address guard protects against URLs that customers give. This URL is the user's own.

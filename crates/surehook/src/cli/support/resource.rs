@@ -21,6 +21,10 @@ pub trait Fields: Args + Serialize {
     /// Asks for what the columns need beyond the usual fields.
     const LIST_QUERY: &str = "";
 
+    /// What to say if the resource has a URL of its own, which a slip could give as `--url`. The
+    /// token is then sent only to what answers like Surehook.
+    const URL_ADVICE: Option<&str> = None;
+
     /// Refuses a request that must not even be sent.
     fn check(_body: &Value, _is_new: bool) -> Result<(), &'static str> {
         Ok(())
@@ -88,6 +92,12 @@ impl<F: Fields> Settings<F> {
     async fn send(self, session: &Session, method: Method, path: &str) -> anyhow::Result<()> {
         let assignments = self.set.clone();
         let body = self.body(method == Method::POST)?;
+        if let Some(advice) = F::URL_ADVICE
+            && !session.client.is_surehook().await?
+        {
+            let cause = session.client.not_surehook();
+            return Err(Exit::BadInput.because(format_args!("{cause}. {advice}")).into());
+        }
         session.change(method, path, body).await.map_err(|error| {
             let message = error.to_string();
             let is_refused = |field| message.ends_with(&format!(": {field}: must be text"));

@@ -58,6 +58,11 @@ async fn an_endpoints_url_in_place_of_the_servers_gets_no_token() {
         typed(&rig, line, &receiver.url).await.fails(2, "--url is the server's");
     }
     assert!(receiver.wait_for(0).await.is_empty());
+
+    let line = "endpoint update shop --description=new --url";
+    typed(&rig, line, &receiver.url).await.fails(2, "--url is the server's");
+    let [asked] = receiver.wait_for(1).await.try_into().ok().unwrap();
+    assert_eq!(asked.headers["authorization"], "Bearer none");
 }
 
 async fn a_list_in_json_has_each_payload_however_large_they_are(kind: Kind) {
