@@ -31,7 +31,7 @@ pub(crate) struct Turns {
 }
 
 /// The right to run one transaction, until this is dropped.
-pub(crate) struct Turn {
+pub(crate) struct Permit {
     _of_pool: OwnedSemaphorePermit,
     _of_share: OwnedSemaphorePermit,
 }
@@ -56,7 +56,7 @@ impl Default for Turns {
 impl Turns {
     /// Waits for a turn in an application's share. With no application, the turn is one of
     /// intake's.
-    pub async fn take(&self, application: Option<&str>, mode: Mode) -> Turn {
+    pub async fn take(&self, application: Option<&str>, mode: Mode) -> Permit {
         match (application, mode) {
             (Some(application), Mode::Read) => self.reads.take(application).await,
             (Some(application), _) => self.writes.take(application).await,
@@ -71,10 +71,10 @@ impl TurnPool {
         Self { turns: Arc::new(Semaphore::new(turns)), shares: Mutex::default() }
     }
 
-    async fn take(&self, party: &str) -> Turn {
+    async fn take(&self, party: &str) -> Permit {
         let of_share = self.share(party).acquire_owned().await.expect("never closed");
         let of_pool = self.turns.clone().acquire_owned().await.expect("never closed");
-        Turn { _of_pool: of_pool, _of_share: of_share }
+        Permit { _of_pool: of_pool, _of_share: of_share }
     }
 
     fn share(&self, party: &str) -> Arc<Semaphore> {

@@ -28,7 +28,7 @@ const MANY_ENTRIES: i64 = 300;
 type LaneKey = (EndpointId, ScopedKey);
 
 /// What the search for a key's lowest pending delivery found.
-struct Head {
+struct FoundHead {
     key: LaneKey,
     sequence: Option<i64>,
     /// The delivery, if it waits for its key although nothing blocks that.
@@ -37,7 +37,7 @@ struct Head {
     entries: i64,
 }
 
-impl FromRow for Head {
+impl FromRow for FoundHead {
     fn from_row(row: &mut Row) -> Result<Self> {
         let key = FromRow::from_row(row)?;
         let before: i64 = row.take()?;
@@ -108,7 +108,7 @@ impl KeyOrder<'_> {
     }
 
     /// Searches each key from its start on.
-    async fn find_heads(self, starts: &[(LaneKey, Option<i64>)]) -> Result<Vec<Head>> {
+    async fn find_heads(self, starts: &[(LaneKey, Option<i64>)]) -> Result<Vec<FoundHead>> {
         let batch = Batch::of(starts)
             .with("endpoint_id", |((endpoint, _), _)| endpoint)
             .with("key", |((_, key), _)| key)
@@ -163,7 +163,7 @@ impl KeyOrderMut<'_> {
         let heads = self.find_heads(&starts).await?;
 
         let starts: BTreeMap<_, _> = starts.into_iter().collect();
-        for Head { key, sequence, entries, .. } in &heads {
+        for FoundHead { key, sequence, entries, .. } in &heads {
             let reached = sequence.unwrap_or(recorded[key]);
             if starts[key].is_some() {
                 key_starts.advance(key, reached);
@@ -174,7 +174,7 @@ impl KeyOrderMut<'_> {
         self.make_heads_due(&heads).await
     }
 
-    async fn make_heads_due(self, heads: &[Head]) -> Result<BTreeSet<EndpointId>> {
+    async fn make_heads_due(self, heads: &[FoundHead]) -> Result<BTreeSet<EndpointId>> {
         let waiting: Vec<_> =
             heads.iter().filter_map(|head| Some((head.key.0, head.waiting?))).collect();
         self.make_due(&waiting).await?;

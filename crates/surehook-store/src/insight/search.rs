@@ -10,7 +10,7 @@ use surehook_types::message::Message;
 use surehook_types::name::Key;
 use surehook_types::origin::after_every_scope;
 
-use super::status_counts::Budget;
+use super::status_counts::CountAllowance;
 use crate::error::Result;
 use crate::handles::Messages;
 use crate::history::messages::{MessageFilter, PAGE_BYTES};
@@ -61,7 +61,7 @@ impl Messages<'_> {
         let wanted = request.limit + 1;
         let mut found = Vec::new();
         let mut stopped_at = None;
-        let mut budget = Budget::new();
+        let mut budget = CountAllowance::new();
         for window in [wanted].into_iter().chain(WINDOWS) {
             let hits = self.hits(search, span, (wanted, window)).await?;
             let (mut messages, owners) = self.matching_hits(search, &hits.rows).await?;

@@ -22,9 +22,9 @@ const BUDGET: usize = 10_000;
 const STATEMENT_COST: usize = 39;
 
 /// What a page may still count.
-pub(super) struct Budget(usize);
+pub(super) struct CountAllowance(usize);
 
-impl Budget {
+impl CountAllowance {
     pub fn new() -> Self {
         Self(BUDGET)
     }
@@ -39,7 +39,7 @@ impl Deliveries<'_> {
     pub(super) async fn count_by_status(
         self,
         messages: &[Message],
-        budget: &mut Budget,
+        budget: &mut CountAllowance,
     ) -> Result<Vec<StatusCounts>> {
         let ids: Vec<_> = messages.iter().map(|message| (message.app_id, message.id)).collect();
         let wide = self.with_many_deliveries(&ids).await?;

@@ -61,7 +61,7 @@ impl CatchingUp {
 
 /// The messages of one step, by where they stand with the endpoint.
 #[derive(Default)]
-pub(super) struct Undelivered {
+pub(super) struct StepMessages {
     pub pending: Vec<MessageId>,
     /// Each with the time at which it failed.
     pub failed: Vec<(MessageId, Option<Timestamp>)>,
@@ -126,7 +126,7 @@ impl CatchUps<'_> {
         task: &mut Task,
         endpoint: EndpointId,
         period: &MessageFilter,
-    ) -> Result<Undelivered> {
+    ) -> Result<StepMessages> {
         let ids = self.next_to_catch_up(task, endpoint, period).await?;
         self.sort_out(task.app_id, endpoint, ids).await
     }
@@ -137,7 +137,7 @@ impl CatchUps<'_> {
         app: AppId,
         endpoint: EndpointId,
         ids: Vec<MessageId>,
-    ) -> Result<Undelivered> {
+    ) -> Result<StepMessages> {
         let sql = format!(
             "SELECT d.message_id, {}, d.ended_at FROM batch, deliveries d
              WHERE d.endpoint_id == batch.endpoint_id AND d.message_id == batch.id",
@@ -147,7 +147,7 @@ impl CatchUps<'_> {
         let known: HashMap<MessageId, (Delivery, Option<Timestamp>)> =
             self.tx.each(&sql, batch).await?.into_iter().collect();
 
-        let mut found = Undelivered::default();
+        let mut found = StepMessages::default();
         for id in ids {
             match known.get(&id).map(|(delivery, ended_at)| (delivery.status(), *ended_at)) {
                 Some((Status::Pending, _)) => found.pending.push(id),
@@ -249,7 +249,7 @@ impl CatchUpsMut<'_> {
         period: &MessageFilter,
     ) -> Result<Vec<MessageId>> {
         lanes.assert_covers([endpoint]);
-        let Undelivered { pending, failed, absent } =
+        let StepMessages { pending, failed, absent } =
             self.next_undelivered(task, endpoint, period).await?;
         self.renew(endpoint, &pending).await?;
         let mut chosen = self.wanted_by(task.app_id, endpoint, &absent).await?;

@@ -20,7 +20,7 @@ use surehook_core::model::endpoint::{Endpoint, Ordering};
 use surehook_types::id::{EndpointId, Id, MessageId, TaskId};
 use surehook_types::time::{MINUTE, Timestamp};
 
-use super::catch_up::Undelivered;
+use super::catch_up::StepMessages;
 use super::task_counts::TaskCounts;
 use super::tasks::{Task, Work};
 use crate::error::Result;
@@ -45,7 +45,7 @@ impl TasksMut<'_> {
     ) -> Result<()> {
         let endpoint = self.tx.endpoints().get(task.app_id, &Ref::Id(endpoint_id)).await?;
         let no_history = MessageFilter { since: missed.until, ..missed.clone() };
-        let Undelivered { pending, failed, .. } =
+        let StepMessages { pending, failed, .. } =
             self.tx.catch_ups().next_undelivered(task, endpoint_id, &no_history).await?;
         let failed: Vec<_> = failed.into_iter().map(|(id, _)| (task.app_id, id)).collect();
         let failed = self.tx.messages().summaries(&failed).await?;

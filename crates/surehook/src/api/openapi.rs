@@ -11,8 +11,8 @@ use surehook_types::message::JSON;
 use utoipa::OpenApi;
 
 use crate::api::access::{ACCESS_EXTENSION, Public, routes};
-use crate::api::http::answer::MAX_KEY_BYTES;
 use crate::api::http::error::{ErrorOut, ValidationErrorOut};
+use crate::api::http::response::MAX_KEY_BYTES;
 use crate::api::state::Api;
 
 #[derive(OpenApi)]

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use surehook_core::dispatch::lane::{Lease, Release};
-use surehook_core::dispatch::scheduler::{LaneCounts, Share};
+use surehook_core::dispatch::scheduler::{LaneCounts, LaneShare};
 use surehook_store::{Result, Store, Vacancies};
 use surehook_types::id::{AppId, NodeId};
 use surehook_types::time::{HOUR, Timestamp};
@@ -13,7 +13,7 @@ use tokio::sync::Notify;
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
-use super::event::Event;
+use super::input::SchedulerInput;
 use super::queue::{FairReceiver, Queue};
 
 const HEARTBEAT: Duration = Duration::from_secs(1);
@@ -38,7 +38,7 @@ const MAX_SKEW: Duration = Duration::from_secs(30);
 
 pub struct Membership {
     store: Store,
-    events: Queue<Event>,
+    inputs: Queue<SchedulerInput>,
     released: FairReceiver<Release>,
     lane_unheld: Arc<Notify>,
     node: Option<NodeId>,
@@ -63,13 +63,13 @@ pub struct Membership {
 impl Membership {
     pub(super) fn new(
         store: Store,
-        events: Queue<Event>,
+        inputs: Queue<SchedulerInput>,
         released: FairReceiver<Release>,
         lane_unheld: Arc<Notify>,
     ) -> Self {
         Self {
             store,
-            events,
+            inputs,
             released,
             lane_unheld,
             node: None,
@@ -113,7 +113,7 @@ impl Membership {
                 () = stop.cancelled(), if !self.leaving => {
                     self.leaving = true;
                     self.heartbeat_at = Instant::now();
-                    self.events.push(Event::Shed(usize::MAX));
+                    self.inputs.push(SchedulerInput::Shed(usize::MAX));
                 }
                 batch = self.released.next_batch(LANES_AT_ONCE) => {
                     self.releases.extend(batch.into_iter().flatten());
@@ -157,7 +157,7 @@ impl Membership {
         for (lease, state) in polled.acquired {
             self.held.insert(lease);
             self.counts.add(lease.app_id);
-            self.events.push(Event::Acquired(lease, Box::new(state)));
+            self.inputs.push(SchedulerInput::Acquired(lease, Box::new(state)));
         }
 
         let longest = match self.store.is_clustered() {
@@ -199,9 +199,9 @@ impl Membership {
         let recorded: HashSet<_> = beat.held.into_iter().collect();
         for lease in self.held.extract_if(|lease| !recorded.contains(lease)) {
             self.counts.remove(lease.app_id);
-            self.events.push(Event::Lost(lease));
+            self.inputs.push(SchedulerInput::Lost(lease));
         }
-        self.events.push(Event::Renewed(beat.leased_until - MARGIN));
+        self.inputs.push(SchedulerInput::Renewed(beat.leased_until - MARGIN));
         let unknown: Vec<_> = recorded.difference(&self.held).copied().collect();
         if !unknown.is_empty() {
             self.store.disown(unknown).await?;
@@ -211,7 +211,7 @@ impl Membership {
         let turnover = if self.lanes_wait && self.counts.is_crowded() { LANES_AT_ONCE } else { 0 };
         match self.share().surplus().max(turnover) {
             0 => {}
-            count => self.events.push(Event::Shed(count)),
+            count => self.inputs.push(SchedulerInput::Shed(count)),
         }
         Ok(())
     }
@@ -219,11 +219,11 @@ impl Membership {
     /// Forgets this node's lanes. A heartbeat gives back any that the database still lists as its own.
     fn drop_lanes(&mut self) {
         self.counts = LaneCounts::default();
-        self.held.drain().for_each(|lease| self.events.push(Event::Lost(lease)));
+        self.held.drain().for_each(|lease| self.inputs.push(SchedulerInput::Lost(lease)));
     }
 
-    fn share(&self) -> Share<'_> {
-        Share { own: self.held.len(), others: &self.others }
+    fn share(&self) -> LaneShare<'_> {
+        LaneShare { own: self.held.len(), others: &self.others }
     }
 
     fn warn_of_skew(&mut self) {

@@ -1,7 +1,7 @@
-//! The dispatcher. One task owns the scheduler, feeds it events and carries out its commands. All I/O
-//! happens on other tasks, which report back with an [`Event`], so the scheduler never waits.
+//! The dispatcher. One task owns the scheduler, feeds it inputs and carries out its commands. All I/O
+//! happens on other tasks, which report back with a [`SchedulerInput`], so the scheduler never waits.
 
-mod event;
+mod input;
 mod membership;
 mod payloads;
 mod queue;
@@ -14,7 +14,7 @@ mod telemetry;
 use std::sync::Arc;
 use std::time::Duration;
 
-use event::Event;
+use input::SchedulerInput;
 pub use membership::Membership;
 use payloads::Payloads;
 use queue::Queue;
@@ -32,7 +32,7 @@ use tokio::time::Instant;
 
 use crate::destinations::Destinations;
 
-/// Events taken from a queue at a time.
+/// Inputs taken from a queue at a time.
 const BURST: usize = 256;
 
 /// The longest sleep, in case the clock is corrected meanwhile.
@@ -61,19 +61,19 @@ pub fn start(
     slots: usize,
     task_started: Arc<Notify>,
 ) -> Membership {
-    let (events, inbox) = Queue::new();
+    let (inputs, inbox) = Queue::new();
     let (fetches, asked_fetches) = Queue::fair(reader::weigh_fetch);
     let (loads, asked_loads) = Queue::fair(Load::weigh);
     let (entries, unrecorded) = Queue::fair(recorder::weigh);
     let (releases, released) = Queue::fair(|release: &Release| (release.lease.app_id, 1));
     let lane_unheld = Arc::new(Notify::new());
-    tasks.spawn(reader::fetch_due(store.clone(), asked_fetches, events.clone()));
-    tasks.spawn(reader::load(store.clone(), asked_loads, events.clone()));
-    tasks.spawn(recorder::run(store.clone(), unrecorded, events.clone()));
+    tasks.spawn(reader::fetch_due(store.clone(), asked_fetches, inputs.clone()));
+    tasks.spawn(reader::load(store.clone(), asked_loads, inputs.clone()));
+    tasks.spawn(recorder::run(store.clone(), unrecorded, inputs.clone()));
     let dispatcher = Dispatcher {
         scheduler: Scheduler::new(slots),
         clock: store.clock().clone(),
-        sender: Sender::start(tasks, destinations, store.clock().clone(), events.clone()),
+        sender: Sender::start(tasks, destinations, store.clock().clone(), inputs.clone()),
         payloads: Payloads::default(),
         recent: Recent::default(),
         fetches,
@@ -84,27 +84,27 @@ pub fn start(
         task_started,
     };
     tasks.spawn(dispatcher.run(wakeups, inbox));
-    Membership::new(store, events, released, lane_unheld)
+    Membership::new(store, inputs, released, lane_unheld)
 }
 
 impl Dispatcher {
     async fn run(
         mut self,
         mut wakeups: UnboundedReceiver<Wakeup>,
-        mut inbox: UnboundedReceiver<Event>,
+        mut inbox: UnboundedReceiver<SchedulerInput>,
     ) {
         let mut new_wakeups = Vec::new();
-        let mut new_events = Vec::new();
+        let mut new_inputs = Vec::new();
         let mut timer = std::pin::pin!(tokio::time::sleep(Duration::ZERO));
         let mut timer_at = None;
         loop {
             tokio::select! {
                 _ = wakeups.recv_many(&mut new_wakeups, BURST) => {}
-                _ = inbox.recv_many(&mut new_events, BURST) => {}
+                _ = inbox.recv_many(&mut new_inputs, BURST) => {}
                 () = &mut timer, if timer_at.is_some() => timer_at = None,
             }
             new_wakeups.drain(..).for_each(|wakeup| self.take_wakeup(wakeup));
-            new_events.drain(..).for_each(|event| self.take_event(event));
+            new_inputs.drain(..).for_each(|input| self.take_input(input));
 
             let now = self.clock.now();
             self.scheduler.tick(now);
@@ -134,29 +134,29 @@ impl Dispatcher {
         self.carry_out(None);
     }
 
-    fn take_event(&mut self, event: Event) {
+    fn take_input(&mut self, input: SchedulerInput) {
         let now = self.clock.now();
         let scheduler = &mut self.scheduler;
-        match event {
-            Event::Renewed(until) => {
+        match input {
+            SchedulerInput::Renewed(until) => {
                 scheduler.on_lease_renewed(until, now);
                 self.recent.trim();
             }
-            Event::Acquired(lease, state) => scheduler.on_acquired(lease, *state, now),
-            Event::Lost(lease) => scheduler.on_lost(lease),
-            Event::Shed(count) => scheduler.shed(count, now),
-            Event::Fetched(lease, batch) => scheduler.on_fetched(lease, batch, now),
-            Event::Loaded(message) => {
+            SchedulerInput::Acquired(lease, state) => scheduler.on_acquired(lease, *state, now),
+            SchedulerInput::Lost(lease) => scheduler.on_lost(lease),
+            SchedulerInput::Shed(count) => scheduler.shed(count, now),
+            SchedulerInput::Fetched(lease, batch) => scheduler.on_fetched(lease, batch, now),
+            SchedulerInput::Loaded(message) => {
                 for request in self.payloads.take_waiting(message.id) {
                     self.send(request, Some(&message));
                 }
             }
-            Event::NotLoaded(id, ending) => {
+            SchedulerInput::NotLoaded(id, ending) => {
                 for request in self.payloads.take_waiting(id) {
                     scheduler.on_abandoned(request, ending, now);
                 }
             }
-            Event::Answered(request, attempt) => {
+            SchedulerInput::Answered(request, attempt) => {
                 self.payloads.release(request.delivery.message_id);
                 if let Some(record) =
                     scheduler.on_answered(request, attempt.answer, rand::random(), now)
@@ -164,11 +164,11 @@ impl Dispatcher {
                     self.entries.push(Entry { record, attempt: Some(attempt) });
                 }
             }
-            Event::Expired(request) => {
+            SchedulerInput::Expired(request) => {
                 self.payloads.release(request.delivery.message_id);
                 scheduler.on_abandoned(request, None, now);
             }
-            Event::Recorded(results) => {
+            SchedulerInput::Recorded(results) => {
                 results.iter().for_each(|result| scheduler.on_recorded(result, now))
             }
         }

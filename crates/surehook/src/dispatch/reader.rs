@@ -8,7 +8,7 @@ use surehook_core::model::delivery::Ending;
 use surehook_store::{Error, Store};
 use surehook_types::id::{AppId, MessageId};
 
-use super::event::Event;
+use super::input::SchedulerInput;
 use super::queue::{FairReceiver, Queue};
 
 /// The rows that one transaction asks for, and the least that a fetch counts as.
@@ -45,7 +45,7 @@ pub(super) fn weigh_fetch(fetch: &FetchDue) -> (AppId, usize) {
 pub(super) async fn fetch_due(
     store: Store,
     mut asked: FairReceiver<FetchDue>,
-    events: Queue<Event>,
+    inputs: Queue<SchedulerInput>,
 ) {
     while let Some(fetches) = asked.next_batch(FETCH_ROWS).await {
         let leases: Vec<_> = fetches.iter().map(|fetch| fetch.lease).collect();
@@ -57,16 +57,20 @@ pub(super) async fn fetch_due(
             if let Err(error @ Error::Internal(_)) = &batch {
                 tracing::error!(endpoint_id = %lease.endpoint_id, %error, "cannot read a lane");
             }
-            events.push(match batch {
-                Err(Error::NotFound(_)) => Event::Lost(lease),
-                batch => Event::Fetched(lease, batch.ok()),
+            inputs.push(match batch {
+                Err(Error::NotFound(_)) => SchedulerInput::Lost(lease),
+                batch => SchedulerInput::Fetched(lease, batch.ok()),
             });
         }
     }
 }
 
 /// Reads the messages of requests that are about to go.
-pub(super) async fn load(store: Store, mut asked: FairReceiver<Load>, events: Queue<Event>) {
+pub(super) async fn load(
+    store: Store,
+    mut asked: FairReceiver<Load>,
+    inputs: Queue<SchedulerInput>,
+) {
     while let Some(loads) = asked.next_batch(LOAD_BYTES).await {
         let ids = loads.iter().map(|load| (load.app_id, load.message_id)).collect();
         let mut messages = store.messages(ids).await.map(|messages| {
@@ -77,10 +81,10 @@ pub(super) async fn load(store: Store, mut asked: FairReceiver<Load>, events: Qu
             tracing::error!(%error, "cannot read messages");
         }
         for Load { message_id, .. } in loads {
-            events.push(match messages.as_mut().map(|by_id| by_id.remove(&message_id)) {
-                Ok(Some(message)) => Event::Loaded(message),
-                Ok(None) => Event::NotLoaded(message_id, Some(Ending::Expunged)),
-                Err(_) => Event::NotLoaded(message_id, None),
+            inputs.push(match messages.as_mut().map(|by_id| by_id.remove(&message_id)) {
+                Ok(Some(message)) => SchedulerInput::Loaded(message),
+                Ok(None) => SchedulerInput::NotLoaded(message_id, Some(Ending::Expunged)),
+                Err(_) => SchedulerInput::NotLoaded(message_id, None),
             });
         }
     }

@@ -10,7 +10,7 @@ use surehook_core::model::endpoint::Ordering;
 use surehook_store::{Entry, Result, Store};
 use surehook_types::id::AppId;
 
-use super::event::Event;
+use super::input::SchedulerInput;
 use super::queue::{FairReceiver, Queue};
 use super::telemetry;
 
@@ -36,11 +36,15 @@ pub(super) fn weigh(Entry { record, .. }: &Entry) -> (AppId, usize) {
     (record.lease.app_id, 1 + usize::from(record.state.is_some()) + notices * NOTICE_COST)
 }
 
-pub(super) async fn run(store: Store, mut waiting: FairReceiver<Entry>, events: Queue<Event>) {
+pub(super) async fn run(
+    store: Store,
+    mut waiting: FairReceiver<Entry>,
+    inputs: Queue<SchedulerInput>,
+) {
     while let Some(entries) = waiting.next_batch(MAX_BATCH).await {
         let batch: Arc<[Entry]> = entries.into();
         if let Ok(results) = save(&store, batch.clone(), false).await {
-            events.push(Event::Recorded(results));
+            inputs.push(SchedulerInput::Recorded(results));
             let has_room = BUSY.contains(&batch.len()) && !waiting.is_behind();
             if has_room && !batch.iter().any(blocks_a_key) {
                 tokio::time::sleep(GATHER).await;
@@ -55,7 +59,7 @@ pub(super) async fn run(store: Store, mut waiting: FairReceiver<Entry>, events: 
                 let message_id = entry.record.step.as_ref().map(|step| step.delivery.message_id);
                 vec![Recorded { lease, message_id, fenced: false, due_at: None }]
             });
-            events.push(Event::Recorded(results));
+            inputs.push(SchedulerInput::Recorded(results));
         }
     }
 }

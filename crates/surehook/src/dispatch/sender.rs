@@ -11,7 +11,7 @@ use surehook_types::id::AppId;
 use tokio::sync::Semaphore;
 use tokio::task::{JoinSet, spawn_blocking};
 
-use super::event::Event;
+use super::input::SchedulerInput;
 use super::queue::{FairReceiver, Queue};
 use super::telemetry;
 use crate::destinations::{Destinations, Payload, Prepared};
@@ -27,7 +27,7 @@ pub(super) struct Sender {
 struct SenderState {
     destinations: Arc<Destinations>,
     clock: Clock,
-    events: Queue<Event>,
+    inputs: Queue<SchedulerInput>,
 }
 
 struct SendJob {
@@ -46,15 +46,15 @@ impl Sender {
         tasks: &mut JoinSet<()>,
         destinations: Arc<Destinations>,
         clock: Clock,
-        events: Queue<Event>,
+        inputs: Queue<SchedulerInput>,
     ) -> Self {
-        let shared = Arc::new(SenderState { destinations, clock, events });
+        let shared = Arc::new(SenderState { destinations, clock, inputs });
         let (large_jobs, waiting) = Queue::fair(SendJob::weigh);
         tasks.spawn(shared.clone().prepare_large_jobs(waiting));
         Self { shared, large_jobs }
     }
 
-    /// Starts an attempt. Exactly one [`Event::Answered`] or [`Event::Expired`] follows.
+    /// Starts an attempt. Exactly one [`SchedulerInput::Answered`] or [`SchedulerInput::Expired`] follows.
     pub fn send(&self, request: AttemptRequest, payload: Arc<Payload>) {
         let job = SendJob { request, payload };
         if job.request.delivery.payload_bytes > SMALL_PAYLOAD_BYTES {
@@ -96,10 +96,10 @@ impl SenderState {
         // Preparing takes time, so the request may have expired since.
         let now = self.clock.now();
         let Some(prepared) = prepared.filter(|_| now < request.not_after) else {
-            return self.events.push(Event::Expired(request));
+            return self.inputs.push(SchedulerInput::Expired(request));
         };
         let attempt = prepared.send(&request, &payload.message, now).await;
         telemetry::attempted(&request, &attempt);
-        self.events.push(Event::Answered(request, attempt));
+        self.inputs.push(SchedulerInput::Answered(request, attempt));
     }
 }

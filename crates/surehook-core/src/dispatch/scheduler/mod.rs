@@ -59,7 +59,7 @@ use std::time::Duration;
 
 pub use lanes::{LaneCounts, MAX_LANES};
 use memory::Memory;
-pub use share::Share;
+pub use share::LaneShare;
 use slots::Slots;
 use surehook_types::answer::Answer;
 use surehook_types::id::{AppId, EndpointId};

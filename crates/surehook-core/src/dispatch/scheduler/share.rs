@@ -2,12 +2,12 @@
 
 /// The lanes that this node holds, beside those of each other node.
 #[derive(Clone, Copy, Debug)]
-pub struct Share<'a> {
+pub struct LaneShare<'a> {
     pub own: usize,
     pub others: &'a [usize],
 }
 
-impl Share<'_> {
+impl LaneShare<'_> {
     /// Whether this node should take a free lane at once. One that holds more than the others do on
     /// average first gives them a chance.
     pub fn is_eager(self) -> bool {
@@ -30,14 +30,14 @@ mod tests {
 
     #[test]
     fn a_node_hands_over_what_exceeds_an_even_share() {
-        let surplus = |own, others| Share { own, others }.surplus();
+        let surplus = |own, others| LaneShare { own, others }.surplus();
         assert_eq!([surplus(12, &[0]), surplus(6, &[6, 0]), surplus(2, &[0])], [6, 2, 1]);
         assert_eq!([surplus(9, &[]), surplus(1, &[0]), surplus(105, &[95])], [0; 3]);
     }
 
     #[test]
     fn the_least_busy_node_is_always_eager() {
-        let eager = |own, others| Share { own, others }.is_eager();
+        let eager = |own, others| LaneShare { own, others }.is_eager();
         assert!(eager(9, &[]) && eager(3, &[3, 3]) && eager(2, &[5, 3]));
         assert!(!eager(4, &[3, 3]));
     }

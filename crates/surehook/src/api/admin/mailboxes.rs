@@ -17,7 +17,7 @@ use utoipa::{IntoParams, ToSchema};
 use super::iterator::Encoded;
 use crate::api::access::{Authorized, Routes, routes, to};
 use crate::api::http::query::{List, Order, PageQuery, Query, bad_query};
-use crate::api::http::{Answer, ApiError, Idempotency, Input, PathParams, Result};
+use crate::api::http::{ApiError, ApiResponse, Idempotency, Input, PathParams, Result};
 use crate::api::state::Api;
 use crate::bridge::{BoundMailbox, Unusable, under_key};
 use crate::metrics::STATUS_TIMEOUT;
@@ -132,9 +132,9 @@ async fn bind_mailbox(
     api: Authorized<to::Administer>,
     path: PathParams,
     idempotency: Idempotency,
-) -> Result<Answer> {
+) -> Result<ApiResponse> {
     api.named_mailbox(&path)?.bind(idempotency.0).await?;
-    Ok(Answer::DONE)
+    Ok(ApiResponse::DONE)
 }
 
 /// Make a mailbox that was restored or copied a new origin.
@@ -146,9 +146,9 @@ async fn make_new_origin(
     api: Authorized<to::Administer>,
     path: PathParams,
     idempotency: Idempotency,
-) -> Result<Answer> {
+) -> Result<ApiResponse> {
     api.mailbox_once(&path, idempotency).await?.new_origin().await?;
-    Ok(Answer::DONE)
+    Ok(ApiResponse::DONE)
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -212,9 +212,9 @@ macro_rules! interventions {
     ($($(#[$doc:meta])* $route:ident: $path:literal => $method:ident;)*) => {$(
         $(#[$doc])*
         #[utoipa::path(post, path = $path, tag = "Mailboxes", responses((status = NO_CONTENT)))]
-        async fn $route(api: Authorized<to::Administer>, path: PathParams, idempotency: Idempotency) -> Result<Answer> {
+        async fn $route(api: Authorized<to::Administer>, path: PathParams, idempotency: Idempotency) -> Result<ApiResponse> {
             api.mailbox_once(&path, idempotency).await?.$method(path.name("row_id", "row")?).await?;
-            Ok(Answer::DONE)
+            Ok(ApiResponse::DONE)
         }
     )*};
 }
@@ -305,13 +305,13 @@ async fn skip_inbox_gap(
     path: PathParams,
     idempotency: Idempotency,
     Input(gap): Input<SkipInboxGapIn>,
-) -> Result<Answer> {
+) -> Result<ApiResponse> {
     let SkipInboxGapIn { source, key, origin, from, to } = gap;
     api.mailbox_once(&path, idempotency)
         .await?
         .skip_named_gap(&source, &key, &GapName { origin, from, to })
         .await?;
-    Ok(Answer::DONE)
+    Ok(ApiResponse::DONE)
 }
 
 /// List the requests that passed their deadline with no reply, the latest first.

@@ -11,7 +11,7 @@ use utoipa::ToSchema;
 use crate::api::access::{Authorized, Public, Routes, routes, to};
 use crate::api::http::query::Query;
 use crate::api::http::{
-    Answer, Field, Fields, FromFields, Nested, OptionalBody, Result, SettingsInput,
+    ApiResponse, Field, Fields, FromFields, Nested, OptionalBody, Result, SettingsInput,
 };
 
 pub fn health() -> Routes {
@@ -30,7 +30,7 @@ pub struct Up {
 /// Whether this node can take requests. It fails while the database is away, or the writer is stuck.
 #[utoipa::path(get, path = "/health", tag = "Service", params(OptionalBody),
     responses((status = NO_CONTENT), (status = OK, body = Up)))]
-async fn is_ready(api: Public, Query(wanted): Query<OptionalBody>) -> Result<Answer> {
+async fn is_ready(api: Public, Query(wanted): Query<OptionalBody>) -> Result<ApiResponse> {
     let reached: Result<(), Error> = api.store.read(async |_| Ok(())).await;
     reached.map_err(|error| Error::Unavailable(error.to_string()))?;
     api.store.check_writer().await?;

@@ -16,7 +16,7 @@ use crate::api::access::{Authorized, OwnerPath, RequestState, Routes, routes, to
 use crate::api::applications::settings::{ApplicationIn, ApplicationPatch};
 use crate::api::http::query::{Flag, List, Order, PageQuery, Query, bad_query};
 use crate::api::http::{
-    Answer, ApiError, Idempotency, IfUnchanged, Result, SettingsInput, uid_to_create,
+    ApiError, ApiResponse, Idempotency, IfUnchanged, Result, SettingsInput, uid_to_create,
 };
 use crate::api::svix::OlderApplicationFields;
 
@@ -101,14 +101,14 @@ async fn create_application(
     idempotency: Idempotency,
     Query(query): Query<CreateQuery>,
     SettingsInput(body): SettingsInput<ApplicationIn>,
-) -> Result<Answer> {
+) -> Result<ApiResponse> {
     idempotency
         .write(&api.store, move |tx| async move {
             let (application, created) = match query.get_if_exists {
                 Flag(true) => tx.applications().ensure(body.create()?).await?,
                 Flag(false) => (tx.applications().create(body.create()?).await?, true),
             };
-            Ok(Answer::saved(created, ApplicationOut::from(application)))
+            Ok(ApiResponse::saved(created, ApplicationOut::from(application)))
         })
         .await
 }
@@ -134,7 +134,7 @@ async fn put_application(
     api: Authorized<to::Administer>,
     path: OwnerPath,
     SettingsInput(mut body): SettingsInput<ApplicationIn>,
-) -> Result<Answer> {
+) -> Result<ApiResponse> {
     let name: Ref<AppId> = path.new_name("app_id")?;
     body.settings.uid.keep_from_path(&name);
     let put = |tx: WriteTx| async move {
@@ -145,7 +145,7 @@ async fn put_application(
                 new.settings.uid.set_by_path("uid", uid_to_create(name, "application")?)?;
                 let (application, created) = tx.applications().ensure(new.create()?).await?;
                 if created {
-                    return Ok(Answer::saved(true, ApplicationOut::from(application)));
+                    return Ok(ApiResponse::saved(true, ApplicationOut::from(application)));
                 }
                 // Another request has created it meanwhile.
                 application.id
@@ -153,7 +153,7 @@ async fn put_application(
         };
         let replaced =
             tx.applications().update(id, |present| body.replace(present.clone())).await?;
-        Ok(Answer::saved(false, ApplicationOut::from(replaced)))
+        Ok(ApiResponse::saved(false, ApplicationOut::from(replaced)))
     };
     api.store.write(put).await
 }
@@ -181,14 +181,14 @@ async fn delete_application(
     api: Authorized<to::Administer>,
     path: OwnerPath,
     Query(unchanged): Query<IfUnchanged>,
-) -> Result<Answer> {
+) -> Result<ApiResponse> {
     let delete = move |tx: WriteTx| async move {
         let app = path.owner(&tx).await?;
         unchanged.check("application", tx.applications().delete(app).await?)?;
         Ok::<_, ApiError>(app)
     };
     until_stopped(&api, api.store.write(delete).await?).await;
-    Ok(Answer::DONE)
+    Ok(ApiResponse::DONE)
 }
 
 /// Waits until nothing more is sent for a deleted application. That is when its endpoints have been

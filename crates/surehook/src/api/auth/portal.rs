@@ -15,7 +15,7 @@ use utoipa::ToSchema;
 use crate::api::access::{Authorized, OwnerPath, Routes, generate_token, routes, to};
 use crate::api::applications::settings::first_settings;
 use crate::api::http::query::Query;
-use crate::api::http::{Answer, ApiError, Fields, Idempotency, IfUnchanged, Input, Result};
+use crate::api::http::{ApiError, ApiResponse, Fields, Idempotency, IfUnchanged, Input, Result};
 
 const WEEK: Seconds = Seconds(604_800.0);
 
@@ -60,7 +60,7 @@ async fn app_portal_access(
     path: OwnerPath,
     idempotency: Idempotency,
     Input(body): Input<PortalAccessIn>,
-) -> Result<Answer> {
+) -> Result<ApiResponse> {
     let PortalAccessIn { expiry, read_only, capabilities, feature_flags, session_id, application } =
         body;
     let (expiry, feature_flags) = (expiry.unwrap_or(WEEK), feature_flags.unwrap_or_default());
@@ -90,14 +90,14 @@ async fn app_portal_access(
             expires_at: Some(tx.now() + expiry.duration()),
         };
         tx.tokens().create(&token, hash_token(&text)).await?;
-        Ok(Answer::new(StatusCode::OK, PortalAccessOut { url, token: text }))
+        Ok(ApiResponse::new(StatusCode::OK, PortalAccessOut { url, token: text }))
     };
     idempotency.write(&api.store, create).await
 }
 
 /// Revoke the portal token that makes this request.
 #[utoipa::path(post, path = "/auth/logout", tag = "Tokens", responses((status = NO_CONTENT)))]
-async fn logout(api: Authorized<to::View>) -> Result<Answer> {
+async fn logout(api: Authorized<to::View>) -> Result<ApiResponse> {
     if api.principal.portal().is_none() {
         return Err(ApiError::forbidden("only a portal token can log out"));
     }
@@ -150,7 +150,7 @@ async fn expire_portal_tokens(
     idempotency: Idempotency,
     Query(unchanged): Query<IfUnchanged>,
     Input(body): Input<ExpireIn>,
-) -> Result<Answer> {
+) -> Result<ApiResponse> {
     let (grace, sessions) = (body.expiry.unwrap_or_default(), body.session_ids.unwrap_or_default());
     Invalid::unless_within("expiry", grace.0, 0.0..=WEEK.0)?;
     Invalid::unless_at_most("sessionIds", sessions.len(), 1_000, "entries")?;
@@ -161,12 +161,15 @@ async fn expire_portal_tokens(
         let updated_at = tx.tokens().of_portal(app).await?.updated_at;
         unchanged.check("set of portal links", Some(updated_at))?;
         let by = tx.now() + grace.duration();
-        Ok(Answer::new(StatusCode::OK, PortalExpiry { app, sessions, before: tx.new_id(), by }))
+        Ok(ApiResponse::new(
+            StatusCode::OK,
+            PortalExpiry { app, sessions, before: tx.new_id(), by },
+        ))
     };
     if let Some(expiry) = idempotency.write(&api.store, decide).await?.body() {
         let expired = api.store.expire_portal_tokens(&expiry).await;
         api.tokens.clear();
         expired?;
     }
-    Ok(Answer::DONE)
+    Ok(ApiResponse::DONE)
 }

@@ -17,7 +17,7 @@ use utoipa::ToSchema;
 
 use crate::api::access::{Authorized, Routes, SESSION_COOKIE, generate_token, routes, to};
 use crate::api::auth::tokens::ScopeName;
-use crate::api::http::{Answer, ApiError, Result};
+use crate::api::http::{ApiError, ApiResponse, Result};
 use crate::api::state::Api;
 use crate::api::svix;
 
@@ -131,5 +131,5 @@ async fn sign_out(api: Authorized<to::Administer>) -> Result<impl IntoResponse> 
         return Err(ApiError::forbidden("only a session can sign out; revoke a token instead"));
     }
     api.revoke(token.id).await?;
-    Ok((api.set_cookie("", Duration::ZERO), Answer::DONE))
+    Ok((api.set_cookie("", Duration::ZERO), ApiResponse::DONE))
 }

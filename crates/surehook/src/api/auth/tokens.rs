@@ -14,7 +14,7 @@ use utoipa::ToSchema;
 use crate::api::access::{Authorized, Routes, generate_token, routes, to};
 use crate::api::http::query::{List, Order, PageQuery, Query};
 use crate::api::http::{
-    Answer, Field, Fields, FromFields, Idempotency, IfUnchanged, Input, PathParams, Result,
+    ApiResponse, Field, Fields, FromFields, Idempotency, IfUnchanged, Input, PathParams, Result,
     SettingsInput,
 };
 use crate::api::state::Api;
@@ -97,10 +97,10 @@ fn check_expiry(expires_at: Option<Timestamp>, now: Timestamp) -> Result<(), Inv
 }
 
 impl Api {
-    pub async fn revoke(&self, id: TokenId) -> Result<Answer> {
+    pub async fn revoke(&self, id: TokenId) -> Result<ApiResponse> {
         self.store.write(move |tx| async move { tx.tokens().revoke(id).await }).await?;
         self.tokens.clear();
-        Ok(Answer::DONE)
+        Ok(ApiResponse::DONE)
     }
 }
 
@@ -123,7 +123,7 @@ async fn create_token(
     api: Authorized<to::Administer>,
     idempotency: Idempotency,
     Input(body): Input<TokenIn>,
-) -> Result<Answer> {
+) -> Result<ApiResponse> {
     let scope = match body.scope {
         None | Some(ScopeName::Admin) => Scope::Admin,
         Some(ScopeName::Metrics) => Scope::Metrics,
@@ -139,7 +139,7 @@ async fn create_token(
             let text = generate_token();
             tx.tokens().create(&token, hash_token(&text)).await?;
             let made = TokenRecord { updated_at: token.id.time(), token };
-            Ok(Answer::new(StatusCode::CREATED, TokenOut { token: Some(text), ..made.into() }))
+            Ok(ApiResponse::new(StatusCode::CREATED, TokenOut { token: Some(text), ..made.into() }))
         })
         .await
 }
@@ -179,11 +179,11 @@ async fn revoke_token(
     api: Authorized<to::Administer>,
     path: PathParams,
     Query(unchanged): Query<IfUnchanged>,
-) -> Result<Answer> {
+) -> Result<ApiResponse> {
     let id = path.name("token_id", "token")?;
     let revoke = move |tx: WriteTx| async move {
         unchanged.check("token", Some(tx.tokens().revoke(id).await?))?;
-        Ok(Answer::DONE)
+        Ok(ApiResponse::DONE)
     };
     api.store.write(revoke).await.inspect(|_| api.tokens.clear())
 }

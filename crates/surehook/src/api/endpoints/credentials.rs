@@ -15,7 +15,7 @@ use utoipa::ToSchema;
 
 use crate::api::access::{Authorized, OwnerPath, Routes, routes, to};
 use crate::api::http::query::Query;
-use crate::api::http::{Answer, Idempotency, IfUnchanged, Input, OptionalBody, Result};
+use crate::api::http::{ApiResponse, Idempotency, IfUnchanged, Input, OptionalBody, Result};
 use crate::api::svix::{self, Reader};
 
 pub fn routes() -> Routes {
@@ -111,7 +111,7 @@ async fn rotate_secret(
     Query(wanted): Query<OptionalBody>,
     reader: Reader,
     Input(body): Input<RotateIn>,
-) -> Result<Answer> {
+) -> Result<ApiResponse> {
     let wanted = wanted.or(path.kind() == OwnerKind::Application && reader.needs_rotated_key());
     let grace = grace_period(body.grace_period_seconds)?;
     idempotency
@@ -172,13 +172,13 @@ async fn put_headers(
     api: Authorized<to::ManageEndpoints>,
     path: OwnerPath,
     Input(body): Input<HeadersIn>,
-) -> Result<Answer> {
+) -> Result<ApiResponse> {
     let replace = move |endpoint: &mut Endpoint| {
         endpoint.credentials.clear_headers();
         set_headers(endpoint, &body.headers)
     };
     api.store.write(|tx| async move { path.edit_endpoint(&tx, replace).await }).await?;
-    Ok(Answer::DONE)
+    Ok(ApiResponse::DONE)
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -198,7 +198,7 @@ async fn patch_headers(
     path: OwnerPath,
     Query(unchanged): Query<IfUnchanged>,
     Input(body): Input<HeadersPatchIn>,
-) -> Result<Answer> {
+) -> Result<ApiResponse> {
     let patch = move |endpoint: &mut Endpoint| {
         let credentials = &mut endpoint.credentials;
         body.delete_headers
@@ -213,5 +213,5 @@ async fn patch_headers(
     api.store
         .write(move |tx| async move { edit_if_unchanged(&tx, &path, unchanged, patch).await })
         .await?;
-    Ok(Answer::DONE)
+    Ok(ApiResponse::DONE)
 }

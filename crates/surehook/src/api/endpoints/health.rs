@@ -13,7 +13,7 @@ use utoipa::{IntoParams, ToSchema};
 use crate::api::access::{Authorized, OwnerPath, RequestState, Routes, routes, to};
 use crate::api::endpoints::ReplayQuery;
 use crate::api::http::query::{List, Order, PageQuery, Query, bad_query};
-use crate::api::http::{Answer, Idempotency, Result};
+use crate::api::http::{ApiResponse, Idempotency, Result};
 
 pub fn routes() -> Routes {
     routes![get_health, pause, resume, list_blocked_keys, get_stats, get_attempt_stats]
@@ -37,7 +37,7 @@ async fn pause(
     api: Authorized<to::ManageEndpoints>,
     path: OwnerPath,
     idempotency: Idempotency,
-) -> Result<Answer> {
+) -> Result<ApiResponse> {
     idempotency
         .write(&api.store, |tx| async move {
             let pause = |endpoint: &mut Endpoint| {
@@ -45,7 +45,7 @@ async fn pause(
                 Ok(())
             };
             path.edit_endpoint(&tx, pause).await?;
-            Ok(Answer::DONE)
+            Ok(ApiResponse::DONE)
         })
         .await
 }
@@ -60,7 +60,7 @@ async fn resume(
     path: OwnerPath,
     idempotency: Idempotency,
     Query(query): Query<ReplayQuery>,
-) -> Result<Answer> {
+) -> Result<ApiResponse> {
     let store = api.store.clone();
     idempotency
         .write(&store, move |tx| async move {
@@ -72,7 +72,7 @@ async fn resume(
             let after =
                 tx.endpoints().update_replaying(before.app_id, before.id, replay, resume).await?;
             api.limit_catch_up(&tx, &before, &after, replay).await?;
-            Ok(Answer::DONE)
+            Ok(ApiResponse::DONE)
         })
         .await
 }

@@ -25,7 +25,7 @@ use crate::api::endpoints::credentials::{choose_secret, set_headers};
 use crate::api::endpoints::settings::{CredentialsIn, EndpointIn, EndpointPatch};
 use crate::api::http::query::{Flag, List, Order, PageQuery, Query};
 use crate::api::http::{
-    Answer, ApiError, Idempotency, IfUnchanged, Result, SettingsInput, uid_to_create,
+    ApiError, ApiResponse, Idempotency, IfUnchanged, Result, SettingsInput, uid_to_create,
 };
 use crate::api::state::Api;
 use crate::api::svix::OlderEndpointFields;
@@ -124,7 +124,7 @@ async fn create(
     tx: &WriteTx,
     owner: AppId,
     body: EndpointIn,
-) -> Result<Answer> {
+) -> Result<ApiResponse> {
     let mut settings = body.settings.create(api.limits())?;
     if let Some(limits) = api.limits() {
         limits.check(&settings, None)?;
@@ -139,7 +139,7 @@ async fn create(
     set_headers(&mut endpoint, &headers.unwrap_or_default())?;
     tx.endpoints().create(&mut endpoint).await?;
     api.limit_endpoints(tx, owner).await?;
-    Ok(Answer::new(StatusCode::CREATED, EndpointOut::new(endpoint, &api.viewer, tx.now())))
+    Ok(ApiResponse::new(StatusCode::CREATED, EndpointOut::new(endpoint, &api.viewer, tx.now())))
 }
 
 async fn change(
@@ -148,7 +148,7 @@ async fn change(
     before: &Endpoint,
     query: ReplayQuery,
     patch: EndpointPatch,
-) -> Result<Answer> {
+) -> Result<ApiResponse> {
     let replay = query.wanted();
     if replay == Some(true) && !before.gone && !api.principal.has(Permission::Resend) {
         return Err(ApiError::forbidden("replay_missed needs the capability CreateAttempts"));
@@ -177,7 +177,7 @@ async fn change(
     if *url != before.settings.url && !keeps_origin {
         api.check_url(after.app_id, &after.settings)?;
     }
-    Ok(Answer::new(StatusCode::OK, EndpointOut::new(after, &api.viewer, tx.now())))
+    Ok(ApiResponse::new(StatusCode::OK, EndpointOut::new(after, &api.viewer, tx.now())))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -231,7 +231,7 @@ async fn create_endpoint(
     path: OwnerPath,
     idempotency: Idempotency,
     SettingsInput(body): SettingsInput<EndpointIn>,
-) -> Result<Answer> {
+) -> Result<ApiResponse> {
     let store = api.store.clone();
     idempotency
         .write(&store, |tx| async move { create(&api, &tx, path.owner(&tx).await?, body).await })
@@ -257,7 +257,7 @@ async fn put_endpoint(
     path: OwnerPath,
     Query(query): Query<ReplayQuery>,
     SettingsInput(mut body): SettingsInput<EndpointIn>,
-) -> Result<Answer> {
+) -> Result<ApiResponse> {
     let name: Ref<EndpointId> = path.new_name("endpoint_id")?;
     body.settings.uid.keep_from_path(&name);
     let store = api.store.clone();
@@ -285,7 +285,7 @@ async fn patch_endpoint(
     path: OwnerPath,
     Query(query): Query<ReplayQuery>,
     SettingsInput(body): SettingsInput<EndpointPatch>,
-) -> Result<Answer> {
+) -> Result<ApiResponse> {
     let store = api.store.clone();
     let patch = move |tx: WriteTx| async move {
         let endpoint = path.endpoint(&tx).await?;
@@ -301,11 +301,11 @@ async fn delete_endpoint(
     api: Authorized<to::ManageEndpoints>,
     path: OwnerPath,
     Query(unchanged): Query<IfUnchanged>,
-) -> Result<Answer> {
+) -> Result<ApiResponse> {
     let delete = move |tx: WriteTx| async move {
         let (owner, id) = path.endpoint_id(&tx).await?;
         unchanged.check("endpoint", tx.endpoints().delete(owner, id).await?)?;
-        Ok(Answer::DONE)
+        Ok(ApiResponse::DONE)
     };
     api.store.write(delete).await
 }

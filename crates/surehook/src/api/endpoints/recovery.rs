@@ -12,7 +12,7 @@ use utoipa::ToSchema;
 
 use crate::api::access::{Authorized, OwnerPath, Permission, RequestState, Routes, routes, to};
 use crate::api::http::query::{StatusClass, StatusNumber};
-use crate::api::http::{Answer, ApiError, Idempotency, Input, Result};
+use crate::api::http::{ApiError, ApiResponse, Idempotency, Input, Result};
 use crate::api::tasks::TaskOut;
 
 pub fn routes() -> Routes {
@@ -59,7 +59,7 @@ async fn start(
     path: OwnerPath,
     idempotency: Idempotency,
     work: Work,
-) -> Result<Answer> {
+) -> Result<ApiResponse> {
     let state = api.clone();
     idempotency
         .write(&api.store, |tx| async move {
@@ -74,7 +74,7 @@ async fn start_task(
     tx: &WriteTx,
     endpoint: &Endpoint,
     work: Work,
-) -> Result<Answer> {
+) -> Result<ApiResponse> {
     let mut task = tx.tasks().start(endpoint.app_id, Some(endpoint.id), work).await?;
     // What a cancel is for must not go out while the task waits for its first step. And a retry's
     // probe needs a delivery that is due.
@@ -84,7 +84,7 @@ async fn start_task(
     if !task.finished {
         api.limit_tasks(tx, endpoint.app_id).await?;
     }
-    Ok(Answer::new(StatusCode::ACCEPTED, TaskOut::new(task, tx.viewer())))
+    Ok(ApiResponse::new(StatusCode::ACCEPTED, TaskOut::new(task, tx.viewer())))
 }
 
 /// Make every waiting delivery due, and end a hold by the breaker or by `Retry-After`.
@@ -97,7 +97,7 @@ async fn retry_now(
     api: Authorized<to::Resend>,
     path: OwnerPath,
     idempotency: Idempotency,
-) -> Result<Answer> {
+) -> Result<ApiResponse> {
     let store = api.store.clone();
     idempotency
         .write(&store, |tx| async move {
@@ -131,7 +131,7 @@ async fn deliver_all(
     path: OwnerPath,
     idempotency: Idempotency,
     Input(body): Input<DeliverAllIn>,
-) -> Result<Answer> {
+) -> Result<ApiResponse> {
     let resume = body.resume.unwrap_or(false);
     if resume && !api.principal.has(Permission::ManageEndpoints) {
         return Err(ApiError::forbidden("resume needs the capability ManageEndpoint"));
@@ -217,7 +217,7 @@ async fn recover(
     path: OwnerPath,
     idempotency: Idempotency,
     Input(body): Input<PeriodIn>,
-) -> Result<Answer> {
+) -> Result<ApiResponse> {
     start(&api, path, idempotency, Work::Recover(body.filter()?)).await
 }
 
@@ -231,7 +231,7 @@ async fn replay_missing(
     path: OwnerPath,
     idempotency: Idempotency,
     Input(body): Input<PeriodIn>,
-) -> Result<Answer> {
+) -> Result<ApiResponse> {
     let filter = MessageFilter { except_types: api.viewer.hidden_types().into(), ..body.filter()? };
     start(&api, path, idempotency, Work::ReplayMissing(filter)).await
 }
@@ -259,7 +259,7 @@ async fn bulk_replay(
     path: OwnerPath,
     idempotency: Idempotency,
     Input(body): Input<BulkReplayIn>,
-) -> Result<Answer> {
+) -> Result<ApiResponse> {
     let BulkReplayIn { since, until, event_types, channel, tag, key, status, status_code_class } =
         body;
     let work = Work::BulkReplay {
@@ -300,7 +300,7 @@ async fn cancel_all(
     path: OwnerPath,
     idempotency: Idempotency,
     Input(body): Input<CancelIn>,
-) -> Result<Answer> {
+) -> Result<ApiResponse> {
     let CancelIn { since, until, event_types, channel, tag, key } = body;
     let filter =
         MessageFilter { since, until, event_types, channel, tag, key, ..Default::default() };

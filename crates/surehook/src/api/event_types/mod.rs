@@ -14,7 +14,7 @@ use utoipa::{IntoParams, ToSchema};
 use crate::api::access::{Authorized, RequestState, Routes, routes, to};
 use crate::api::event_types::settings::{EventTypeIn, EventTypePatch};
 use crate::api::http::query::{Flag, List, Order, PageQuery, Query};
-use crate::api::http::{Answer, Idempotency, IfUnchanged, PathParams, Result, SettingsInput};
+use crate::api::http::{ApiResponse, Idempotency, IfUnchanged, PathParams, Result, SettingsInput};
 use crate::api::svix::OlderEventTypeFields;
 
 const NOT_FOUND: Error = Error::NotFound("event type");
@@ -97,7 +97,7 @@ async fn create_event_type(
     api: Authorized<to::Administer>,
     idempotency: Idempotency,
     SettingsInput(body): SettingsInput<EventTypeIn>,
-) -> Result<Answer> {
+) -> Result<ApiResponse> {
     check_schemas(&api, &body.settings).await?;
     let create = |tx: WriteTx| async move {
         let present = tx.event_types().lock(&body.name).await?.map(|found| found.settings);
@@ -105,7 +105,7 @@ async fn create_event_type(
             .settings
             .apply(EventTypeSettings { archived: false, ..present.unwrap_or_default() });
         let created = tx.event_types().save(&body.name, &settings, false).await?;
-        Ok(Answer::saved(true, EventTypeOut::from(created)))
+        Ok(ApiResponse::saved(true, EventTypeOut::from(created)))
     };
     idempotency.write(&api.store, create).await.inspect(|_| api.forget_event_types())
 }
@@ -127,7 +127,7 @@ async fn put_event_type(
     api: Authorized<to::Administer>,
     path: PathParams,
     SettingsInput(mut body): SettingsInput<EventTypePatch>,
-) -> Result<Answer> {
+) -> Result<ApiResponse> {
     let name: EventTypeName = path.new_name("event_type_name")?;
     body.name.set_by_path("name", name.clone())?;
     check_schemas(&api, &body).await?;
@@ -136,7 +136,7 @@ async fn put_event_type(
         let created = present.is_none();
         let settings = body.into_replacement().apply(present.unwrap_or_default());
         let saved = tx.event_types().save(&name, &settings, true).await?;
-        Ok(Answer::saved(created, EventTypeOut::from(saved)))
+        Ok(ApiResponse::saved(created, EventTypeOut::from(saved)))
     };
     api.store.write(put).await.inspect(|_| api.forget_event_types())
 }
@@ -176,7 +176,7 @@ async fn delete_event_type(
     path: PathParams,
     Query(query): Query<DeleteQuery>,
     Query(unchanged): Query<IfUnchanged>,
-) -> Result<Answer> {
+) -> Result<ApiResponse> {
     let name = name(&path)?;
     let delete = move |tx: WriteTx| async move {
         let updated_at = if query.expunge.0 {
@@ -188,7 +188,7 @@ async fn delete_event_type(
             present.updated_at
         };
         unchanged.check("event type", Some(updated_at))?;
-        Ok(Answer::DONE)
+        Ok(ApiResponse::DONE)
     };
     api.store.write(delete).await.inspect(|_| api.forget_event_types())
 }

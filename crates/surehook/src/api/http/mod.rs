@@ -2,7 +2,6 @@
 //! who may call what.
 
 mod accounts;
-pub mod answer;
 pub mod body;
 mod budget;
 pub mod error;
@@ -11,16 +10,17 @@ mod patch;
 mod path;
 pub mod query;
 mod requester;
+pub mod response;
 mod unchanged;
 mod unread;
 mod wording;
 
-pub use answer::{Answer, Idempotency};
 pub use body::{BodyBudget, Input, SettingsInput, Shares};
 pub use error::{ApiError, Result, with_cause};
 pub use optional_body::OptionalBody;
 pub use patch::{Field, Fields, FromFields, MetadataPatch, Nested, within};
 pub use path::{PathParams, uid_to_create};
 pub use requester::Requester;
+pub use response::{ApiResponse, Idempotency};
 pub use unchanged::IfUnchanged;
 pub use unread::UnreadAnswers;

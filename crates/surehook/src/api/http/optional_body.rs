@@ -5,8 +5,8 @@ use http::StatusCode;
 use serde::{Deserialize, Serialize};
 use utoipa::IntoParams;
 
-use super::answer::Answer;
 use super::query::Flag;
+use super::response::ApiResponse;
 
 #[derive(Clone, Copy, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -22,10 +22,10 @@ impl OptionalBody {
         Self { with_body: self.with_body.or(Some(Flag(by_default))) }
     }
 
-    pub fn answer(self, body: impl Serialize) -> Answer {
+    pub fn answer(self, body: impl Serialize) -> ApiResponse {
         match self.with_body {
-            Some(Flag(true)) => Answer::new(StatusCode::OK, body),
-            _ => Answer::DONE,
+            Some(Flag(true)) => ApiResponse::new(StatusCode::OK, body),
+            _ => ApiResponse::DONE,
         }
     }
 }

@@ -13,7 +13,7 @@ use crate::api::http::query::{
     ContentQuery, Flag, List, MessageQuery, Order, PageQuery, Query, StatusClass, StatusNumber,
     bad_query,
 };
-use crate::api::http::{Answer, Result};
+use crate::api::http::{ApiResponse, Result};
 use crate::api::messages::MessageOut;
 
 pub fn routes() -> Routes {
@@ -173,11 +173,11 @@ async fn get_attempt(api: Authorized<to::View>, path: OwnerPath) -> Result<Json<
 /// Erase what was kept of an attempt's reply.
 #[utoipa::path(delete, path = "/msg/{msg_id}/attempt/{attempt_id}/content", tag = "Attempts",
     responses((status = NO_CONTENT)))]
-async fn expunge_response(api: Authorized<to::Administer>, path: OwnerPath) -> Result<Answer> {
+async fn expunge_response(api: Authorized<to::Administer>, path: OwnerPath) -> Result<ApiResponse> {
     let erase = |tx: WriteTx| async move {
         let (app, message) = path.message(&tx).await?;
         tx.attempts().erase_response(app, message, path.name("attempt_id", "attempt")?).await?;
-        Ok(Answer::DONE)
+        Ok(ApiResponse::DONE)
     };
     let answer = api.store.write(erase).await;
     crate::api::messages::finish_erasing(&api, answer).await

@@ -15,7 +15,7 @@ use crate::api::endpoints::EndpointOut;
 use crate::api::http::query::{
     ContentQuery, Flag, List, MessageQuery, Order, PageQuery, Query, StatusNumber,
 };
-use crate::api::http::{Answer, Idempotency, Result};
+use crate::api::http::{ApiResponse, Idempotency, Result};
 use crate::api::messages::MessageOut;
 
 pub fn routes() -> Routes {
@@ -145,11 +145,11 @@ async fn resend(
     api: Authorized<to::Resend>,
     path: OwnerPath,
     idempotency: Idempotency,
-) -> Result<Answer> {
+) -> Result<ApiResponse> {
     idempotency
         .write(&api.store, |tx| async move {
             tx.deliveries().resend(&path.endpoint(&tx).await?, path.message(&tx).await?.1).await?;
-            Ok(Answer::new(StatusCode::ACCEPTED, json!({})))
+            Ok(ApiResponse::new(StatusCode::ACCEPTED, json!({})))
         })
         .await
 }
@@ -161,13 +161,13 @@ async fn cancel(
     api: Authorized<to::ManageEndpoints>,
     path: OwnerPath,
     idempotency: Idempotency,
-) -> Result<Answer> {
+) -> Result<ApiResponse> {
     idempotency
         .write(&api.store, |tx| async move {
             tx.deliveries()
                 .cancel(path.endpoint_id(&tx).await?.1, path.message(&tx).await?.1)
                 .await?;
-            Ok(Answer::DONE)
+            Ok(ApiResponse::DONE)
         })
         .await
 }
@@ -179,13 +179,13 @@ async fn skip(
     api: Authorized<to::ManageEndpoints>,
     path: OwnerPath,
     idempotency: Idempotency,
-) -> Result<Answer> {
+) -> Result<ApiResponse> {
     idempotency
         .write(&api.store, |tx| async move {
             tx.deliveries()
                 .skip(path.endpoint_id(&tx).await?.1, path.message(&tx).await?.1)
                 .await?;
-            Ok(Answer::DONE)
+            Ok(ApiResponse::DONE)
         })
         .await
 }

@@ -10,7 +10,7 @@ use surehook_types::name::EventTypeName;
 use utoipa::ToSchema;
 
 use crate::api::access::{Authorized, OwnerPath, Permission, RequestState, Routes, routes, to};
-use crate::api::http::{Answer, ApiError, Idempotency, Input, Result};
+use crate::api::http::{ApiError, ApiResponse, Idempotency, Input, Result};
 use crate::api::messages::{MessageOut, make_message};
 
 /// What a ping sends.
@@ -45,7 +45,7 @@ async fn send_example(
     path: OwnerPath,
     idempotency: Idempotency,
     Input(body): Input<ExampleIn>,
-) -> Result<Answer> {
+) -> Result<ApiResponse> {
     if body.payload.is_some() && !api.principal.has(Permission::Publish) {
         return Err(ApiError::forbidden("choosing the payload needs an admin token"));
     }

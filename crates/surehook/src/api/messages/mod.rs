@@ -27,7 +27,7 @@ use utoipa::ToSchema;
 
 use crate::api::access::{Authorized, OwnerPath, RequestState, Routes, routes, to};
 use crate::api::http::query::{ContentQuery, List, MessageQuery, Order, PageQuery, Query};
-use crate::api::http::{Answer, Idempotency, Input, Result};
+use crate::api::http::{ApiResponse, Idempotency, Input, Result};
 use crate::api::tasks::TaskOut;
 
 pub fn routes() -> Routes {
@@ -120,12 +120,13 @@ pub async fn make_message<F>(
     idempotency: Idempotency,
     with_content: bool,
     make: impl FnOnce(WriteTx) -> F + Send + 'static,
-) -> Result<Answer>
+) -> Result<ApiResponse>
 where
     F: Future<Output = Result<Message>> + Send + 'static,
 {
-    let show =
-        move |message| Answer::new(StatusCode::ACCEPTED, MessageOut::new(message, with_content));
+    let show = move |message| {
+        ApiResponse::new(StatusCode::ACCEPTED, MessageOut::new(message, with_content))
+    };
     if idempotency.0.is_none() {
         return api.store.write(make).await.map(show);
     }
@@ -134,13 +135,13 @@ where
         message.event.context = None;
         let made = (message.app_id, message.id);
         let bare = json!(MessageOut::new(message, false));
-        Ok(Answer::new(StatusCode::ACCEPTED, KeptMessage { made, bare }))
+        Ok(ApiResponse::new(StatusCode::ACCEPTED, KeptMessage { made, bare }))
     });
     let kept = kept.await?;
     // Version 0.1.0 kept the answer itself.
     let Some(KeptMessage { made, bare }) = kept.body() else { return Ok(kept) };
     let stored = api.store.messages(vec![made]).await?.pop();
-    Ok(stored.map_or_else(|| Answer::new(StatusCode::ACCEPTED, bare), show))
+    Ok(stored.map_or_else(|| ApiResponse::new(StatusCode::ACCEPTED, bare), show))
 }
 
 async fn read_message(api: &RequestState, path: OwnerPath) -> Result<Message, Error> {
@@ -198,17 +199,20 @@ async fn get_raw_payload(api: Authorized<to::View>, path: OwnerPath) -> Result<i
 ///
 /// The receivers' replies to it go too, and so do the duplicates of it that a source kept.
 #[utoipa::path(delete, path = "/msg/{msg_id}/content", tag = "Messages", responses((status = NO_CONTENT)))]
-async fn expunge(api: Authorized<to::Administer>, path: OwnerPath) -> Result<Answer> {
+async fn expunge(api: Authorized<to::Administer>, path: OwnerPath) -> Result<ApiResponse> {
     let expunge = |tx: WriteTx| async move {
         let (app, id) = path.message(&tx).await?;
         tx.erasure().expunge(app, &[id]).await.map(|()| app)
     };
     api.store.wait_for_chores(api.store.write(expunge).await?).await?;
-    finish_erasing(&api, Ok(Answer::DONE)).await
+    finish_erasing(&api, Ok(ApiResponse::DONE)).await
 }
 
 /// Gives an erasure's answer once the database's files have been cleared too.
-pub async fn finish_erasing(api: &RequestState, answer: Result<Answer>) -> Result<Answer> {
+pub async fn finish_erasing(
+    api: &RequestState,
+    answer: Result<ApiResponse>,
+) -> Result<ApiResponse> {
     let answer = answer?;
     api.store.finish_erasing().await?;
     Ok(answer)
@@ -236,7 +240,7 @@ async fn expunge_some(
     path: OwnerPath,
     idempotency: Idempotency,
     Input(body): Input<ExpungeIn>,
-) -> Result<Answer> {
+) -> Result<ApiResponse> {
     let names = body.ids.unwrap_or_default();
     Invalid::unless_at_most("ids", names.len(), 250, "entries")?;
     let app = api.store.read(|tx| async move { path.owner(&tx).await }).await?;
@@ -251,7 +255,7 @@ async fn expunge_some(
             results.insert(name, if id.is_some() { "expunged" } else { "not-found" });
         }
         tx.erasure().expunge(app, &found).await?;
-        Ok(Answer::new(StatusCode::OK, ExpungeOut { results }))
+        Ok(ApiResponse::new(StatusCode::OK, ExpungeOut { results }))
     });
     let answer = erasing.await?;
     api.store.wait_for_chores(app).await?;
@@ -265,11 +269,11 @@ async fn expunge_all(
     api: Authorized<to::Administer>,
     path: OwnerPath,
     idempotency: Idempotency,
-) -> Result<Answer> {
+) -> Result<ApiResponse> {
     idempotency
         .write(&api.store, |tx| async move {
             let task = tx.tasks().start(path.owner(&tx).await?, None, Work::ExpungeAll).await?;
-            Ok(Answer::new(StatusCode::ACCEPTED, TaskOut::new(task, tx.viewer())))
+            Ok(ApiResponse::new(StatusCode::ACCEPTED, TaskOut::new(task, tx.viewer())))
         })
         .await
 }

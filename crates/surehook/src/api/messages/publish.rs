@@ -17,7 +17,9 @@ use utoipa::ToSchema;
 use crate::api::access::{Authorized, OwnerPath, Routes, routes, to};
 use crate::api::applications::settings::first_settings;
 use crate::api::http::query::{ContentQuery, Query};
-use crate::api::http::{Answer, ApiError, Fields, Idempotency, Input, Requester, Result, body};
+use crate::api::http::{
+    ApiError, ApiResponse, Fields, Idempotency, Input, Requester, Result, body,
+};
 use crate::api::messages::MessageOut;
 use crate::api::messages::message_in::MessageIn;
 use crate::api::state::Api;
@@ -61,7 +63,7 @@ async fn publish(
     Idempotency(key): Idempotency,
     Query(content): Query<ContentQuery>,
     request: Request,
-) -> Result<Answer> {
+) -> Result<ApiResponse> {
     let (head, body) = request.into_parts();
     let body = api.bodies.read(&head, body, api.max_publish_bytes).await?;
     let mut message: MessageIn<'_> = body::parse(&body.bytes)?;
@@ -92,7 +94,7 @@ async fn publish(
         Some(message) => message,
         None => Message { id, app_id: app, event: Event { sequence, ..event? } },
     };
-    Ok(Answer::new(StatusCode::ACCEPTED, MessageOut::new(message, content.wanted())))
+    Ok(ApiResponse::new(StatusCode::ACCEPTED, MessageOut::new(message, content.wanted())))
 }
 
 fn accepted(verdict: Verdict) -> Result<(MessageId, Option<i64>)> {
@@ -155,7 +157,7 @@ async fn publish_batch(
     path: OwnerPath,
     Idempotency(key): Idempotency,
     request: Request,
-) -> Result<Answer> {
+) -> Result<ApiResponse> {
     let (head, body) = request.into_parts();
     let body = api.bodies.read(&head, body, api.max_publish_bytes).await?;
     let BatchIn { messages } = body::parse(&body.bytes)?;
@@ -175,7 +177,7 @@ async fn publish_batch(
     let receipt =
         api.intake.publish(Publish { app: path.app_ref()?, events, key, partial: true }).await?;
     let Receipt::Judged { verdicts, .. } = receipt else { return Err(NO_APPLICATION.into()) };
-    Ok(Answer::new(
+    Ok(ApiResponse::new(
         StatusCode::ACCEPTED,
         BatchOut { data: verdicts.into_iter().map(Into::into).collect() },
     ))

@@ -17,7 +17,7 @@ use utoipa::{IntoParams, ToSchema};
 
 use crate::api::access::{Authorized, OwnerPath, Routes, routes, to};
 use crate::api::http::query::{ContentQuery, List, Order, PageQuery, Query};
-use crate::api::http::{Answer, Idempotency, Input, Result};
+use crate::api::http::{ApiResponse, Idempotency, Input, Result};
 use crate::api::messages::{MessageOut, make_message};
 
 pub fn routes() -> Routes {
@@ -98,7 +98,7 @@ async fn release_duplicate(
     api: Authorized<to::Administer>,
     path: OwnerPath,
     idempotency: Idempotency,
-) -> Result<Answer> {
+) -> Result<ApiResponse> {
     make_message(&api, idempotency, false, |tx| async move {
         let (source, id) = (path.owner(&tx).await?, path.name("duplicate_id", "duplicate")?);
         Ok(tx.incidents().release_duplicate(source, id).await?)
@@ -196,13 +196,13 @@ async fn skip_gap(
     path: OwnerPath,
     idempotency: Idempotency,
     Input(body): Input<SkipGapIn>,
-) -> Result<Answer> {
+) -> Result<ApiResponse> {
     idempotency
         .write(&api.store, move |tx| async move {
             let source = path.owner(&tx).await?;
             let key = tx.gaps().find(source, body.key, body.origin.as_deref()).await?;
             tx.gaps().skip(source, key, body.from, body.to).await?;
-            Ok(Answer::DONE)
+            Ok(ApiResponse::DONE)
         })
         .await
 }
@@ -229,23 +229,23 @@ async fn release_withheld(
     api: Authorized<to::Administer>,
     path: OwnerPath,
     idempotency: Idempotency,
-) -> Result<Answer> {
+) -> Result<ApiResponse> {
     idempotency
         .write(&api.store, |tx| async move {
             let (source, message) = path.message(&tx).await?;
             tx.withheld().release(source, message).await?;
-            Ok(Answer::DONE)
+            Ok(ApiResponse::DONE)
         })
         .await
 }
 
 /// Decide against forwarding an event. It stays in the history.
 #[utoipa::path(delete, path = "/withheld/{msg_id}", tag = "Sources", responses((status = NO_CONTENT)))]
-async fn dismiss_withheld(api: Authorized<to::Administer>, path: OwnerPath) -> Result<Answer> {
+async fn dismiss_withheld(api: Authorized<to::Administer>, path: OwnerPath) -> Result<ApiResponse> {
     let dismiss = |tx: WriteTx| async move {
         let (source, message) = path.message(&tx).await?;
         tx.withheld().dismiss(source, message).await?;
-        Ok(Answer::DONE)
+        Ok(ApiResponse::DONE)
     };
     api.store.write(dismiss).await
 }

@@ -20,7 +20,7 @@ use crate::api::applications::until_stopped;
 use crate::api::endpoints::credentials::grace_period;
 use crate::api::http::query::{List, Order, PageQuery, Query};
 use crate::api::http::{
-    Answer, ApiError, Idempotency, IfUnchanged, Input, Result, SettingsInput, uid_to_create,
+    ApiError, ApiResponse, Idempotency, IfUnchanged, Input, Result, SettingsInput, uid_to_create,
 };
 use crate::api::sources::settings::{Config, SourceIn, SourcePatch};
 use crate::api::state::Api;
@@ -114,11 +114,16 @@ impl Api {
         self.connections.check_queue(queue).await.map_err(|problem| Invalid::new("queue", problem))
     }
 
-    async fn create_source(&self, tx: &WriteTx, body: SourceIn, reader: Reader) -> Result<Answer> {
+    async fn create_source(
+        &self,
+        tx: &WriteTx,
+        body: SourceIn,
+        reader: Reader,
+    ) -> Result<ApiResponse> {
         let (settings, secret) = body.create()?;
         self.check_queue(&settings)?;
         let record = tx.sources().create(settings, secret).await?;
-        Ok(Answer::new(StatusCode::CREATED, self.show_source(record, reader)))
+        Ok(ApiResponse::new(StatusCode::CREATED, self.show_source(record, reader)))
     }
 
     async fn configure_source(
@@ -127,13 +132,13 @@ impl Api {
         id: AppId,
         patch: SourcePatch,
         reader: Reader,
-    ) -> Result<Answer> {
+    ) -> Result<ApiResponse> {
         let edit = |source: &mut Source| {
             patch.configure(source)?;
             self.check_queue(&source.settings)
         };
         let record = tx.sources().update(id, edit).await?;
-        Ok(Answer::new(StatusCode::OK, self.show_source(record, reader)))
+        Ok(ApiResponse::new(StatusCode::OK, self.show_source(record, reader)))
     }
 }
 
@@ -142,9 +147,9 @@ async fn change<F>(
     api: &RequestState,
     idempotency: Idempotency,
     work: impl FnOnce(RequestState, WriteTx) -> F + Send + 'static,
-) -> Result<Answer>
+) -> Result<ApiResponse>
 where
-    F: Future<Output = Result<Answer>> + Send + 'static,
+    F: Future<Output = Result<ApiResponse>> + Send + 'static,
 {
     let shared = api.clone();
     idempotency
@@ -158,9 +163,9 @@ where
 async fn configure<F>(
     api: &RequestState,
     work: impl FnOnce(RequestState, WriteTx) -> F + Send + 'static,
-) -> Result<Answer>
+) -> Result<ApiResponse>
 where
-    F: Future<Output = Result<(Answer, Option<AppId>)>> + Send + 'static,
+    F: Future<Output = Result<(ApiResponse, Option<AppId>)>> + Send + 'static,
 {
     let shared = api.clone();
     let (answer, changed) = api.store.write(|tx| work(shared, tx)).await?;
@@ -208,7 +213,7 @@ async fn create_source(
     idempotency: Idempotency,
     reader: Reader,
     SettingsInput(body): SettingsInput<SourceIn>,
-) -> Result<Answer> {
+) -> Result<ApiResponse> {
     api.refuse_stream(&body.settings).await?;
     change(
         &api,
@@ -240,7 +245,7 @@ async fn put_source(
     path: OwnerPath,
     reader: Reader,
     SettingsInput(mut body): SettingsInput<SourceIn>,
-) -> Result<Answer> {
+) -> Result<ApiResponse> {
     api.refuse_stream(&body.settings).await?;
     let name: Ref<AppId> = path.new_name("source_id")?;
     configure(&api, move |api, tx| async move {
@@ -267,7 +272,7 @@ async fn patch_source(
     path: OwnerPath,
     reader: Reader,
     SettingsInput(body): SettingsInput<SourcePatch>,
-) -> Result<Answer> {
+) -> Result<ApiResponse> {
     api.refuse_stream(&body).await?;
     configure(&api, move |api, tx| async move {
         let id = path.owner(&tx).await?;
@@ -283,7 +288,7 @@ async fn delete_source(
     api: Authorized<to::Administer>,
     path: OwnerPath,
     Query(unchanged): Query<IfUnchanged>,
-) -> Result<Answer> {
+) -> Result<ApiResponse> {
     let delete = move |tx: WriteTx| async move {
         let source = path.owner(&tx).await?;
         unchanged.check("source", tx.sources().delete(source).await?)?;
@@ -292,7 +297,7 @@ async fn delete_source(
     let source = api.store.write(delete).await?;
     api.intake.forget_sources();
     until_stopped(&api, source).await;
-    Ok(Answer::DONE)
+    Ok(ApiResponse::DONE)
 }
 
 #[derive(Serialize, ToSchema)]
@@ -309,11 +314,11 @@ async fn rotate_source_token(
     path: OwnerPath,
     idempotency: Idempotency,
     Query(unchanged): Query<IfUnchanged>,
-) -> Result<Answer> {
+) -> Result<ApiResponse> {
     change(&api, idempotency, move |api, tx| async move {
         let rotate = |source: &mut Source| source.secrets.rotate_token(rand::random());
         let source = edit_if_unchanged(&tx, &path, unchanged, rotate).await?;
-        Ok(Answer::new(
+        Ok(ApiResponse::new(
             StatusCode::OK,
             RotateTokenOut { ingest_url: ingest::url(&api.public_url, &source) },
         ))
@@ -339,7 +344,7 @@ async fn rotate_source_secret(
     path: OwnerPath,
     idempotency: Idempotency,
     Input(body): Input<RotateSourceSecretIn>,
-) -> Result<Answer> {
+) -> Result<ApiResponse> {
     let grace = grace_period(body.grace_period_seconds)?;
     change(&api, idempotency, move |_, tx| async move {
         let rotate = |source: &mut Source| {
@@ -350,7 +355,7 @@ async fn rotate_source_secret(
                 .map_err(|invalid| Invalid::new("secret", invalid.problem))
         };
         tx.sources().update(path.owner(&tx).await?, rotate).await?;
-        Ok(Answer::DONE)
+        Ok(ApiResponse::DONE)
     })
     .await
 }
@@ -362,10 +367,10 @@ async fn end_previous_source_secrets(
     api: Authorized<to::Administer>,
     path: OwnerPath,
     Query(unchanged): Query<IfUnchanged>,
-) -> Result<Answer> {
+) -> Result<ApiResponse> {
     change(&api, Idempotency(None), move |_, tx| async move {
         edit_if_unchanged(&tx, &path, unchanged, |source| source.secrets.end_graces()).await?;
-        Ok(Answer::DONE)
+        Ok(ApiResponse::DONE)
     })
     .await
 }

@@ -5,7 +5,7 @@ use surehook_types::time::Timestamp;
 use utoipa::ToSchema;
 
 use crate::api::access::{Authorized, OwnerPath, Routes, routes, to};
-use crate::api::http::{Answer, Idempotency, Input, Result};
+use crate::api::http::{ApiResponse, Idempotency, Input, Result};
 
 pub fn of_an_owner() -> Routes {
     routes![dismiss_failures]
@@ -33,12 +33,12 @@ async fn dismiss_failures(
     path: OwnerPath,
     idempotency: Idempotency,
     Input(DismissFailuresIn { until }): Input<DismissFailuresIn>,
-) -> Result<Answer> {
+) -> Result<ApiResponse> {
     idempotency
         .write(&api.store, move |tx| async move {
             let (_, endpoint) = path.endpoint_id(&tx).await?;
             tx.attention().dismiss_failures(endpoint, until.unwrap_or(tx.now())).await?;
-            Ok(Answer::DONE)
+            Ok(ApiResponse::DONE)
         })
         .await
 }
@@ -49,11 +49,11 @@ async fn dismiss_refusals(
     api: Authorized<to::Administer>,
     path: OwnerPath,
     idempotency: Idempotency,
-) -> Result<Answer> {
+) -> Result<ApiResponse> {
     idempotency
         .write(&api.store, |tx| async move {
             tx.incidents().dismiss_refusals(path.owner(&tx).await?).await?;
-            Ok(Answer::DONE)
+            Ok(ApiResponse::DONE)
         })
         .await
 }

@@ -4,7 +4,7 @@ use surehook_core::report::attention::{Kind, Severity};
 use surehook_types::id::OwnerKind;
 use surehook_types::time::Timestamp;
 
-use super::findings::{Finding, Verdict};
+use super::findings::{CheckVerdict, Finding};
 use crate::api::admin::attention::{GroupOut, ItemOut};
 use crate::api::admin::overview::OverviewOut;
 use crate::cli::support::output::word;
@@ -14,13 +14,13 @@ const STUCK_WORK: &str = "stuck work";
 pub fn of_list(groups: &[GroupOut], overview: &OverviewOut) -> Vec<Finding> {
     let mut findings = Vec::new();
     if !groups.iter().any(|group| group.kind == Kind::WorkStuck) {
-        findings.push(Verdict::Ok.on(STUCK_WORK, "none"));
+        findings.push(CheckVerdict::Ok.on(STUCK_WORK, "none"));
     }
     let OverviewOut { endpoints, backlog, .. } = overview;
     let total = format!("{endpoints} in all, with a backlog of {backlog}");
-    findings.push(Verdict::Ok.on("endpoints", total));
+    findings.push(CheckVerdict::Ok.on("endpoints", total));
     if groups.is_empty() {
-        findings.push(Verdict::Ok.on("attention", "nothing needs attention"));
+        findings.push(CheckVerdict::Ok.on("attention", "nothing needs attention"));
     }
     findings.extend(groups.iter().flat_map(of_group));
     findings
@@ -30,8 +30,8 @@ pub fn of_list(groups: &[GroupOut], overview: &OverviewOut) -> Vec<Finding> {
 fn of_group(group: &GroupOut) -> Vec<Finding> {
     let GroupOut { severity, title, cause, advice, total, items, .. } = group;
     let verdict = match severity {
-        Severity::Problem => Verdict::Problem,
-        Severity::Warning | Severity::Info => Verdict::Warning,
+        Severity::Problem => CheckVerdict::Problem,
+        Severity::Warning | Severity::Info => CheckVerdict::Warning,
     };
     let cause = cause.as_ref().map(|cause| format!(" ({cause})")).unwrap_or_default();
     let mut summary = format!("{title}{cause}. {advice}");

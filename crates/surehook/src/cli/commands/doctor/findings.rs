@@ -20,19 +20,19 @@ const NOTABLE_SKEW_SECONDS: f64 = 5.0;
 #[derive(Clone, Serialize)]
 pub struct Finding {
     pub check: &'static str,
-    pub verdict: Verdict,
+    pub verdict: CheckVerdict,
     pub detail: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Verdict {
+pub enum CheckVerdict {
     Ok,
     Warning,
     /// Events are at risk, or are not moving.
     Problem,
 }
 
-impl Verdict {
+impl CheckVerdict {
     pub fn on(self, check: &'static str, detail: impl Into<String>) -> Finding {
         Finding { check, verdict: self, detail: detail.into() }
     }
@@ -46,7 +46,7 @@ impl Verdict {
     }
 }
 
-impl Serialize for Verdict {
+impl Serialize for CheckVerdict {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.serialize_str(self.word())
     }
@@ -65,13 +65,13 @@ fn public_url(url: &str) -> Finding {
     let origin = url.parse::<Target>().map(|target| target.origin).ok();
     let address = origin.as_ref().and_then(|origin| origin.address());
     let (verdict, remark) = if address.as_ref().is_some_and(IpAddr::is_unspecified) {
-        (Verdict::Problem, ", which nobody can reach; give --public-url")
+        (CheckVerdict::Problem, ", which nobody can reach; give --public-url")
     } else if address.as_ref().is_some_and(IpAddr::is_loopback) {
-        (Verdict::Ok, ", so they work only on the server's machine")
+        (CheckVerdict::Ok, ", so they work only on the server's machine")
     } else if origin.is_some_and(|origin| origin.tls) {
-        (Verdict::Ok, "")
+        (CheckVerdict::Ok, "")
     } else {
-        (Verdict::Warning, ", so tokens travel unencrypted; put TLS in front")
+        (CheckVerdict::Warning, ", so tokens travel unencrypted; put TLS in front")
     };
     verdict.on("configuration", format!("links begin with {url}{remark}"))
 }
@@ -79,11 +79,11 @@ fn public_url(url: &str) -> Finding {
 fn database(DatabaseOut { kind, version, round_trip_ms, durable }: &DatabaseOut) -> Finding {
     let kind = word(kind);
     let (verdict, remark) = if !durable {
-        (Verdict::Problem, "; fsync is off, so a power cut loses accepted events")
+        (CheckVerdict::Problem, "; fsync is off, so a power cut loses accepted events")
     } else if *round_trip_ms > SLOW_ROUND_TRIP_MS {
-        (Verdict::Warning, "; it is busy or far away, and every publish waits for it")
+        (CheckVerdict::Warning, "; it is busy or far away, and every publish waits for it")
     } else {
-        (Verdict::Ok, "")
+        (CheckVerdict::Ok, "")
     };
     verdict.on("database", format!("{kind} {version} answers in {round_trip_ms:.1} ms{remark}"))
 }
@@ -92,11 +92,11 @@ fn clock(skew_seconds: f64) -> Finding {
     let off = skew_seconds.abs();
     let side = if skew_seconds < 0.0 { "behind" } else { "ahead of" };
     let (verdict, remark) = if off >= TOLERANCE.as_secs_f64() {
-        (Verdict::Problem, "; if the node's is the wrong one, receivers refuse its signatures")
+        (CheckVerdict::Problem, "; if the node's is the wrong one, receivers refuse its signatures")
     } else if off >= NOTABLE_SKEW_SECONDS {
-        (Verdict::Warning, "; synchronise both")
+        (CheckVerdict::Warning, "; synchronise both")
     } else {
-        return Verdict::Ok.on("clock", "the node and its database agree");
+        return CheckVerdict::Ok.on("clock", "the node and its database agree");
     };
     verdict.on("clock", format!("the node is {off:.0} s {side} its database{remark}"))
 }
@@ -105,10 +105,12 @@ fn nodes(nodes: &[NodeOut]) -> Finding {
     let count = |state| nodes.iter().filter(|node| node.state == state).count();
     let versions: BTreeSet<_> = nodes.iter().map(|node| node.version.as_str()).collect();
     let (verdict, remark) = match (count(Live), count(Late), versions.len()) {
-        (0, ..) => (Verdict::Problem, "; nothing is being sent, and the log says why".into()),
-        (_, late @ 1.., _) => (Verdict::Warning, format!("; {late} late, whose lanes will move")),
-        (.., 2..) => (Verdict::Warning, "; finish the upgrade".into()),
-        _ => (Verdict::Ok, String::new()),
+        (0, ..) => (CheckVerdict::Problem, "; nothing is being sent, and the log says why".into()),
+        (_, late @ 1.., _) => {
+            (CheckVerdict::Warning, format!("; {late} late, whose lanes will move"))
+        }
+        (.., 2..) => (CheckVerdict::Warning, "; finish the upgrade".into()),
+        _ => (CheckVerdict::Ok, String::new()),
     };
     let versions = Vec::from_iter(versions).join(" and ");
     verdict.on("nodes", format!("{} live, on version {versions}{remark}", count(Live)))
@@ -116,7 +118,7 @@ fn nodes(nodes: &[NodeOut]) -> Finding {
 
 #[cfg(test)]
 mod tests {
-    use Verdict::{Ok, Problem, Warning};
+    use CheckVerdict::{Ok, Problem, Warning};
     use surehook_types::id::{Id, NodeId};
     use surehook_types::time::Timestamp;
 

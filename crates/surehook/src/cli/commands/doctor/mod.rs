@@ -9,7 +9,7 @@ use std::path::Path;
 
 use anyhow::ensure;
 use clap::{Args, Command};
-use findings::{Finding, Verdict};
+use findings::{CheckVerdict, Finding};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -40,7 +40,7 @@ impl Doctor {
         let mut problems = 0;
         let mut print = |findings: Vec<Finding>| {
             for finding @ Finding { check, verdict, detail } in &findings {
-                problems += usize::from(*verdict == Verdict::Problem);
+                problems += usize::from(*verdict == CheckVerdict::Problem);
                 match output.json {
                     true => output.item(finding),
                     false => {
@@ -55,7 +55,7 @@ impl Doctor {
         print(match ask(&client, self.all).await {
             Ok(findings) => findings,
             Err(error) if Exit::of(&error) == Exit::Unavailable => {
-                vec![Verdict::Problem.on("database", format!("{error:#}"))]
+                vec![CheckVerdict::Problem.on("database", format!("{error:#}"))]
             }
             Err(error) => return Err(error),
         });
@@ -101,5 +101,5 @@ fn local_settings(command: &Command) -> Vec<Finding> {
         .into_iter()
         .filter(|path| path.metadata().is_ok_and(|file| file.permissions().mode() & 0o077 != 0))
         .map(|path| format!("{} is not for its owner alone; chmod 600 it", path.display()));
-    unknown.chain(exposed).map(|detail| Verdict::Warning.on("configuration", detail)).collect()
+    unknown.chain(exposed).map(|detail| CheckVerdict::Warning.on("configuration", detail)).collect()
 }

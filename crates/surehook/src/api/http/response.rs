@@ -16,12 +16,12 @@ use super::requester::Requester;
 pub const MAX_KEY_BYTES: usize = 256;
 
 /// A success, in the form in which it can be stored.
-pub struct Answer {
+pub struct ApiResponse {
     status: StatusCode,
     json: Vec<u8>,
 }
 
-impl Answer {
+impl ApiResponse {
     pub const DONE: Self = Self { status: StatusCode::NO_CONTENT, json: Vec::new() };
 
     pub fn new(status: StatusCode, body: impl Serialize) -> Self {
@@ -48,7 +48,7 @@ impl Answer {
     }
 }
 
-impl IntoResponse for Answer {
+impl IntoResponse for ApiResponse {
     fn into_response(self) -> Response {
         if self.json.is_empty() {
             return self.status.into_response();
@@ -82,16 +82,16 @@ impl Idempotency {
         self,
         store: &Store,
         change: impl FnOnce(WriteTx) -> F + Send + 'static,
-    ) -> Result<Answer>
+    ) -> Result<ApiResponse>
     where
-        F: Future<Output = Result<Answer>> + Send + 'static,
+        F: Future<Output = Result<ApiResponse>> + Send + 'static,
     {
         let Some(key) = self.0 else { return store.write(change).await };
         let change = move |tx: WriteTx| async move {
             let claimed = match tx.idempotency().claim(key).await? {
                 KeyClaim::Taken(claimed) => claimed,
                 KeyClaim::Answered(stored) => {
-                    let answer = Answer::decode(&stored);
+                    let answer = ApiResponse::decode(&stored);
                     return Ok(answer.ok_or(Error::Internal("a damaged answer".into()))?);
                 }
             };

@@ -8,7 +8,7 @@ use surehook_types::id::MessageId;
 use surehook_types::message::Message;
 use surehook_types::time::Timestamp;
 
-pub(super) enum Event {
+pub(super) enum SchedulerInput {
     /// The node's lease was renewed, and it may send until this time.
     Renewed(Timestamp),
     Acquired(Lease, Box<LaneState>),
