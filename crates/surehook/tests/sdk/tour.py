@@ -100,7 +100,7 @@ def messages(receiver):
 
     messages.create(APP, message_in_raw("order/paid", "a,b\r\n", "text/csv"))
     request = receiver.wait_for(2)
-    assert (request.body, request.headers["content-type"]) == (b"a,b\r\n", "text/csv")
+    assert (request.body, request.headers["Content-Type"]) == (b"a,b\r\n", "text/csv")
     svix.endpoint.send_example(APP, "main", models.EventExampleIn(event_type="order/paid"))
     assert json.loads(receiver.wait_for(3).body) == {"n": 0}
 
