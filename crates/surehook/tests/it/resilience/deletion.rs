@@ -24,6 +24,7 @@ async fn well_used(kind: Kind) -> Rig {
     rig.configure(json!({"ordering": "fifo"})).await;
     rig.ending(&rig.app.publish(json!({"key": "b", "payload": {"answer": 500}})).await).await;
     rig.app.publish_all(vec![json!({"key": "b"}); 600]).await;
+    rig.until_empty(&["deferred_tallies"]).await;
     for tables in [&OF_ENDPOINTS[..], &OF_MESSAGES] {
         assert!(!rig.rows(tables).await.contains(&0));
     }
