@@ -216,10 +216,21 @@ impl<T: BatchTransport> Relay<T> {
 
     async fn send(&self, batch: &LeasedRows) -> Result<Vec<(Outgoing, Outcome)>, Error> {
         // Payloads are read apart from taking, so that the other relays do not wait for them.
-        let sql = "SELECT o.*, (SELECT id FROM surehook.identity) AS mailbox,
+        //
+        // Beside an open transaction, finding a key's counter passes a version for each publish. So
+        // it is read once a batch, and only in a mailbox that has been upgraded.
+        let sql = "WITH used AS MATERIALIZED (
+                SELECT DISTINCT o.app, o.key FROM unnest($1) taken (id),
+                    LATERAL (SELECT * FROM surehook.outbox o WHERE o.id = taken.id LIMIT 1) o
+                WHERE (SELECT upgraded_at IS NOT NULL FROM surehook.identity)
+            ), old_keys AS MATERIALIZED (
+                SELECT app, key FROM used
+                WHERE (SELECT k.predates_origins FROM surehook.outbox_keys k
+                       WHERE k.app = used.app AND k.key = used.key)
+            )
+            SELECT o.*, (SELECT id FROM surehook.identity) AS mailbox,
                 o.id < (SELECT first_row FROM surehook.identity) AS row_predates_origins,
-                (SELECT k.predates_origins FROM surehook.outbox_keys k
-                 WHERE k.app = o.app AND k.key = o.key) IS TRUE AS key_predates_origins
+                ((o.app, o.key) IN (SELECT * FROM old_keys)) IS TRUE AS key_predates_origins
             FROM unnest($1) WITH ORDINALITY taken (id, position),
                 LATERAL (SELECT * FROM surehook.outbox o WHERE o.id = taken.id LIMIT 1) o
             ORDER BY taken.position";
