@@ -1,5 +1,7 @@
 //! Real processes on loopback, for Surehook's tests and benchmark. Whatever goes wrong panics.
 
+pub mod clients;
+
 mod amqp;
 mod client;
 mod fuzz;

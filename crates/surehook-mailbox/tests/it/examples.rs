@@ -1,19 +1,13 @@
 //! The examples in other languages, behind PgBouncer.
 
-use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use surehook_mailbox::Envelope;
 use surehook_mailbox::operate::State;
 use surehook_testkit::Process;
+use surehook_testkit::clients::{in_project, node, python};
 
 use crate::world::{Log, Service, noting};
-
-fn in_project(path: &str) -> PathBuf {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path);
-    assert!(path.exists(), "{} is missing; run scripts/install-test-tools", path.display());
-    path
-}
 
 /// `script` gives the command for `publish` or `worker`.
 async fn check(script: impl Fn(&str) -> Command) {
@@ -49,26 +43,10 @@ async fn check(script: impl Fn(&str) -> Command) {
 
 #[tokio::test]
 async fn python_publishes_and_handles() {
-    check(|name| {
-        let mut python = Command::new(in_project("target/test-tools/venv/bin/python"));
-        python.arg(in_project(&format!("examples/python/{name}.py")));
-        python
-    })
-    .await;
+    check(|name| python(&format!("examples/python/{name}.py"))).await;
 }
 
 #[tokio::test]
 async fn node_publishes_and_handles() {
-    // Node looks for packages above a script.
-    let beside_pg = tempfile::tempdir_in(in_project("target/test-tools")).unwrap();
-    check(|name| {
-        let copy = beside_pg.path().join(format!("{name}.mjs"));
-        if !copy.exists() {
-            std::fs::copy(in_project(&format!("examples/node/{name}.mjs")), &copy).unwrap();
-        }
-        let mut node = Command::new("node");
-        node.arg(copy);
-        node
-    })
-    .await;
+    check(|name| node(&format!("examples/node/{name}.mjs"))).await;
 }

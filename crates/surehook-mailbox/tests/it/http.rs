@@ -18,41 +18,44 @@ use tokio::net::TcpListener;
 
 use crate::world::{DELICATE, SECRET, Service, Task, envelope, serve};
 
-const OTHER_SECRET: &str = "whsec_YW5vdGhlciBzaXh0ZWVuIGJ5dGVz";
+pub const OTHER_SECRET: &str = "whsec_YW5vdGhlciBzaXh0ZWVuIGJ5dGVz";
 
-async fn receiver(mailbox: &Mailbox) -> (String, Task) {
+pub async fn receiver(mailbox: &Mailbox) -> (String, Task) {
     serve(Receiver::new(mailbox, "s", SECRET).unwrap().max_bytes(10_000).into_route()).await
 }
 
 /// A webhook from some other sender.
 #[derive(Clone, Copy)]
-struct Webhook<'a> {
-    id: &'a str,
-    body: &'a [u8],
-    content_type: &'a str,
-    secret: &'a str,
-    skew_seconds: i64,
-    prefix: &'a str,
+pub struct Webhook<'a> {
+    pub id: &'a str,
+    pub body: &'a [u8],
+    pub content_type: &'a str,
+    pub secret: &'a str,
+    pub skew_seconds: i64,
+    pub prefix: &'a str,
+    pub traceparent: &'a str,
 }
 
-const WEBHOOK: Webhook = Webhook {
+pub const WEBHOOK: Webhook = Webhook {
     id: "msg_1",
     body: br#"{"type":"invoice.paid"}"#,
     content_type: "application/json",
     secret: SECRET,
     skew_seconds: 0,
     prefix: "webhook",
+    traceparent: "malformed",
 };
 
 impl Webhook<'_> {
     /// Gives the status and the body of the answer.
-    async fn post(self, url: &str) -> String {
+    pub async fn post(self, url: &str) -> String {
         let timestamp =
             (Timestamp::from(SystemTime::now()).seconds() + self.skew_seconds).to_string();
         let signed = Signed { message_id: self.id, timestamp: &timestamp, body: self.body };
         let good = self.secret.parse::<Secret>().unwrap().sign(EndpointId::from_bits(0), &signed);
         let request = Request::post(url)
             .header("content-type", self.content_type)
+            .header("traceparent", self.traceparent)
             .header(format!("{}-id", self.prefix), self.id)
             .header(format!("{}-timestamp", self.prefix), timestamp)
             .header(format!("{}-signature", self.prefix), format!("v1,AAAA {good}"))

@@ -3,6 +3,7 @@
 //! The shared server's defaults are unusual on purpose: SERIALIZABLE, and Kathmandu's time.
 
 mod claim_many;
+mod clients;
 mod delivery_limit;
 mod examples;
 mod faults;

@@ -4,7 +4,8 @@ use super::page::{Page, root};
 use crate::api::rig::Rig;
 use crate::support::Kind;
 
-const TOP_FOLDERS: [&str; 6] = ["crates/", "deploy/", "docs/", "examples/", "scripts/", "tools/"];
+const TOP_FOLDERS: [&str; 7] =
+    ["clients/", "crates/", "deploy/", "docs/", "examples/", "scripts/", "tools/"];
 const METHODS: [&str; 5] = ["GET", "POST", "PUT", "PATCH", "DELETE"];
 
 #[test]
