@@ -8,7 +8,7 @@ pub const SENDER_TABLES: &str = "CREATE TABLE orders (id text)";
 pub const RECEIVER_TABLES: &str = "
     CREATE TABLE shipments (
         arrival bigint GENERATED ALWAYS AS IDENTITY,
-        route text, sender bigint, number bigint, id text, body bytea);
+        language text, route text, sender bigint, number bigint, id text, body bytea);
     CREATE INDEX ON shipments (route, sender, number)";
 
 /// The checker's name for one sender's event id or key.

@@ -6,7 +6,8 @@ use std::time::Duration;
 use clap::ValueEnum;
 use fastrand::Rng;
 
-pub const HANDLERS: usize = 2;
+/// One in each language.
+pub const HANDLERS: usize = 3;
 
 /// They publish to the same applications, with the same ids and keys.
 pub const SENDERS: usize = 2;

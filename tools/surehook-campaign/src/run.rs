@@ -177,6 +177,11 @@ impl Run<'_> {
                 self.problems.push(format!("there is a panic in {}", file.display()));
             }
         }
+        // The others would cover for a handler that does nothing.
+        let languages = self.world.receiver.texts("SELECT DISTINCT language FROM shipments").await;
+        if languages.len() < plan::HANDLERS {
+            self.problems.push(format!("only the handlers in {languages:?} shipped any order"));
+        }
         let violations = evidence.violations();
         for violation in violations.iter().take(VIOLATIONS_TRACED) {
             let trace = inspect::trace(self.world, &violation.id).await.join("\n    ");

@@ -15,8 +15,8 @@ use tokio::runtime::Handle;
 use tokio::sync::Mutex;
 use tokio::task::{JoinSet, spawn_blocking};
 
-use crate::plan::{Fault, HANDLERS, Kind, SENDERS, Side, Store};
-use crate::{Campaign, orders, route};
+use crate::plan::{Fault, Kind, SENDERS, Side, Store};
+use crate::{Campaign, handler, orders, route};
 pub use database::Database;
 use gateway::Gateway;
 use service::Service;
@@ -75,10 +75,10 @@ impl World {
                 .await;
             apis.push(api);
         }
-        let mut handle = Command::new(&campaign.binary);
-        handle.args(["--handle", &receiver.url]);
+        let handlers = handler::programs(&campaign.binary, &receiver.url)
+            .map(|(language, command)| service(&command, format!("handler-{language}")));
         Self {
-            handlers: (0..HANDLERS).map(|it| service(&handle, format!("handler-{it}"))).collect(),
+            handlers: handlers.into(),
             gateway: Gateway::before(&apis).await,
             broker_url: broker.url(),
             broker_wire: Arc::new(broker_wire.into()),
