@@ -184,7 +184,7 @@ async fn claim(client: &Client, number: usize) -> f64 {
     cost.as_secs_f64() * 1_000.0
 }
 
-async fn mailbox(postgres: &Postgres) -> Database {
+pub async fn mailbox(postgres: &Postgres) -> Database {
     let database = Database::on(&postgres.url()).await;
     database.query(&format!("{} {TABLES}", install_sql())).await;
     database

@@ -3,6 +3,7 @@
 mod collector;
 mod cost;
 mod features;
+mod handlers;
 mod isolation;
 mod latency;
 mod load;
@@ -99,6 +100,7 @@ enum Part {
     Memory,
     Pages,
     Mailbox,
+    Handlers,
 }
 
 #[tokio::main]
@@ -151,6 +153,9 @@ async fn main() {
     }
     if wanted(Part::Mailbox) {
         mailbox::run(&single_nodes, options.pace, options.messages).await;
+    }
+    if wanted(Part::Handlers) {
+        handlers::run(&single_nodes, options.pace).await;
     }
 }
 
