@@ -1,11 +1,15 @@
 //! Filling the inbox, and the settings of its sources.
 
+use std::slice;
+
 use bytes::Bytes;
 use serde::de::{DeserializeOwned, IntoDeserializer, value};
 use serde::{Deserialize, Serialize};
+use surehook_types::name::EventOrigin;
 use tokio_postgres::Row;
+use tokio_postgres::types::Type;
 
-use crate::param::{instant, system_time};
+use crate::param::{array, instant, system_time};
 use crate::pool::UPKEEP_LIMIT;
 use crate::{Envelope, Error, Failure, Mailbox, Param, Timestamp};
 
@@ -198,29 +202,60 @@ impl Mailbox {
     /// Commits an event to the inbox. Gives true if it is new, and false for a duplicate: an id that
     /// has come from the envelope's `source` before.
     pub async fn receive(&self, source: &str, envelope: &Envelope) -> Result<bool, Error> {
-        let sql = "SELECT surehook.receive($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)";
-        let (origin, sequence_origin) = (envelope.origin(), envelope.sequence_origin());
+        Ok(self.insert(source, slice::from_ref(envelope), "").await?[0])
+    }
+
+    /// Like [`Mailbox::receive`], for several events in order, in one commit. It stores all or none.
+    ///
+    /// It fails rather than wait long for a lock, since it holds other events' locks meanwhile. So
+    /// after any error, receive each event alone.
+    pub async fn receive_all(
+        &self,
+        source: &str,
+        envelopes: &[Envelope],
+    ) -> Result<Vec<bool>, Error> {
+        // This is less than PostgreSQL's deadlock timeout, so that a handler is not the victim.
+        let impatient = "WHERE (SELECT set_config('lock_timeout', '200ms', true)) <> ''";
+        self.insert(source, envelopes, impatient).await
+    }
+
+    async fn insert(
+        &self,
+        source: &str,
+        envelopes: &[Envelope],
+        condition: &str,
+    ) -> Result<Vec<bool>, Error> {
+        let sql = format!(
+            "SELECT surehook.receive($1, id, type, body, key, sequence, content_type, correlation_id,
+                                     reply_to, deadline, origin, sequence_origin, traceparent)
+             FROM unnest($2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)
+                 AS event (id, type, body, key, sequence, content_type, correlation_id,
+                           reply_to, deadline, origin, sequence_origin, traceparent)
+             {condition}"
+        );
+        let origin = |origin: Option<EventOrigin>| origin.map(|origin| origin.to_string());
         let params: [&dyn Param; 13] = [
             &source,
-            &envelope.id,
-            &envelope.event_type,
-            &&envelope.data[..],
-            &envelope.key,
+            &array(envelopes, Type::TEXT_ARRAY, |event| &event.id),
+            &array(envelopes, Type::TEXT_ARRAY, |event| &event.event_type),
+            &array(envelopes, Type::BYTEA_ARRAY, |event| &event.data[..]),
+            &array(envelopes, Type::TEXT_ARRAY, |event| &event.key),
             // A number means nothing without an object, and other writers do send one alone.
-            &envelope.sequence.filter(|_| envelope.key.is_some()),
-            &envelope.content_type,
-            &envelope.correlation_id,
-            &envelope.reply_to,
-            &envelope.deadline.map(system_time),
-            &origin.as_deref(),
-            &sequence_origin.as_deref(),
-            &envelope.traceparent,
+            &array(envelopes, Type::INT8_ARRAY, |event| event.key.as_ref().and(event.sequence)),
+            &array(envelopes, Type::TEXT_ARRAY, |event| &event.content_type),
+            &array(envelopes, Type::TEXT_ARRAY, |event| &event.correlation_id),
+            &array(envelopes, Type::TEXT_ARRAY, |event| &event.reply_to),
+            &array(envelopes, Type::TIMESTAMPTZ_ARRAY, |event| event.deadline.map(system_time)),
+            &array(envelopes, Type::TEXT_ARRAY, |event| origin(event.origin())),
+            &array(envelopes, Type::TEXT_ARRAY, |event| origin(event.sequence_origin())),
+            &array(envelopes, Type::TEXT_ARRAY, |event| &event.traceparent),
         ];
-        let is_new: bool = self.pool.call(sql, &params).await?[0].get(0);
-        if is_new {
+        let rows = self.pool.call(&sql, &params).await?;
+        let are_new: Vec<bool> = rows.iter().map(|row| row.get(0)).collect();
+        if are_new.contains(&true) {
             self.arrivals(source).notify_one();
         }
-        Ok(is_new)
+        Ok(are_new)
     }
 
     /// Changes a source's settings. A change waits for the source's running handlers. A call that

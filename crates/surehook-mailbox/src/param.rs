@@ -52,6 +52,15 @@ pub(crate) fn typed<'a>(params: &[&'a dyn Param]) -> Vec<(&'a (dyn ToSql + Sync)
     params.iter().map(|param| param.typed()).collect()
 }
 
+/// One value of each item, as an array of this SQL type.
+pub(crate) fn array<'a, Item, Value>(
+    items: &'a [Item],
+    sql_type: Type,
+    value: impl Fn(&'a Item) -> Value,
+) -> (Vec<Value>, Type) {
+    (items.iter().map(value).collect(), sql_type)
+}
+
 pub(crate) fn system_time(time: Timestamp) -> SystemTime {
     SystemTime::UNIX_EPOCH + (time - Timestamp::MIN)
 }

@@ -215,7 +215,8 @@ impl<T: BatchTransport> Relay<T> {
     }
 
     async fn send(&self, batch: &LeasedRows) -> Result<Vec<(Outgoing, Outcome)>, Error> {
-        // Payloads are read apart from taking, so that the other relays do not wait for them.
+        // Payloads are read apart from taking, so that the other relays do not wait for them. A
+        // row may have been skipped and erased meanwhile.
         //
         // Beside an open transaction, finding a key's counter passes a version for each publish. So
         // it is read once a batch, and only in a mailbox that has been upgraded.
@@ -233,6 +234,7 @@ impl<T: BatchTransport> Relay<T> {
                 ((o.app, o.key) IN (SELECT * FROM old_keys)) IS TRUE AS key_predates_origins
             FROM unnest($1) WITH ORDINALITY taken (id, position),
                 LATERAL (SELECT * FROM surehook.outbox o WHERE o.id = taken.id LIMIT 1) o
+            WHERE o.erased_at IS NULL
             ORDER BY taken.position";
         let rows = self.mailbox.pool.call(sql, &[&batch.ids]).await?;
         let rows: Vec<_> = rows.iter().map(|row| outgoing(row, self.server.is_some())).collect();

@@ -8,7 +8,7 @@ const MIGRATIONS: [&str; 2] =
 pub(crate) const VERSION: i32 = MIGRATIONS.len() as i32;
 
 /// Every upgrade replaces all of these.
-const FUNCTIONS: [&str; 16] = [
+const FUNCTIONS: [&str; 18] = [
     include_str!("sql/arguments.sql"),
     include_str!("sql/publish.sql"),
     include_str!("sql/scan.sql"),
@@ -19,10 +19,12 @@ const FUNCTIONS: [&str; 16] = [
     include_str!("sql/origins.sql"),
     include_str!("sql/order.sql"),
     include_str!("sql/receive.sql"),
+    include_str!("sql/failures.sql"),
     include_str!("sql/handle.sql"),
     include_str!("sql/request.sql"),
     include_str!("sql/clients.sql"),
     include_str!("sql/operate.sql"),
+    include_str!("sql/erase.sql"),
     include_str!("sql/prune.sql"),
     include_str!("sql/planner.sql"),
 ];

@@ -1,5 +1,6 @@
 //! Surehook's benchmark. Everything runs on loopback, in processes that it starts.
 
+mod bridge;
 mod collector;
 mod cost;
 mod features;
@@ -60,6 +61,10 @@ struct Options {
     #[arg(long, value_name = "FILE")]
     plot: Option<PathBuf>,
 
+    /// Another build of the server, which the bridge part measures in turns with this one
+    #[arg(long, value_name = "PROGRAM")]
+    against: Option<PathBuf>,
+
     #[command(flatten)]
     pace: Pace,
 
@@ -101,6 +106,7 @@ enum Part {
     Pages,
     Mailbox,
     Handlers,
+    Bridge,
 }
 
 #[tokio::main]
@@ -150,6 +156,9 @@ async fn main() {
     }
     if wanted(Part::Pages) {
         pages::run(&single_nodes, options.messages).await;
+    }
+    if wanted(Part::Bridge) {
+        bridge::run(&single_nodes, options.pace, options.against.clone()).await;
     }
     if wanted(Part::Mailbox) {
         mailbox::run(&single_nodes, options.pace, options.messages).await;

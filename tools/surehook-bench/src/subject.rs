@@ -1,6 +1,7 @@
 //! What is measured: Surehook on a fresh database with its default durability, or the relay.
 
 use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
 
@@ -50,6 +51,12 @@ pub struct Subject {
     pub token: String,
     postgres: Option<(Database, Option<PgBouncer>, Postgres)>,
     folder: TempDir,
+    program: PathBuf,
+}
+
+/// The server that was built beside the benchmark.
+pub fn this_build() -> PathBuf {
+    std::env::current_exe().unwrap().with_file_name("surehook")
 }
 
 impl Subject {
@@ -60,7 +67,12 @@ impl Subject {
 
     /// One node with these flags, and no application.
     pub async fn empty(setup: Setup, flags: &[String]) -> Self {
-        let mut subject = Self::unstarted(Load::Single);
+        Self::of_build(&this_build(), setup, flags).await
+    }
+
+    /// The same, for any build of the server.
+    pub async fn of_build(program: &Path, setup: Setup, flags: &[String]) -> Self {
+        let mut subject = Self { program: program.into(), ..Self::unstarted(Load::Single) };
         subject.add_database(setup).await;
         subject.add_node(subject.serve().args(flags)).await;
         subject
@@ -84,6 +96,7 @@ impl Subject {
             token: TOKEN.into(),
             postgres: None,
             folder: tempfile::tempdir().unwrap(),
+            program: this_build(),
         }
     }
 
@@ -143,7 +156,7 @@ impl Subject {
             Some((database, None, _)) => database.url.to_string(),
             Some((database, Some(pooler), _)) => pooler.url(&database.url).to_string(),
         };
-        Server::command(std::env::current_exe().unwrap().with_file_name("surehook"), &location)
+        Server::command(&self.program, &location)
     }
 
     async fn add_node(&mut self, command: &mut Command) {

@@ -1,55 +1,15 @@
-use std::fmt;
-use std::str::FromStr;
+//! Lists of the rows that match a filter.
 
-use serde::{Deserialize, Serialize};
 use tokio_postgres::Row;
 
 use super::unfinished::{self, INBOX_SOURCES};
-use crate::inbox::{name_of, variant};
-use crate::param::instant;
-use crate::{Error, Kind, Mailbox, Param, Timestamp};
+use super::{InboxRow, OutboxRow, Side, State};
+use crate::inbox::name_of;
+use crate::param::system_time;
+use crate::{Error, Mailbox, Param, Timestamp};
 
 /// The most rows that one page examines. It ends there, even if it has found fewer than its limit.
 const PAGE_WINDOW: usize = 5_000;
-
-/// The columns that the rows of both sides have.
-const COLUMNS: &str = "id, event_id, event_type, key, sequence, state, attempts, error, created_at, due_at, finished_at";
-
-/// Where a row of the outbox or the inbox stands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = MailboxRowState))]
-#[non_exhaustive]
-pub enum State {
-    /// It has not failed, and is not finished yet.
-    Pending,
-    /// It failed, and will be tried again.
-    Retrying,
-    /// It waits for another row of its key, or for a missing number.
-    Blocked,
-    /// It waits for an operator.
-    Parked,
-    /// An outbox row that its receiver has taken.
-    Sent,
-    /// An inbox row whose handler has committed.
-    Handled,
-    /// It was given up: by an operator, or because it was outdated when its turn came.
-    Skipped,
-}
-
-impl FromStr for State {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self, Error> {
-        variant(&text.trim().to_ascii_lowercase())
-    }
-}
-
-impl fmt::Display for State {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&name_of(self).unwrap_or_default())
-    }
-}
 
 /// Which rows to list. They come in the order of their ids.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -62,6 +22,14 @@ pub struct Filter {
     pub key: Option<String>,
     /// Only rows with this event id.
     pub event_id: Option<String>,
+    /// Only rows of this event type, where `*` is any run of characters.
+    pub event_type: Option<String>,
+    /// Only rows whose error contains this, in any letter case, where `*` is any run of characters.
+    pub cause: Option<String>,
+    /// Only rows that were written from this time on.
+    pub since: Option<Timestamp>,
+    /// Only rows that were written before this time.
+    pub until: Option<Timestamp>,
     /// The last id of the page before.
     pub after: Option<i64>,
     /// The most rows to give: 100 by default.
@@ -70,7 +38,18 @@ pub struct Filter {
 
 impl Default for Filter {
     fn default() -> Self {
-        Self { state: None, name: None, key: None, event_id: None, after: None, limit: 100 }
+        Self {
+            state: None,
+            name: None,
+            key: None,
+            event_id: None,
+            event_type: None,
+            cause: None,
+            since: None,
+            until: None,
+            after: None,
+            limit: 100,
+        }
     }
 }
 
@@ -83,135 +62,12 @@ pub struct Page<T> {
     pub next: Option<i64>,
 }
 
-#[derive(Clone, Copy)]
-enum Side {
-    Outbox,
-    Inbox,
-}
-
-/// A row of the outbox, without its payload.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = MailboxOutboxRow))]
-#[non_exhaustive]
-pub struct OutboxRow {
-    /// The row's id, which the calls that retry or skip a row take.
-    pub id: i64,
-    /// Where the event is sent.
-    pub app: String,
-    /// The event's id, which is the same in every attempt.
-    pub event_id: String,
-    /// The event's type, such as `order.paid`.
-    pub event_type: String,
-    /// The object that the event is about, if it has one.
-    pub key: Option<String>,
-    /// The event's number within its key.
-    pub sequence: Option<i64>,
-    /// Where the row stands.
-    pub state: State,
-    /// How many attempts it has had.
-    pub attempts: i32,
-    /// Why its last attempt failed.
-    pub error: Option<String>,
-    /// When the row was written.
-    pub created_at: Timestamp,
-    /// When it may next be tried. Absent if it is blocked, parked or finished.
-    pub due_at: Option<Timestamp>,
-    /// When it was sent or skipped.
-    pub finished_at: Option<Timestamp>,
-}
-
-/// A row of the inbox, without its payload.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = MailboxInboxRow))]
-#[non_exhaustive]
-pub struct InboxRow {
-    /// The row's id, which the calls that retry or skip a row take.
-    pub id: i64,
-    /// The inbox source that the row was received into.
-    pub source: String,
-    /// Where the event came from. Its id, and its key's numbers, are unique only there.
-    pub origin: Option<String>,
-    /// The event's id, which is the same in every attempt.
-    pub event_id: String,
-    /// The event's type, such as `order.paid`.
-    pub event_type: String,
-    /// Whether it is a plain event, a request, a reply or a timeout.
-    pub kind: Kind,
-    /// The object that the event is about, if it has one.
-    pub key: Option<String>,
-    /// The event's number within its key.
-    pub sequence: Option<i64>,
-    /// Where the row stands.
-    pub state: State,
-    /// How many attempts it has had.
-    pub attempts: i32,
-    /// Why its last attempt failed, or why it was skipped.
-    pub error: Option<String>,
-    /// When the row was written.
-    pub created_at: Timestamp,
-    /// When it may next be tried. Absent if it is blocked, parked or finished.
-    pub due_at: Option<Timestamp>,
-    /// When it was handled or skipped.
-    pub finished_at: Option<Timestamp>,
-}
-
-/// A row's payload, exactly as it is stored.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Payload {
-    /// Absent for JSON.
-    pub content_type: Option<String>,
-    /// The payload itself.
-    pub bytes: Vec<u8>,
-}
-
-impl OutboxRow {
-    fn read(row: &Row) -> Result<Self, Error> {
-        Ok(Self {
-            id: row.get("id"),
-            app: row.get("app"),
-            event_id: row.get("event_id"),
-            event_type: row.get("event_type"),
-            key: row.get("key"),
-            sequence: row.get("sequence"),
-            state: variant(row.get("state"))?,
-            attempts: row.get("attempts"),
-            error: row.get("error"),
-            created_at: instant(row, "created_at").unwrap_or_default(),
-            due_at: instant(row, "due_at"),
-            finished_at: instant(row, "finished_at"),
-        })
-    }
-}
-
-impl InboxRow {
-    fn read(row: &Row) -> Result<Self, Error> {
-        Ok(Self {
-            id: row.get("id"),
-            source: row.get("source"),
-            origin: row.get("origin"),
-            event_id: row.get("event_id"),
-            event_type: row.get("event_type"),
-            kind: variant(row.get("kind"))?,
-            key: row.get("key"),
-            sequence: row.get("sequence"),
-            state: variant(row.get("state"))?,
-            attempts: row.get("attempts"),
-            error: row.get("error"),
-            created_at: instant(row, "created_at").unwrap_or_default(),
-            due_at: instant(row, "due_at"),
-            finished_at: instant(row, "finished_at"),
-        })
-    }
-}
-
 /// A query for the ids after `$5` that a page looks at, through the best index for a state.
-fn candidates(side: Side, table: &str, state: Option<State>) -> String {
-    let every = format!("SELECT id FROM {table} WHERE id > $5 ORDER BY id LIMIT {PAGE_WINDOW}");
+fn candidates(side: Side, state: Option<State>) -> String {
+    let every =
+        format!("SELECT id FROM surehook.{side} WHERE id > $5 ORDER BY id LIMIT {PAGE_WINDOW}");
     match (side, state) {
-        (_, None | Some(State::Sent | State::Handled | State::Skipped)) => every,
+        (_, None | Some(State::Sent | State::Handled)) | (Side::Inbox, Some(State::Skipped)) => every,
         // No index has these by id, so they are sorted if they are few. If they are many, every
         // row is looked at in turn.
         (Side::Outbox, Some(State::Pending)) => format!(
@@ -229,6 +85,11 @@ fn candidates(side: Side, table: &str, state: Option<State>) -> String {
     }
 }
 
+/// A pattern for `LIKE`, from one in which only `*` is special.
+fn like_pattern(text: &str) -> String {
+    text.replace('\\', r"\\").replace('%', r"\%").replace('_', r"\_").replace('*', "%")
+}
+
 impl Mailbox {
     /// The outbox rows that match, up to the filter's limit. It reads as many pages as that takes.
     pub async fn list_outbox(&self, filter: &Filter) -> Result<Vec<OutboxRow>, Error> {
@@ -242,20 +103,30 @@ impl Mailbox {
 
     /// One page, which looks at no more than 5,000 rows.
     pub async fn outbox_page(&self, filter: &Filter) -> Result<Page<OutboxRow>, Error> {
-        let Page { rows, next } = self.page(Side::Outbox, filter).await?;
+        let Page { rows, next } =
+            self.page(Side::Outbox, &Side::Outbox.columns(false), filter).await?;
         Ok(Page { rows: rows.iter().map(OutboxRow::read).collect::<Result<_, _>>()?, next })
     }
 
     /// One page, which looks at no more than 5,000 rows.
     pub async fn inbox_page(&self, filter: &Filter) -> Result<Page<InboxRow>, Error> {
-        let Page { rows, next } = self.page(Side::Inbox, filter).await?;
+        let Page { rows, next } =
+            self.page(Side::Inbox, &Side::Inbox.columns(false), filter).await?;
         Ok(Page { rows: rows.iter().map(InboxRow::read).collect::<Result<_, _>>()?, next })
+    }
+
+    /// The ids of all that match among the next 5,000 rows, whatever the filter's limit. Read these
+    /// pages to count the rows, and then [`act`](Mailbox::act) on exactly those.
+    pub async fn id_page(&self, side: Side, filter: &Filter) -> Result<Page<i64>, Error> {
+        let filter = Filter { limit: PAGE_WINDOW as u32, ..filter.clone() };
+        let Page { rows, next } = self.page(side, "id", &filter).await?;
+        Ok(Page { rows: rows.iter().map(|row| row.get("id")).collect(), next })
     }
 
     async fn list(&self, side: Side, filter: &Filter) -> Result<Vec<Row>, Error> {
         let (mut rows, mut rest) = (Vec::new(), filter.clone());
         while rest.limit > 0 {
-            let page = self.page(side, &rest).await?;
+            let page = self.page(side, &side.columns(false), &rest).await?;
             rest.limit -= page.rows.len() as u32;
             rows.extend(page.rows);
             let Some(next) = page.next else { break };
@@ -264,10 +135,10 @@ impl Mailbox {
         Ok(rows)
     }
 
-    async fn page(&self, side: Side, filter: &Filter) -> Result<Page<Row>, Error> {
-        let (table, name_column, columns) = match side {
-            Side::Outbox => ("surehook.outbox", "app", "app"),
-            Side::Inbox => ("surehook.inbox", "source", "source, origin, kind"),
+    async fn page(&self, side: Side, columns: &str, filter: &Filter) -> Result<Page<Row>, Error> {
+        let name_column = match side {
+            Side::Outbox => "app",
+            Side::Inbox => "source",
         };
         // An unnamed statement is planned with its values, so absent conditions fall away.
         let sql = format!(
@@ -277,17 +148,31 @@ impl Mailbox {
              FROM (SELECT CASE WHEN count(*) = {PAGE_WINDOW} THEN max(id) END AS last_candidate
                    FROM candidates) edge
              LEFT JOIN (
-                 SELECT {COLUMNS}, {columns} FROM {table}
+                 SELECT {columns} FROM surehook.{side}
                  WHERE id = ANY (ARRAY(SELECT id FROM candidates))
                    AND (($1 IS NULL OR state = $1) AND ($2 IS NULL OR {name_column} = $2)
-                        AND ($3 IS NULL OR key = $3) AND ($4 IS NULL OR event_id = $4)) IS TRUE
+                        AND ($3 IS NULL OR key = $3) AND ($4 IS NULL OR event_id = $4)
+                        AND ($7 IS NULL OR event_type LIKE $7)
+                        AND ($8 IS NULL OR coalesce(error, '') ILIKE '%' || $8 || '%')
+                        AND ($9 IS NULL OR created_at >= $9) AND ($10 IS NULL OR created_at < $10)) IS TRUE
                  ORDER BY id LIMIT $6 + 1) found ON true
              ORDER BY id",
-            candidates(side, table, filter.state)
+            candidates(side, filter.state)
         );
-        let Filter { state, name, key, event_id, after, limit } = filter;
-        let params: [&dyn Param; 6] =
-            [&name_of(state), name, key, event_id, &after.unwrap_or(0), &i64::from(*limit)];
+        let Filter { state, name, key, event_id, event_type, cause, since, until, after, limit } =
+            filter;
+        let params: [&dyn Param; 10] = [
+            &name_of(state),
+            name,
+            key,
+            event_id,
+            &after.unwrap_or(0),
+            &i64::from(*limit),
+            &event_type.as_deref().map(like_pattern),
+            &cause.as_deref().map(like_pattern),
+            &since.map(system_time),
+            &until.map(system_time),
+        ];
         let mut rows = self.pool.call(&sql, &params).await?;
 
         let mut next = rows.first().and_then(|row| row.get("last_candidate"));
@@ -297,38 +182,5 @@ impl Mailbox {
             next = rows.last().map(|row| row.get("id")).or(*after);
         }
         Ok(Page { rows, next })
-    }
-
-    /// The outbox row with this id.
-    pub async fn outbox_row(&self, id: i64) -> Result<OutboxRow, Error> {
-        OutboxRow::read(&self.row(Side::Outbox, &format!("{COLUMNS}, app"), id).await?)
-    }
-
-    /// The inbox row with this id.
-    pub async fn inbox_row(&self, id: i64) -> Result<InboxRow, Error> {
-        let columns = format!("{COLUMNS}, source, origin, kind");
-        InboxRow::read(&self.row(Side::Inbox, &columns, id).await?)
-    }
-
-    /// The payload of the outbox row with this id.
-    pub async fn outbox_payload(&self, id: i64) -> Result<Payload, Error> {
-        let text: String = self.row(Side::Outbox, "payload", id).await?.get(0);
-        Ok(Payload { content_type: None, bytes: text.into_bytes() })
-    }
-
-    /// The payload of the inbox row with this id.
-    pub async fn inbox_payload(&self, id: i64) -> Result<Payload, Error> {
-        let row = self.row(Side::Inbox, "content_type, body", id).await?;
-        Ok(Payload { content_type: row.get(0), bytes: row.get(1) })
-    }
-
-    async fn row(&self, side: Side, columns: &str, id: i64) -> Result<Row, Error> {
-        let table = match side {
-            Side::Outbox => "outbox",
-            Side::Inbox => "inbox",
-        };
-        let sql = format!("SELECT {columns} FROM surehook.{table} WHERE id = $1");
-        let row = self.pool.call(&sql, &[&id]).await?.pop();
-        row.ok_or_else(|| Error::NotFound(format!("there is no {table} row {id}")))
     }
 }

@@ -1,15 +1,25 @@
 //! Looking inside a mailbox, and intervening. The calls are methods of [`Mailbox`].
 
+mod action;
 mod awaited;
+mod find;
 mod list;
+mod parked;
+mod row;
+mod size;
 mod status;
 mod unfinished;
 
 use std::time::Duration;
 
+pub use action::Action;
 pub use awaited::{Gap, Listed, Overdue};
-pub use list::{Filter, InboxRow, OutboxRow, Page, Payload, State};
+pub use find::{Arrival, Found};
+pub use list::{Filter, Page};
+pub use parked::ParkedCause;
+pub use row::{FailedAttempt, InboxRow, OutboxRow, Payload, Side, State};
 use serde::{Deserialize, Serialize};
+pub use size::Size;
 pub use status::{Backlog, Requests, SourceStatus, Status};
 
 use crate::pool::UPKEEP_LIMIT;
@@ -132,6 +142,9 @@ impl Mailbox {
         let (mut pruned, mut was_full) = (Pruned::default(), true);
         loop {
             let row = self.pool.call_within(UPKEEP_LIMIT, sql, &params).await?.remove(0);
+            self.pool
+                .call("UPDATE surehook.identity SET pruned_at = now() WHERE single", &[])
+                .await?;
             let [outbox, inbox, requests, ids, locks] =
                 ["outbox", "inbox", "requests", "ids", "locks"].map(|kind| row.get::<_, i64>(kind));
             pruned.outbox += outbox;

@@ -29,16 +29,16 @@ pub(super) const REPLY_ROUTES: &str = "routes (name) AS (
 /// The pending and retrying rows, the longest due first.
 pub(super) fn due_outbox_rows(limit: usize) -> String {
     format!(
-        "SELECT id, state, greatest(created_at, deliver_at) AS since FROM surehook.outbox
+        "SELECT id, state, event_id, greatest(created_at, deliver_at) AS since FROM surehook.outbox
          WHERE finished_at IS NULL AND due_at IS NOT NULL ORDER BY due_at LIMIT {limit}"
     )
 }
 
-/// The rows after an id that are in a state: retrying, blocked or parked.
+/// The rows after an id that are in a state: retrying, blocked, parked or skipped.
 pub(super) fn held_outbox_rows(state: &str, after: &str, limit: usize) -> String {
     format!(
-        "SELECT o.id, greatest(o.created_at, o.deliver_at) AS since FROM surehook.outbox o
-         WHERE o.state IN ('retrying', 'blocked', 'parked')
+        "SELECT o.id, o.event_id, greatest(o.created_at, o.deliver_at) AS since FROM surehook.outbox o
+         WHERE o.state IN ('retrying', 'blocked', 'parked', 'skipped')
            AND o.state BETWEEN {state} AND {state} AND o.id > {after}
          ORDER BY o.state, o.id LIMIT {limit}"
     )

@@ -5,17 +5,34 @@ use std::io::Read;
 use bytes::Bytes;
 use flate2::read::{MultiGzDecoder, ZlibDecoder};
 
+const GZIP: [&str; 2] = ["gzip", "x-gzip"];
+const ZLIB: [&str; 2] = ["deflate", "zlib"];
+
+/// The most that either of those makes of one byte.
+const MAX_RATIO: usize = 1_032;
+
 /// Bodies in these cannot be read. Any other word, such as `utf-8` or `binary`, is no compression.
 const UNSUPPORTED: [&str; 9] =
     ["br", "bzip2", "compress", "lz4", "lzma", "snappy", "xz", "zip", "zstd"];
 
+/// Spring writes the compression before the character set, as in `gzip:UTF-8`.
+fn compression(encoding: &str) -> String {
+    encoding.split([':', ',']).next().unwrap_or_default().trim().to_ascii_lowercase()
+}
+
+/// The most bytes that a body can have once it is decompressed.
+pub(super) fn largest_size(body: &[u8], encoding: &str) -> usize {
+    let word = compression(encoding);
+    let is_compressed = GZIP.contains(&&*word) || ZLIB.contains(&&*word);
+    body.len().saturating_mul(if is_compressed { MAX_RATIO } else { 1 })
+}
+
 /// The body as it was before it was compressed, or why it cannot be read.
 pub(super) fn decompress(body: &Bytes, encoding: &str, max_bytes: usize) -> Result<Bytes, String> {
-    // Spring writes the compression before the character set, as in `gzip:UTF-8`.
-    let word = encoding.split([':', ',']).next().unwrap_or_default().trim().to_ascii_lowercase();
+    let word = compression(encoding);
     let decoder: Box<dyn Read> = match &*word {
-        "gzip" | "x-gzip" => Box::new(MultiGzDecoder::new(&body[..])),
-        "deflate" | "zlib" => Box::new(ZlibDecoder::new(&body[..])),
+        word if GZIP.contains(&word) => Box::new(MultiGzDecoder::new(&body[..])),
+        word if ZLIB.contains(&word) => Box::new(ZlibDecoder::new(&body[..])),
         word if UNSUPPORTED.contains(&word) => {
             return Err(format!(
                 "content_encoding {word} is not supported: publish with gzip, deflate or none"

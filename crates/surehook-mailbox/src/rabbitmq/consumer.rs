@@ -6,10 +6,13 @@
 //! it holds one that it cannot store.
 
 use std::future::{pending, ready};
+use std::pin::Pin;
 use std::time::Duration;
 
-use futures_util::StreamExt;
+use futures_util::stream::Peekable;
+use futures_util::{FutureExt, StreamExt};
 use lapin::Channel;
+use lapin::options::BasicAckOptions;
 use lapin::types::{AMQPValue, FieldTable};
 use tokio::sync::watch;
 use tokio::time::{interval, timeout};
@@ -25,6 +28,9 @@ const ANSWER_LIMIT: Duration = Duration::from_secs(5);
 /// How often a message that nothing would take is tried again.
 const RETRY_EVERY: Duration = Duration::from_secs(5);
 
+/// A batch takes no further message once it may have this many bytes.
+const BATCH_BYTES: usize = 4 << 20;
+
 /// Reads a queue in order, and acknowledges each message only after it is stored.
 #[derive(Debug)]
 #[must_use]
@@ -32,6 +38,8 @@ pub struct Consumer {
     broker: Broker,
     queue: String,
     prefetch: u16,
+    /// The most messages that the store is given at once.
+    batch: usize,
     fault: watch::Sender<Option<String>>,
 }
 
@@ -41,6 +49,22 @@ type BoxError = Box<dyn std::error::Error + Send + Sync>;
 struct Message {
     delivery: Delivery,
     original: lapin::message::Delivery,
+}
+
+impl Message {
+    fn new(mut original: lapin::message::Delivery) -> Self {
+        Self { delivery: Delivery::new(&mut original), original }
+    }
+}
+
+/// One frame can acknowledge a message and all before it. That must not include a refused one, so it
+/// is used only if the batch `is_oldest` among what is unacknowledged.
+async fn acknowledge(batch: &[Message], is_oldest: bool) -> lapin::Result<()> {
+    let first = if is_oldest { batch.len() - 1 } else { 0 };
+    for message in &batch[first..] {
+        message.original.ack(BasicAckOptions { multiple: is_oldest }).await?;
+    }
+    Ok(())
 }
 
 enum StoreResult {
@@ -59,6 +83,7 @@ impl Broker {
             broker: self.clone(),
             queue: queue.into(),
             prefetch: 32,
+            batch: usize::MAX,
             fault: watch::Sender::new(None),
         }
     }
@@ -100,8 +125,14 @@ impl Consumer {
         let (mailbox, source) = (mailbox.clone(), source.to_owned());
         async move {
             let (mailbox, source) = (&mailbox, &source);
-            let store = |delivery: Delivery| async move {
-                Ok(mailbox.receive(source, &delivery.envelope()?).await.map(drop)?)
+            let store = |deliveries: Vec<Delivery>| async move {
+                let envelopes: Vec<_> =
+                    deliveries.iter().map(Delivery::envelope).collect::<Result<_, _>>()?;
+                match &envelopes[..] {
+                    [only] => drop(mailbox.receive(source, only).await?),
+                    several => drop(mailbox.receive_all(source, several).await?),
+                }
+                Ok(())
             };
             // Subscribe only while the database is up. Otherwise each restart of the program would
             // count toward the queue's delivery limit.
@@ -120,13 +151,26 @@ impl Consumer {
     ) where
         F: Future<Output = Result<(), Refusal>> + Send,
     {
+        let store = |mut only: Vec<Delivery>| store(only.remove(0));
+        Self { batch: 1, ..self }.run_batches(store, stop).await;
+    }
+
+    /// Like [`Consumer::run`], but `store` gets the messages that have arrived together, in order.
+    /// It must store all of them or none. If it refuses several, each is then offered alone.
+    pub async fn run_batches<F>(
+        self,
+        store: impl Fn(Vec<Delivery>) -> F + Send + Sync,
+        stop: impl Future<Output = ()> + Send,
+    ) where
+        F: Future<Output = Result<(), Refusal>> + Send,
+    {
         self.read(|| ready(Ok(())), store, Stop::new(stop)).await;
     }
 
     async fn read<R, F>(
         &self,
         store_is_ready: impl Fn() -> R,
-        store: impl Fn(Delivery) -> F,
+        store: impl Fn(Vec<Delivery>) -> F,
         stop: Stop<'_>,
     ) where
         R: Future<Output = Result<(), BoxError>>,
@@ -166,14 +210,15 @@ impl Consumer {
     /// stay unacknowledged in `refused`, so that the rest can flow.
     async fn consume<F>(
         &self,
-        (channel, mut messages): (Channel, lapin::Consumer),
-        store: &impl Fn(Delivery) -> F,
+        (channel, messages): (Channel, lapin::Consumer),
+        store: &impl Fn(Vec<Delivery>) -> F,
         stop: &Stop<'_>,
         refused: &mut Vec<Message>,
     ) -> Result<(), BoxError>
     where
         F: Future<Output = Result<(), Refusal>>,
     {
+        let mut messages = messages.peekable();
         let mut retries = interval(RETRY_EVERY);
         let mut stopping = false;
         loop {
@@ -181,7 +226,7 @@ impl Consumer {
                 biased;
                 _ = stop.or(pending::<()>()), if !stopping => {
                     // The messages now end after those that have already arrived.
-                    let cancel = channel.basic_cancel(messages.tag(), Default::default());
+                    let cancel = channel.basic_cancel(messages.get_ref().tag(), Default::default());
                     timeout(ANSWER_LIMIT, cancel).await??;
                     stopping = true;
                     continue;
@@ -193,23 +238,46 @@ impl Consumer {
                 }
                 next = messages.next() => next,
             };
-            let mut original = match next {
+            let first = match next {
                 None if stopping => return Ok(()),
-                next => next.ok_or("the broker ended the subscription")??,
+                next => Message::new(next.ok_or("the broker ended the subscription")??),
             };
-            let message = Message { delivery: Delivery::new(&mut original), original };
-            match self.keep(&message, store, stop).await {
-                StoreResult::Kept => _ = message.original.ack(Default::default()).await?,
-                StoreResult::Refused => refused.push(message),
-                StoreResult::Stopped => return Ok(()),
+            let batch = self.gather(first, &mut messages);
+            let deliveries = || batch.iter().map(|message| message.delivery.clone()).collect();
+            if batch.len() > 1 && store(deliveries()).await.is_ok() {
+                acknowledge(&batch, refused.is_empty()).await?;
+                continue;
+            }
+            for message in batch {
+                match self.keep(&message, store, stop).await {
+                    StoreResult::Kept => _ = message.original.ack(Default::default()).await?,
+                    StoreResult::Refused => refused.push(message),
+                    StoreResult::Stopped => return Ok(()),
+                }
             }
         }
+    }
+
+    /// Adds the messages that have arrived already. It never waits for one.
+    fn gather(&self, first: Message, messages: &mut Peekable<lapin::Consumer>) -> Vec<Message> {
+        let mut bytes = first.delivery.largest_size();
+        let mut batch = vec![first];
+        while batch.len() < self.batch
+            && bytes < BATCH_BYTES
+            && let Some(Some(Ok(original))) =
+                Pin::new(&mut *messages).next_if(Result::is_ok).now_or_never()
+        {
+            let message = Message::new(original);
+            bytes = bytes.saturating_add(message.delivery.largest_size());
+            batch.push(message);
+        }
+        batch
     }
 
     async fn retry<F>(
         &self,
         refused: &mut Vec<Message>,
-        store: &impl Fn(Delivery) -> F,
+        store: &impl Fn(Vec<Delivery>) -> F,
         stop: &Stop<'_>,
     ) where
         F: Future<Output = Result<(), Refusal>>,
@@ -227,7 +295,7 @@ impl Consumer {
     async fn keep<F>(
         &self,
         message: &Message,
-        store: &impl Fn(Delivery) -> F,
+        store: &impl Fn(Vec<Delivery>) -> F,
         stop: &Stop<'_>,
     ) -> StoreResult
     where
@@ -236,7 +304,7 @@ impl Consumer {
         let (queue, properties) = (self.queue.as_str(), &message.original.properties);
         let (mut delivery, mut backoff) = (message.delivery.clone(), Backoff::outage());
         loop {
-            match store(delivery.clone()).await {
+            match store(vec![delivery.clone()]).await {
                 Ok(()) => return StoreResult::Kept,
                 Err(Refusal::Passing(refusal)) => {
                     tracing::warn!(queue, refusal, "cannot store a message yet");

@@ -5,7 +5,7 @@ use lapin::BasicProperties;
 use lapin::types::ShortString;
 use surehook_types::message::{TRACEPARENT, is_traceparent};
 
-use super::compression::decompress;
+use super::compression::{decompress, largest_size};
 use crate::inbox::read_envelope;
 use crate::{Envelope, Error};
 
@@ -71,6 +71,11 @@ impl Delivery {
     pub fn decompressed(&self, max_bytes: usize) -> Result<Self, Error> {
         let body = self.plain_body(max_bytes)?;
         Ok(Self { body, content_encoding: None, ..self.clone() })
+    }
+
+    /// The most bytes that its body can have once it is decompressed.
+    pub(super) fn largest_size(&self) -> usize {
+        largest_size(&self.body, self.content_encoding.as_deref().unwrap_or_default())
     }
 
     fn plain_body(&self, max_bytes: usize) -> Result<Bytes, Error> {

@@ -37,7 +37,8 @@ CREATE TABLE surehook.identity (
     -- When a mailbox of version 1, which kept no origins, was upgraded.
     upgraded_at timestamptz,
     -- Outbox rows below this one may have been sent without the id.
-    first_row   bigint NOT NULL DEFAULT 0
+    first_row   bigint NOT NULL DEFAULT 0,
+    pruned_at   timestamptz
 );
 
 IF installed = 0 THEN
@@ -141,9 +142,22 @@ DROP FUNCTION IF EXISTS surehook.receive, surehook._take, surehook._skip_gap,
     surehook.publish(text, text, anycompatible, text, text, text[], timestamptz);
 
 -- For an operator's lists and counts. A row that is sent at its first attempt never enters outbox_held.
-CREATE INDEX outbox_held ON surehook.outbox (state, id) WHERE state IN ('retrying', 'blocked', 'parked');
+CREATE INDEX outbox_held ON surehook.outbox (state, id)
+    WHERE state IN ('retrying', 'blocked', 'parked', 'skipped');
 DROP INDEX surehook.outbox_requests_timed_out;
 CREATE INDEX outbox_requests_timed_out ON surehook.outbox_requests (deadline) WHERE state = 'timed_out';
+
+-- A parked row's `reported_cause` is its source and its cause, once a server has seen it. See
+-- failures.sql.
+ALTER TABLE surehook.inbox ADD COLUMN failures jsonb, ADD COLUMN reported_cause text COLLATE "C";
+CREATE INDEX inbox_parked ON surehook.inbox (reported_cause) WHERE state = 'parked';
+
+-- The planner's statistics would keep samples of what is erased.
+ALTER TABLE surehook.outbox ADD COLUMN erased_at timestamptz,
+    ALTER COLUMN payload SET STATISTICS 0, ALTER COLUMN error SET STATISTICS 0;
+ALTER TABLE surehook.inbox ADD COLUMN erased_at timestamptz,
+    ALTER COLUMN body SET STATISTICS 0, ALTER COLUMN error SET STATISTICS 0,
+    ALTER COLUMN failures SET STATISTICS 0, ALTER COLUMN reported_cause SET STATISTICS 0;
 
 -- Where the scans of a queue start. Its latest row counts. See scan.sql.
 CREATE TABLE surehook.scan_starts (

@@ -87,7 +87,7 @@ BEGIN
 END $$;
 
 -- Goes back from the mark `confirmed` to the server's lower one, `kept`, and makes the rows between
--- them due again. Gives how many there were, and how many of them have been pruned.
+-- them due again. Gives how many there were, and how many of them have been pruned or erased.
 --
 -- It does nothing, and gives nulls, while the database that is ahead is still confirming marks. It
 -- also does nothing while any row is leased, because that row would be sent ahead of the lost ones.
@@ -118,7 +118,7 @@ BEGIN
         UPDATE surehook.outbox o
         SET state = 'pending', due_at = o.created_at, finished_at = NULL, token = NULL,
             attempts = 0, error = NULL, message_id = lost.message_id
-        FROM lost WHERE o.id = lost.id
+        FROM lost WHERE o.id = lost.id AND o.erased_at IS NULL
         RETURNING 1
     )
     SELECT count(*), (SELECT count(*) FROM lost) - count(*) INTO resent, pruned FROM due;

@@ -49,6 +49,7 @@ DECLARE
     tidied integer := 0;
     head bigint;
     attempts integer;
+    abandoned boolean;
     taken surehook.inbox;
     taken_keys text[] := '{}';
     bytes bigint := 0;
@@ -75,16 +76,15 @@ BEGIN
         END IF;
 
         -- A handler that outlasts its lease still has the row locked, and so keeps it.
-        SELECT i.attempts INTO attempts FROM surehook.inbox i
+        SELECT i.attempts, i.token IS NOT NULL INTO attempts, abandoned FROM surehook.inbox i
         WHERE i.id = head AND (i.due_at <= clock_timestamp()) IS TRUE FOR UPDATE SKIP LOCKED;
         CONTINUE WHEN NOT FOUND;
+        IF abandoned THEN
+            PERFORM surehook._note_abandoned(head);
+        END IF;
 
         IF attempts >= settings.max_attempts THEN
-            UPDATE surehook.inbox i
-            SET state = 'parked', due_at = NULL, token = NULL,
-                error = CASE WHEN i.token IS NULL THEN i.error
-                             ELSE 'its worker died, or let the lease run out' END
-            WHERE i.id = head;
+            UPDATE surehook.inbox i SET state = 'parked', due_at = NULL, token = NULL WHERE i.id = head;
             CONTINUE;
         END IF;
 
@@ -218,6 +218,7 @@ BEGIN
     state := CASE WHEN park OR held.attempts >= settings.max_attempts THEN 'parked' ELSE 'retrying' END;
     UPDATE surehook.inbox i
     SET state = state, token = NULL, error = left(error, 2000),
+        failures = surehook._with_failure(i.failures, i.attempts, clock_timestamp(), error),
         due_at = CASE state WHEN 'retrying'
             THEN clock_timestamp() + coalesce(retry_in, surehook._backoff(i.attempts, 3600)) END
     WHERE i.id = id;

@@ -34,6 +34,33 @@ BEGIN
     END IF;
 END $$;
 
+-- Gives `id` back. With a `state`, it first locks the row, and raises if that has left the state or is
+-- being tried.
+CREATE OR REPLACE FUNCTION surehook._still_in(box text, id bigint, state text) RETURNS bigint
+LANGUAGE plpgsql AS $$
+#variable_conflict use_variable
+DECLARE
+    present text;
+    leased boolean;
+BEGIN
+    IF state IS NULL THEN
+        RETURN id;
+    ELSIF box = 'outbox' THEN
+        PERFORM surehook._lock_outbox();
+        SELECT o.state, o.token IS NOT NULL AND o.due_at > clock_timestamp() INTO present, leased
+        FROM surehook.outbox o WHERE o.id = id;
+    ELSE
+        PERFORM surehook._lock_row(id);
+        SELECT i.state, i.token IS NOT NULL AND i.due_at > clock_timestamp() INTO present, leased
+        FROM surehook.inbox i WHERE i.id = id;
+    END IF;
+    IF present <> state OR leased THEN
+        PERFORM surehook._refuse(format('%s row %s', box, id),
+            'has moved on, and is now ' || CASE WHEN leased THEN 'being tried' ELSE present END);
+    END IF;
+    RETURN id;
+END $$;
+
 -- Makes a parked or retrying row due now, with its attempts back. A row that is being tried, or
 -- that waits for its turn, is left as it is.
 CREATE OR REPLACE FUNCTION surehook._retry_outbox(id bigint) RETURNS void
@@ -54,7 +81,8 @@ DECLARE
 BEGIN
     SELECT * INTO held FROM surehook._lock_row(id);
     PERFORM surehook._expect('inbox', id, held.state, false);
-    UPDATE surehook.inbox i SET state = 'pending', due_at = clock_timestamp(), attempts = 0
+    UPDATE surehook.inbox i
+    SET state = 'pending', due_at = clock_timestamp(), attempts = 0, reported_cause = NULL
     WHERE i.id = id AND (i.state IN ('parked', 'retrying') AND i.token IS NULL) IS TRUE;
 END $$;
 
@@ -159,7 +187,9 @@ DECLARE
 BEGIN
     SELECT * INTO held FROM surehook._lock_row(id);
     PERFORM surehook._expect('inbox', id, held.state, true);
-    IF (surehook._settings(held.source)).ordering = 'latest'
+    IF (SELECT i.erased_at FROM surehook.inbox i WHERE i.id = id) IS NOT NULL THEN
+        PERFORM surehook._refuse(format('inbox row %s', id), 'has been erased');
+    ELSIF (surehook._settings(held.source)).ordering = 'latest'
         AND held.sequence < (surehook._object(held.source, held.key)).last_sequence
     THEN
         PERFORM surehook._refuse(format('inbox row %s', id), 'would overwrite a newer snapshot');
@@ -167,7 +197,7 @@ BEGIN
 
     UPDATE surehook.inbox i
     SET state = 'pending', due_at = clock_timestamp(), finished_at = NULL, attempts = 0,
-        error = NULL, reprocessed = true, turn = -1
+        error = NULL, reported_cause = NULL, reprocessed = true, turn = -1
     WHERE i.id = id;
     IF held.key IS NOT NULL THEN
         PERFORM surehook._raise_version(held.source, held.key, -1, id);

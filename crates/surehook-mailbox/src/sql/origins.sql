@@ -19,8 +19,8 @@ BEGIN
 END $$;
 
 -- Whether an event repeats one that was stored with no origin, as version 1 stored them all. It does
--- if it has the same id, and equals the stored row. If that row has been pruned, the same id is
--- enough, provided that the record is from before the upgrade.
+-- if it has the same id, and equals the stored row. If that row has been pruned or erased, the same
+-- id is enough, provided that the record is from before the upgrade.
 CREATE OR REPLACE FUNCTION surehook._seen_without_origin(new surehook.inbox, upgraded_at timestamptz)
 RETURNS boolean
 LANGUAGE plpgsql AS $$
@@ -35,7 +35,7 @@ BEGIN
     -- A reply that has no key is filed under its request's.
     SELECT i.event_type = new.event_type AND i.body = new.body
            AND (new.key IS NULL OR i.key IS NOT DISTINCT FROM new.key)
-    INTO equal FROM surehook.inbox i WHERE i.id = seen.id;
+    INTO equal FROM surehook.inbox i WHERE i.id = seen.id AND i.erased_at IS NULL;
     RETURN coalesce(equal, seen.created_at <= upgraded_at);
 END $$;
 

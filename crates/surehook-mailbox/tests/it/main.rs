@@ -2,10 +2,12 @@
 //!
 //! The shared server's defaults are unusual on purpose: SERIALIZABLE, and Kathmandu's time.
 
+mod batches;
 mod claim_many;
 mod clients;
 mod delivery_limit;
 mod examples;
+mod failures;
 mod faults;
 mod http;
 mod inbox;

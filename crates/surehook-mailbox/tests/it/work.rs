@@ -240,4 +240,5 @@ async fn the_status_stops_counting_a_huge_backlog_and_says_so() {
     let status = service.status().await.unwrap();
     assert_eq!((status.outbox.pending, status.outbox.parked, status.capped), (100_000, 1, true));
     assert!(status.outbox.lag_seconds > 3_500.0);
+    assert!(service.find_unsent("none").await.unwrap().partial);
 }

@@ -9,7 +9,8 @@ use surehook_types::id::OwnerKind;
 
 use super::access::{Routes, allow_portal_origins};
 use super::admin::{
-    attention, audit, diagnosis, mailbox_rows, mailboxes, master_key, overview, scrape, service,
+    attention, audit, diagnosis, mailbox_rows, mailbox_selection, mailboxes, master_key, overview,
+    scrape, service,
 };
 use super::auth::{portal, sessions, tokens};
 use super::endpoints::{
@@ -75,7 +76,9 @@ fn under_api() -> Routes {
         .merge(audit::routes())
         .merge(diagnosis::routes())
         .merge(mailbox_rows::routes())
+        .merge(mailbox_selection::routes())
         .merge(mailboxes::routes())
+        .merge(messages::mailboxes::routes())
         .merge(service::routes())
         .merge(master_key::routes())
 }

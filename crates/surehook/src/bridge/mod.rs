@@ -5,14 +5,17 @@ mod binding;
 mod last_seen;
 mod outbox;
 mod queues;
+mod upkeep;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 pub use binding::{BoundMailbox, Unusable, under_key};
 use futures_util::future::join_all;
 use last_seen::QueueFaults;
 use surehook_core::model::endpoint::Link;
+use surehook_core::model::notice::Notice;
 use surehook_core::report::attention::{Facts, MailboxFacts};
 use surehook_mailbox::Mailbox;
 use surehook_mailbox::rabbitmq::Broker;
@@ -75,6 +78,8 @@ pub struct Bridge {
     pub intake: Arc<Intake>,
     pub notify_email: Option<Email>,
     pub max_queued_bytes: usize,
+    /// How long a mailbox's finished rows are kept. Absent if this server leaves them alone.
+    pub mailbox_retention: Option<Duration>,
 }
 
 impl Bridge {
@@ -87,8 +92,13 @@ impl Bridge {
                 let mailbox = watched.clone();
                 async move { mailbox.status().await.ok() }
             });
-            let watch = stop.clone().run_until_cancelled_owned(watch);
-            loops.spawn(async { watch.await.unwrap_or_default() });
+            loops.spawn(until(stop.clone(), watch));
+            let report = upkeep::report_parked(bridge.clone(), name.clone(), mailbox.clone());
+            loops.spawn(until(stop.clone(), report));
+            if let Some(retention) = bridge.mailbox_retention {
+                let prune = upkeep::prune(name.clone(), mailbox.clone(), retention);
+                loops.spawn(until(stop.clone(), prune));
+            }
             loops.spawn(outbox::relay(bridge.clone(), name, mailbox, stop.clone()));
         }
         if !bridge.connections.brokers.is_empty() {
@@ -96,4 +106,17 @@ impl Bridge {
         }
         loops.join_all().await;
     }
+
+    /// Raises notices about mailboxes, which are emailed to the operator.
+    async fn raise(&self, notices: Vec<Notice>) -> surehook_store::Result<()> {
+        let email = self.notify_email.clone();
+        self.store
+            .write(|tx| async move { tx.notices().raise(email.as_ref(), &notices).await })
+            .await
+    }
+}
+
+/// Runs work that may be cut off at any point.
+async fn until(stop: CancellationToken, work: impl Future<Output = ()>) {
+    stop.run_until_cancelled(work).await;
 }

@@ -171,10 +171,7 @@ impl OutboxRelay {
         }
         // The notices are stored before the rows are parked, so a crash may repeat one but loses none.
         if !notices.is_empty() {
-            let (store, email) = (&self.bridge.store, self.bridge.notify_email.clone());
-            store
-                .write(|tx| async move { tx.notices().raise(email.as_ref(), &notices).await })
-                .await?;
+            self.bridge.raise(notices).await?;
         }
         Ok(stored)
     }

@@ -20,6 +20,9 @@ use super::Bridge;
 /// How soon a change to a source takes effect.
 const POLL: Duration = Duration::from_secs(1);
 
+/// The messages that a reader holds unacknowledged, and so the most that share a commit.
+const PREFETCH: u16 = 128;
+
 struct Reader {
     /// When the settings that it reads with were saved.
     version: Timestamp,
@@ -81,8 +84,8 @@ async fn read_queue(
     };
     match (queue.find_in(&bridge.connections.brokers), verifier) {
         (Ok(broker), Ok(verifier)) => {
-            let keep = |delivery| bridge.keep(source.id, &verifier, delivery);
-            let consumer = broker.consumer(&*queue.name);
+            let keep = |messages| bridge.keep(source.id, &verifier, messages);
+            let consumer = broker.consumer(&*queue.name).prefetch(PREFETCH);
             let mut fault = consumer.fault();
             // This ends with the consumer.
             let follow_faults = async {
@@ -90,7 +93,7 @@ async fn read_queue(
                     note(fault.borrow_and_update().clone());
                 }
             };
-            tokio::join!(consumer.run(keep, stop.cancelled()), follow_faults);
+            tokio::join!(consumer.run_batches(keep, stop.cancelled()), follow_faults);
         }
         (Err(error), _) | (_, Err(error)) => {
             tracing::warn!(source_id = %source.id, error, "a source's queue is not read");
@@ -102,12 +105,21 @@ async fn read_queue(
 }
 
 impl Bridge {
-    async fn keep(&self, id: AppId, verifier: &Verifier, message: Delivery) -> Result<(), Refusal> {
-        let event = match &message.unreadable {
-            Some(cause) => unreadable_event(&message, cause),
-            None => self.read_event(verifier, &message)?,
-        };
-        let received = self.intake.receive_queued(id, event).await;
+    /// Stores all of the messages in one commit, or none.
+    async fn keep(
+        &self,
+        id: AppId,
+        verifier: &Verifier,
+        messages: Vec<Delivery>,
+    ) -> Result<(), Refusal> {
+        let mut events = Vec::new();
+        for message in &messages {
+            events.push(match &message.unreadable {
+                Some(cause) => unreadable_event(message, cause),
+                None => self.read_event(verifier, message)?,
+            });
+        }
+        let received = self.intake.receive_queued(id, events).await;
         received.map_err(|error| Refusal::Passing(error.to_string()))
     }
 

@@ -156,7 +156,7 @@ pub struct Config {
     #[serde(deserialize_with = "text::optional")]
     pub smtp_from: Option<Mailbox>,
 
-    /// Who is told of parked outbox rows
+    /// Who is told of a mailbox's parked rows
     #[arg(long, env = "SUREHOOK_NOTIFY_EMAIL", value_name = "ADDRESS")]
     #[serde(deserialize_with = "text::optional")]
     pub notify_email: Option<EmailAddress>,
@@ -200,6 +200,11 @@ pub struct Config {
     #[arg(long, env = "SUREHOOK_MAILBOX", hide_env_values = true, value_name = "NAME=URL")]
     #[serde(deserialize_with = "text::texts")]
     pub mailbox: Vec<String>,
+
+    /// How long the mailboxes' finished rows are kept [default: they are never deleted]
+    #[arg(long, env = "SUREHOOK_MAILBOX_RETENTION", value_name = "TIME")]
+    #[serde(deserialize_with = "text::optional")]
+    pub mailbox_retention: Option<Period>,
 
     /// A RabbitMQ that endpoints and sources may name (repeats)
     #[arg(long, env = "SUREHOOK_BROKER", hide_env_values = true, value_name = "NAME=URL")]

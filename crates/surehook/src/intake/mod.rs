@@ -95,10 +95,10 @@ impl Intake {
         self.received(source, verdicts?).await
     }
 
-    /// Accepts a message from a source's queue.
-    pub async fn receive_queued(&self, source: AppId, mut event: Event) -> Result<()> {
-        let spans = self.traces.accepting(Door::Queue, [Some(&mut event)]);
-        let verdicts = self.store.receive(source, vec![event]).await;
+    /// Accepts messages from a source's queue, in order and in one commit.
+    pub async fn receive_queued(&self, source: AppId, mut events: Vec<Event>) -> Result<()> {
+        let spans = self.traces.accepting(Door::Queue, events.iter_mut().map(Some));
+        let verdicts = self.store.receive(source, events).await;
         spans.end_at_source(source, &verdicts);
         self.received(source, verdicts?).await.map(drop)
     }

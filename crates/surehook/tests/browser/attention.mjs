@@ -148,10 +148,10 @@ await scenario(async (page, user) => {
 
   await api("/app", { name: "Late", uid: "late" });
   await open(page, "/mailboxes/shop");
-  for (const left of [60, 35, 10]) {
-    await user.see(`${left} in all`, parked);
-    await user.press(`Retry these ${Math.min(left, 25)}`);
-  }
+  await user.press("Retry all", parked);
+  await user.see("Retry 60 parked outbox rows?");
+  await user.press("Retry rows");
+  await user.see("60 rows are due now.");
   await user.see("No row is parked");
   await user.see(/^Behind$/);
 

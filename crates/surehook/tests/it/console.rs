@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use surehook_testkit::{Process, Server, TOKEN, WAIT_LIMIT, free_port};
 
-use crate::bridge::rig::Rig;
+use crate::bridge::rig::{Rig, rows};
 use crate::support::{Kind, Storage, success};
 
 on_both_stores!(an_operator_watches_an_endpoint_fail_reads_why_and_recovers);
@@ -158,6 +158,15 @@ async fn a_source_is_set_up_and_its_refusals_and_gaps_are_explained() {
 #[tokio::test]
 async fn a_mailboxs_parked_rows_and_gaps_are_retried_or_skipped() {
     let rig = Rig::new(Kind::Sqlite, &[]).await;
+    let parcels = serde_json::json!({"eventTypes": ["parcel.sent"]});
+    rig.app.endpoint("mailbox://shop/parcels", parcels).await;
+    rig.shop.query("SELECT surehook.publish('shop', 'parcel.sent', '{}', 'shipped')").await;
+    rows(&rig.shop, "SELECT id FROM surehook.inbox", 1).await;
+    let unhandled = "SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+        SELECT surehook.receive('parcels', 'p' || n, 'parcel.sent', '{}') FROM generate_series(1, 120) n;
+        SELECT surehook.fail(id, token, 'no van for ' || event_id, park => true)
+        FROM surehook.claim_many('parcels', 121)";
+    rig.shop.query(unhandled).await;
     let trouble = "
         SELECT surehook.publish('late', 'order.paid', '{}', 'mended'),
                surehook.publish('nobody', 'order.paid', '{}', '<marquee>'),

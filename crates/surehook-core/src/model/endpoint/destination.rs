@@ -39,6 +39,16 @@ impl Link {
         self.shown.split(':').next().unwrap_or_default()
     }
 
+    /// Whether it leads to a mailbox's inbox.
+    pub fn is_inbox(&self) -> bool {
+        self.scheme() == "mailbox"
+    }
+
+    /// The link that a URL is, if it leads to an inbox.
+    pub fn of_inbox(url: &str) -> Option<Self> {
+        url.parse().ok().filter(Self::is_inbox)
+    }
+
     /// The connection that this link names, among those of its scheme.
     pub fn find_in<'a, T>(&self, connections: &'a BTreeMap<Uid, T>) -> Result<&'a T, String> {
         let missing = || format!("this node has no --{} named {}", self.scheme(), self.connection);

@@ -4,7 +4,9 @@ use std::fmt::Display;
 
 use surehook_types::name::Uid;
 
-use super::{Exhausted, Gap, Notice, Parked, SourceSubject, Subject, Trouble, Withheld};
+use super::{
+    Exhausted, Gap, InboxParked, Notice, Parked, SourceSubject, Subject, Trouble, Withheld,
+};
 
 pub struct NoticeEmail {
     pub subject: String,
@@ -62,6 +64,15 @@ impl Notice {
                     "An outbox row was refused, and the later rows of its key wait for it.\n\n\
                      Mailbox: {mailbox}\nRow: {row_id}\nCause: {cause}{repeats}\n\n\
                      Remove the cause and retry the row, or skip it.\n"
+                ),
+            },
+            Self::InboxParked(InboxParked { mailbox, source, cause, row_id, .. }) => NoticeEmail {
+                subject: format!("Mailbox {mailbox} has parked inbox rows"),
+                body: format!(
+                    "Events were delivered to an inbox, and have not been handled.\n\n\
+                     Mailbox: {mailbox}\nSource: {source}\nFirst row: {row_id}\n\
+                     Cause: {cause}{repeats}\n\n\
+                     Remove the cause and retry the rows, or skip them.\n"
                 ),
             },
         }

@@ -34,6 +34,8 @@ pub enum Notice {
     Withheld(Withheld),
     #[serde(rename = "mailbox.parked")]
     Parked(Parked),
+    #[serde(rename = "mailbox.inbox.parked")]
+    InboxParked(InboxParked),
 }
 
 /// The endpoint that a notice is about.
@@ -130,6 +132,21 @@ pub struct Parked {
     pub cause: String,
 }
 
+/// Inbox rows of one source that are parked for one cause.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct InboxParked {
+    pub mailbox: Uid,
+    pub source: String,
+    pub cause: String,
+    /// How many there were at first. More may follow, with no further notice.
+    pub rows: i32,
+    /// The oldest of them.
+    pub row_id: i64,
+    pub event_id: String,
+    pub event_type: String,
+}
+
 impl Notice {
     pub fn event_type(&self) -> &'static str {
         match self {
@@ -141,6 +158,7 @@ impl Notice {
             Self::Gap(_) => "source.gap",
             Self::Withheld(_) => "source.withheld",
             Self::Parked(_) => "mailbox.parked",
+            Self::InboxParked(_) => "mailbox.inbox.parked",
         }
     }
 
@@ -156,7 +174,7 @@ impl Notice {
                 subject.source_id.bits()
             }
             // Mailboxes have no ids, so one email stands for them all.
-            Self::Parked(_) => AppId::SYSTEM.bits(),
+            Self::Parked(_) | Self::InboxParked(_) => AppId::SYSTEM.bits(),
         }
     }
 
@@ -171,7 +189,7 @@ impl Notice {
             Self::Gap(Gap { subject, .. }) | Self::Withheld(Withheld { subject, .. }) => {
                 subject.source_id
             }
-            Self::Parked(_) => AppId::SYSTEM,
+            Self::Parked(_) | Self::InboxParked(_) => AppId::SYSTEM,
         }
     }
 

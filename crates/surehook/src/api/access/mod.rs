@@ -22,6 +22,6 @@ pub use authenticate::{SESSION_COOKIE, generate_token};
 pub use cors::allow_portal_origins;
 pub use guard::{Authorized, Public, RequestState, to};
 pub use owner::OwnerPath;
-pub use principal::{Permission, Principal};
+pub use principal::{Applications, Permission, Principal};
 pub(crate) use routing::routes;
 pub use routing::{ACCESS_EXTENSION, Description, Routes};

@@ -5,18 +5,16 @@ use futures_util::future::join_all;
 use http::StatusCode;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use surehook_mailbox::operate::{
-    self, Filter, Gap, GapName, InboxRow, Listed, OutboxRow, Overdue, Status,
-};
+use surehook_mailbox::operate::{Gap, GapName, Listed, Overdue, Size, Status};
 use surehook_mailbox::{Error, Mailbox};
-use surehook_store::{Cursor, Error::NotFound};
+use surehook_store::Error::NotFound;
 use surehook_types::name::{Label, Uid};
 use tokio::time::timeout;
 use utoipa::{IntoParams, ToSchema};
 
 use super::iterator::Encoded;
 use crate::api::access::{Authorized, RequestState, Routes, record, routes, to};
-use crate::api::http::query::{List, Order, PageQuery, Query, bad_query};
+use crate::api::http::query::{List, Query, bad_query};
 use crate::api::http::{ApiError, ApiResponse, Idempotency, Input, PathParams, Result};
 use crate::api::state::Api;
 use crate::bridge::{BoundMailbox, Unusable, under_key};
@@ -31,10 +29,8 @@ pub fn routes() -> Routes {
         get_mailbox,
         bind_mailbox,
         make_new_origin,
-        list_outbox,
         retry_outbox_row,
         skip_outbox_row,
-        list_inbox,
         retry_inbox_row,
         skip_inbox_row,
         reprocess_inbox_row,
@@ -61,7 +57,7 @@ impl RequestState {
     ///
     /// The command commits in another database than the audit log's. So its entry is committed
     /// first, and no crash leaves a change unrecorded.
-    async fn mailbox_once(
+    pub(super) async fn mailbox_once(
         &self,
         path: &PathParams,
         Idempotency(key): Idempotency,
@@ -92,11 +88,12 @@ impl From<Error> for ApiError {
     }
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct MailboxOut {
     pub name: Uid,
     pub status: Option<Status>,
+    pub size: Option<Size>,
     /// Why there is no status.
     pub error: Option<String>,
     /// It belongs to another server database, so this server does not use it.
@@ -106,11 +103,14 @@ pub struct MailboxOut {
 impl MailboxOut {
     async fn read(name: &Uid, mailbox: &BoundMailbox) -> Self {
         let late = || Error::Unavailable(format!("no answer in {STATUS_TIMEOUT:?}"));
-        let status =
-            timeout(STATUS_TIMEOUT, mailbox.status()).await.unwrap_or_else(|_| Err(late().into()));
+        let size = async { mailbox.open().await.ok()?.size().await.ok() };
+        let (status, size) =
+            tokio::join!(timeout(STATUS_TIMEOUT, mailbox.status()), timeout(STATUS_TIMEOUT, size));
+        let status = status.unwrap_or_else(|_| Err(late().into()));
+        let size = size.ok().flatten();
         let error = status.as_ref().err().map(ToString::to_string);
         let bound_elsewhere = status.as_ref().is_err_and(Unusable::is_bound_elsewhere);
-        Self { name: name.clone(), status: status.ok(), error, bound_elsewhere }
+        Self { name: name.clone(), status: status.ok(), size, error, bound_elsewhere }
     }
 }
 
@@ -158,62 +158,6 @@ async fn make_new_origin(
 ) -> Result<ApiResponse> {
     api.mailbox_once(&path, idempotency).await?.new_origin().await?;
     Ok(ApiResponse::DONE)
-}
-
-#[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-struct RowQuery {
-    #[param(inline)]
-    state: Option<operate::State>,
-    /// An outbox row's app, or an inbox row's source.
-    #[param(inline)]
-    name: Option<Label>,
-    #[param(inline)]
-    key: Option<Label>,
-    #[param(inline)]
-    event_id: Option<Label>,
-}
-
-impl RowQuery {
-    fn filter(self, page: PageQuery) -> Result<Filter> {
-        let page = page.request(Order::Ascending)?;
-        let after = match (page.descending, page.cursor) {
-            (false, None) => None,
-            (false, Some(Cursor::After(id))) => Some(id),
-            _ => return Err(bad_query("order", "must be ascending in this list")),
-        };
-        let [name, key, event_id] =
-            [self.name, self.key, self.event_id].map(|label| label.as_ref().map(Label::to_string));
-        Ok(Filter { state: self.state, name, key, event_id, after, limit: page.limit as u32 })
-    }
-}
-
-/// List outbox rows, oldest first.
-#[utoipa::path(get, path = "/mailbox/{mailbox}/outbox", tag = "Mailboxes", params(PageQuery, RowQuery),
-    responses((status = OK, body = List<OutboxRow>)))]
-async fn list_outbox(
-    api: Authorized<to::ViewServer>,
-    path: PathParams,
-    Query(page): Query<PageQuery>,
-    Query(query): Query<RowQuery>,
-) -> Result<Json<List<OutboxRow>>> {
-    let filter = query.filter(page)?;
-    let page = api.mailbox(&path).await?.outbox_page(&filter).await?;
-    Ok(Json(List::forward(page.rows, page.next, |row| row.id)))
-}
-
-/// List inbox rows, oldest first.
-#[utoipa::path(get, path = "/mailbox/{mailbox}/inbox", tag = "Mailboxes", params(PageQuery, RowQuery),
-    responses((status = OK, body = List<InboxRow>)))]
-async fn list_inbox(
-    api: Authorized<to::ViewServer>,
-    path: PathParams,
-    Query(page): Query<PageQuery>,
-    Query(query): Query<RowQuery>,
-) -> Result<Json<List<InboxRow>>> {
-    let filter = query.filter(page)?;
-    let page = api.mailbox(&path).await?.inbox_page(&filter).await?;
-    Ok(Json(List::forward(page.rows, page.next, |row| row.id)))
 }
 
 /// Declares routes that each call one method of a mailbox on one row.

@@ -275,6 +275,8 @@ pub struct BulkReplayIn {
 }
 
 /// Send again the finished deliveries that match a filter, successes included.
+///
+/// An inbox takes each event once, so this runs no handler for an event that it already has.
 #[utoipa::path(post, path = "/endpoint/{endpoint_id}/bulk-replay", tag = "Recovery",
     request_body = BulkReplayIn, responses((status = ACCEPTED, body = TaskOut)))]
 async fn bulk_replay(

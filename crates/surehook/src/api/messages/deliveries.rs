@@ -139,6 +139,8 @@ async fn list_endpoint_messages(
 }
 
 /// Send a message to an endpoint once more, under the same id.
+///
+/// An inbox takes each event once, so this runs no handler for an event that it already has.
 #[utoipa::path(post, path = "/msg/{msg_id}/endpoint/{endpoint_id}/resend", tag = "Deliveries",
     responses((status = ACCEPTED, body = Object)))]
 async fn resend(

@@ -2,18 +2,22 @@
 
 use axum::Json;
 use serde::{Deserialize, Serialize};
-use surehook_core::model::delivery::Status;
+use surehook_core::model::delivery::{Ending, Status};
+use surehook_core::model::endpoint::Link;
 use surehook_core::report::explain::{self, Remedy, Stage};
 use surehook_store::{ExplainedDelivery, ExplainedMessage, PageRequest, ReadTx};
+use surehook_types::envelope::is_envelope;
 use surehook_types::id::{EndpointId, MessageId, NodeId};
+use surehook_types::message::Message;
 use surehook_types::time::Timestamp;
 use utoipa::ToSchema;
 
-use crate::api::access::{Authorized, OwnerPath, Routes, routes, to};
+use crate::api::access::{Applications, Authorized, OwnerPath, RequestState, Routes, routes, to};
 use crate::api::applications::names::{EndpointName, OwnerOut};
 use crate::api::http::{ApiError, Result};
 use crate::api::messages::MessageOut;
 use crate::api::messages::attempts::AttemptOut;
+use crate::api::messages::mailboxes::{EventRowsOut, REPLAY_RUNS_NO_HANDLER, handling_summary};
 use crate::api::messages::unwanted::{UnwantedByDestinationOut, UnwantedOut};
 
 const MAX_DELIVERIES: usize = 50;
@@ -53,6 +57,11 @@ pub struct ExplanationOut {
     #[serde(default)]
     #[schema(required)]
     pub unwanted_by_destinations: Vec<UnwantedByDestinationOut>,
+    /// The outbox row that it came from, and the inbox rows that it became. Empty for a token that
+    /// is confined to some applications.
+    #[serde(default)]
+    #[schema(required)]
+    pub mailboxes: EventRowsOut,
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -103,6 +112,14 @@ async fn explain_message(
     let (explained, unwanted, is_unread, unpolled) = api.store.read(read).await?;
     let ExplainedMessage { message, owner, withheld, fanning_out, counts, deliveries, done } =
         explained;
+    let mailboxes = mailbox_rows(&api, &message, &deliveries).await?;
+    let delivered = match (fanning_out, is_unread) {
+        (true, _) => explain::summary_so_far(&counts),
+        (false, Some(is_unread)) => explain::summary_with_pollers(&counts, is_unread),
+        (false, None) => explain::summary(&counts, withheld, message.event.problem()),
+    };
+    let states = mailboxes.inbox.iter().map(|found| Some(found.row.as_ref()?.state));
+    let handled = handling_summary(&states.collect::<Vec<_>>());
     let show = |explained: ExplainedDelivery| DeliveryExplanationOut {
         explanation: explanation(&explained),
         endpoint_id: explained.endpoint_id,
@@ -118,11 +135,8 @@ async fn explain_message(
         actions: explained.explanation.remedies,
     };
     Ok(Json(ExplanationOut {
-        summary: match (fanning_out, is_unread) {
-            (true, _) => explain::summary_so_far(&counts),
-            (false, Some(is_unread)) => explain::summary_with_pollers(&counts, is_unread),
-            (false, None) => explain::summary(&counts, withheld, message.event.problem()),
-        },
+        summary: [vec![delivered], handled].concat().join(" "),
+        mailboxes,
         fanning_out,
         message: MessageOut::new(message, false),
         owner: owner.into(),
@@ -138,7 +152,33 @@ async fn explain_message(
     }))
 }
 
+async fn mailbox_rows(
+    api: &RequestState,
+    message: &Message,
+    deliveries: &[ExplainedDelivery],
+) -> Result<EventRowsOut> {
+    if api.connections.mailboxes.is_empty() || api.principal.applications() != Applications::All {
+        return Ok(EventRowsOut::default());
+    }
+    // A payload that is an envelope has the id under which inboxes know it.
+    let (app, id) = (message.app_id, message.id);
+    let message = match is_envelope(message.event.content_type()) {
+        true => api.store.read(move |tx| async move { tx.messages().get(app, id).await }).await?,
+        false => message.clone(),
+    };
+    let delivered_to: Vec<_> = deliveries.iter().filter_map(inbox_that_took).collect();
+    Ok(EventRowsOut::of_message(&api.connections, &message, &delivered_to).await)
+}
+
+fn inbox_that_took(explained: &ExplainedDelivery) -> Option<Link> {
+    let is_delivered = explained.delivery.ending == Some(Ending::Delivered);
+    Link::of_inbox(&explained.last_attempt.as_ref().filter(|_| is_delivered)?.attempt.url)
+}
+
 fn explanation(explained: &ExplainedDelivery) -> String {
+    if inbox_that_took(explained).is_some() {
+        return format!("The inbox took it. {REPLAY_RUNS_NO_HANDLER}");
+    }
     let usual = &explained.explanation.explanation;
     let waiting = explained.endpoint.as_ref().filter(|_| explained.delivery.ending.is_none());
     match waiting.and_then(|endpoint| endpoint.waits_for_newer_node()) {

@@ -5,6 +5,7 @@ pub mod broadcast;
 pub mod deliveries;
 pub mod examples;
 pub mod explain;
+pub mod mailboxes;
 pub mod message_in;
 pub mod publish;
 pub mod search;

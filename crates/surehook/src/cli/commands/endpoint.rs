@@ -11,7 +11,7 @@ use crate::cli::support::authentication::AuthenticationAction;
 use crate::cli::support::output::Columns;
 use crate::cli::support::owner::Owner;
 use crate::cli::support::preview::PreviewOptions;
-use crate::cli::support::recovery::{DeliverAllOptions, retry_now};
+use crate::cli::support::recovery::{DeliverAllOptions, note_if_inbox, retry_now};
 use crate::cli::support::resource::{Fields, Manage};
 use crate::cli::support::script::TransformationOptions;
 use crate::cli::support::session::{Name, Paging, Remote, with_query};
@@ -195,6 +195,11 @@ impl Endpoint {
         let owner = self.owner.or_default();
         let at = |id: Name, route: &str| format!("{owner}/endpoint/{id}/{route}");
         let arguments = |id: &Name| format!("{id}{}", self.owner.flag());
+        let replay = async |id: Name, period: Period, route: &str| -> anyhow::Result<()> {
+            period.run(&session, &at(id.clone(), route)).await?;
+            note_if_inbox(&session, &format!("{owner}/endpoint/{id}")).await;
+            Ok(())
+        };
         match self.action {
             Action::Manage(action) => action.run(&session, &format!("{owner}/endpoint")).await,
             Action::Health { id } => session.show(&at(id, "health")).await,
@@ -227,10 +232,8 @@ impl Endpoint {
             Action::DeliverAll { id, options } => {
                 options.run(&session, &format!("{owner}/endpoint/{id}"), &arguments(&id)).await
             }
-            Action::Recover { id, period } => period.run(&session, &at(id, "recover")).await,
-            Action::ReplayMissing { id, period } => {
-                period.run(&session, &at(id, "replay-missing")).await
-            }
+            Action::Recover { id, period } => replay(id, period, "recover").await,
+            Action::ReplayMissing { id, period } => replay(id, period, "replay-missing").await,
             Action::DismissFailures { id } => {
                 session.act(Method::POST, &at(id, "dismiss-failures"), "Dismissed.").await
             }

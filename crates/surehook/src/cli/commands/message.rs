@@ -12,6 +12,7 @@ use crate::api::http::query::List;
 use crate::cli::support::exit::Exit;
 use crate::cli::support::output::{self, Columns};
 use crate::cli::support::owner::Owner;
+use crate::cli::support::recovery::note_if_inbox;
 use crate::cli::support::session::{Name, Paging, Remote, Session, with_query};
 use crate::config::times;
 
@@ -212,13 +213,17 @@ impl Delivery {
         action: &str,
         done: &str,
     ) -> anyhow::Result<()> {
-        let endpoints =
-            format!("{}/endpoint", owner.message(&session.client, &self.message).await?);
+        let (owner, message) = owner.locate(&session.client, &self.message).await?;
+        let endpoints = format!("{owner}/msg/{message}/endpoint");
         let endpoint = match self.endpoint {
             Some(endpoint) => endpoint.to_string(),
             None => only_id(&session.client.get(&endpoints).await?, action)?,
         };
-        session.act(Method::POST, &format!("{endpoints}/{endpoint}/{action}"), done).await
+        session.act(Method::POST, &format!("{endpoints}/{endpoint}/{action}"), done).await?;
+        if action == "resend" {
+            note_if_inbox(session, &format!("{owner}/endpoint/{endpoint}")).await;
+        }
+        Ok(())
     }
 }
 

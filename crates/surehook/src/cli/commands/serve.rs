@@ -104,6 +104,7 @@ impl Serve {
                 intake,
                 notify_email: config.notify_email.clone().map(|address| address.0),
                 max_queued_bytes: config.max_inbound_size.0,
+                mailbox_retention: config.mailbox_retention.as_ref().map(|period| period.0),
             },
             api,
             console: console::router(&config.portal_origin),

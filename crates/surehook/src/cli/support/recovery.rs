@@ -4,14 +4,16 @@ use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Context, bail};
 use clap::Args;
-use serde_json::json;
+use serde_json::{Value, json};
 use surehook_core::dispatch::lane::{Health, HealthState};
+use surehook_core::model::endpoint::Link;
 use surehook_types::time::Timestamp;
 
 use super::output::word;
 use super::progress::progress_bar;
 use super::session::Session;
 use super::task::Watched;
+use crate::api::messages::mailboxes::REPLAY_RUNS_NO_HANDLER;
 use crate::api::tasks::TaskDeliveries;
 use crate::config::times;
 
@@ -20,6 +22,15 @@ const NEXT_ATTEMPT_WITHIN: Duration = Duration::from_secs(5);
 
 /// It also stops waiting once none of its deliveries has ended for this long.
 const NEXT_ENDING_WITHIN: Duration = Duration::from_secs(60);
+
+/// After messages are sent again: says so if that may run no handler. `endpoint` is its path in the API.
+pub async fn note_if_inbox(session: &Session, endpoint: &str) {
+    // The replay has happened, so a failure here must not make it look as if it had not.
+    let settings = session.client.get::<Value>(endpoint).await.unwrap_or_default();
+    if settings["url"].as_str().and_then(Link::of_inbox).is_some() {
+        session.output.status(REPLAY_RUNS_NO_HANDLER);
+    }
+}
 
 /// `endpoint` is its path in the API.
 pub async fn retry_now(session: &Session, endpoint: &str) -> anyhow::Result<()> {

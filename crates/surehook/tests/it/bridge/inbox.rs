@@ -48,7 +48,8 @@ async fn a_providers_event_is_one_row_with_its_own_id_and_type_however_often_it_
     source.ended("evt_1").await;
     source.post(&format!("/msg/evt_1/endpoint/{endpoint}/resend"), json!({})).await.expect(202);
 
-    let resent = json!({"responseStatusCode": 200, "response": "the inbox has it already"});
+    let reply = "the inbox has it already, so this runs no handler";
+    let resent = json!({"responseStatusCode": 200, "response": reply});
     assert_has(&source.attempts("evt_1", 2).await[1], resent);
     assert_eq!(rig.shop.query(INBOX).await, [["stripe", "evt_1", "charge.succeeded", body]]);
 }

@@ -6,6 +6,7 @@ mod brokers;
 pub mod commands;
 mod idempotency;
 mod inbox;
+mod one_view;
 mod origins;
 mod other_publishers;
 mod outbox;

@@ -3,6 +3,7 @@
 
 mod attention;
 mod findings;
+mod mailboxes;
 
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
@@ -14,6 +15,8 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::api::admin::attention::{GroupOut, ItemOut};
+use crate::api::admin::diagnosis::DiagnosisOut;
+use crate::api::admin::mailboxes::MailboxOut;
 use crate::api::http::query::List;
 use crate::cli::support::client::{API, Client};
 use crate::cli::support::exit::Exit;
@@ -65,7 +68,7 @@ impl Doctor {
 }
 
 async fn ask(client: &Client, all: bool) -> anyhow::Result<Vec<Finding>> {
-    let diagnosis = client.get(&format!("{API}/diagnosis")).await?;
+    let diagnosis: DiagnosisOut = client.get(&format!("{API}/diagnosis")).await?;
     let overview = client.get(&format!("{API}/overview")).await?;
     let mut groups: Vec<GroupOut> = whole_list(client, "attention").await?;
     if all {
@@ -77,7 +80,13 @@ async fn ask(client: &Client, all: bool) -> anyhow::Result<Vec<Finding>> {
             group.total = group.items.len();
         }
     }
-    Ok([findings::of_installation(&diagnosis), attention::of_list(&groups, &overview)].concat())
+    let mailboxes: List<MailboxOut> = client.get(&format!("{API}/mailbox")).await?;
+    Ok([
+        findings::of_installation(&diagnosis),
+        mailboxes::of_sizes(&mailboxes.data, diagnosis.now),
+        attention::of_list(&groups, &overview),
+    ]
+    .concat())
 }
 
 async fn whole_list<T: DeserializeOwned>(client: &Client, route: &str) -> anyhow::Result<Vec<T>> {

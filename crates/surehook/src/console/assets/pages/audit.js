@@ -7,7 +7,7 @@ import { time } from "../ui/fields.js";
 import { moment, plural } from "../ui/format.js";
 import { empty, heading, twoLines } from "../ui/layout.js";
 import { paged, pageOf, table, withFilter } from "../ui/table.js";
-import { filterForm, refusedSearch } from "./search.js";
+import { filterForm, filtersOf, refusedList } from "./filter-form.js";
 
 /** @typedef {Api.List_AuditEntryOut["data"][number]} Entry */
 
@@ -25,11 +25,11 @@ const FILTERS = [
 
 /** @param {Visit} visit */
 export async function auditPage(visit) {
-  const filters = Object.fromEntries(FILTERS.map(({ name }) => [name, visit.query[name]]));
+  const filters = filtersOf(visit, FILTERS);
   const filtered = Object.values(filters).some(Boolean);
   /** @type {List<Entry> & {refusal?: Child}} */
   const list = await get("/api/v1/audit", { ...filters, ...pageOf(visit) }).catch((error) =>
-    refusedSearch(error, FILTERS),
+    refusedList(error, FILTERS),
   );
   const none = filtered
     ? empty("search", "No entry matches", "Actions and ids must match exactly.")
@@ -37,11 +37,7 @@ export async function auditPage(visit) {
   const about = "Every change and every reading of a secret, newest first. Publishing is left out.";
   return [
     heading({ title: "Audit log", about }),
-    h(
-      "section.card",
-      filterForm(visit, FILTERS, filters),
-      paged(visit, list, list.refusal ?? none, rows),
-    ),
+    h("section.card", filterForm(visit, FILTERS), paged(visit, list, list.refusal ?? none, rows)),
   ];
 }
 

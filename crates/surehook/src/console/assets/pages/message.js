@@ -11,6 +11,7 @@ import { isLastPage, paged, pageOf } from "../ui/table.js";
 import { deliverButton, retryButton } from "./endpoint/deliver.js";
 import { enable } from "./endpoint/recovery.js";
 import { endpointLink, messageLink } from "./links.js";
+import { eventRowsCard, replayNote, unhandledTone } from "./mailboxes/event.js";
 import { payloadCard } from "./payload.js";
 import { outcomeBadge, STATUSES, statusBadge, statusOf } from "./states.js";
 
@@ -30,10 +31,11 @@ export async function messagePage(owner, visit) {
     get(`${owner.api}/attempt/msg/${segment(visit.params.message)}`, pageOf(visit)),
     payloadCard(api, visit),
   ]);
-  const { message, summary, deliveries, done } = explained;
+  const { message, summary, deliveries, done, mailboxes } = explained;
   const worst = Object.entries(STATUSES).find(([status]) =>
     deliveries.some(({ statusText }) => statusText === status),
   );
+  const tone = worst?.[1].tone ?? "quiet";
   const standings = [
     deliveries.map((delivery) => standing(owner, message.id, delivery)),
     !done && h("p.hint", `Only the first ${deliveries.length} endpoints are shown.`),
@@ -46,7 +48,7 @@ export async function messagePage(owner, visit) {
       actions: can("Administer") && eraseButton(owner, message),
     }),
     callout(
-      worst?.[1].tone ?? "quiet",
+      tone === "bad" ? tone : (unhandledTone(mailboxes) ?? tone),
       summary,
       message.problem && sentence(message.problem.detail),
     ),
@@ -55,6 +57,7 @@ export async function messagePage(owner, visit) {
       h(
         "div.stack",
         deliveries.length > 0 && card({ title: "Deliveries" }, standings),
+        eventRowsCard("Mailboxes", mailboxes),
         missedCard(owner, visit, message, missedBy),
         unwantedCard(owner, visit, unwantedBy),
         unpolledCard(owner, explained.unwantedByDestinations),
@@ -157,7 +160,9 @@ export function remedies(owner, messageId, { id, url }) {
   const api = `${owner.api}/endpoint/${segment(id)}`;
   const delivery = [h("code", messageId), " to ", h("code", url), ". "];
   const resend = () =>
-    act(owner, messageId, id, "resend").then(() => "Queued for another attempt.");
+    act(owner, messageId, id, "resend").then(
+      () => `Queued for another attempt.${replayNote({ url })}`,
+    );
   const resume = () => post(`${api}/resume`).then(() => "Resumed.");
   const askToEnable = async () => enable({ api, health: await get(`${api}/health`), may: can });
   const skip = () =>

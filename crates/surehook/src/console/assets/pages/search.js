@@ -1,15 +1,15 @@
 // Finding messages, in one owner or in all of them.
 
-import { get, isOperator } from "../api/client.js";
+import { can, get, isOperator } from "../api/client.js";
 import { copyable } from "../ui/code.js";
 import { h } from "../ui/dom.js";
 import { choice, time } from "../ui/fields.js";
-import { form } from "../ui/form.js";
 import { moment, relative } from "../ui/format.js";
 import { badge, empty, heading, twoLines } from "../ui/layout.js";
-import { go } from "../ui/router.js";
 import { paged, pageOf, table, withFilter } from "../ui/table.js";
+import { filterForm, filtersOf, refusedList } from "./filter-form.js";
 import { hrefOf, messageLink } from "./links.js";
+import { eventRowsCard } from "./mailboxes/event.js";
 import { STATUSES } from "./states.js";
 
 /** @typedef {Api.SearchOut["data"][number]} Found */
@@ -53,10 +53,10 @@ export async function searchPage(visit) {
 
 /** @type {(owner: Owner | undefined, visit: Visit) => Promise<Child>} */
 export async function messageList(owner, visit) {
-  const filters = Object.fromEntries(FILTERS.map(({ name }) => [name, visit.query[name]]));
+  const filters = filtersOf(visit, FILTERS);
   const filtered = Object.values(filters).some(Boolean);
   /** @type {Results} */
-  const found = await find(owner, visit, filters).catch((error) => refusedSearch(error, FILTERS));
+  const found = await find(owner, visit, filters).catch((error) => refusedList(error, FILTERS));
 
   const none = filtered
     ? empty("search", "No message matches", owner ? MATCHING.inOwner : MATCHING.everywhere)
@@ -69,19 +69,14 @@ export async function messageList(owner, visit) {
   ]);
   const [box, ...others] = FILTERS;
   const fields = owner ? [{ ...box, label: "Id, event id, key or value" }, ...others] : FILTERS;
-  return h("section.card", filterForm(visit, fields, filters), results);
-}
-
-/**
- * An empty list that says what is wrong. The form must stay, so that what was typed can be corrected.
- * @param {import("../api/client.js").ApiError} error
- * @param {Field[]} fields
- */
-export function refusedSearch(error, fields) {
-  if (error.status !== 422) throw error;
-  const label = fields.find(({ name }) => error.field.startsWith(name))?.label ?? error.field;
-  const refusal = empty("alert", "This search is not possible", `${label}: ${error.message}`);
-  return { data: [], iterator: null, done: true, refusal };
+  const asksMailboxes = filters.q && !owner && !found.refusal && can("ViewServer");
+  const keptScope = (/** @type {Values} */ { q }) => ({
+    in: q === filters.q ? visit.query.in : null,
+  });
+  return [
+    h("section.card", filterForm(visit, fields, keptScope), results),
+    asksMailboxes && (await mailboxRows(filters.q, found.data.length > 0)),
+  ];
 }
 
 /**
@@ -114,19 +109,14 @@ function whereFound({ inPayloads }) {
   return h("p.hint", "These have it as their id, event id or key. ", link);
 }
 
-/** @type {(visit: Visit, fields: Field[], filters: Values) => Child} */
-export function filterForm(visit, fields, filters) {
-  const filtered = Object.values(filters).some(Boolean);
-  const keptScope = (/** @type {Values} */ { q }) => (q === filters.q ? visit.query.in : null);
-  const search = form({
-    fields,
-    values: filters,
-    action: "Search",
-    tone: "plain",
-    submit: (values) => go(withFilter({ ...values, in: keptScope(values) })),
-    beside: filtered && h("a.button", { href: `#${visit.path}` }, "Clear"),
-  });
-  return h("search", { "data-key": JSON.stringify(filters) }, search);
+/**
+ * An event that never left its outbox is no message. A message's own page has its inbox rows.
+ * @type {(eventId: string, hasMessages: boolean) => Promise<Child>}
+ */
+async function mailboxRows(eventId, hasMessages) {
+  const rows = await get("/api/v1/search/mailbox", { event_id: eventId.trim() });
+  const shown = hasMessages ? { ...rows, inbox: [], warnings: [] } : rows;
+  return eventRowsCard("Mailbox rows with this event id", shown);
 }
 
 /** @type {(messages: Found[], within?: Owner) => Child} */

@@ -8,6 +8,7 @@ import { time, toggle } from "../../ui/fields.js";
 import { moment, plural } from "../../ui/format.js";
 import { card } from "../../ui/layout.js";
 import { paged, pageOf } from "../../ui/table.js";
+import { replayNote } from "../mailboxes/event.js";
 import { deliverButton, describe, describeEarlier } from "./deliver.js";
 import { taskTable } from "./tasks.js";
 
@@ -48,10 +49,13 @@ export async function recoveryCard(subject, visit, undelivered) {
 const period = ({ since, until }) => ({ since: since ?? ALL_HISTORY, until });
 
 /** @param {Subject} subject */
-function recover({ api }) {
+function recover({ api, endpoint }) {
   ask({
     title: "Recover failed deliveries",
-    about: "Messages from this period that failed for good start afresh, under the same ids.",
+    about: [
+      "Messages from this period that failed for good start afresh, under the same ids.",
+      replayNote(endpoint),
+    ],
     fields: PERIOD,
     action: "Recover",
     submit: (values) =>
@@ -60,12 +64,13 @@ function recover({ api }) {
 }
 
 /** @type {(subject: Subject, earlier: string) => void} */
-function replay({ api }, earlier) {
+function replay({ api, endpoint }, earlier) {
   ask({
     title: "Replay missed messages",
     about: [
       "Sends the messages from this period that match its filters, and that it never got.",
       earlier && ` ${earlier} An empty From includes them.`,
+      replayNote(endpoint),
     ],
     fields: PERIOD,
     action: "Replay",

@@ -28,6 +28,7 @@ const NOTICES = [
   "message.attempt.failing",
   "message.attempt.recovered",
   "background_task.finished",
+  "mailbox.inbox.parked",
 ];
 
 const ORDERS = { none: "In any order", fifo: "One at a time, in order", latest: "Only the latest" };

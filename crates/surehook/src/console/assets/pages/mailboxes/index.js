@@ -4,7 +4,7 @@ import { can, get, post, segment } from "../../api/client.js";
 import { dangerButton } from "../../ui/actions.js";
 import { copyable } from "../../ui/code.js";
 import { h } from "../../ui/dom.js";
-import { count, duration, plural, relative, sentence } from "../../ui/format.js";
+import { count, duration, plural, relative, sentence, size } from "../../ui/format.js";
 import {
   badge,
   callout,
@@ -19,12 +19,15 @@ import {
 import { paged, pageOf, table } from "../../ui/table.js";
 import { loadAttention, SEVERITIES } from "../attention.js";
 import { gapsCard, gapsPage } from "../gaps.js";
-import { apiOfMailbox, rowCards, rowPage } from "./rows.js";
+import { rowListPage } from "./list.js";
+import { apiOfMailbox, hrefOfList, rowCards, rowPage } from "./rows.js";
 
 /** @type {Routes} */
 export const mailboxRoutes = {
   "/mailboxes": listPage,
   "/mailboxes/:name": mailboxPage,
+  "/mailboxes/:name/outbox": rowListPage,
+  "/mailboxes/:name/inbox": rowListPage,
   "/mailboxes/:name/outbox/:id": rowPage,
   "/mailboxes/:name/inbox/:id": rowPage,
 };
@@ -105,7 +108,13 @@ async function mailboxPage(visit) {
   const mailbox = await get(api);
   const attention = await loadAttention(visit, { mailbox: mailbox.name });
   const trail = [{ label: "Mailboxes", href: "#/mailboxes" }];
-  const top = heading({ title: mailbox.name, trail, status: state(mailbox, attention.groups) });
+  const actions = mailbox.status && [
+    h("a.button", { href: hrefOfList(mailbox.name, "outbox") }, "Outbox rows"),
+    h("a.button", { href: hrefOfList(mailbox.name, "inbox") }, "Inbox rows"),
+  ];
+  const status = state(mailbox, attention.groups);
+  const about = mailbox.size && describeSize(mailbox.size);
+  const top = heading({ title: mailbox.name, trail, status, about, actions });
   if (mailbox.boundElsewhere) return [top, boundElsewhere(api, mailbox)];
   if (!mailbox.status) {
     return [top, callout("bad", "It cannot be read", sentence(mailbox.error ?? ""))];
@@ -135,6 +144,12 @@ async function mailboxPage(visit) {
     backlogsCard(mailbox.status),
     originCard(api, mailbox.status),
   ];
+}
+
+/** @type {(size: Api.MailboxSize) => Child} */
+function describeSize({ bytes, prunedAt }) {
+  const pruned = prunedAt ? ["Last pruned ", relative(prunedAt), "."] : "No prune is on record.";
+  return [`Its rows take ${size(bytes)}. `, pruned];
 }
 
 /** @type {(api: MailboxPath, mailbox: Api.MailboxOut) => Child} */

@@ -1,9 +1,17 @@
+//! `surehook mailbox` works straight on a mailbox's database.
+
+mod selection;
+
 use std::io::IsTerminal;
 use std::time::Duration;
 
+use anyhow::bail;
 use clap::{Args, Subcommand, ValueEnum};
+use selection::{FilterFlags, Selection, matching};
 use serde::Serialize;
-use surehook_mailbox::operate::{Filter, GapName, State, Status};
+use surehook_mailbox::operate::Action::{Erase, Reprocess, Retry, Skip};
+use surehook_mailbox::operate::Side::{Inbox, Outbox};
+use surehook_mailbox::operate::{self, Filter, GapName, Status};
 use surehook_mailbox::{Error, install_sql};
 
 use crate::cli::support::exit::Exit;
@@ -79,6 +87,12 @@ enum Action {
     List {
         #[arg(ignore_case = true)]
         what: Listed,
+        /// Print at most this many
+        #[arg(long, value_name = "COUNT", default_value = "50", value_parser = clap::value_parser!(u32).range(1..=i64::from(MAX_LIMIT)))]
+        limit: u32,
+        /// Print only how many rows match
+        #[arg(long)]
+        count: bool,
         #[command(flatten)]
         filter: FilterFlags,
     },
@@ -88,20 +102,25 @@ enum Action {
         side: Side,
         id: i64,
     },
-    /// Make parked or retrying rows due now
+    /// Make parked or retrying rows due now. A filter with no --state takes the parked ones
     Retry {
         #[arg(ignore_case = true)]
         side: Side,
-        #[arg(required = true)]
-        ids: Vec<i64>,
+        #[command(flatten)]
+        rows: Selection,
     },
     /// Give up on rows or on a gap, so that their keys move on
     #[command(subcommand)]
     Skip(Skipped),
-    /// Run the handler of handled or skipped inbox rows again
-    Reprocess {
-        #[arg(required = true)]
-        ids: Vec<i64>,
+    /// Run the handler of handled or skipped inbox rows again. A filter with no --state takes the
+    /// handled ones
+    Reprocess(Selection),
+    /// Erase finished rows' payloads and errors for good
+    Erase {
+        #[arg(ignore_case = true)]
+        side: Side,
+        #[command(flatten)]
+        rows: Selection,
     },
     /// Delete finished rows. Dedup records and each object's last number stay
     Prune {
@@ -140,16 +159,11 @@ enum Side {
 
 #[derive(Subcommand)]
 enum Skipped {
-    /// Rows that were not sent. Receivers will see a gap
-    Outbox {
-        #[arg(required = true)]
-        ids: Vec<i64>,
-    },
-    /// Rows that were not handled
-    Inbox {
-        #[arg(required = true)]
-        ids: Vec<i64>,
-    },
+    /// Rows that were not sent. Receivers will see a gap. A filter with no --state takes the parked
+    /// ones
+    Outbox(Selection),
+    /// Rows that were not handled. A filter with no --state takes the parked ones
+    Inbox(Selection),
     /// The numbers that an object is missing
     Gap {
         source: String,
@@ -166,29 +180,13 @@ enum Skipped {
     },
 }
 
-#[derive(Args)]
-struct FilterFlags {
-    /// pending, retrying, blocked, parked, sent, handled or skipped
-    #[arg(long)]
-    state: Option<State>,
-
-    /// An outbox row's app, or an inbox row's source
-    #[arg(long, visible_aliases = ["app", "source"])]
-    name: Option<String>,
-
-    #[arg(long)]
-    key: Option<String>,
-
-    #[arg(long)]
-    event_id: Option<String>,
-
-    /// Only rows with a higher id
-    #[arg(long, value_name = "ID")]
-    after: Option<i64>,
-
-    /// Print at most this many
-    #[arg(long, value_name = "COUNT", default_value = "50", value_parser = clap::value_parser!(u32).range(1..=i64::from(MAX_LIMIT)))]
-    limit: u32,
+impl From<Side> for operate::Side {
+    fn from(side: Side) -> Self {
+        match side {
+            Side::Outbox => Self::Outbox,
+            Side::Inbox => Self::Inbox,
+        }
+    }
 }
 
 impl Mailbox {
@@ -199,14 +197,16 @@ impl Mailbox {
         }
         let url =
             self.database.ok_or(Exit::BadInput.because("give --database, a postgres:// URL"))?;
-        let done =
-            async { self.action.run(&surehook_mailbox::Mailbox::new(&url)?, self.output).await };
-        done.await.map_err(|error| {
-            let exit = match &error {
-                Error::Invalid(_) => Exit::BadInput,
-                Error::NotFound(_) | Error::NotInstalled => Exit::NotFound,
-                other if other.is_passing() => Exit::Unavailable,
-                _ => Exit::Failed,
+        let done = async {
+            let mailbox = surehook_mailbox::Mailbox::new(&url)?;
+            self.action.run(&mailbox, self.output).await
+        };
+        done.await.map_err(|error: anyhow::Error| {
+            let exit = match error.downcast_ref::<Error>() {
+                Some(Error::Invalid(_)) => Exit::BadInput,
+                Some(Error::NotFound(_) | Error::NotInstalled) => Exit::NotFound,
+                Some(other) if other.is_passing() => Exit::Unavailable,
+                _ => return error,
             };
             exit.because(error).into()
         })
@@ -214,7 +214,7 @@ impl Mailbox {
 }
 
 impl Action {
-    async fn run(self, mailbox: &surehook_mailbox::Mailbox, output: Output) -> Result<(), Error> {
+    async fn run(self, mailbox: &surehook_mailbox::Mailbox, output: Output) -> anyhow::Result<()> {
         match self {
             Self::Install { .. } => {
                 let before = mailbox.version().await.ok();
@@ -226,7 +226,12 @@ impl Action {
                 }
             }
             Self::Status => show_status(&mailbox.status().await?, output),
-            Self::List { what, filter } => list(mailbox, what, filter, output).await?,
+            Self::List { what, count: true, filter, .. } => {
+                count(mailbox, what, filter.into(), output).await?;
+            }
+            Self::List { what, limit, filter, .. } => {
+                list(mailbox, what, Filter { limit, ..filter.into() }, output).await?;
+            }
             Self::Payload { side, id } => {
                 let payload = match side {
                     Side::Outbox => mailbox.outbox_payload(id).await?,
@@ -234,25 +239,15 @@ impl Action {
                 };
                 print_payload(&payload.bytes);
             }
-            Self::Retry { side: Side::Outbox, ids } => {
-                each(ids, "is due", output, async |id| mailbox.retry_outbox(id).await).await?;
-            }
-            Self::Retry { side: Side::Inbox, ids } => {
-                each(ids, "is due", output, async |id| mailbox.retry_inbox(id).await).await?;
-            }
-            Self::Skip(Skipped::Outbox { ids }) => {
-                each(ids, "is skipped", output, async |id| mailbox.skip_outbox(id).await).await?;
-            }
-            Self::Skip(Skipped::Inbox { ids }) => {
-                each(ids, "is skipped", output, async |id| mailbox.skip_inbox(id).await).await?;
-            }
+            Self::Retry { side, rows } => rows.run(mailbox, Retry, side.into(), output).await?,
+            Self::Erase { side, rows } => rows.run(mailbox, Erase, side.into(), output).await?,
+            Self::Skip(Skipped::Outbox(rows)) => rows.run(mailbox, Skip, Outbox, output).await?,
+            Self::Skip(Skipped::Inbox(rows)) => rows.run(mailbox, Skip, Inbox, output).await?,
             Self::Skip(Skipped::Gap { source, key, origin, from, to }) => {
                 mailbox.skip_named_gap(&source, &key, &GapName { origin, from, to }).await?;
                 output.status("The gap is skipped.");
             }
-            Self::Reprocess { ids } => {
-                each(ids, "is due again", output, async |id| mailbox.reprocess(id).await).await?;
-            }
+            Self::Reprocess(rows) => rows.run(mailbox, Reprocess, Inbox, output).await?,
             Self::Prune { older_than, dedup_older_than } => {
                 output.item(&mailbox.prune(older_than, dedup_older_than).await?);
             }
@@ -271,19 +266,6 @@ impl Action {
         }
         Ok(())
     }
-}
-
-async fn each(
-    ids: Vec<i64>,
-    done: &str,
-    output: Output,
-    act: impl AsyncFn(i64) -> Result<(), Error>,
-) -> Result<(), Error> {
-    for id in ids {
-        act(id).await?;
-        output.status(format_args!("Row {id} {done}."));
-    }
-    Ok(())
 }
 
 /// A pipe gets the exact bytes, and a terminal gets text that cannot drive it.
@@ -320,11 +302,12 @@ fn show_status(status: &Status, output: Output) {
 async fn list(
     mailbox: &surehook_mailbox::Mailbox,
     what: Listed,
-    flags: FilterFlags,
+    filter: Filter,
     output: Output,
-) -> Result<(), Error> {
-    let FilterFlags { state, name, key, event_id, after, limit } = flags;
-    let filter = Filter { state, name, key, event_id, after, limit };
+) -> anyhow::Result<()> {
+    let limit = filter.limit;
+    let name = filter.name.clone().filter(|_| matches!(what, Listed::Gaps));
+    let is_filtered = filter != Filter { name, limit, ..Filter::default() };
     match what {
         Listed::Outbox => print(&mailbox.list_outbox(&filter).await?, ROW_COLUMNS, limit, output),
         Listed::Inbox => print(&mailbox.list_inbox(&filter).await?, ROW_COLUMNS, limit, output),
@@ -335,6 +318,35 @@ async fn list(
         Listed::Overdue => {
             print(&mailbox.list_overdue(limit).await?, OVERDUE_COLUMNS, limit, output)
         }
+    }
+    if is_filtered && matches!(what, Listed::Gaps | Listed::Overdue) {
+        note(
+            "These are not filtered. Only --source applies to gaps, and none to overdue requests.",
+        );
+    }
+    Ok(())
+}
+
+async fn count(
+    mailbox: &surehook_mailbox::Mailbox,
+    what: Listed,
+    filter: Filter,
+    output: Output,
+) -> anyhow::Result<()> {
+    let side = match what {
+        Listed::Outbox => Outbox,
+        Listed::Inbox => Inbox,
+        Listed::Gaps | Listed::Overdue => {
+            bail!(
+                Exit::BadInput
+                    .because("--count is for rows; `surehook mailbox status` counts these")
+            )
+        }
+    };
+    let count = matching(mailbox, side, filter).await?.len();
+    match output.json {
+        true => output.item(&serde_json::json!({"count": count})),
+        false => say(count),
     }
     Ok(())
 }
