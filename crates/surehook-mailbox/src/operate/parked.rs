@@ -14,7 +14,7 @@ const BATCH: i32 = 5_000;
 pub struct ParkedCause {
     /// The inbox source that has them.
     pub source: String,
-    /// The first line of their errors, with `*` for each word that has a digit. As
+    /// The first line of their errors, with `*` for each id. As
     /// [`Filter::cause`](super::Filter::cause), it finds them.
     pub cause: String,
     /// How many there were when the cause was found.

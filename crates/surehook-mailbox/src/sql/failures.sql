@@ -25,12 +25,39 @@ BEGIN
     WHERE i.id = id;
 END $$;
 
--- What errors with one cause have in common: their first line, with * for each word that has a digit.
-CREATE OR REPLACE FUNCTION surehook._cause(error text) RETURNS text
+-- What the errors of rows with one cause have in common: their first line, with * for each id. An id
+-- is an email address, a word with a digit or like cus_XyZ, or a word that is the row's event id, its
+-- key or a JSON string near the start of its payload.
+CREATE OR REPLACE FUNCTION surehook._cause(parked surehook.inbox) RETURNS text
+LANGUAGE plpgsql AS $$
+DECLARE
+    line text COLLATE "C" := substring(parked.error COLLATE "C" FROM '[^[:cntrl:]]+');
+    payload text COLLATE "C" := replace(encode(substring(parked.body FOR 4096), 'escape'), '" :', '":');
+    word text;
+BEGIN
+    line := regexp_replace(line, '[A-Za-z0-9._%+-]+@[A-Za-z0-9-]+(\.[A-Za-z0-9-]+)+', '*', 'g');
+    line := left(regexp_replace(line, '([A-Za-z0-9_-]*[0-9]|\m[a-z]+_[a-z]*[A-Z])[A-Za-z0-9_-]*', '*', 'g'), 400);
+    FOR word IN
+        SELECT one FROM regexp_split_to_table(line, '[^A-Za-z_-]+') one
+        WHERE one IN (parked.event_id, parked.key)
+            OR (length(one) > 2 AND one <> parked.event_type AND strpos(payload, '"' || one || '"') > 0
+                AND strpos(payload, '"' || one || '":') = 0)
+    LOOP
+        line := regexp_replace(line, '(?<![A-Za-z_-])' || word || '(?![A-Za-z_-])', '*', 'g');
+    END LOOP;
+    RETURN coalesce(left(line, 200), '*');
+END $$;
+
+-- Whether a cause is a known one with a word in place of a *. That word is then an id which happens
+-- to look like none.
+CREATE OR REPLACE FUNCTION surehook._is_case_of(cause text, known text) RETURNS boolean
 LANGUAGE sql AS $$
-    SELECT coalesce(left(regexp_replace(
-        substring(left(error, 400) COLLATE "C" FROM '[^[:cntrl:]]+'),
-        '[A-Za-z0-9_-]*[0-9][A-Za-z0-9_-]*', '*', 'g'), 200), '*')
+    SELECT regexp_replace(cause COLLATE "C", '[A-Za-z0-9_-]+', '*', 'g')
+            = regexp_replace(known COLLATE "C", '[A-Za-z0-9_-]+', '*', 'g')
+        AND NOT EXISTS (
+            SELECT FROM unnest(regexp_split_to_array(cause COLLATE "C", '[^A-Za-z0-9_*-]+'),
+                               regexp_split_to_array(known COLLATE "C", '[^A-Za-z0-9_*-]+')) words (new, old)
+            WHERE old NOT IN (new, '*'))
 $$;
 
 -- The causes that have been reported and still have parked rows. It takes one step through the index
@@ -62,26 +89,30 @@ DECLARE
     alike record;
     open_causes text[];
     scope text;
+    known text[];
 BEGIN
     IF NOT pg_try_advisory_xact_lock(1835100524, 3) THEN
         RETURN;
     END IF;
     FOR alike IN
         SELECT parked.source, parked.cause, array_agg(parked.id) AS ids, min(parked.id) AS first_id
-        FROM (SELECT i.id, i.source, surehook._cause(i.error) AS cause FROM surehook.inbox i
+        FROM (SELECT i.id, i.source, surehook._cause(i) AS cause FROM surehook.inbox i
               WHERE i.state = 'parked' AND i.reported_cause IS NULL
               ORDER BY i.reported_cause LIMIT batch FOR UPDATE SKIP LOCKED) parked
         GROUP BY parked.source, parked.cause ORDER BY count(*) DESC, min(parked.id)
     LOOP
         open_causes := coalesce(open_causes, surehook._open_causes());
         source := alike.source;
-        cause := alike.cause;
         scope := source || chr(31);
-        IF scope || cause <> ALL (open_causes)
-            AND (SELECT count(*) FROM unnest(open_causes) one WHERE starts_with(one, scope)) >= 20
-        THEN
-            cause := '*';
-        END IF;
+        known := ARRAY(
+            SELECT substr(one, length(scope) + 1) FROM unnest(open_causes) one WHERE starts_with(one, scope));
+        cause := CASE
+            WHEN alike.cause = ANY (known) THEN alike.cause
+            WHEN cardinality(known) >= 20 THEN '*'
+            ELSE coalesce(
+                (SELECT one FROM unnest(known) one WHERE surehook._is_case_of(alike.cause, one) LIMIT 1),
+                alike.cause)
+        END;
         UPDATE surehook.inbox i SET reported_cause = scope || cause WHERE i.id = ANY (alike.ids);
         CONTINUE WHEN scope || cause = ANY (open_causes);
 

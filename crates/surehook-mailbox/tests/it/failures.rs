@@ -69,6 +69,41 @@ async fn a_cause_is_reported_once_while_it_has_parked_rows() {
 }
 
 #[tokio::test]
+async fn errors_that_differ_only_by_an_id_are_one_cause() {
+    let service = Service::new().await;
+    let session = service.session().await;
+    let letters = "translate(n::text, '0123456789', 'abcdefghij')";
+    let errors = [
+        format!("'no customer cus_Z' || {letters}"),
+        format!("'cannot mail ' || {letters} || '@example.com.'"),
+        format!("'no sku ' || CASE WHEN n % 4 = 0 THEN {letters} ELSE n::text END"),
+        "'too long: ' || repeat('7', n * 20) || ' is'".to_owned(),
+    ];
+    for (first, error) in (1..).step_by(8).zip(&errors) {
+        park(&session, first, first + 7, error).await;
+    }
+    let users = r#"
+        SELECT surehook.receive('s', name, 'a', json_build_object('user', name || 'by'))
+        FROM unnest(ARRAY['bob', 'deb']) name;
+        SELECT surehook.fail(id, token, format('user %s: not in %s', payload->>'user', event_id),
+                             park => true)
+        FROM surehook.claim_many('s', 2)"#;
+    session.run(users).await;
+    park(&session, 33, 33, "'no stock 7'").await;
+
+    let causes: Vec<_> = new_causes(&service).await.into_iter().map(|(cause, _)| cause).collect();
+    let expected = [
+        "no customer *",
+        "cannot mail *.",
+        "too long: * is",
+        "no sku *",
+        "user *: not in *",
+        "no stock *",
+    ];
+    assert_eq!(causes, expected);
+}
+
+#[tokio::test]
 async fn a_row_keeps_its_latest_failures_until_it_is_erased() {
     let service = Service::new().await;
     let session = service.session().await;
