@@ -6,7 +6,19 @@ from typing import Any
 import pytest
 import sqlalchemy
 from sqlalchemy.ext.asyncio import AsyncSession
-from support import URL, WAIT_SECONDS, AsyncDb, Db, async_engine, outcomes, shipped, wait_until
+from support import (
+    EXPECT_READ_COMMITTED,
+    URL,
+    WAIT_SECONDS,
+    AsyncDb,
+    Db,
+    allow_one_connection,
+    async_engine,
+    outcomes,
+    ship_one_by_one,
+    shipped,
+    wait_until,
+)
 from surehook import Event, aio, testing
 from surehook.aio.testing import drain
 
@@ -35,17 +47,24 @@ def test_a_handlers_work_commits_with_its_mark_or_not_at_all(db: Db, driver: str
         await ship(tx, event)
         if event.payload["then"] == "cancel":
             raise asyncio.CancelledError
-        await execute(tx, event.payload["then"])
+        for sql in event.payload["then"].split(";"):
+            await execute(tx, sql)
 
-    endings = ["SELECT pg_terminate_backend(pg_backend_pid())", "cancel", "COMMIT", "SELECT 1"]
+    endings = [
+        "SELECT pg_terminate_backend(pg_backend_pid())",
+        EXPECT_READ_COMMITTED,
+        "cancel",
+        "COMMIT",
+        "ROLLBACK; INSERT INTO shipments VALUES (-1)",
+    ]
     for number, ending in enumerate(endings):
         testing.deliver(db, "shop", "order.created", {"id": number, "then": ending})
     testing.deliver(db, "shop", "order.lost", {})
 
     assert len(asyncio.run(drain(worker, raise_errors=False))) == 1
-    assert (shipped(db), len(testing.published(db))) == ([3], 1)
+    assert (shipped(db), len(testing.published(db))) == ([1], 1)
     states = [outcome.partition(":")[0] for outcome in outcomes(db)]
-    assert states == ["retrying", "retrying", "retrying", "handled", "parked"]
+    assert states == ["retrying", "handled", "retrying", "retrying", "retrying", "parked"]
 
 
 @pytest.mark.parametrize("driver", ["psycopg", "sqlalchemy"])
@@ -92,6 +111,22 @@ def test_handlers_run_side_by_side_and_finish_after_a_cancellation(db: Db) -> No
         testing.deliver(db, "shop", "any", {"id": number})
     asyncio.run(main())
     assert sorted(outcomes(db)) == ["handled", "handled", "pending"]
+
+
+def test_tasks_that_cannot_connect_do_not_hold_up_the_one_that_can(db: Db) -> None:
+    engine = async_engine()
+    allow_one_connection(engine.sync_engine)
+    worker = aio.Worker(engine, "shop")
+    worker.on("order.created")(ship)
+
+    async def main() -> None:
+        working = asyncio.create_task(worker.run())
+        await asyncio.to_thread(ship_one_by_one, db)
+        worker.stop()
+        await working
+
+    asyncio.run(main())
+    assert shipped(db) == [0, 1, 2]
 
 
 def test_one_sigterm_stops_every_worker(db: Db) -> None:

@@ -13,7 +13,20 @@ import surehook
 from django import db as django_db
 from django.db import transaction
 from sqlalchemy.orm import DeclarativeBase, Mapped, Session, mapped_column
-from support import ENGINE, TRACE, URL, WAIT_SECONDS, Db, outcomes, running, shipped, wait_until
+from support import (
+    ENGINE,
+    EXPECT_READ_COMMITTED,
+    TRACE,
+    URL,
+    WAIT_SECONDS,
+    Db,
+    allow_one_connection,
+    outcomes,
+    running,
+    ship_one_by_one,
+    shipped,
+    wait_until,
+)
 from surehook import Event, testing
 
 DATABASES = {"psycopg": URL, "sqlalchemy": ENGINE, "django": django_db.connection}
@@ -36,6 +49,11 @@ def ignore_an_error(tx: Any) -> None:
         execute(tx, "SELECT 1 / 0")
 
 
+def go_on_after_a_rollback(tx: Any) -> None:
+    execute(tx, "ROLLBACK")
+    execute(tx, "INSERT INTO shipments VALUES (-1)")
+
+
 def throw(error: BaseException) -> None:
     raise error
 
@@ -50,6 +68,7 @@ def test_a_handlers_work_commits_with_its_mark_or_not_at_all(db: Db, driver: str
         (lambda tx: throw(psycopg.Rollback()), "retrying", "rolled back"),
         (lambda tx: execute(tx, "COMMIT"), "retrying", "must not commit|savepoint"),
         (lambda tx: execute(tx, "ROLLBACK"), "retrying", ""),
+        (go_on_after_a_rollback, "retrying", ""),
         (ignore_an_error, "retrying", "current transaction is aborted"),
         (lambda tx: execute(tx, "SELECT pg_terminate_backend(pg_backend_pid())"), "retrying", ""),
         (lambda tx: (step for step in [1]), "retrying", "returned before it ran"),
@@ -59,6 +78,7 @@ def test_a_handlers_work_commits_with_its_mark_or_not_at_all(db: Db, driver: str
     @worker.on("order.created")
     def handle(tx: Any, event: Event) -> object:
         ship(tx, event)
+        execute(tx, EXPECT_READ_COMMITTED)
         return endings[event.payload["id"]][0](tx)
 
     for number in range(len(endings)):
@@ -135,6 +155,18 @@ def test_it_waits_for_a_mailbox_that_is_missing(db: Db, caplog: pytest.LogCaptur
         finally:
             db.execute("ALTER SCHEMA away RENAME TO surehook")
         wait_until(lambda: shipped(db) == [1])
+
+
+def test_threads_that_cannot_connect_do_not_hold_up_the_one_that_can(db: Db) -> None:
+    engine = sqlalchemy.create_engine(ENGINE.url, connect_args={"prepare_threshold": None})
+    allow_one_connection(engine)
+    worker = surehook.Worker(engine, "shop")
+    worker.on("order.created")(ship)
+    with running(worker):
+        ship_one_by_one(db)
+        pool = engine.pool
+        assert isinstance(pool, sqlalchemy.QueuePool)
+        wait_until(lambda: pool.checkedout() == 0)
 
 
 def test_a_request_gets_its_reply_or_a_timeout_in_its_trace(db: Db) -> None:
@@ -225,5 +257,11 @@ def test_a_slip_in_setting_up_is_refused_at_once() -> None:
         surehook.Worker(URL, "shop", lease=8 * 86400)
     with pytest.raises(ValueError, match="^the database's URL is not one that libpq can read$"):
         surehook.Worker("mysql://me:secret@127.0.0.1/shop", "shop")
+    with pytest.raises(ValueError, match="URL is empty"):
+        surehook.Worker("", "shop")
+    with pytest.raises(ValueError, match="source must be"):
+        surehook.Worker(URL, "")
+    with pytest.raises(ValueError, match="source must be"):
+        surehook.Receiver(URL, "", "A" * 32)
     with pytest.raises(ValueError, match="16 to 128 bytes, not 0"):
         surehook.Receiver(URL, "shop", "whsec_")

@@ -5,7 +5,7 @@ import type { Arrival } from "./arrival.js";
 import { describe } from "./log.js";
 import { members } from "./members.js";
 import type { HeaderLookup } from "./signature.js";
-import { UTF8 } from "./values.js";
+import { isLabel, UTF8 } from "./values.js";
 
 const ENVELOPE = "application/cloudevents+json";
 const JSON_TYPE = "application/json";
@@ -96,10 +96,6 @@ function decode(base64: string): Buffer {
   const bytes = Buffer.from(base64, "base64");
   if (bytes.toString("base64") !== base64) throw new Error("data_base64: is not base64");
   return bytes;
-}
-
-function isLabel(text: string): boolean {
-  return /^[^\p{Cc}\p{Cs}]+$/u.test(text.slice(0, 257)) && Buffer.byteLength(text) <= 256;
 }
 
 function mediaType(contentType: string): string {

@@ -14,7 +14,7 @@ import {
 import { BadEnvelope, readWebhook } from "./envelope.js";
 import { describe, describeOutage, type Logger, sqlState } from "./log.js";
 import { BadSignature, type HeaderLookup, readSecret, verify } from "./signature.js";
-import { name, refuseUnknown } from "./values.js";
+import { refuseUnknown, sourceName } from "./values.js";
 
 export interface ReceiverOptions {
   /** The largest body: 36 MiB by default. */
@@ -70,7 +70,7 @@ export class Receiver {
     refuseUnknown(rest);
     if (!secret?.length) throw new TypeError("the secret is missing");
     this.#keys = [secret].flat().map(readSecret);
-    this.#source = name("source", source);
+    this.#source = sourceName(source);
     this.#maxBytes = maxBytes;
     this.#logger = logger ?? console;
     this.#pool = new pg.Pool({

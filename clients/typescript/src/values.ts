@@ -31,7 +31,10 @@ export function payloadText(payload: unknown): string {
 }
 
 /** Refuses what JSON.stringify would silently turn into null or {}. */
-function asJson(_key: string, value: unknown): unknown {
+function asJson(this: Record<string, unknown>, key: string, value: unknown): unknown {
+  if (value === null && this[key] instanceof Date) {
+    throw new TypeError("payload has an invalid Date");
+  }
   if (typeof value === "number" && !Number.isFinite(value)) {
     throw new TypeError(`payload has ${value}, which JSON cannot hold`);
   }
@@ -60,6 +63,18 @@ export function names(argument: string, values?: Name | readonly Name[]): string
     return `"${name(`each of ${argument}`, value).replace(/["\\]/g, "\\$&")}"`;
   });
   return `{${quoted.join(",")}}`;
+}
+
+export function isLabel(text: string): boolean {
+  return /^[^\p{Cc}\p{Cs}]+$/u.test(text.slice(0, 257)) && Buffer.byteLength(text) <= 256;
+}
+
+/** Checked at the start, or a receiver would answer every webhook with 400. */
+export function sourceName(source: string): string {
+  if (typeof source !== "string" || !isLabel(source)) {
+    throw new TypeError("source must be 1 to 256 bytes of text, with no control characters");
+  }
+  return source;
 }
 
 export function instant(argument: string, value?: Date): string | undefined {

@@ -1,5 +1,6 @@
 /** The loop that claims inbox rows and runs their handlers. */
 
+import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Connection, clientConfig } from "./connection.js";
 import type { Claim, Event } from "./event.js";
@@ -7,7 +8,7 @@ import { Park } from "./failure.js";
 import { describeOutage, type Logger } from "./log.js";
 import { Slot, type SlotSettings } from "./slot.js";
 import type { Transaction } from "./transaction.js";
-import { duration, name, refuseUnknown } from "./values.js";
+import { duration, name, refuseUnknown, sourceName } from "./values.js";
 
 export type Handler<Payload = unknown> = (tx: Transaction, event: Event<Payload>) => unknown;
 
@@ -48,10 +49,12 @@ export class Worker {
       throw new RangeError("concurrency must be a whole number of at least 1");
     }
     this.#concurrency = concurrency;
+    // Every loop may pause at once, which Node would take for a leak.
+    setMaxListeners(concurrency, this.#stopping.signal);
     this.#pollEveryMs = duration("pollEveryMs", pollEveryMs, 7);
     this.#settings = {
       config: clientConfig(connection),
-      source: name("source", source),
+      source: sourceName(source),
       leaseMs: duration("leaseMs", leaseMs, 7),
       logger: logger ?? console,
       handle: (tx, event) => this.#handlerFor(event)(tx, event),
@@ -120,39 +123,48 @@ export class Worker {
   async #work(): Promise<void> {
     const slot = this[NEW_SLOT]();
     try {
-      while (!this.#stopping.signal.aborted) {
-        // If this claim fails, so will the poll's, which logs the cause.
-        const claim = (await slot.claim().catch(() => undefined)) ?? (await this.#pollInTurn(slot));
-        if (claim) await slot.handle(claim);
+      for (let claim = await this.#next(slot); claim; claim = await this.#next(slot)) {
+        await slot.handle(claim);
       }
     } finally {
       slot.close();
     }
   }
 
+  /** Waits for a row, and gives nothing once it is time to stop. */
+  async #next(slot: Slot): Promise<Claim | undefined> {
+    const { source, logger } = this.#settings;
+    let faults = 0;
+    while (!this.#stopping.signal.aborted) {
+      try {
+        const claim = await slot.claim();
+        faults = 0;
+        return claim ?? (await this.#pollInTurn(slot));
+      } catch (error) {
+        logger.warn(`surehook: cannot read inbox source ${source}: ${describeOutage(error)}`);
+        // It waits without the turn, since other loops' connections may be working.
+        await this.#pause(Math.min(100 * 2 ** faults++, 5000) * (1 - Math.random() / 2));
+      }
+    }
+    return undefined;
+  }
+
   #pollInTurn(slot: Slot): Promise<Claim | undefined> {
     const claim = this.#turnToPoll.then(() => this.#poll(slot));
-    this.#turnToPoll = claim.then(() => {});
+    this.#turnToPoll = Promise.allSettled([claim]).then(() => {});
     return claim;
   }
 
-  /** Waits for a row, and gives nothing once it is time to stop. */
   async #poll(slot: Slot): Promise<Claim | undefined> {
-    const { signal } = this.#stopping;
-    const { source, logger } = this.#settings;
-    let faults = 0;
-    while (!signal.aborted) {
-      let waitMs = this.#pollEveryMs;
-      try {
-        const claim = await slot.claim();
-        if (claim) return claim;
-        faults = 0;
-      } catch (error) {
-        logger.warn(`surehook: cannot read inbox source ${source}: ${describeOutage(error)}`);
-        waitMs = Math.min(100 * 2 ** faults++, 5000) * (1 - Math.random() / 2);
-      }
-      await sleep(waitMs, undefined, { signal }).catch(() => {});
+    while (!this.#stopping.signal.aborted) {
+      const claim = await slot.claim();
+      if (claim) return claim;
+      await this.#pause(this.#pollEveryMs);
     }
     return undefined;
+  }
+
+  #pause(ms: number): Promise<void> {
+    return sleep(ms, undefined, { signal: this.#stopping.signal }).catch(() => {});
   }
 }

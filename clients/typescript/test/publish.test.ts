@@ -81,6 +81,7 @@ test("a slip is refused by name", async () => {
     ["\ud800", {}, /surrogate/],
     [{ n: Number.NaN }, {}, /payload has NaN/],
     [Promise.resolve({}), {}, /payload has a Promise/],
+    [{ at: new Date("soon") }, {}, /payload has an invalid Date/],
     [{ n: new Map() }, {}, /payload has a Map/],
     [{}, { key: 2 ** 53 }, /key must be a string, a safe integer or a bigint/],
     [{}, { event_id: "a" }, /there is no option event_id/],

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
+import { Socket } from "node:net";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import knex from "knex";
@@ -23,6 +24,8 @@ interface Order {
   id: number;
 }
 
+const STRAY = "INSERT INTO shipments VALUES (-1)";
+
 const logged: string[] = [];
 const note = (line: string) => void logged.push(line);
 const logger = { warn: note, error: note };
@@ -42,6 +45,9 @@ test("a handler's work commits with its mark, or not at all", async () => {
     [() => Promise.reject(new Retry("busy", { afterMs: 3_600_000 })), /^retrying: busy$/],
     [(tx) => tx.query("COMMIT"), /^retrying: a handler must not commit/],
     [(tx) => tx.query("ROLLBACK"), /^retrying: a handler must not end its transaction/],
+    [(tx) => tx.query("ROLLBACK").then(() => tx.query(STRAY)), /^retrying: a handler must not end/],
+    [(tx) => Promise.allSettled([tx.query("ROLLBACK"), tx.query(STRAY)]), /^retrying: .* not end/],
+    [(tx) => tx.query("COMMIT").catch(() => tx.query(STRAY)), /^retrying/],
     [(tx) => tx.query("SELECT 1 / 0").catch(() => {}), /^retrying: current transaction is aborted/],
     [(tx) => void tx.query("SELECT 1"), /^retrying: .* while a query was running/],
     [(tx) => tx.query("SELECT pg_terminate_backend(pg_backend_pid())"), /^retrying/],
@@ -120,6 +126,20 @@ test("it waits for a mailbox that is missing", async () => {
   await running;
 });
 
+test("loops that cannot connect do not hold up the one that can", async () => {
+  let opened = 0;
+  const stream = () => (opened++ === 0 ? new Socket() : assert.fail("too many connections"));
+  const worker = new Worker({ connectionString: URL, stream }, "shop", { logger });
+  const running = worker.on("order.created", ship).run();
+  for (const id of [1, 2, 3]) {
+    await deliver(pool, "shop", "order.created", { id });
+    await waitUntil(async () => (await shipped()).length === id);
+  }
+  worker.stop();
+  await running;
+  assert(logged.some((line) => line.includes("too many connections")));
+});
+
 test("a request gets its reply or a timeout, in its trace", async () => {
   await allowReply(pool, "shop", { replyTo: "answers", app: "asker" });
   const answering = new Worker(URL, "shop").on("quote", (tx, event) =>
@@ -184,5 +204,7 @@ test("a slip in setting up is refused at once", async () => {
   assert.throws(() => new Worker(URL, "shop", { leaseMs: 8 * 86_400_000 }), /at most 7 days/);
   assert.throws(() => new Worker("", "shop"), /expected a database's URL/);
   assert.throws(() => new Worker(pool as never, "shop"), /expected a database's URL/);
+  assert.throws(() => new Worker(URL, ""), /source must be/);
+  assert.throws(() => new Receiver(URL, "", "A".repeat(32)), /source must be/);
   assert.throws(() => new Receiver(URL, "shop", "whsec_"), /16 to 128 bytes, not 0/);
 });

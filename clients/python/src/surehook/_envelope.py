@@ -7,10 +7,10 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Any
+from typing import Any, NoReturn
 
 from surehook._statement import Statement, call, first_value
-from surehook._values import instant
+from surehook._values import instant, is_label
 
 _ENVELOPE = "application/cloudevents+json"
 _JSON = "application/json"
@@ -18,12 +18,17 @@ _JSON = "application/json"
 _OPENING = '{"specversion":"1.0","id":'
 _SPACE = " \t\r\n"
 _AFTER_SPACE = re.compile(f"[{_SPACE}]*")
-_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 _TRACEPARENT = re.compile(
     "[0-9a-f]{2}-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}(-[!-~]{0,72})?", re.ASCII | re.IGNORECASE
 )
+
+
+def _refuse_constant(name: str) -> NoReturn:
+    raise ValueError(f"{name} is not JSON")
+
+
 # Only the extent of a value matters to it, and int() refuses very long numbers.
-_SCANNER = json.JSONDecoder(parse_int=str)
+_SCANNER = json.JSONDecoder(parse_int=str, parse_constant=_refuse_constant)
 
 
 @dataclass(frozen=True)
@@ -114,7 +119,7 @@ def _envelope(members: Mapping[str, str], *, is_ours: bool) -> Arrival:
 
     def label(name: str) -> str | None:
         found = text(name)
-        if found is not None and not _is_label(found):
+        if found is not None and not is_label(found):
             raise ValueError(f"{name}: must be 1 to 256 bytes long, with no control characters")
         return found
 
@@ -154,11 +159,7 @@ def _envelope(members: Mapping[str, str], *, is_ours: bool) -> Arrival:
 def _bare_type(members: Mapping[str, str]) -> str:
     text = members.get("type", "").lstrip(_SPACE)
     event_type: str = json.loads(text) if text.startswith('"') else ""
-    return event_type if _is_label(event_type) else "unknown"
-
-
-def _is_label(text: str) -> bool:
-    return not _CONTROL.search(text) and 1 <= len(text.encode()) <= 256
+    return event_type if is_label(event_type) else "unknown"
 
 
 def _media_type(content_type: str) -> str:
@@ -180,7 +181,7 @@ def _origin(source: str | None) -> str | None:
     """A source that is too long for a name is known by its hash."""
     if not source or source == "/":
         return None
-    if _is_label(source):
+    if is_label(source):
         return source
     digest = hashlib.sha256(source.encode()).digest()
     return "sha256:" + base64.urlsafe_b64encode(digest).decode().rstrip("=")

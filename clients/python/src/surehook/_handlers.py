@@ -8,7 +8,7 @@ from typing import Any, Generic, TypedDict, TypeVar
 from surehook._event import Event
 from surehook._failure import Park
 from surehook._signals import stopping_on_signal
-from surehook._values import Duration, name, seconds
+from surehook._values import Duration, name, seconds, source_name
 
 Handler = TypeVar("Handler", bound=Callable[..., Any])
 
@@ -30,7 +30,7 @@ class BaseWorker(Generic[Handler]):
     ) -> None:
         if concurrency < 1:
             raise ValueError("concurrency must be at least 1")
-        self._source = source
+        self._source = source_name(source)
         self._concurrency = concurrency
         self._lease = seconds("lease", lease, max_days=7)
         self._poll_every = seconds("poll_every", poll_every, max_days=7)

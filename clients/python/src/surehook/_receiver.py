@@ -11,6 +11,7 @@ import psycopg
 from surehook import _envelope, _signature
 from surehook._attempt import describe, log
 from surehook._pool import Pool
+from surehook._values import source_name
 
 if TYPE_CHECKING:
     import flask
@@ -53,7 +54,7 @@ class Receiver:
         secrets = [secret] if isinstance(secret, str) else secret
         self._keys = [_signature.read_secret(text) for text in secrets]
         self._pool = Pool(database_url, max_connections)
-        self._source = source
+        self._source = source_name(source)
         self._max_bytes = max_bytes
 
     def receive(self, headers: Headers, body: bytes) -> Answer:
@@ -101,6 +102,8 @@ class Receiver:
             answer = self.receive(request.headers, request.read(self._max_bytes + 1))
             return HttpResponse(answer.body, status=answer.status, content_type=_JSON)
 
+        # The signature is the login, also under Django's LoginRequiredMiddleware.
+        view.login_required = False  # type: ignore[attr-defined]
         exempt: Callable[[Any], Any] = csrf_exempt(require_POST(view))
         return exempt
 

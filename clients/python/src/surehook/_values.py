@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import re
 from collections.abc import Iterable, Mapping
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
@@ -12,6 +13,8 @@ Name = str | int | UUID
 Names = Name | Iterable[Name]
 Duration = timedelta | float
 """A number is of seconds."""
+
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 def payload_text(payload: object) -> str:
@@ -65,6 +68,17 @@ def names(argument: str, values: Names | None) -> list[str | None] | None:
     if isinstance(values, str) or not isinstance(values, Iterable):
         return [name(argument, values)]
     return [name(f"each of {argument}", value) for value in values]
+
+
+def is_label(text: str) -> bool:
+    return not _CONTROL.search(text) and 1 <= len(text.encode()) <= 256
+
+
+def source_name(source: str) -> str:
+    """Checked at the start, or a receiver would answer every webhook with 400."""
+    if not isinstance(source, str) or not is_label(source):
+        raise ValueError("source must be 1 to 256 bytes of text, with no control characters")
+    return source
 
 
 def instant(argument: str, value: datetime | None) -> datetime | None:

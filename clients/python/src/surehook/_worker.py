@@ -4,7 +4,6 @@ import inspect
 import threading
 import time
 from collections.abc import Callable
-from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, Unpack, overload
 
 import psycopg
@@ -104,18 +103,25 @@ class Worker(BaseWorker[Callable[[Tx, Event], object]], Generic[Tx]):
     def _next_claim(self, slot: Slot) -> Claim | None:
         """Waits for a row, and gives None once it is time to stop."""
         faults = 0
-        with ExitStack() as turn:
-            has_turn = False
-            while not (self._stopping.is_set() or slot.is_abandoned):
-                try:
-                    if claim := slot.claim():
-                        return claim
-                    faults, wait = 0, self._poll_every
-                except Exception as error:
-                    wait = _attempt.wait_after_outage(self._source, error, faults)
-                    faults += 1
-                if has_turn:
-                    self._stopping.wait(wait)
-                else:
-                    has_turn = turn.enter_context(self._turn_to_poll)
+        while self._goes_on(slot):
+            try:
+                if claim := slot.claim():
+                    return claim
+                faults = 0
+                return self._poll(slot)
+            except Exception as error:
+                # It waits without the turn, since other threads' connections may be working.
+                self._stopping.wait(_attempt.wait_after_outage(self._source, error, faults))
+                faults += 1
         return None
+
+    def _poll(self, slot: Slot) -> Claim | None:
+        with self._turn_to_poll:
+            while self._goes_on(slot):
+                if claim := slot.claim():
+                    return claim
+                self._stopping.wait(self._poll_every)
+        return None
+
+    def _goes_on(self, slot: Slot) -> bool:
+        return not (self._stopping.is_set() or slot.is_abandoned)

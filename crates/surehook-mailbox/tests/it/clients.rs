@@ -115,6 +115,7 @@ async fn answers(url: &str) -> Vec<String> {
         foreign("bad", r#""partitionkey": "a\u0000""#),
         foreign("bad", r#""data_base64": "?""#),
         foreign("bad", r#""data": [1,]"#),
+        foreign("bad", r#""data": NaN"#),
         b"[]".to_vec(),
     ];
     let (disguised, long_id) = (envelope("disguised").write(), "a".repeat(300));

@@ -48,6 +48,9 @@ def _check_transaction(connection: psycopg.BaseConnection[Any], statement: State
 def _conninfo(url: object) -> str:
     if not isinstance(url, str):
         raise TypeError(f"expected a URL to open connections with, not a {type(url).__name__}")
+    if not url.strip():
+        # For a variable that is not set, libpq would quietly use its defaults: another database.
+        raise ValueError("the database's URL is empty")
     try:
         # A URL that was written for SQLAlchemy names its driver.
         given = conninfo_to_dict(re.sub(r"^(postgres(?:ql)?)\+\w+:", r"\1:", url.strip()))
@@ -59,7 +62,8 @@ def _conninfo(url: object) -> str:
 
 class Connection:
     def __init__(self, conninfo: str) -> None:
-        self._connection = psycopg.connect(conninfo, autocommit=True, prepare_threshold=None)
+        # In autocommit, whatever a handler ran after a ROLLBACK of its own would be committed.
+        self._connection = psycopg.connect(conninfo, prepare_threshold=None)
         self._connection.isolation_level = psycopg.IsolationLevel.READ_COMMITTED
 
     def transaction(self) -> AbstractContextManager[object]:
@@ -104,9 +108,7 @@ def async_connector(database: Any) -> Callable[[], Awaitable[AsyncConnection]]:
     conninfo = _conninfo(database)
 
     async def connect() -> AsyncConnection:
-        connection = await psycopg.AsyncConnection.connect(
-            conninfo, autocommit=True, prepare_threshold=None
-        )
+        connection = await psycopg.AsyncConnection.connect(conninfo, prepare_threshold=None)
         await connection.set_isolation_level(psycopg.IsolationLevel.READ_COMMITTED)
         return AsyncConnection(connection)
 

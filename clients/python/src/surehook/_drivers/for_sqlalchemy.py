@@ -42,9 +42,17 @@ async def run_async(database: Any, statement: Statement[T]) -> T:
     return result
 
 
+def _check_alive(connection: "sqlalchemy.Connection | sqlalchemy_asyncio.AsyncConnection") -> None:
+    """SQLAlchemy would quietly reconnect, at the engine's own isolation level."""
+    if connection.invalidated:
+        raise ConnectionError("the connection was lost")
+
+
 class Connection:
     def __init__(self, engine: sqlalchemy.Engine) -> None:
         self._connection = engine.connect().execution_options(isolation_level="READ COMMITTED")
+        # A handler that hangs never closes it, and would keep its place in the pool for good.
+        self._connection.detach()
 
     def transaction(self) -> AbstractContextManager[object]:
         return self._connection.begin()
@@ -59,6 +67,7 @@ class Connection:
             session.commit()
 
     def fileno(self) -> int:
+        _check_alive(self._connection)
         return int(self._connection.connection.fileno())
 
     def close(self) -> None:
@@ -70,6 +79,7 @@ class AsyncConnection:
         self._connection = connection
 
     def transaction(self) -> AbstractAsyncContextManager[object]:
+        _check_alive(self._connection)
         return self._connection.begin()
 
     async def run(self, statement: Statement[T]) -> T:

@@ -3,7 +3,6 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import AsyncExitStack
 from typing import TYPE_CHECKING, Generic, TypeVar, Unpack, overload
 
 import psycopg
@@ -78,21 +77,24 @@ class Worker(BaseWorker[Callable[[Tx, Event], Awaitable[object]]], Generic[Tx]):
     async def _next_claim(self, slot: Slot) -> Claim | None:
         """Waits for a row, and gives None once it is time to stop."""
         faults = 0
-        async with AsyncExitStack() as turn:
-            has_turn = False
+        while not self._stopping.is_set():
+            try:
+                if claim := await slot.claim():
+                    return claim
+                faults = 0
+                return await self._poll(slot)
+            except Exception as error:
+                # It waits without the turn, since other tasks' connections may be working.
+                await self._pause(_attempt.wait_after_outage(self._source, error, faults))
+                faults += 1
+        return None
+
+    async def _poll(self, slot: Slot) -> Claim | None:
+        async with self._turn_to_poll:
             while not self._stopping.is_set():
-                try:
-                    if claim := await slot.claim():
-                        return claim
-                    faults, wait = 0, self._poll_every
-                except Exception as error:
-                    wait = _attempt.wait_after_outage(self._source, error, faults)
-                    faults += 1
-                if has_turn:
-                    await self._pause(wait)
-                else:
-                    await turn.enter_async_context(self._turn_to_poll)
-                    has_turn = True
+                if claim := await slot.claim():
+                    return claim
+                await self._pause(self._poll_every)
         return None
 
     async def _pause(self, seconds: float) -> None:
