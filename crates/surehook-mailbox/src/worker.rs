@@ -100,7 +100,7 @@ impl<'a> Worker<'a> {
     }
 
     /// Handles every other row. Without this they fail and are retried, since a newer instance may
-    /// know their type.
+    /// know their type, and are parked after their last attempt.
     pub fn otherwise<F>(self, handler: impl Fn(Tx, Received) -> F + Send + Sync + 'a) -> Self
     where
         F: Future<Output = Result<(), Failure>> + Send + 'a,
@@ -181,7 +181,9 @@ impl<'a> Worker<'a> {
         let row = &claim.row;
         match self.handlers.get(&row.event_type).or(self.otherwise.as_ref()) {
             Some(handler) => handler(tx, row.clone()).await,
-            None => Err(Failure::retry(format_args!("no handler takes {}", row.event_type))),
+            None => {
+                Err(Failure::retry(format_args!("no handler is registered for {}", row.event_type)))
+            }
         }
     }
 }

@@ -66,7 +66,7 @@ async fn every_way_to_fail_is_recorded_with_its_cause() {
         ("foreign", "invalid digit"),
         ("panic", "the handler panicked: a bug"),
         ("mistyped", "the payload is unreadable"),
-        ("new", "no handler takes new"),
+        ("new", "no handler is registered for new"),
     ];
     for (name, _) in cases {
         service.receive("s", &Envelope::new(name, name, "{}".into())).await.unwrap();
