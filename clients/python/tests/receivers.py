@@ -27,8 +27,11 @@ settings.configure(
     ALLOWED_HOSTS=["127.0.0.1"],
     SECRET_KEY="only for this test",
     INSTALLED_APPS=["django.contrib.auth", "django.contrib.contenttypes"],
+    SESSION_ENGINE="django.contrib.sessions.backends.signed_cookies",
     MIDDLEWARE=[
+        "django.contrib.sessions.middleware.SessionMiddleware",
         "django.middleware.csrf.CsrfViewMiddleware",
+        "django.contrib.auth.middleware.AuthenticationMiddleware",
         "django.contrib.auth.middleware.LoginRequiredMiddleware",
     ],
 )
