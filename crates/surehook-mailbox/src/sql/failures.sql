@@ -28,19 +28,20 @@ END $$;
 -- What the errors of rows with one cause have in common: their first line, with * for each id. An id
 -- is an email address, a word with a digit or like cus_XyZ, or a word that is the row's event id, its
 -- key or a JSON string near the start of its payload.
-CREATE OR REPLACE FUNCTION surehook._cause(parked surehook.inbox) RETURNS text
+CREATE OR REPLACE FUNCTION surehook._cause(error text, event_id text, key text, event_type text, body bytea)
+RETURNS text
 LANGUAGE plpgsql AS $$
 DECLARE
-    line text COLLATE "C" := substring(parked.error COLLATE "C" FROM '[^[:cntrl:]]+');
-    payload text COLLATE "C" := replace(encode(substring(parked.body FOR 4096), 'escape'), '" :', '":');
+    line text COLLATE "C" := substring(error COLLATE "C" FROM '[^[:cntrl:]]+');
+    payload text COLLATE "C" := replace(encode(substring(body FOR 4096), 'escape'), '" :', '":');
     word text;
 BEGIN
     line := regexp_replace(line, '[A-Za-z0-9._%+-]+@[A-Za-z0-9-]+(\.[A-Za-z0-9-]+)+', '*', 'g');
     line := left(regexp_replace(line, '([A-Za-z0-9_-]*[0-9]|\m[a-z]+_[a-z]*[A-Z])[A-Za-z0-9_-]*', '*', 'g'), 400);
     FOR word IN
         SELECT one FROM regexp_split_to_table(line, '[^A-Za-z_-]+') one
-        WHERE one IN (parked.event_id, parked.key)
-            OR (length(one) > 2 AND one <> parked.event_type AND strpos(payload, '"' || one || '"') > 0
+        WHERE one IN (event_id, key)
+            OR (length(one) > 2 AND one <> event_type AND strpos(payload, '"' || one || '"') > 0
                 AND strpos(payload, '"' || one || '":') = 0)
     LOOP
         line := regexp_replace(line, '(?<![A-Za-z_-])' || word || '(?![A-Za-z_-])', '*', 'g');
@@ -96,7 +97,8 @@ BEGIN
     END IF;
     FOR alike IN
         SELECT parked.source, parked.cause, array_agg(parked.id) AS ids, min(parked.id) AS first_id
-        FROM (SELECT i.id, i.source, surehook._cause(i) AS cause FROM surehook.inbox i
+        FROM (SELECT i.id, i.source, surehook._cause(i.error, i.event_id, i.key, i.event_type, i.body) AS cause
+              FROM surehook.inbox i
               WHERE i.state = 'parked' AND i.reported_cause IS NULL
               ORDER BY i.reported_cause LIMIT batch FOR UPDATE SKIP LOCKED) parked
         GROUP BY parked.source, parked.cause ORDER BY count(*) DESC, min(parked.id)
