@@ -22,7 +22,8 @@ CREATE OR REPLACE FUNCTION surehook._plain(
 LANGUAGE sql AS $$
     SELECT CASE
         WHEN octet_length(value) BETWEEN 1 AND max_bytes
-            AND value COLLATE "C" !~ ('[^A-Za-z0-9' || replace(signs, E'\\', E'\\\\') || ']')
+            AND value COLLATE "C"
+                !~ ('[^A-Za-z0-9' || replace(replace(signs, E'\\', E'\\\\'), ']', E'\\]') || ']')
             THEN value
         ELSE surehook._refuse(
             argument, 'must be 1 to ' || max_bytes::text || ' letters, digits and the signs ' || signs)

@@ -13,7 +13,7 @@ DECLARE
     now timestamptz;
 BEGIN
     app := surehook._plain('app', app, '_.-');
-    event_type := surehook._plain('event_type', event_type, '_.:/-');
+    event_type := surehook._plain('event_type', event_type, '_.:/[]-');
     IF octet_length(payload) > 26214400 THEN
         PERFORM surehook._refuse('payload', 'may be at most 25 MiB');
     END IF;

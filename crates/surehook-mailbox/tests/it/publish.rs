@@ -105,6 +105,8 @@ async fn the_form_with_no_options_writes_the_same_row_and_refuses_the_same() {
         session.refuses(&publish("'a/b', 't', '{}'"), "app must be").await;
         session.refuses(&publish("repeat('a', 257), 't', '{}'"), "app must be").await;
         session.refuses(&publish("NULL, 't', '{}'"), "app must be").await;
+        session.run(&format!("BEGIN; {}; ROLLBACK", publish("'shop', 'a/b:c[0]', '{}'"))).await;
+        session.refuses(&publish("'shop', 'a{0}', '{}'"), "event_type must be").await;
         session.refuses(&publish("'shop', '', '{}'"), "event_type must be").await;
         session.refuses(&publish("'shop', 't', NULL"), "payload must not be null").await;
         session.refuses(&publish("'shop', 't', repeat('x', 26214401)"), "at most 25 MiB").await;
