@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, Mutex, OnceLock};
 
+use futures_util::future::BoxFuture;
 use tokio::sync::{mpsc, oneshot};
 
 use crate::clock::Clock;
@@ -82,45 +83,51 @@ impl Database {
     }
 
     /// Runs a background duty's reads. Unlike `Store::read`, it waits for no turn.
-    pub async fn read<T, E, F>(
+    pub fn read<T, E, F>(
         &self,
         work: impl FnOnce(ReadTx) -> F + Send + 'static,
-    ) -> Result<T, E>
+    ) -> impl Future<Output = Result<T, E>> + Send
     where
         F: Future<Output = Result<T, E>> + Send + 'static,
         T: Send + 'static,
         E: From<Error> + Send + 'static,
     {
-        let (job, outcome) = boxed_job(work);
-        outcome(self.run(Mode::Read, job).await)
+        self.run_typed(Mode::Read, Box::new(|tx| Box::pin(work(tx))))
     }
 
     /// Runs a background duty's changes, and commits them if `work` succeeds.
-    pub async fn write<T, E, F>(
+    pub fn write<T, E, F>(
         &self,
         work: impl FnOnce(WriteTx) -> F + Send + 'static,
-    ) -> Result<T, E>
+    ) -> impl Future<Output = Result<T, E>> + Send
     where
         F: Future<Output = Result<T, E>> + Send + 'static,
         T: Send + 'static,
         E: From<Error> + Send + 'static,
     {
-        let (job, outcome) = boxed_job(|tx| work(WriteTx::new(tx)));
-        outcome(self.run(Mode::Write, job).await)
+        self.run_typed(Mode::Write, Box::new(|tx| Box::pin(work(WriteTx::new(tx)))))
     }
 
     /// Like [`Self::write`], with no time limit. Only one such transaction runs at a time.
-    pub async fn exclusive<T, E, F>(
+    pub fn exclusive<T, E, F>(
         &self,
         work: impl FnOnce(WriteTx) -> F + Send + 'static,
-    ) -> Result<T, E>
+    ) -> impl Future<Output = Result<T, E>> + Send
     where
         F: Future<Output = Result<T, E>> + Send + 'static,
         T: Send + 'static,
         E: From<Error> + Send + 'static,
     {
-        let (job, outcome) = boxed_job(|tx| work(WriteTx::new(tx)));
-        outcome(self.run(Mode::Exclusive, job).await)
+        self.run_typed(Mode::Exclusive, Box::new(|tx| Box::pin(work(WriteTx::new(tx)))))
+    }
+
+    async fn run_typed<T, E>(&self, mode: Mode, job: TypedJob<T, E>) -> Result<T, E>
+    where
+        T: Send + 'static,
+        E: From<Error> + Send + 'static,
+    {
+        let (job, outcome) = hide_result(job);
+        outcome(self.run(mode, job).await)
     }
 
     /// Runs a job in one transaction, and sends its wake-ups once that has committed.
@@ -156,33 +163,39 @@ impl Database {
     }
 }
 
-/// A transaction's work, with its types hidden.
-pub(crate) type Job = Box<dyn FnOnce(ReadTx) -> SqlFuture<'static, ()> + Send>;
+/// A transaction's work. It is boxed at once, so that what runs it is compiled for each type of
+/// result, and not for each of hundreds of callers.
+pub(crate) type TypedJob<T, E> = Box<dyn FnOnce(ReadTx) -> BoxFuture<'static, Result<T, E>> + Send>;
 
-/// Hides the work's types, so that the drivers are compiled once and not for every caller.
-///
+/// The same with its result hidden, so that the drivers are compiled once.
+pub(crate) type Job = TypedJob<(), Error>;
+
 /// Also returns a function. Given how the transaction ended, that returns the work's own result.
-pub(crate) fn boxed_job<T, E, F>(
-    work: impl FnOnce(ReadTx) -> F + Send + 'static,
+pub(crate) fn hide_result<T, E>(
+    work: TypedJob<T, E>,
 ) -> (Job, impl FnOnce(Result<()>) -> Result<T, E>)
 where
-    F: Future<Output = Result<T, E>> + Send + 'static,
     T: Send + 'static,
     E: From<Error> + Send + 'static,
 {
-    let (keep, mut kept) = oneshot::channel();
+    let kept = Arc::new(Mutex::new(None));
+    let keep = kept.clone();
     let job: Job = Box::new(move |tx| {
         Box::pin(async move {
             let result = work(tx).await;
             let commit = if result.is_ok() { Ok(()) } else { Err(Error::internal("rolled back")) };
-            keep.send(result).ok();
+            *keep.lock().expect("never poisoned") = Some(result);
             commit
         })
     });
-    let outcome = move |ended: Result<()>| match (kept.try_recv(), ended) {
-        (Ok(Err(own)), _) => Err(own),
-        (_, Err(error)) => Err(error.into()),
-        (done, Ok(())) => done.map_err(Error::internal)?,
+    let outcome = move |ended: Result<()>| {
+        let result = kept.lock().expect("never poisoned").take();
+        match (result, ended) {
+            (Some(Err(own)), _) => Err(own),
+            (_, Err(error)) => Err(error.into()),
+            (Some(done), Ok(())) => done,
+            (None, Ok(())) => unreachable!("a transaction commits only after its work"),
+        }
     };
     (job, outcome)
 }

@@ -43,6 +43,8 @@ pub(crate) fn read<T: DeserializeOwned>(what: &str, record: impl AsRef<[u8]>) ->
     let mut unknown = Vec::new();
     // A path has a question mark for each optional member that it goes through.
     let mut note = |path: serde_ignored::Path<'_>| unknown.push(path.to_string().replace(".?", ""));
+    // A closure's type differs with `T`. Each field's reader would be compiled again for each.
+    let mut note: &mut dyn FnMut(serde_ignored::Path<'_>) = &mut note;
     let mut json = serde_json::Deserializer::from_slice(record);
     let reader = serde_ignored::Deserializer::new(&mut json, &mut note);
     let known = serde_path_to_error::deserialize(reader).map_err(|e| failed_at(what, &e))?;

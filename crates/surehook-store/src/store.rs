@@ -9,9 +9,9 @@ use tokio::sync::mpsc;
 
 use crate::auditor::Auditor;
 use crate::clock::Clock;
-use crate::database::{Database, Job, boxed_job};
+use crate::database::{Database, Job, TypedJob, hide_result};
 use crate::error::{Error, Result};
-use crate::sql::Mode;
+use crate::sql::{Mode, SqlFuture};
 use crate::submission::QueuedSubmission;
 use crate::turns::Turns;
 use crate::tx::{ReadTx, WriteTx};
@@ -95,31 +95,43 @@ impl Store {
     }
 
     /// Runs a request's reads.
-    pub async fn read<T, E, F>(
+    pub fn read<T, E, F>(
         &self,
         work: impl FnOnce(ReadTx) -> F + Send + 'static,
-    ) -> Result<T, E>
+    ) -> impl Future<Output = Result<T, E>> + Send
     where
         F: Future<Output = Result<T, E>> + Send + 'static,
         T: Send + 'static,
         E: From<Error> + Send + 'static,
     {
-        let (job, outcome) = boxed_job(work);
-        outcome(self.in_turn(Mode::Read, job).await)
+        self.run_typed(Mode::Read, Box::new(|tx| Box::pin(work(tx))))
     }
 
     /// Runs a request's changes, and commits them if `work` succeeds.
-    pub async fn write<T, E, F>(
+    pub fn write<T, E, F>(
         &self,
         work: impl FnOnce(WriteTx) -> F + Send + 'static,
-    ) -> Result<T, E>
+    ) -> impl Future<Output = Result<T, E>> + Send
     where
         F: Future<Output = Result<T, E>> + Send + 'static,
         T: Send + 'static,
         E: From<Error> + Send + 'static,
     {
-        let (job, outcome) = boxed_job(|tx| work(WriteTx::new(tx)));
-        outcome(self.in_turn(Mode::Write, audited(job)).await)
+        self.run_typed(Mode::Write, Box::new(|tx| Box::pin(work(WriteTx::new(tx)))))
+    }
+
+    async fn run_typed<T, E>(&self, mode: Mode, job: TypedJob<T, E>) -> Result<T, E>
+    where
+        T: Send + 'static,
+        E: From<Error> + Send + 'static,
+    {
+        let (job, outcome) = hide_result(job);
+        outcome(self.run(mode, job).await)
+    }
+
+    fn run(&self, mode: Mode, job: Job) -> SqlFuture<'_, ()> {
+        let job = if matches!(mode, Mode::Read) { job } else { audited(job) };
+        Box::pin(self.in_turn(mode, job))
     }
 
     async fn in_turn(&self, mode: Mode, job: Job) -> Result<()> {

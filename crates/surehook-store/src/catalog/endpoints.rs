@@ -24,6 +24,9 @@ const UID_TAKEN: &str = "an endpoint with this uid exists already";
 pub(crate) const HAS_APPLICATION: &str =
     "(SELECT a.id FROM applications a WHERE a.id = e.app_id) IS NOT NULL";
 
+/// Boxed, so that an update is compiled once and not for each caller.
+type Edit<'a> = Box<dyn FnOnce(&mut Endpoint) -> Result<(), Invalid> + Send + 'a>;
+
 /// An endpoint as it is stored: its records are not yet read, and its credentials are sealed.
 struct EndpointRow {
     id: EndpointId,
@@ -200,9 +203,9 @@ impl EndpointsMut<'_> {
         self,
         app: AppId,
         id: EndpointId,
-        edit: impl FnOnce(&mut Endpoint) -> Result<(), Invalid>,
+        edit: impl FnOnce(&mut Endpoint) -> Result<(), Invalid> + Send,
     ) -> Result<Endpoint> {
-        self.update_replaying(app, id, None, edit).await
+        self.update_boxed(app, id, None, Box::new(edit)).await
     }
 
     /// If `edit` enables the endpoint, `replay` says whether it is sent what it missed. By default
@@ -212,7 +215,17 @@ impl EndpointsMut<'_> {
         app: AppId,
         id: EndpointId,
         replay: Option<bool>,
-        edit: impl FnOnce(&mut Endpoint) -> Result<(), Invalid>,
+        edit: impl FnOnce(&mut Endpoint) -> Result<(), Invalid> + Send,
+    ) -> Result<Endpoint> {
+        self.update_boxed(app, id, replay, Box::new(edit)).await
+    }
+
+    async fn update_boxed(
+        self,
+        app: AppId,
+        id: EndpointId,
+        replay: Option<bool>,
+        edit: Edit<'_>,
     ) -> Result<Endpoint> {
         let lanes = self.tx.lanes().lock([id]).await?;
         let before = self.get(app, &Ref::Id(id)).await?;

@@ -13,7 +13,8 @@ use super::broadcast_event::Broadcast;
 use super::tasks::{Task, Work};
 use crate::error::{Error, Result};
 use crate::handles::TasksMut;
-use crate::sql::params;
+use crate::sql::{SqlFuture, params};
+use crate::tx::WriteTx;
 
 /// A step has this many applications, or as many as this much payload is enough for.
 const STEP_APPLICATIONS: usize = 100;
@@ -52,7 +53,7 @@ impl TasksMut<'_> {
         apps.retain(|app| app.kind() == OwnerKind::Application);
         task.examined += apps.len();
         let event = broadcast.into_event(payload);
-        task.affected += self.tx.messages().publish_to_each(&apps, &event).await?;
+        task.affected += publish(self.tx, &apps, &event).await?;
         if task.finished {
             self.erase_payload(task.id).await?;
         }
@@ -68,4 +69,9 @@ impl TasksMut<'_> {
         }
         Ok(())
     }
+}
+
+/// An async function is compiled in each crate that polls it. Boxed, accepting is compiled only here.
+fn publish<'a>(tx: &'a WriteTx, apps: &'a [AppId], event: &'a Event) -> SqlFuture<'a, usize> {
+    Box::pin(tx.messages().publish_to_each(apps, event))
 }

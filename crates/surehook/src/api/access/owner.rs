@@ -104,7 +104,7 @@ impl OwnerPath {
     pub async fn edit_endpoint(
         &self,
         tx: &WriteTx,
-        edit: impl FnOnce(&mut Endpoint) -> Result<(), Invalid>,
+        edit: impl FnOnce(&mut Endpoint) -> Result<(), Invalid> + Send,
     ) -> Result<Endpoint, Error> {
         let (owner, id) = self.endpoint_id(tx).await?;
         tx.endpoints().update(owner, id, edit).await

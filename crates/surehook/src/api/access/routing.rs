@@ -3,16 +3,20 @@
 
 use std::sync::Arc;
 
+use axum::extract::Request;
 use axum::handler::Handler;
 use axum::middleware::from_fn_with_state;
+use axum::response::Response;
 use axum::routing::{MethodFilter, MethodRouter, on};
 use axum::{Extension, Router};
+use futures_util::future::BoxFuture;
 use serde_json::{Value, json};
 use surehook_types::id::OwnerKind;
-use utoipa::openapi::OpenApi;
-use utoipa::openapi::path::Paths;
+use utoipa::__dev::{SchemaReferences, Tags};
+use utoipa::openapi::path::{HttpMethod, Operation, Paths};
+use utoipa::openapi::{OpenApi, RefOr, Schema};
 use utoipa_axum::PathItemExt;
-use utoipa_axum::router::{OpenApiRouter, UtoipaMethodRouter};
+use utoipa_axum::router::OpenApiRouter;
 
 use super::authenticate::authenticate;
 use super::guard::Guard;
@@ -30,7 +34,7 @@ macro_rules! routes {
     ($($handler:ident),+ $(,)?) => {
         pastey::paste! {
             $crate::api::access::Routes::default()
-                $(.documented::<[<__path_ $handler>], _, _>($handler, || utoipa_axum::routes!($handler)))+
+                $(.documented::<[<__path_ $handler>], _, _>($handler))+
         }
     };
 }
@@ -55,6 +59,48 @@ macro_rules! arguments {
 
 arguments!(()(A)(A, B)(A, B, C)(A, B, C, D)(A, B, C, D, E)(A, B, C, D, E, F));
 
+type Answer = BoxFuture<'static, Response>;
+
+/// A handler with its type hidden, so that axum's services are compiled once and not for each route.
+#[derive(Clone)]
+struct AnyHandler(Arc<dyn Fn(Request, Arc<Api>) -> Answer + Send + Sync>);
+
+impl Handler<(), Arc<Api>> for AnyHandler {
+    type Future = Answer;
+
+    fn call(self, request: Request, api: Arc<Api>) -> Answer {
+        (self.0)(request, api)
+    }
+}
+
+type Schemas = Vec<(String, RefOr<Schema>)>;
+
+/// What `#[utoipa::path]` says of a handler, and who may call it.
+struct RouteFacts {
+    path: fn() -> String,
+    methods: fn() -> Vec<HttpMethod>,
+    operation: fn() -> Operation,
+    tags: fn() -> Vec<&'static str>,
+    add_schemas: fn(&mut Schemas),
+    permission: Option<Permission>,
+}
+
+impl RouteFacts {
+    fn describe(self) -> (Schemas, Paths) {
+        let mut operation = (self.operation)();
+        operation.tags = Some((self.tags)().into_iter().map(String::from).collect());
+        let mut paths = Paths::new();
+        paths.add_path_operation((self.path)(), (self.methods)(), operation);
+        if let Some(permission) = self.permission {
+            extend(&mut paths, ACCESS_EXTENSION, &json!(permission.documented()));
+            extend(&mut paths, SCOPES_EXTENSION, &json!(permission.scopes()));
+        }
+        let mut schemas = Schemas::new();
+        (self.add_schemas)(&mut schemas);
+        (schemas, paths)
+    }
+}
+
 pub struct Routes {
     router: Router<Arc<Api>>,
     describe: Box<dyn FnOnce() -> Described + Send>,
@@ -74,32 +120,35 @@ impl Default for Routes {
 
 impl Routes {
     /// For [`routes`]. `P` is what `#[utoipa::path]` makes of the handler.
-    pub fn documented<P: utoipa::Path, H: Handler<T, Arc<Api>>, T: Arguments + 'static>(
-        self,
-        handler: H,
-        describe: fn() -> UtoipaMethodRouter<Arc<Api>>,
-    ) -> Self {
-        let methods = P::methods().into_iter().map(|method| method.to_method_filter());
-        let methods = methods.reduce(MethodFilter::or).expect("a route has a method");
-        self.add(&P::path(), on(methods, handler), <T::First as Guard>::PERMISSION, describe)
+    pub fn documented<P, H, T>(self, handler: H) -> Self
+    where
+        P: utoipa::Path + Tags<'static> + SchemaReferences,
+        H: Handler<T, Arc<Api>, Future = Answer>,
+        T: Arguments + 'static,
+    {
+        let facts = RouteFacts {
+            path: P::path,
+            methods: P::methods,
+            operation: P::operation,
+            tags: P::tags,
+            add_schemas: P::schemas,
+            permission: <T::First as Guard>::PERMISSION,
+        };
+        self.add(
+            facts,
+            AnyHandler(Arc::new(move |request, api| handler.clone().call(request, api))),
+        )
     }
 
-    fn add(
-        self,
-        path: &str,
-        route: MethodRouter<Arc<Api>>,
-        permission: Option<Permission>,
-        describe: fn() -> UtoipaMethodRouter<Arc<Api>>,
-    ) -> Self {
+    fn add(self, facts: RouteFacts, handler: AnyHandler) -> Self {
+        let methods = (facts.methods)().into_iter().map(|method| method.to_method_filter());
+        let methods = methods.reduce(MethodFilter::or).expect("a route has a method");
+        let router = self.router.route(&(facts.path)(), on(methods, handler));
         let describe = move || {
-            let (schemas, mut paths, route) = describe();
-            if let Some(permission) = permission {
-                extend(&mut paths, ACCESS_EXTENSION, &json!(permission.documented()));
-                extend(&mut paths, SCOPES_EXTENSION, &json!(permission.scopes()));
-            }
-            (self.describe)().routes((schemas, paths, route))
+            let (schemas, paths) = facts.describe();
+            (self.describe)().routes((schemas, paths, MethodRouter::new()))
         };
-        Self { router: self.router.route(path, route), describe: Box::new(describe) }
+        Self { router, describe: Box::new(describe) }
     }
 
     pub fn merge(self, other: Self) -> Self {

@@ -54,7 +54,7 @@ pub async fn edit_if_unchanged(
     tx: &WriteTx,
     path: &OwnerPath,
     unchanged: IfUnchanged,
-    edit: impl FnOnce(&mut Endpoint) -> Result<(), Invalid>,
+    edit: impl FnOnce(&mut Endpoint) -> Result<(), Invalid> + Send,
 ) -> Result<Endpoint> {
     let mut updated_at = None;
     let edit = |endpoint: &mut Endpoint| {

@@ -190,6 +190,14 @@ pub fn drain(mut body: Body) {
 
 /// Reads a JSON object. An empty body stands for an empty one.
 pub fn parse<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, Invalid> {
+    let text = object_text(bytes)?;
+    let mut reader = serde_json::Deserializer::from_str(text);
+    let value = serde_path_to_error::deserialize(&mut reader).map_err(|e| refusal(text, &e))?;
+    reader.end().map(|()| value).map_err(|error| not_json(&error))
+}
+
+/// The checks that come before parsing.
+fn object_text(bytes: &[u8]) -> Result<&str, Invalid> {
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
     let bytes = if bytes.trim_ascii().is_empty() { b"{}" } else { bytes };
     let text = str::from_utf8(bytes)
@@ -201,18 +209,17 @@ pub fn parse<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, Invalid> {
     if bytes.iter().filter(|byte| matches!(byte, b'[' | b'{')).count() > MAX_DEPTH {
         check_depth(Shape::of(bytes).depth)?;
     }
-    let mut reader = serde_json::Deserializer::from_str(text);
-    let value = serde_path_to_error::deserialize(&mut reader).map_err(|error| {
-        // The parser also calls some values of the wrong kind a syntax error.
-        match error.inner().is_data() {
-            true => error::invalid(&error),
-            false => match serde_json::from_str::<IgnoredAny>(text) {
-                Ok(_) => error::invalid(&error),
-                Err(error) => not_json(&error),
-            },
-        }
-    })?;
-    reader.end().map(|()| value).map_err(|error| not_json(&error))
+    Ok(text)
+}
+
+fn refusal(text: &str, error: &serde_path_to_error::Error<serde_json::Error>) -> Invalid {
+    // The parser also calls some values of the wrong kind a syntax error.
+    if !error.inner().is_data()
+        && let Err(error) = serde_json::from_str::<IgnoredAny>(text)
+    {
+        return not_json(&error);
+    }
+    error::invalid(error)
 }
 
 /// No field can be named, so this keeps the parser's line and column.
@@ -264,21 +271,25 @@ impl<T: DeserializeOwned, S: AsRef<BodyBudget> + Send + Sync> FromRequest<Arc<S>
     type Rejection = ApiError;
 
     async fn from_request(request: Request, state: &Arc<S>) -> Result<Self> {
-        let budget: &BodyBudget = S::as_ref(state);
-        let (head, body) = request.into_parts();
-        let CountedBody { bytes, share } = budget.read(&head, body, MAX_BYTES).await?;
-        let Shape { depth, values } = Shape::of(&bytes);
-        check_depth(depth)?;
-        Invalid::unless_at_most("", values, MAX_VALUES, "values")?;
-        let mut parsed = budget.values.share(Requester::of(&head)?.tenant);
-        if values > FEW_VALUES {
-            parsed.grow(values, values).await?;
-        }
-        if let Some(Shares(kept)) = head.extensions.get() {
-            kept.get_or_init(|| [share, parsed]);
-        }
+        let (bytes, _shares) = read_input(S::as_ref(state), request).await?;
         Ok(Self(parse(&bytes)?))
     }
+}
+
+/// Reads an [`Input`]'s text, and takes room for the values that it will be parsed into.
+async fn read_input(budget: &BodyBudget, request: Request) -> Result<(Bytes, Shares)> {
+    let (head, body) = request.into_parts();
+    let CountedBody { bytes, share } = budget.read(&head, body, MAX_BYTES).await?;
+    let Shape { depth, values } = Shape::of(&bytes);
+    check_depth(depth)?;
+    Invalid::unless_at_most("", values, MAX_VALUES, "values")?;
+    let mut parsed = budget.values.share(Requester::of(&head)?.tenant);
+    if values > FEW_VALUES {
+        parsed.grow(values, values).await?;
+    }
+    let shares = head.extensions.get::<Shares>().cloned().unwrap_or_default();
+    shares.0.get_or_init(|| [share, parsed]);
+    Ok((bytes, shares))
 }
 
 /// The same, for a body that changes settings.

@@ -67,6 +67,8 @@ impl Fields {
             // It has a question mark for each optional field that it goes through.
             deeper => unknown_within = Some(deeper.to_string().replace(".?", "")),
         };
+        // A closure's type differs with `T`. Each field's reader would be compiled again for each.
+        let mut note: &mut dyn FnMut(Path<'_>) = &mut note;
         let reader = serde_ignored::Deserializer::new(&self.0, &mut note);
         let part = serde_path_to_error::deserialize(reader).map_err(|e| error::invalid(&e))?;
         if let Some(field) = unknown_within {
@@ -80,9 +82,13 @@ impl Fields {
     /// given, so an unknown field may be null.
     pub fn finish<T: DeserializeOwned>(mut self) -> Result<T, Invalid> {
         let last = self.take()?;
+        self.refuse_rest().map(|()| last)
+    }
+
+    fn refuse_rest(self) -> Result<(), Invalid> {
         match self.0.into_iter().find(|(_, value)| !value.is_null()) {
             Some((name, _)) => Err(Invalid::unknown_field(name)),
-            None => Ok(last),
+            None => Ok(()),
         }
     }
 

@@ -2,6 +2,7 @@
 
 use axum::extract::{FromRequestParts, OriginalUri};
 use axum::response::{IntoResponse, Response};
+use futures_util::future::BoxFuture;
 use http::header::CONTENT_TYPE;
 use http::request::Parts;
 use http::{HeaderValue, StatusCode};
@@ -77,16 +78,23 @@ impl<S: Sync> FromRequestParts<S> for Idempotency {
     }
 }
 
+/// Boxed, so that the work around it is compiled once and not for each route.
+type Change = Box<dyn FnOnce(WriteTx) -> BoxFuture<'static, Result<ApiResponse>> + Send>;
+
 impl Idempotency {
     /// Commits a change together with its answer, or gives the answer that the key already has.
-    pub async fn write<F>(
+    pub fn write<F>(
         self,
         store: &Store,
         change: impl FnOnce(WriteTx) -> F + Send + 'static,
-    ) -> Result<ApiResponse>
+    ) -> impl Future<Output = Result<ApiResponse>> + Send
     where
         F: Future<Output = Result<ApiResponse>> + Send + 'static,
     {
+        self.write_boxed(store, Box::new(|tx| Box::pin(change(tx))))
+    }
+
+    async fn write_boxed(self, store: &Store, change: Change) -> Result<ApiResponse> {
         let Some(key) = self.0 else { return store.write(change).await };
         let change = move |tx: WriteTx| async move {
             let claimed = match tx.idempotency().claim(key).await? {
