@@ -203,6 +203,9 @@ async fn get_ca(api: Authorized<to::View>, path: OwnerPath) -> Result<Json<CaOut
 #[serde(deny_unknown_fields)]
 pub struct CaIn {
     /// PEM certificates: authorities', or the receiver's own. Null for the usual authorities.
+    // It must be given, so that a forgotten body removes nothing.
+    #[serde(deserialize_with = "Option::deserialize")]
+    #[schema(required = true)]
     pub cert: Option<String>,
     /// A client may send back what it has read.
     #[serde(rename = "certificates")]

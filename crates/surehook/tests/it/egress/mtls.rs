@@ -154,6 +154,8 @@ async fn a_private_authority_replaces_the_usual_ones_but_not_for_another_origins
     let path = endpoint(app, &public_url).await;
     seen(app).await;
     put(app, &path, "ca", trusting(&private)).await;
+    let slip = app.send("PUT", &format!("{path}/ca"), json!({})).await;
+    assert_eq!(refused(&slip, "body.cert"), "is required");
     assert_fails(app, "not from the endpoint's own authority").await;
     put(app, &path, "ca", json!({"cert": null})).await;
     assert_eq!(app.get(&format!("{path}/ca")).await.expect(200), json!({"cert": null}));
