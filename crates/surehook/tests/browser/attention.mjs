@@ -95,7 +95,7 @@ await scenario(async (page, user) => {
   await inspect(page, "group");
   assert.equal((await readAll(user.card("30 in all"), "li")).size, 30);
   await user.follow("Recover");
-  await user.see("Delivery has stopped, because the receiver keeps failing");
+  await user.see("Delivery has stopped, because attempts keep failing");
   await api("/app/acme", undefined, "DELETE");
 
   // An accepted duplicate shows that the source works again.

@@ -27,7 +27,7 @@ export async function addAnEndpointThatFails(user, app) {
 
   // Nothing is pressed from here on: the page keeps itself up to date.
   const lost = await publish(app);
-  await user.see("Delivery has stopped, because the receiver keeps failing");
+  await user.see("Delivery has stopped, because attempts keep failing");
   const waiting = await publish(app, { eventType: "order.shipped" });
   await user.see("Not received: 1 waiting, 1 failed for good.");
   await user.see(/^1 message$/);

@@ -99,7 +99,7 @@ impl EndpointFacts {
             return Some(item(Kind::MailboxUnusable, detail, troubled_since).caused_by(outage));
         }
         if is_open {
-            let detail = "its receiver keeps failing";
+            let detail = "its attempts keep failing";
             return Some(item(Kind::EndpointFailing, detail, troubled_since).caused_by(cause));
         }
         if let Some(since) = self.blocked_since {

@@ -140,7 +140,7 @@ impl Kind {
                 "Repair the cause, and have the provider send them again: they are not stored."
             }
             Self::SourceWithoutEndpoint => "Add an endpoint, and then deliver everything to it.",
-            Self::EndpointFailing => "Repair the receiver, and then deliver everything.",
+            Self::EndpointFailing => "Repair the cause, and then deliver everything.",
             Self::EndpointGone => "Deliver everything once the receiver is back, or delete it.",
             Self::EndpointNeedsNewerNode => "Finish the upgrade.",
             Self::KeysBlocked => "Resend or skip the message that blocks each key.",
@@ -154,7 +154,7 @@ impl Kind {
             Self::RequestsOverdue => "Run a worker on the source that their reply_to names.",
             Self::Gaps => "Have the missing events sent, or skip each gap.",
             Self::EventsWithheld => "Release or dismiss each event.",
-            Self::EndpointBehind => "Repair the receiver and retry now, or raise its limits.",
+            Self::EndpointBehind => "Repair the cause and retry now, or raise its limits.",
             Self::ConsumerStalled => {
                 "Start the consumer. If it is gone, delete it or its destination."
             }

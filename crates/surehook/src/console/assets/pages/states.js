@@ -65,13 +65,13 @@ const STATES = {
   open: {
     tone: "bad",
     label: "Failing",
-    headline: "Delivery has stopped, because the receiver keeps failing",
+    headline: "Delivery has stopped, because attempts keep failing",
     meaning: "Messages wait and use up no attempts. The backlog leaves once a probe gets through.",
   },
   probing: {
     tone: "bad",
     label: "Probing",
-    headline: "A probe is finding out whether the receiver is back",
+    headline: "A probe is finding out whether delivery works again",
     meaning: "The backlog leaves if it gets through.",
   },
   recovering: {
