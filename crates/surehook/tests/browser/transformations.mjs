@@ -52,6 +52,8 @@ await scenario(async (page, user) => {
 
   await user.fill({ Script: "const handler = () => ({ cancel: true })" });
   await user.save("Transformation");
+  await user.tab("Overview");
+  await user.see("A script changes its requests");
   await open(page, `/messages/${(await publish("acme")).id}`);
   await user.see("Canceled by script");
 });

@@ -75,6 +75,10 @@ pub struct EndpointOut {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[schema(required = false)]
     pub withheld_authentication: Vec<AuthenticationPart>,
+    /// Present while its transformation is enabled and has code. That route changes it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[schema(required = false)]
+    pub runs_script: bool,
     /// When each secret that has been rotated out stops signing, the newest first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[schema(required = false)]
@@ -93,6 +97,7 @@ pub struct EndpointOut {
 impl EndpointOut {
     pub fn new(endpoint: Endpoint, viewer: &Viewer, now: Timestamp) -> Self {
         let withheld_authentication = endpoint.withheld_authentication();
+        let runs_script = endpoint.script().is_some();
         let Endpoint { id, settings, credentials, unknown_settings, updated_at, .. } = endpoint;
         let mut settings = viewer.endpoint(settings);
         Self {
@@ -104,6 +109,7 @@ impl EndpointOut {
             extra_signature: credentials.extra_signature.as_ref().map(|extra| extra.scheme.clone()),
             authentication: credentials.authentication.parts(),
             withheld_authentication,
+            runs_script,
             previous_secrets_expire_at: credentials.grace_ends(now),
             unknown_settings,
             created_at: id.time(),

@@ -90,6 +90,7 @@ struct ReadOnly {
     authentication: Option<Value>,
     withheld_authentication: Option<Value>,
     previous_secrets_expire_at: Option<Value>,
+    runs_script: Option<Value>,
     wildcard_flags: Option<Value>,
     health: Option<Value>,
 }

@@ -21,8 +21,12 @@ async fn a_patch_keeps_what_it_leaves_out_and_secrets_stay_sealed(kind: Kind) {
     let mut read = rig.app.get(&path).await.expect(200);
     let variables = json!({"API_KEY": "***", "ROOM": "a"});
     assert_has(&read, json!({"code": code, "enabled": false, "variables": variables}));
+    assert_eq!(rig.app.get(&endpoint).await.expect(200).get("runsScript"), None);
     read["enabled"] = true.into();
     set(&rig.app, &endpoint, read).await;
+    let shown = rig.app.get(&endpoint).await.expect(200);
+    assert_eq!(shown["runsScript"], true);
+    assert_eq!(rig.app.send("PUT", &endpoint, shown).await.expect(200)["runsScript"], true);
     rig.app.send("PUT", &endpoint, json!({"url": rig.receiver.url})).await.expect(200);
     assert!(!rig.storage.sql("SELECT settings FROM endpoints").await[0][0].contains("hunter2"));
 

@@ -30,6 +30,7 @@ export async function overviewTab(subject, visit) {
   ]);
   return [
     state,
+    endpoint.runsScript && scriptCallout(subject),
     blocked,
     recovery,
     h("div.toolbar", h("h2", "Activity"), activity.periods),
@@ -62,6 +63,14 @@ async function stateCallout(subject, { missed }) {
     "Latest reply": failure && verbatim(failure),
   });
   return callout(tone, headline, meaning, remedy(subject), details);
+}
+
+/** @param {Subject} subject */
+function scriptCallout({ owner, endpoint }) {
+  const href = `${owner.href}/endpoints/${endpoint.id}/transformation`;
+  const meaning = "What the receiver gets may differ from the messages shown here.";
+  const link = h("a", { href }, "See the script");
+  return callout("info", "A script changes its requests", meaning, link);
 }
 
 /** @param {Subject} subject */
