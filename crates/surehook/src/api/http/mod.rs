@@ -25,3 +25,4 @@ pub use requester::Requester;
 pub use response::{ApiResponse, Idempotency};
 pub use unchanged::IfUnchanged;
 pub use unread::UnreadAnswers;
+pub use wording::MUST_BE_TEXT;

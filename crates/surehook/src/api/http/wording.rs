@@ -2,6 +2,9 @@
 
 use surehook_types::Invalid;
 
+/// The command line knows a value that needs quotes by this problem.
+pub const MUST_BE_TEXT: &str = "must be text";
+
 /// Words a deserializer's message to follow a field's name, as in "must be a whole number". A
 /// message of Surehook's own is kept.
 pub fn plain(message: &str) -> String {
@@ -11,7 +14,7 @@ pub fn plain(message: &str) -> String {
     let expected = message.rsplit_once(", expected ").map_or("", |(_, expected)| expected);
 
     if starts(&["invalid type: ", "invalid value: ", "invalid length "]) {
-        format!("must be {}", kind(expected))
+        wrong_kind(expected)
     } else if starts(&["unknown variant `"]) {
         format!("must be {}", expected.replace('`', ""))
     } else if let Some(rest) = message.strip_prefix("unknown field `") {
@@ -26,7 +29,7 @@ pub fn plain(message: &str) -> String {
         format!("has {} twice", name.trim_end_matches('`'))
     } else if message == "expected value" {
         // What the parser says of a number, say, in the place of a choice.
-        "must be text".into()
+        MUST_BE_TEXT.into()
     } else if starts(&["invalid digit found", "cannot parse integer"]) {
         "must be a whole number".into()
     } else if starts(&["invalid float literal", "cannot parse float"]) {
@@ -51,22 +54,23 @@ fn without_position(message: &str) -> &str {
     }
 }
 
-fn kind(expected: &str) -> &str {
-    match expected {
+fn wrong_kind(expected: &str) -> String {
+    let kind = match expected {
         "u8" | "u16" | "u32" | "u64" | "usize" => {
             "a whole number that is neither negative nor huge"
         }
         "i8" | "i16" | "i32" | "i64" => "a whole number that is not huge",
         "f32" | "f64" => "a number",
         "a boolean" => "true or false",
-        "a string" | "a borrowed string" | "string or map" => "text",
+        "a string" | "a borrowed string" | "string or map" => return MUST_BE_TEXT.into(),
         "a sequence" => "a list",
         "a map" => "an object",
         _ if expected.starts_with("a nonzero ") => "a whole number above 0",
         _ if expected.starts_with("struct ") => "an object",
-        _ if expected.starts_with("enum ") => "text",
+        _ if expected.starts_with("enum ") => return MUST_BE_TEXT.into(),
         _ => expected,
-    }
+    };
+    format!("must be {kind}")
 }
 
 #[cfg(test)]

@@ -157,8 +157,12 @@ impl Client {
         path: &str,
         body: impl Into<Bytes>,
     ) -> anyhow::Result<T> {
-        let answer = self.fetch(method, path, body).await?;
-        serde_json::from_slice(&answer).with_context(|| self.not_surehook())
+        self.parse(self.request(method, path, body).await?)
+    }
+
+    /// Reads the body of a success. Any other status becomes an error with an exit code.
+    pub fn parse<T: DeserializeOwned>(&self, reply: Reply) -> anyhow::Result<T> {
+        serde_json::from_slice(&self.success(reply)?).with_context(|| self.not_surehook())
     }
 
     /// Like [`Self::call`], but what the server finds wrong with the body is the inner error.
@@ -169,12 +173,10 @@ impl Client {
         body: impl Into<Bytes>,
     ) -> anyhow::Result<Result<T, Invalid>> {
         let reply = self.request(method, path, body).await?;
-        if Exit::from(reply.status) == Exit::BadInput
-            && let Some(invalid) = cause(&reply.body)
-        {
-            return Ok(Err(invalid));
+        match bad_input(&reply) {
+            Some(invalid) => Ok(Err(invalid)),
+            None => self.parse(reply).map(Ok),
         }
-        serde_json::from_slice(&self.success(reply)?).map(Ok).with_context(|| self.not_surehook())
     }
 
     /// Returns the body of a success. Any other status becomes an error with an exit code.
@@ -286,6 +288,11 @@ impl Client {
 
 fn is_transient(status: StatusCode) -> bool {
     status.is_server_error() && status != StatusCode::NOT_IMPLEMENTED
+}
+
+/// What the server found wrong with a request's body, if that is why it refused.
+pub fn bad_input(reply: &Reply) -> Option<Invalid> {
+    if Exit::from(reply.status) == Exit::BadInput { cause(&reply.body) } else { None }
 }
 
 /// The message in an error's body, with the field that it is about.

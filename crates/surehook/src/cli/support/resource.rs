@@ -7,11 +7,14 @@ use clap::{Args, Subcommand};
 use http::Method;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
+use surehook_types::Invalid;
 
+use super::client::bad_input;
 use super::exit::Exit;
 use super::input::read_text;
 use super::output::Columns;
 use super::session::{Item, Name, Paging, Session};
+use crate::api::http::MUST_BE_TEXT;
 
 const METADATA_ENTRY: &str = "metadata.";
 
@@ -105,7 +108,7 @@ impl<F: Fields> Settings<F> {
         path: &str,
         complete: impl FnOnce(&mut Value),
     ) -> anyhow::Result<Item> {
-        let assignments = self.set.clone();
+        let assigned: Vec<_> = self.set.iter().map(|(field, _)| field.clone()).collect();
         let mut body = self.body(method == Method::POST)?;
         complete(&mut body);
         if let Some(advice) = F::URL_ADVICE
@@ -114,18 +117,17 @@ impl<F: Fields> Settings<F> {
             let cause = session.client.not_surehook();
             return Err(Exit::BadInput.because(format_args!("{cause}. {advice}")).into());
         }
-        session.client.call(method, path, body.to_string()).await.map_err(|error| {
-            let message = error.to_string();
-            let is_refused = |field| message.ends_with(&format!(": {field}: must be text"));
-            match assignments.iter().find(|(field, _)| is_refused(field)) {
-                Some((field, _)) => Exit::BadInput
-                    .because(format_args!(
-                        "{message}; text that looks like JSON needs quotes: --set '{field}=\"TEXT\"'"
-                    ))
-                    .into(),
-                None => error,
-            }
-        })
+        let reply = session.client.request(method, path, body.to_string()).await?;
+        let unquoted = bad_input(&reply)
+            .filter(|invalid| invalid.problem == MUST_BE_TEXT && assigned.contains(&invalid.field));
+        match (session.client.parse(reply), unquoted) {
+            (Err(error), Some(Invalid { field, .. })) => Err(Exit::BadInput
+                .because(format_args!(
+                    "{error}; text that looks like JSON needs quotes: --set '{field}=\"TEXT\"'"
+                ))
+                .into()),
+            (answer, _) => answer,
+        }
     }
 
     fn body(self, is_new: bool) -> anyhow::Result<Value> {
