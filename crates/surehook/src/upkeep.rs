@@ -20,11 +20,14 @@ const FIGURES_EVERY: Duration = Duration::from_secs(1);
 /// How often a node asks whether a sample of the database's size is due.
 const SIZE_POLL: Duration = Duration::from_secs(300);
 
+/// A duty that fails is only logged, since its loop tries again.
+fn logged<T>(duty: &str, result: surehook_store::Result<T>) -> Option<T> {
+    result.inspect_err(|error| tracing::warn!(%error, "{duty} must wait")).ok()
+}
+
 pub async fn sample_size(store: Store) {
     loop {
-        if let Err(error) = store.sample_size().await {
-            tracing::warn!(%error, "a sample of the database's size must wait");
-        }
+        logged("a sample of the database's size", store.sample_size().await);
         sleep(SIZE_POLL).await;
     }
 }
@@ -38,8 +41,7 @@ pub async fn keep_figures(store: Store) {
         let kept = kept.and(store.fold_deferred_counts().await);
         let kept = kept.and(store.save_published_types().await);
         let kept = kept.and(store.save_token_uses().await);
-        let took = kept.map(|()| began.elapsed());
-        let took = took.inspect_err(|error| tracing::warn!(%error, "figures must wait"));
+        let took = logged("figures", kept).map(|()| began.elapsed());
         pause = (10 * took.unwrap_or_default()).clamp(FIGURES_EVERY, 10 * FIGURES_EVERY);
     }
 }
@@ -59,8 +61,7 @@ pub async fn run_tasks(store: Store, started: Arc<Notify>) {
 
 async fn fan_out(store: &Store, started: &Notify) {
     loop {
-        let step = store.run_fan_out_step().await;
-        if step.inspect_err(|error| tracing::warn!(%error, "a fan-out must wait")) != Ok(true) {
+        if logged("a fan-out", store.run_fan_out_step().await) != Some(true) {
             timeout(TASK_POLL, started.notified()).await.ok();
         }
     }
@@ -71,15 +72,11 @@ async fn fan_out(store: &Store, started: &Notify) {
 async fn work(store: &Store, started: &Notify) {
     loop {
         let steps = [
-            store.run_task_step().await,
-            store.review_keys().await,
-            store.log_due_messages().await,
+            logged("a task", store.run_task_step().await),
+            logged("a review of keys", store.review_keys().await),
+            logged("pollers' scheduled messages", store.log_due_messages().await),
         ];
-        steps
-            .iter()
-            .filter_map(|step| step.as_ref().err())
-            .for_each(|error| tracing::warn!(%error, "a task must wait"));
-        if !steps.contains(&Ok(true)) {
+        if !steps.contains(&Some(true)) {
             timeout(TASK_POLL, started.notified()).await.ok();
         }
     }
@@ -89,8 +86,7 @@ async fn work(store: &Store, started: &Notify) {
 pub async fn run_schedules(store: Store) {
     const SECOND: Duration = Duration::from_secs(1);
     loop {
-        let step = store.make_cron_events().await;
-        if step.inspect_err(|error| tracing::warn!(%error, "schedules must wait")) != Ok(true) {
+        if logged("schedules", store.make_cron_events().await) != Some(true) {
             let now = store.clock().now();
             sleep(now.floor(SECOND) + SECOND - now).await;
         }
@@ -103,9 +99,7 @@ fn pause_between_passes(retention: Duration) -> Duration {
 
 pub async fn prune_audit_log(store: Store, retention: Duration) {
     loop {
-        if let Err(error) = store.prune_audit_log(retention).await {
-            tracing::warn!(%error, "the audit log's retention must wait");
-        }
+        logged("the audit log's retention", store.prune_audit_log(retention).await);
         sleep(pause_between_passes(retention)).await;
     }
 }
@@ -113,8 +107,7 @@ pub async fn prune_audit_log(store: Store, retention: Duration) {
 pub async fn enforce_retention(store: Store, retention: Retention) {
     let pause = pause_between_passes(retention.history);
     loop {
-        let spared = store.enforce_retention(retention).await;
-        let spared = spared.inspect_err(|error| tracing::warn!(%error, "retention must wait"));
+        let spared = logged("retention", store.enforce_retention(retention).await);
         sleep(pause.max(REST_PER_ROW.mul_f64(spared.unwrap_or(0) as f64))).await;
     }
 }

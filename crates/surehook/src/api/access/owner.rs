@@ -7,7 +7,7 @@ use axum::extract::FromRequestParts;
 use http::request::Parts;
 use surehook_core::model::endpoint::Endpoint;
 use surehook_core::polling::Poller;
-use surehook_store::{Error, ReadTx, Ref, SourceRecord, WriteTx};
+use surehook_store::{Error, ReadTx, Ref, SourceRecord, Store, WriteTx};
 use surehook_types::Invalid;
 use surehook_types::id::{AppId, EndpointId, Id, MessageId, OwnerKind};
 
@@ -91,6 +91,11 @@ impl OwnerPath {
             tx.endpoints().get_named(owner, &self.name("endpoint_id", "endpoint")?).await?;
         note_id(tx, "endpoint_id", endpoint.id);
         Ok(endpoint)
+    }
+
+    /// The same, in a transaction of its own.
+    pub async fn read_endpoint(self, store: &Store) -> Result<Endpoint, Error> {
+        store.read(|tx| async move { self.endpoint(&tx).await }).await
     }
 
     /// Unlike [`Self::endpoint`], this works even if the endpoint's settings cannot be read.

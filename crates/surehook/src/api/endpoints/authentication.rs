@@ -22,10 +22,6 @@ pub fn routes() -> Routes {
     routes![get_oauth, put_oauth, delete_oauth, get_mtls, put_mtls, delete_mtls, get_ca, put_ca]
 }
 
-async fn read(api: &RequestState, path: OwnerPath) -> Result<Endpoint, Error> {
-    api.store.read(|tx| async move { path.endpoint(&tx).await }).await
-}
-
 async fn edit(
     api: &RequestState,
     path: OwnerPath,
@@ -56,7 +52,7 @@ pub struct OauthOut {
 #[utoipa::path(get, path = "/endpoint/{endpoint_id}/oauth", tag = "Endpoints",
     responses((status = OK, body = OauthOut)))]
 async fn get_oauth(api: Authorized<to::View>, path: OwnerPath) -> Result<Json<OauthOut>> {
-    let endpoint = read(&api, path).await?;
+    let endpoint = path.read_endpoint(&api.store).await?;
     let bound = endpoint.credentials.authentication.oauth.as_ref();
     let stored = bound.ok_or(Error::NotFound("OAuth client"))?.stored();
     let shown = api.viewer.oauth(OAuth::clone(stored));
@@ -72,15 +68,11 @@ async fn get_oauth(api: Authorized<to::View>, path: OwnerPath) -> Result<Json<Oa
 }
 
 /// What only an answer has. A client may send back what it has read.
-#[derive(Deserialize)]
-#[expect(dead_code, reason = "it is read only to be dropped")]
-struct ReadOnly {
-    withheld: Option<Value>,
-}
+const READ_ONLY: &[&str] = &["withheld"];
 
 impl FromFields for OAuth {
     fn from_fields(mut fields: Fields) -> Result<Self, Invalid> {
-        fields.take::<ReadOnly>()?;
+        fields.discard(READ_ONLY);
         fields.finish()
     }
 }
@@ -133,7 +125,7 @@ pub struct MtlsOut {
 #[utoipa::path(get, path = "/endpoint/{endpoint_id}/mtls", tag = "Endpoints",
     responses((status = OK, body = MtlsOut)))]
 async fn get_mtls(api: Authorized<to::View>, path: OwnerPath) -> Result<Json<MtlsOut>> {
-    let endpoint = read(&api, path).await?;
+    let endpoint = path.read_endpoint(&api.store).await?;
     let bound = endpoint.credentials.authentication.mtls.as_ref();
     let pem = bound.ok_or(Error::NotFound("client certificate"))?.stored();
     let certificate = Identity::read(pem).map_err(Error::Internal)?.describe();
@@ -191,7 +183,7 @@ pub struct CaOut {
 #[utoipa::path(get, path = "/endpoint/{endpoint_id}/ca", tag = "Endpoints",
     responses((status = OK, body = CaOut)))]
 async fn get_ca(api: Authorized<to::View>, path: OwnerPath) -> Result<Json<CaOut>> {
-    let pem = read(&api, path).await?.credentials.authentication.ca;
+    let pem = path.read_endpoint(&api.store).await?.credentials.authentication.ca;
     let authorities = pem.as_deref().map(Authorities::read).transpose().map_err(Error::Internal)?;
     Ok(Json(CaOut {
         cert: pem.as_deref().map(String::from),

@@ -81,7 +81,7 @@ impl From<Endpoint> for SecretOut {
 #[utoipa::path(get, path = "/endpoint/{endpoint_id}/secret", tag = "Endpoints",
     responses((status = OK, body = SecretOut)))]
 async fn get_secret(api: Authorized<to::ViewSecrets>, path: OwnerPath) -> Result<Json<SecretOut>> {
-    Ok(Json(api.store.read(|tx| async move { path.endpoint(&tx).await }).await?.into()))
+    Ok(Json(path.read_endpoint(&api.store).await?.into()))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -145,7 +145,7 @@ pub struct HeadersOut {
 #[utoipa::path(get, path = "/endpoint/{endpoint_id}/headers", tag = "Endpoints",
     responses((status = OK, body = HeadersOut)))]
 async fn get_headers(api: Authorized<to::View>, path: OwnerPath) -> Result<Json<HeadersOut>> {
-    let endpoint = api.store.read(|tx| async move { path.endpoint(&tx).await }).await?;
+    let endpoint = path.read_endpoint(&api.store).await?;
     let withheld = endpoint.credentials.withheld_headers().map(String::from).collect();
     let mut out = HeadersOut { withheld, ..Default::default() };
     for (name, value) in endpoint.credentials.headers().iter() {

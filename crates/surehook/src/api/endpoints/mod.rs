@@ -283,7 +283,7 @@ async fn create_endpoint(
 #[utoipa::path(get, path = "/endpoint/{endpoint_id}", tag = "Endpoints",
     responses((status = OK, body = EndpointOut)))]
 async fn get_endpoint(api: Authorized<to::View>, path: OwnerPath) -> Result<Json<EndpointOut>> {
-    let endpoint = api.store.read(|tx| async move { path.endpoint(&tx).await }).await?;
+    let endpoint = path.read_endpoint(&api.store).await?;
     Ok(Json(EndpointOut::new(endpoint, &api.viewer, api.store.clock().now())))
 }
 

@@ -18,14 +18,15 @@ use surehook_types::id::{EndpointId, MessageId};
 use surehook_types::message::Message;
 use surehook_types::name::{Channel, EventTypeName};
 use surehook_types::time::Timestamp;
-use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 use utoipa::ToSchema;
 
 use super::transformation::{TURN_LIMIT, TransformationPatch, for_drafts};
 use crate::api::access::{Authorized, OwnerPath, Permission, RequestState, Routes, routes, to};
 use crate::api::http::query::List;
-use crate::api::http::{ApiError, Field, Fields, FromFields, Result, SettingsInput};
+use crate::api::http::{
+    ApiError, Field, Fields, FromFields, Result, SettingsInput, off_the_runtime,
+};
 use crate::tenant::Tenant;
 
 const DEFAULT_MESSAGES: usize = 50;
@@ -104,10 +105,7 @@ impl PreviewIn {
         let shown_types = api.viewer.endpoint(saved.settings.clone()).event_types;
         settings.event_types = self.event_types.optional(shown_types);
         settings.channels = self.channels.optional(settings.channels.take());
-        settings.filter = match self.filter {
-            Field::Absent => settings.filter.take(),
-            given => given.optional(None).map(Filter::new).transpose()?,
-        };
+        settings.filter = self.filter.try_map(Filter::new)?.optional(settings.filter.take());
         let present = saved.settings.subscription();
         settings.wildcard_flags =
             api.viewer.subscribe(&mut settings.event_types, Some(&present))?;
@@ -144,7 +142,7 @@ async fn preview(
     if body.tries_a_script() && !api.principal.has(Permission::ManageTransformations) {
         return Err(ApiError::forbidden("a script needs the capability ManageTransformations"));
     }
-    let saved = api.store.read(|tx| async move { path.endpoint(&tx).await }).await?;
+    let saved = path.read_endpoint(&api.store).await?;
     let (owner, id) = (saved.app_id, saved.id);
     let permit = timeout(TURN_LIMIT, api.previews.wait(Tenant::drafts(owner))).await;
     let _permit = permit.map_err(|_| Error::Overloaded)?;
@@ -222,11 +220,4 @@ async fn fate(
         return Ok(Fate::Failed(format!("the script's URL is refused: {refusal}")));
     }
     off_the_runtime(|| Fate::of(decision)).await
-}
-
-/// For work that takes time in proportion to a payload's size.
-async fn off_the_runtime<T: Send + 'static>(
-    work: impl FnOnce() -> T + Send + 'static,
-) -> Result<T, Error> {
-    spawn_blocking(work).await.map_err(|error| Error::Internal(error.to_string()))
 }

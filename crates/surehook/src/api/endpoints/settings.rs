@@ -82,22 +82,19 @@ pub struct CredentialsIn {
 }
 
 /// What only an answer has. A client may send back what it has read.
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-#[expect(dead_code, reason = "they are read only to be dropped")]
-struct ReadOnly {
-    withheld_headers: Option<Value>,
-    authentication: Option<Value>,
-    withheld_authentication: Option<Value>,
-    previous_secrets_expire_at: Option<Value>,
-    runs_script: Option<Value>,
-    wildcard_flags: Option<Value>,
-    health: Option<Value>,
-}
+const READ_ONLY: &[&str] = &[
+    "withheldHeaders",
+    "authentication",
+    "withheldAuthentication",
+    "previousSecretsExpireAt",
+    "runsScript",
+    "wildcardFlags",
+    "health",
+];
 
 impl FromFields for EndpointPatch {
     fn from_fields(mut fields: Fields) -> Result<Self, Invalid> {
-        fields.take::<ReadOnly>()?;
+        fields.discard(READ_ONLY);
         let metadata = fields.take_metadata()?;
         Ok(Self { metadata, ..fields.finish()? })
     }
@@ -136,11 +133,7 @@ impl EndpointPatch {
         let url = self.url.required("url", present.url)?;
         let default = defaults(url, limits);
         let ordering = if keeps_ordering { present.ordering } else { default.ordering };
-        let filter = match self.filter {
-            Field::Absent => present.filter,
-            Field::Null => None,
-            Field::Given(json) => Some(Filter::new(json)?),
-        };
+        let filter = self.filter.try_map(Filter::new)?.optional(present.filter);
 
         Ok(EndpointSettings {
             url: default.url,

@@ -119,7 +119,7 @@ async fn get_transformation(
     api: Authorized<to::View>,
     path: OwnerPath,
 ) -> Result<Json<TransformationOut>> {
-    let endpoint = api.store.read(|tx| async move { path.endpoint(&tx).await }).await?;
+    let endpoint = path.read_endpoint(&api.store).await?;
     let saved = endpoint.credentials.transformation.unwrap_or_default();
     let variables = saved.masked_variables(|name| api.viewer.sees_header_value(name));
     Ok(Json(TransformationOut {

@@ -10,14 +10,14 @@ use serde_json::value::RawValue;
 use surehook_core::audit::Draft;
 use surehook_core::model::event_type::{EventType, EventTypeSettings};
 use surehook_core::model::openapi::{self, Webhook};
-use surehook_store::{Cursor, Error, PageRequest, ReadTx, WriteTx};
+use surehook_store::{Cursor, PageRequest, ReadTx, WriteTx};
 use surehook_types::Invalid;
 use surehook_types::name::EventTypeName;
 use tokio::sync::Semaphore;
 use utoipa::ToSchema;
 
 use crate::api::access::{Authorized, RequestState, Routes, routes, to};
-use crate::api::http::{ApiError, ApiResponse, Idempotency, Result, body, within};
+use crate::api::http::{ApiError, ApiResponse, Idempotency, Result, body, off_the_runtime, within};
 use crate::yaml;
 
 const MAX_BODY_BYTES: usize = 8 << 20;
@@ -122,8 +122,7 @@ async fn read(api: &RequestState, document: String) -> Result<Result<Vec<Webhook
             .map_err(|error| Invalid::new("", yaml::describe(&error)))?;
         openapi::webhooks(&document)
     };
-    let parsed = tokio::task::spawn_blocking(parse).await;
-    let parsed = parsed.map_err(|error| Error::Internal(error.to_string()))?;
+    let parsed = off_the_runtime(parse).await?;
     for webhook in parsed.iter().flatten() {
         let settings = webhook.apply(EventTypeSettings::default());
         if let Err(invalid) = api.intake.event_types.check_schemas(&settings).await? {

@@ -7,9 +7,8 @@ use flate2::read::MultiGzDecoder;
 use http::StatusCode;
 use http::header::CONTENT_ENCODING;
 use http::request::Parts;
-use surehook_store::Error;
-use tokio::task::spawn_blocking;
 
+use super::blocking::off_the_runtime;
 use super::body::{BodyBudget, CountedBody, HEADROOM_BYTES};
 use super::error::{ApiError, Result};
 use super::requester::Requester;
@@ -45,7 +44,7 @@ impl BodyBudget {
 
         // The first pass only counts, so that the memory is taken from the budget before it is used.
         let bytes = compressed.bytes.clone();
-        let size = off_the_runtime(move || {
+        let size = expand_or_refuse(move || {
             io::copy(&mut MultiGzDecoder::new(&*bytes).take(limit as u64 + 1), &mut io::sink())
         });
         let size = size.await? as usize;
@@ -57,7 +56,7 @@ impl BodyBudget {
         if size > 0 {
             share.grow(size, size).await?;
         }
-        off_the_runtime(move || {
+        expand_or_refuse(move || {
             let mut bytes = vec![0; size];
             MultiGzDecoder::new(&*compressed.bytes).read_exact(&mut bytes)?;
             let body = CountedBody { bytes: bytes.into(), share };
@@ -67,12 +66,10 @@ impl BodyBudget {
     }
 }
 
-async fn off_the_runtime<T: Send + 'static>(
+async fn expand_or_refuse<T: Send + 'static>(
     expand: impl FnOnce() -> io::Result<T> + Send + 'static,
 ) -> Result<T> {
-    let expanded =
-        spawn_blocking(expand).await.map_err(|error| Error::Internal(error.to_string()))?;
-    expanded.map_err(|error| {
+    off_the_runtime(expand).await?.map_err(|error| {
         let detail = format!("the body is not valid gzip: {error}");
         ApiError::new(StatusCode::BAD_REQUEST, "broken_body", detail)
     })

@@ -2,6 +2,7 @@
 //! who may call what.
 
 mod accounts;
+mod blocking;
 pub mod body;
 mod budget;
 pub mod error;
@@ -16,6 +17,7 @@ mod unchanged;
 mod unread;
 mod wording;
 
+pub use blocking::off_the_runtime;
 pub use body::{BodyBudget, Input, SettingsInput, Shares};
 pub use error::{ApiError, Result, with_cause};
 pub use optional_body::OptionalBody;

@@ -33,16 +33,7 @@ pub trait FromFields: Sized {
 pub struct Fields(Map<String, Value>);
 
 /// What answers show and nobody can set. A client may send back what it has read.
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-#[expect(dead_code, reason = "they are read only to be dropped")]
-struct ReadOnly {
-    id: Option<Value>,
-    created_at: Option<Value>,
-    updated_at: Option<Value>,
-    version: Option<Value>,
-    unknown_settings: Option<Value>,
-}
+const READ_ONLY: &[&str] = &["id", "createdAt", "updatedAt", "version", "unknownSettings"];
 
 impl From<Map<String, Value>> for Fields {
     fn from(fields: Map<String, Value>) -> Self {
@@ -54,8 +45,13 @@ impl Fields {
     /// Reads a whole body.
     pub fn read<T: FromFields>(mut self) -> Result<T, Invalid> {
         svix::respell(&mut self.0);
-        self.take::<ReadOnly>()?;
+        self.discard(READ_ONLY);
         T::from_fields(self)
+    }
+
+    /// Drops these fields, whatever they hold.
+    pub fn discard(&mut self, names: &[&str]) {
+        self.0.retain(|name, _| !names.contains(&name.as_str()));
     }
 
     /// Reads the fields that `T` has, and leaves the others.
@@ -139,6 +135,18 @@ impl<T> Field<T> {
         T: Clone,
     {
         self.given().cloned().ok_or_else(|| Invalid::new(field, "is required"))
+    }
+
+    /// Checks or converts the value, if one is given.
+    pub fn try_map<U>(
+        self,
+        convert: impl FnOnce(T) -> Result<U, Invalid>,
+    ) -> Result<Field<U>, Invalid> {
+        match self {
+            Self::Absent => Ok(Field::Absent),
+            Self::Null => Ok(Field::Null),
+            Self::Given(value) => convert(value).map(Field::Given),
+        }
     }
 
     /// For a field that a PUT resets if it is left out.

@@ -80,21 +80,12 @@ struct Unused {
 }
 
 /// What only an answer has. A client may send back what it has read.
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-#[expect(dead_code, reason = "they are read only to be dropped")]
-struct ReadOnly {
-    url: Option<Value>,
-    current_iterator: Option<Value>,
-    oldest_unread_at: Option<Value>,
-    stalled: Option<Value>,
-    token_created_at: Option<Value>,
-    token_expires_at: Option<Value>,
-}
+const READ_ONLY: &[&str] =
+    &["url", "currentIterator", "oldestUnreadAt", "stalled", "tokenCreatedAt", "tokenExpiresAt"];
 
 impl FromFields for DestinationIn {
     fn from_fields(mut fields: Fields) -> Result<Self, Invalid> {
-        fields.take::<ReadOnly>()?;
+        fields.discard(READ_ONLY);
         let Unused { config, max_wait_secs } = fields.take()?;
         let metadata = fields.take_metadata()?;
         let body = Self { metadata, ..fields.finish()? };
@@ -138,11 +129,7 @@ impl DestinationIn {
         let present = viewer.poller(stored.clone());
         let mut event_types = self.event_types.optional(present.event_types);
         let wildcard_flags = viewer.subscribe(&mut event_types, Some(&stored.subscription()))?;
-        let filter = match self.filter {
-            Field::Absent => present.filter,
-            Field::Null => None,
-            Field::Given(json) => Some(Filter::new(json)?),
-        };
+        let filter = self.filter.try_map(Filter::new)?.optional(present.filter);
         let status = self.status.optional(Some(DestinationStatus::of(present.disabled)));
         let default = PollerSettings::default();
         Ok(PollerSettings {

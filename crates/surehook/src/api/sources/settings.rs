@@ -1,7 +1,6 @@
 //! A source's settings and secret, as a client sends them.
 
 use serde::Deserialize;
-use serde_json::Value;
 use surehook_core::model::endpoint::Link;
 use surehook_core::source::{
     AddressRange, Credentials, Dedupe, FormField, Pointer, Protection, Provider, ProviderName,
@@ -78,20 +77,12 @@ struct WithSecret {
 }
 
 /// What only an answer has. A client may send back what it has read.
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-#[expect(dead_code, reason = "they are read only to be dropped")]
-struct ReadOnly {
-    ingest_url: Option<Value>,
-    previous_secrets_expire_at: Option<Value>,
-    next_due_at: Option<Value>,
-    refused: Option<Value>,
-    duplicates: Option<Value>,
-}
+const READ_ONLY: &[&str] =
+    &["ingestUrl", "previousSecretsExpireAt", "nextDueAt", "refused", "duplicates"];
 
 impl FromFields for SourcePatch {
     fn from_fields(mut fields: Fields) -> Result<Self, Invalid> {
-        fields.take::<ReadOnly>()?;
+        fields.discard(READ_ONLY);
         let metadata = fields.take_metadata()?;
         let config = fields.take::<WithConfig>()?.config.unwrap_or_default();
         let mut patch = Self { metadata, config, ..fields.finish()? };
