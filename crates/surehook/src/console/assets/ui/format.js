@@ -94,9 +94,6 @@ export function parseDuration(text, advice = "give one, with its largest unit fi
 /** @type {(time: string) => number} */
 export const secondsSince = (time) => (Date.now() - Date.parse(time)) / 1000;
 
-/** @type {(seconds: number) => string} */
-export const secondsAgo = (seconds) => new Date(Date.now() - seconds * 1000).toISOString();
-
 /** How long ago something was, as in "5 min". @type {(time: string) => string} */
 export const age = (time) => duration(Math.max(1, Math.round(secondsSince(time))));
 

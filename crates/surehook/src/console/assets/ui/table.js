@@ -3,7 +3,6 @@
 
 import { isBackward } from "../api/client.js";
 import { h } from "./dom.js";
-import { count } from "./format.js";
 import { folded } from "./layout.js";
 import { withQuery } from "./router.js";
 
@@ -98,9 +97,4 @@ export function paged(visit, list, whenEmpty, show, name) {
     ? "Nothing is left on this page."
     : "Nothing has matched so far, and there is more to look through.";
   return [show(list.data), isEmpty && h("p.hint", nothing), (iterator || after) && pager];
-}
-
-/** Goes under a list that has no pages. @type {(shown: number, total: number) => Child} */
-export function firstOf(shown, total) {
-  return total > shown && h("p.hint", `These are the first ${count(shown)} of ${count(total)}.`);
 }
