@@ -55,6 +55,20 @@ pub enum ScopeName {
     Poller,
 }
 
+impl ScopeName {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Admin => "admin",
+            Self::Support => "support",
+            Self::Read => "read",
+            Self::Publish => "publish",
+            Self::Metrics => "metrics",
+            Self::Portal => "portal",
+            Self::Poller => "poller",
+        }
+    }
+}
+
 /// The rights of one of the operator's people or programs that is no admin.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Narrow {

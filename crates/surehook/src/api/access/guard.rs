@@ -128,10 +128,9 @@ async fn authorize(
     if let Some(kind) = owner_kind {
         let id = match principal.applications() {
             Applications::All => None,
-            Applications::Only(own) if permission == Permission::Publish => {
-                Some(find_cached_among(api, &store, owner_name, own).await?)
+            Applications::Only(own) => {
+                Some(own_application(api, &store, permission, owner_name, own).await?)
             }
-            Applications::Only(own) => Some(Box::pin(find_among(&store, owner_name, own)).await?),
         };
         parts.extensions.insert(CheckedOwner { kind, id });
     }
@@ -156,23 +155,34 @@ fn describe(draft: &mut Draft, permission: Permission, params: Option<&PathParam
     }
 }
 
-/// The refusal is the same for another's application as for one that does not exist.
-async fn find_among(store: &Store, name: &str, own: &[AppId]) -> Result<AppId> {
-    let found = find_application(store, name).await?.filter(|id| own.contains(id));
-    found.ok_or_else(|| ApiError::forbidden("this token is for another application"))
-}
+/// Which of a confined token's `own` applications a path names. The refusal is the same for another's
+/// application as for one that does not exist.
+async fn own_application(
+    api: &Api,
+    store: &Store,
+    permission: Permission,
+    name: &str,
+    own: &[AppId],
+) -> Result<AppId> {
+    let refusal = || ApiError::forbidden("this token is for another application");
+    let name: Ref<AppId> = name.parse().map_err(|_| refusal())?;
+    let is_own = |id: &AppId| own.contains(id);
 
-/// The same without a read for each request. Only a refusal is checked afresh.
-async fn find_cached_among(api: &Api, store: &Store, name: &str, own: &[AppId]) -> Result<AppId> {
-    let Ok(key) = name.parse() else { return Box::pin(find_among(store, name, own)).await };
-    match api.application_ids.get(&key, || find_application(store, name)).await? {
-        Some(id) if own.contains(&id) => Ok(id),
-        _ => Box::pin(find_among(store, name, own)).await,
+    // A publisher is spared a read for each request, but is never refused on the cache's word.
+    if permission == Permission::Publish {
+        let cached = api.application_ids.get(&name, || find_application(store, &name)).await?;
+        if let Some(id) = cached.filter(is_own) {
+            return Ok(id);
+        }
     }
+    Box::pin(find_application(store, &name)).await?.filter(is_own).ok_or_else(refusal)
 }
 
-async fn find_application(store: &Store, name: &str) -> surehook_store::Result<Option<AppId>> {
-    let Ok(name) = name.parse::<Ref<AppId>>() else { return Ok(None) };
+async fn find_application(
+    store: &Store,
+    name: &Ref<AppId>,
+) -> surehook_store::Result<Option<AppId>> {
+    let name = name.clone();
     store
         .read(|tx| async move { tx.applications().find_id(OwnerKind::Application, &name).await })
         .await

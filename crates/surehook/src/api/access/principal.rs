@@ -87,11 +87,10 @@ impl Permission {
 
     /// Such as "an admin or support token".
     fn operators_tokens(self) -> String {
-        let names = format!("{:?}", self.scopes()).to_lowercase();
-        let names = names.trim_matches(['[', ']']);
-        match names.rsplit_once(", ") {
-            Some((others, last)) => format!("an {others} or {last} token"),
-            None => format!("an {names} token"),
+        let names: Vec<_> = self.scopes().iter().map(|scope| scope.as_str()).collect();
+        match &names[..] {
+            [] | [_] => "an admin token".into(),
+            [others @ .., last] => format!("an {} or {last} token", others.join(", ")),
         }
     }
 
