@@ -267,6 +267,23 @@ async fn a_collector_that_hangs_or_fails_costs_only_spans() {
 }
 
 #[tokio::test]
+async fn a_node_that_stops_sends_the_spans_that_still_wait() {
+    // A node waits only briefly for its collector, so a busy machine may need another try.
+    eventually("the last spans", async || {
+        let (mut rig, collector) =
+            traced(Kind::Sqlite, |command| command.env("OTEL_BSP_SCHEDULE_DELAY", "3600000")).await;
+        rig.endpoint(json!({})).await;
+        rig.app.attempts(&rig.app.publish(json!({})).await, 1).await;
+        assert!(collector.received().is_empty());
+
+        rig.server.process.signal("TERM");
+        assert!(rig.server.process.wait().await.success());
+        (occurrences(&collector.received(), "messaging.system") == 2).then_some(())
+    })
+    .await;
+}
+
+#[tokio::test]
 async fn a_variable_that_cannot_be_followed_is_named_and_leaves_tracing_off() {
     let (rig, _collector) =
         traced(Kind::Sqlite, |command| command.env("OTEL_EXPORTER_OTLP_PROTOCOL", "grpc")).await;
