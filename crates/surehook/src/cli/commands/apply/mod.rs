@@ -19,6 +19,8 @@ use crate::cli::support::session::Remote;
 
 /// A plan cuts a value after this many characters.
 const VALUE_CHARACTERS: usize = 100;
+/// Of two long values that begin alike, it shows this many characters before they differ.
+const CONTEXT_CHARACTERS: usize = 30;
 
 /// Make the server match a file of event types, applications, sources and their endpoints.
 #[derive(Args)]
@@ -83,16 +85,49 @@ fn print(step: &Step<'_>) {
     say(format_args!("{verb} {}{loss}", one_line(&step.subject())));
     for Change { field, before, after } in &step.changes {
         let change = match (before, after) {
-            _ if step.action == Some(Action::Create) => shown(after),
+            _ if step.action == Some(Action::Create) => shown(&as_text(after), 0),
             _ if before == after => "is changed".to_owned(),
-            _ => format!("{} -> {}", shown(before), shown(after)),
+            _ => difference(before, after),
         };
         say(format_args!("    {}: {change}", one_line(field)));
     }
 }
 
-fn shown(value: &Value) -> String {
-    let text = if value.is_null() { "not set".to_owned() } else { value.to_string() };
-    let more = if text.chars().count() > VALUE_CHARACTERS { "…" } else { "" };
-    format!("{text:.VALUE_CHARACTERS$}{more}")
+/// Both values, cut so that the place where they first differ is in sight.
+fn difference(before: &Value, after: &Value) -> String {
+    let [before, after] = [before, after].map(as_text);
+    let alike = before.chars().zip(after.chars()).take_while(|(was, is)| was == is).count();
+    let is_cut = [&before, &after].iter().any(|text| text.chars().count() > VALUE_CHARACTERS);
+    let start = if is_cut { alike.saturating_sub(CONTEXT_CHARACTERS) } else { 0 };
+    format!("{} -> {}", shown(&before, start), shown(&after, start))
+}
+
+fn as_text(value: &Value) -> String {
+    if value.is_null() { "not set".to_owned() } else { value.to_string() }
+}
+
+/// As much of a text as a plan shows, from the character `start` on.
+fn shown(text: &str, start: usize) -> String {
+    let mut rest = text.chars().skip(start);
+    let part: String = rest.by_ref().take(VALUE_CHARACTERS).collect();
+    let ellipsis = |is_cut: bool| if is_cut { "…" } else { "" };
+    format!("{}{part}{}", ellipsis(start > 0), ellipsis(rest.next().is_some()))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_change_late_in_a_long_value_is_shown() {
+        let (long, context) = ("é".repeat(200), "é".repeat(CONTEXT_CHARACTERS - 1));
+        assert_eq!(
+            difference(&json!([long]), &json!([long, "new"])),
+            format!(r#"…{context}"] -> …{context}","new"]"#)
+        );
+        assert_eq!(difference(&json!(null), &json!(9)), "not set -> 9");
+        assert_eq!(shown(&long, 0), "é".repeat(VALUE_CHARACTERS) + "…");
+    }
 }
