@@ -1,4 +1,7 @@
-//! Naming an application or an endpoint by its id or by its uid.
+//! Naming an application or an endpoint by its id, its uid or its former id.
+//!
+//! A former id is the one that it had before it was imported. It may have the form of a uid, as
+//! Svix's ids do, or of an id. So any name that finds nothing is tried as a former id.
 
 use std::str::FromStr;
 
@@ -6,7 +9,7 @@ use surehook_types::Invalid;
 use surehook_types::id::Id;
 use surehook_types::name::Uid;
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::sql::{Param, Query};
 
 /// How a caller names an application or an endpoint.
@@ -25,12 +28,10 @@ impl<I: Id> FromStr for Ref<I> {
 }
 
 impl<I: Id> Ref<I> {
-    /// An id, read as a uid. What was imported from another Surehook has its former id as its uid,
-    /// so a name that finds nothing as an id is tried as that.
     pub(crate) fn as_former_id(&self) -> Option<Uid> {
         match self {
             Self::Id(id) => id.to_string().parse().ok(),
-            Self::Uid(_) => None,
+            Self::Uid(uid) => Some(uid.clone()),
         }
     }
 }
@@ -41,6 +42,32 @@ impl Query {
             Ref::Id(id) => self.and(&format!("{table}.id = ?"), id),
             Ref::Uid(uid) => self.and(&format!("{table}.uid = ?"), uid),
         }
+    }
+}
+
+/// The names that settings give to an application or an endpoint, each with its field.
+pub(crate) fn names<I: Id>(
+    uid: Option<&Uid>,
+    former_id: Option<&Uid>,
+) -> Vec<(&'static str, Ref<I>)> {
+    let given = [("uid", uid), ("formerId", former_id)].into_iter();
+    given.filter_map(|(field, name)| Some((field, name?.parse().ok()?))).collect()
+}
+
+/// Why `own` cannot have a name that already leads to `holder`, if it cannot.
+pub(crate) fn clash<I: Id>(field: &str, name: &Ref<I>, own: I, holder: I) -> Option<Invalid> {
+    if *name == Ref::Id(holder) {
+        return Some(Invalid::new(field, "is an id on this server"));
+    }
+    (holder != own).then(|| Invalid::new(field, format!("belongs to {holder}")))
+}
+
+/// Fails if there is a [`clash`]. `uid_taken` is the message for one of uids.
+pub(crate) fn refuse(clash: Option<Invalid>, uid_taken: &str) -> Result<()> {
+    match clash {
+        None => Ok(()),
+        Some(clash) if clash.field == "uid" => Err(Error::Conflict(uid_taken.to_owned())),
+        Some(clash) => Err(Error::Conflict(clash.to_string())),
     }
 }
 

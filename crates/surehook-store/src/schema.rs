@@ -64,13 +64,7 @@ impl DatabaseInfoMut<'_> {
     async fn initialise(self) -> Result<()> {
         self.tx.vault().adopt_master_key().await?;
         self.set_setting("database_id", &format!("{:032x}", rand::random::<u128>())).await?;
-        let system = ApplicationSettings {
-            name: "Notices".parse().map_err(Error::Internal)?,
-            uid: None,
-            metadata: Default::default(),
-            throttle_rate: None,
-            notify_email: None,
-        };
+        let system = ApplicationSettings::new("Notices".parse().map_err(Error::Internal)?);
         self.tx.applications().insert(AppId::SYSTEM, &system).await.map(drop)
     }
 

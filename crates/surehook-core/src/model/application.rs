@@ -21,6 +21,9 @@ pub struct Application {
 pub struct ApplicationSettings {
     pub name: Label,
     pub uid: Option<Uid>,
+    /// The id that it had before `surehook import`. It works wherever a uid does.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub former_id: Option<Uid>,
     #[serde(default)]
     pub metadata: BTreeMap<String, String>,
     /// Requests a second to each endpoint that sets no rate of its own.
@@ -33,7 +36,14 @@ pub struct ApplicationSettings {
 impl ApplicationSettings {
     /// The defaults.
     pub fn new(name: Label) -> Self {
-        Self { name, uid: None, metadata: BTreeMap::new(), throttle_rate: None, notify_email: None }
+        Self {
+            name,
+            uid: None,
+            former_id: None,
+            metadata: BTreeMap::new(),
+            throttle_rate: None,
+            notify_email: None,
+        }
     }
 
     pub fn check(&self) -> Result<(), Invalid> {
@@ -43,12 +53,13 @@ impl ApplicationSettings {
 }
 
 impl Application {
-    /// Whether a text is its id, or a part of its name or its uid, in any letter case.
+    /// Whether a text is its id, or a part of its name, its uid or its former id, in any letter case.
     pub fn matches(&self, text: &str) -> bool {
         let wanted = text.trim().to_lowercase();
         let contains = |name: &str| name.to_lowercase().contains(&wanted);
         contains(&self.settings.name)
             || self.settings.uid.as_ref().is_some_and(|uid| contains(uid))
+            || self.settings.former_id.as_ref().is_some_and(|id| contains(id))
             || self.id.to_string().eq_ignore_ascii_case(&wanted)
     }
 }

@@ -141,6 +141,7 @@ impl SourceSettings {
         ApplicationSettings {
             name: self.name.clone(),
             uid: self.uid.clone(),
+            former_id: None,
             metadata: self.metadata.clone(),
             throttle_rate: None,
             notify_email: self.notify_email.clone(),

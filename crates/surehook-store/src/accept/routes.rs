@@ -70,8 +70,9 @@ impl Routes<'_> {
         // if it believes that they are few.
         let of_uid = |column| {
             format!(
-                "(SELECT a.{column} FROM applications a
-                  WHERE a.kind = 'customer' AND a.uid = batch.uid)"
+                "COALESCE((SELECT a.{column} FROM applications a
+                           WHERE a.kind = 'customer' AND a.uid = batch.uid),
+                          (SELECT a.{column} FROM applications a WHERE a.former_id = batch.uid))"
             )
         };
         let sql =

@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::handles::{Applications, ApplicationsMut};
 use crate::page::{Page, PageRequest};
 use crate::records;
-use crate::reference::Ref;
+use crate::reference::{self, Ref};
 use crate::span::{WINDOWS, Walk};
 use crate::sql::{Batch, FromRow, Json, Query, params};
 use crate::upkeep::chores::Chore;
@@ -77,8 +77,20 @@ impl Applications<'_> {
         if let Some(found) = self.tx.select(query().of_kind(kind, Some(name)), "").await?.pop() {
             return Ok(Some(found));
         }
-        let Some(uid) = name.as_former_id() else { return Ok(None) };
-        Ok(self.tx.select(query().of_kind(kind, Some(&Ref::Uid(uid))), "").await?.pop())
+        let Some(former_id) = name.as_former_id() else { return Ok(None) };
+        let query = query().of_kind(kind, None).and("a.former_id = ?", former_id);
+        Ok(self.tx.select(query, "").await?.pop())
+    }
+
+    /// Why the application `id` cannot have the uid or the former id of these settings, if it cannot.
+    pub async fn clash(self, id: AppId, settings: &ApplicationSettings) -> Result<Option<Invalid>> {
+        for (field, name) in reference::names(settings.uid.as_ref(), settings.former_id.as_ref()) {
+            let holder = self.find_id(OwnerKind::Application, &name).await?;
+            if let Some(clash) = holder.and_then(|it| reference::clash(field, &name, id, it)) {
+                return Ok(Some(clash));
+            }
+        }
+        Ok(None)
     }
 
     /// Those of these that exist, of whatever kind.
@@ -164,7 +176,14 @@ impl ApplicationsMut<'_> {
     pub async fn ensure(self, settings: ApplicationSettings) -> Result<(Application, bool)> {
         settings.check()?;
         let id = self.tx.new_id();
-        let created = self.insert(id, &settings).await?;
+        let created = match self.clash(id, &settings).await? {
+            Some(clash) if clash.field == "uid" => false,
+            clash => {
+                reference::refuse(clash, UID_TAKEN)?;
+                self.require_known_to_all_nodes(&settings).await?;
+                self.insert(id, &settings).await.map_err(|error| error.or_conflict(UID_TAKEN))?
+            }
+        };
         if !created && let Some(uid) = settings.uid.clone() {
             return Ok((self.get(&Ref::Uid(uid)).await?, false));
         }
@@ -174,10 +193,11 @@ impl ApplicationsMut<'_> {
     }
 
     pub(crate) async fn insert(self, id: AppId, settings: &ApplicationSettings) -> Result<bool> {
-        let sql = "INSERT INTO applications (id, kind, uid, settings, routing_version, updated_at)
-                   VALUES ($1, $2, $3, $4, 0, $5) ON CONFLICT (kind, uid) DO NOTHING RETURNING id";
-        let params =
-            params![id, stored_kind(id.kind()), settings.uid, Json(settings), self.tx.now()];
+        let sql = "INSERT INTO applications (id, kind, uid, former_id, settings, routing_version,
+                                             updated_at)
+                   VALUES ($1, $2, $3, $4, $5, 0, $6) ON CONFLICT (kind, uid) DO NOTHING RETURNING id";
+        let (kind, now) = (stored_kind(id.kind()), self.tx.now());
+        let params = params![id, kind, settings.uid, settings.former_id, Json(settings), now];
         Ok(self.tx.first::<AppId>(sql, params).await?.is_some())
     }
 
@@ -195,6 +215,10 @@ impl ApplicationsMut<'_> {
 
         let settings = edit(&before)?;
         settings.check()?;
+        if (&settings.uid, &settings.former_id) != (&before.uid, &before.former_id) {
+            reference::refuse(self.clash(id, &settings).await?, UID_TAKEN)?;
+        }
+        self.require_known_to_all_nodes(&settings).await?;
         self.save(id, &settings).await.map_err(|error| error.or_conflict(UID_TAKEN))?;
 
         if settings.throttle_rate != before.throttle_rate {
@@ -207,8 +231,17 @@ impl ApplicationsMut<'_> {
     }
 
     pub(crate) async fn save(self, id: AppId, settings: &ApplicationSettings) -> Result<()> {
-        let sql = "UPDATE applications SET uid = $2, settings = $3, updated_at = $4 WHERE id = $1";
-        self.tx.execute(sql, params![id, settings.uid, Json(settings), self.tx.now()]).await
+        let sql = "UPDATE applications SET uid = $2, former_id = $3, settings = $4, updated_at = $5
+                   WHERE id = $1";
+        let params = params![id, settings.uid, settings.former_id, Json(settings), self.tx.now()];
+        self.tx.execute(sql, params).await
+    }
+
+    async fn require_known_to_all_nodes(self, settings: &ApplicationSettings) -> Result<()> {
+        match settings.former_id {
+            Some(_) => self.tx.nodes().require_upgraded("former ids").await,
+            None => Ok(()),
+        }
     }
 
     /// Deletes the application's row now, and everything else in the background. An endpoint with

@@ -11,7 +11,7 @@ use crate::handles::{Endpoints, EndpointsMut};
 use crate::locks::FencedLanes;
 use crate::page::{Page, PageRequest};
 use crate::records;
-use crate::reference::Ref;
+use crate::reference::{self, Ref};
 use crate::span::Walk;
 use crate::sql::{FromRow, Json, Query, Row, Value, params};
 use crate::upkeep::chores::Chore;
@@ -79,28 +79,42 @@ impl Endpoints<'_> {
         self.find_stored(app, name).await?.map(|stored| Ok(self.read(stored)?.0)).transpose()
     }
 
-    /// The id of an endpoint. Its settings are not read.
-    pub async fn resolve(self, app: AppId, name: &Ref<EndpointId>) -> Result<EndpointId> {
-        Ok(self.named(app, name).await?.id)
+    /// Like [`Self::find`], for a name that a caller has given, which may be a former id.
+    pub async fn find_named(self, app: AppId, name: &Ref<EndpointId>) -> Result<Option<Endpoint>> {
+        self.named(app, name).await?.map(|stored| Ok(self.read(stored)?.0)).transpose()
     }
 
-    /// Like [`Self::get`], for a name that a caller has given.
-    pub async fn get_named(self, app: AppId, name: &Ref<EndpointId>) -> Result<Endpoint> {
-        Ok(self.read(self.named(app, name).await?)?.0)
+    /// The id of the endpoint that a caller has named. Its settings are not read.
+    pub async fn find_id(self, app: AppId, name: &Ref<EndpointId>) -> Result<Option<EndpointId>> {
+        Ok(self.named(app, name).await?.map(|stored| stored.id))
     }
 
-    async fn named(self, app: AppId, name: &Ref<EndpointId>) -> Result<EndpointRow> {
-        let mut stored = self.find_stored(app, name).await?;
-        if let (None, Some(uid)) = (&stored, name.as_former_id()) {
-            stored = self.find_stored(app, &Ref::Uid(uid)).await?;
+    /// Why an endpoint cannot have its uid or its former id, if it cannot.
+    pub async fn clash(self, endpoint: &Endpoint) -> Result<Option<Invalid>> {
+        let Endpoint { id, app_id, settings, .. } = endpoint;
+        for (field, name) in reference::names(settings.uid.as_ref(), settings.former_id.as_ref()) {
+            let holder = self.find_id(*app_id, &name).await?;
+            if let Some(clash) = holder.and_then(|it| reference::clash(field, &name, *id, it)) {
+                return Ok(Some(clash));
+            }
         }
-        stored.ok_or(Error::NotFound("endpoint"))
+        Ok(None)
+    }
+
+    async fn named(self, app: AppId, name: &Ref<EndpointId>) -> Result<Option<EndpointRow>> {
+        if let Some(stored) = self.find_stored(app, name).await? {
+            return Ok(Some(stored));
+        }
+        let Some(former_id) = name.as_former_id() else { return Ok(None) };
+        Ok(self.tx.select(self.visible(app).and("e.former_id = ?", former_id), "").await?.pop())
     }
 
     async fn find_stored(self, app: AppId, name: &Ref<EndpointId>) -> Result<Option<EndpointRow>> {
-        let query = endpoints().and("e.app_id = ?", app).named("e", name);
-        let query = query.and_sql(&self.tx.visibility().of_endpoint("e.id"));
-        Ok(self.tx.select(query, "").await?.pop())
+        Ok(self.tx.select(self.visible(app).named("e", name), "").await?.pop())
+    }
+
+    fn visible(self, app: AppId) -> Query {
+        endpoints().and("e.app_id = ?", app).and_sql(&self.tx.visibility().of_endpoint("e.id"))
     }
 
     pub async fn get(self, app: AppId, name: &Ref<EndpointId>) -> Result<Endpoint> {
@@ -127,8 +141,7 @@ impl Endpoints<'_> {
         app: AppId,
         request: PageRequest<EndpointId>,
     ) -> Result<Page<Endpoint, EndpointId>> {
-        let query =
-            endpoints().and("e.app_id = ?", app).and_sql(&self.tx.visibility().of_endpoint("e.id"));
+        let query = self.visible(app);
         let ids = Query::new("SELECT e.id FROM endpoints e").and("e.app_id = ?", app);
         let walk =
             Walk { ids, column: "e.id", span: self.tx.pages().span(None, None, &request).await? };
@@ -181,14 +194,15 @@ impl EndpointsMut<'_> {
     pub async fn create(self, endpoint: &mut Endpoint) -> Result<()> {
         let change = self.tx.routes().raise_version(endpoint.app_id).await?;
         let change = change.ok_or(Error::NotFound("application"))?;
+        reference::refuse(self.clash(endpoint).await?, UID_TAKEN)?;
         self.tx.sources().bind_endpoint(endpoint).await?;
         if let Some(since) = self.tx.sources().note_endpoint_added(endpoint.app_id).await? {
             endpoint.owed_since = endpoint.owed_since.min(since);
         }
         let sql = "INSERT INTO endpoints (id, app_id, uid, version, settings, credentials,
                                           paused_at, disabled_at, gone, updated_at,
-                                          changed_before_disabled_at, retry_at, owed_since)
-                   VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)";
+                                          changed_before_disabled_at, retry_at, owed_since, former_id)
+                   VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)";
         let saved = self.tx.execute(sql, &self.columns(endpoint).await?).await;
         saved.map_err(|error| error.or_conflict(UID_TAKEN))?;
         self.tx.auditor().note(None, Some(&*endpoint));
@@ -231,6 +245,10 @@ impl EndpointsMut<'_> {
         let before = self.get(app, &Ref::Id(id)).await?;
         let mut endpoint = before.clone();
         edit(&mut endpoint)?;
+        let (was, is) = (&before.settings, &endpoint.settings);
+        if (&is.uid, &is.former_id) != (&was.uid, &was.former_id) {
+            reference::refuse(self.clash(&endpoint).await?, UID_TAKEN)?;
+        }
         self.save(&lanes, &mut endpoint).await?;
         self.tx.auditor().note(Some(&before), Some(&endpoint));
 
@@ -264,7 +282,7 @@ impl EndpointsMut<'_> {
         let sql = "UPDATE endpoints
                    SET uid = $3, version = $4, settings = $5, credentials = $6, paused_at = $7,
                        disabled_at = $8, gone = $9, updated_at = $10, changed_before_disabled_at = $11,
-                       retry_at = $12, owed_since = $13
+                       retry_at = $12, owed_since = $13, former_id = $14
                    WHERE id = $1 AND app_id = $2";
         let saved = self.tx.execute(sql, &self.columns(endpoint).await?).await;
         saved.map_err(|error| error.or_conflict(UID_TAKEN))
@@ -292,7 +310,7 @@ impl EndpointsMut<'_> {
         Ok(updated_at)
     }
 
-    async fn columns(self, endpoint: &Endpoint) -> Result<[Value; 13]> {
+    async fn columns(self, endpoint: &Endpoint) -> Result<[Value; 14]> {
         if let Some(setting) = endpoint.setting_unknown_to_first_release() {
             self.tx.nodes().require_upgraded(setting).await?;
         }
@@ -312,6 +330,7 @@ impl EndpointsMut<'_> {
             endpoint.changed_before_disabled_at,
             endpoint.retry_at,
             endpoint.owed_since,
+            endpoint.settings.former_id,
         ];
         Ok(columns.clone())
     }

@@ -289,6 +289,12 @@ ALTER TABLE source_keys ALTER app_id SET (n_distinct = 1000);
 ALTER TABLE tokens ALTER app_id SET (n_distinct = 1000);
 ALTER TABLE tasks ALTER app_id SET (n_distinct = 1000), ALTER endpoint_id SET (n_distinct = 1000);
 
+-- The id that it had before it was imported. This repeats a part of its settings.
+ALTER TABLE applications ADD COLUMN former_id text COLLATE "C";
+CREATE UNIQUE INDEX applications_by_former_id ON applications (former_id) WHERE former_id IS NOT NULL;
+ALTER TABLE endpoints ADD COLUMN former_id text COLLATE "C";
+CREATE UNIQUE INDEX endpoints_by_former_id ON endpoints (app_id, former_id) WHERE former_id IS NOT NULL;
+
 CREATE TABLE audit_log (
     id       uuid PRIMARY KEY,
     -- These three repeat parts of the entry.

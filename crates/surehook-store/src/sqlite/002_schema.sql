@@ -207,6 +207,11 @@ DROP INDEX tokens_by_app;
 CREATE INDEX tokens_by_app ON tokens (app_id, expires_at) WHERE app_id IS NOT NULL;
 CREATE INDEX tokens_by_session ON tokens (app_id, session_id, expires_at) WHERE session_id IS NOT NULL;
 
+ALTER TABLE applications ADD COLUMN former_id TEXT;
+CREATE UNIQUE INDEX applications_by_former_id ON applications (former_id) WHERE former_id IS NOT NULL;
+ALTER TABLE endpoints ADD COLUMN former_id TEXT;
+CREATE UNIQUE INDEX endpoints_by_former_id ON endpoints (app_id, former_id) WHERE former_id IS NOT NULL;
+
 CREATE TABLE audit_log (
     id       BLOB PRIMARY KEY,
     app_id   BLOB,

@@ -201,6 +201,7 @@ impl Endpoint {
             ("OAuth clients, certificates and authorities", !authentication.is_empty()),
             ("second signatures", extra_signature.is_some()),
             ("transformations", transformation.is_some()),
+            ("former ids", self.settings.former_id.is_some()),
         ];
         settings.into_iter().find_map(|(name, is_set)| is_set.then_some(name))
     }

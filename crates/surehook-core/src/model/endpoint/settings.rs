@@ -23,6 +23,9 @@ pub struct EndpointSettings {
     #[schema(value_type = String, format = "uri")]
     pub url: Destination,
     pub uid: Option<Uid>,
+    /// The id that it had before `surehook import`. It works wherever a uid does.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub former_id: Option<Uid>,
     #[serde(default)]
     #[schema(max_length = 4096)]
     pub description: String,
@@ -107,6 +110,7 @@ impl EndpointSettings {
         Self {
             url,
             uid: None,
+            former_id: None,
             description: String::new(),
             metadata: BTreeMap::new(),
             disabled: false,

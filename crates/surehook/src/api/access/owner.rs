@@ -87,8 +87,9 @@ impl OwnerPath {
 
     pub async fn endpoint(&self, tx: &ReadTx) -> Result<Endpoint, Error> {
         let owner = self.owner(tx).await?;
-        let endpoint =
-            tx.endpoints().get_named(owner, &self.name("endpoint_id", "endpoint")?).await?;
+        let name = self.name("endpoint_id", "endpoint")?;
+        let endpoint = tx.endpoints().find_named(owner, &name).await?;
+        let endpoint = endpoint.ok_or(Error::NotFound("endpoint"))?;
         note_id(tx, "endpoint_id", endpoint.id);
         Ok(endpoint)
     }
@@ -101,7 +102,8 @@ impl OwnerPath {
     /// Unlike [`Self::endpoint`], this works even if the endpoint's settings cannot be read.
     pub async fn endpoint_id(&self, tx: &ReadTx) -> Result<(AppId, EndpointId), Error> {
         let owner = self.owner(tx).await?;
-        let id = tx.endpoints().resolve(owner, &self.name("endpoint_id", "endpoint")?).await?;
+        let name = self.name("endpoint_id", "endpoint")?;
+        let id = tx.endpoints().find_id(owner, &name).await?.ok_or(Error::NotFound("endpoint"))?;
         note_id(tx, "endpoint_id", id);
         Ok((owner, id))
     }

@@ -46,14 +46,14 @@ struct AuditQuery {
 }
 
 async fn find_owner(tx: &ReadTx, name: Uid) -> Result<AppId> {
-    if let Ok(id) = name.parse() {
-        return Ok(id);
-    }
-    let name = Ref::Uid(name);
+    let name = name.parse().map_or(Ref::Uid(name), Ref::Id);
     for kind in [OwnerKind::Application, OwnerKind::Source] {
         if let Some(id) = tx.applications().find_id(kind, &name).await? {
             return Ok(id);
         }
+    }
+    if let Ref::Id(deleted) = name {
+        return Ok(deleted);
     }
     Err(bad_query("app", "is the uid of no application or source; for a deleted one, give its id"))
 }

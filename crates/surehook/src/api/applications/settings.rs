@@ -15,6 +15,7 @@ use crate::api::http::{Field, Fields, FromFields, MetadataPatch, Result, uid_to_
 pub struct ApplicationPatch {
     name: Field<Label>,
     pub uid: Field<Uid>,
+    former_id: Field<Uid>,
     #[serde(skip)]
     metadata: MetadataPatch,
     throttle_rate: Field<u32>,
@@ -45,6 +46,7 @@ impl ApplicationPatch {
         Ok(ApplicationSettings {
             name: self.name.required("name", present.name)?,
             uid: self.uid.checked::<AppId>(present.uid)?,
+            former_id: self.former_id.optional(present.former_id),
             metadata: self.metadata.apply(present.metadata),
             throttle_rate: self.throttle_rate.optional(present.throttle_rate),
             notify_email: self.notify_email.optional(present.notify_email),

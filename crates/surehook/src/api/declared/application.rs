@@ -5,15 +5,19 @@ use surehook_types::Invalid;
 use surehook_types::id::{AppId, Id};
 
 use super::form::Form;
-use super::{ApplyIn, Declarable, WithUid, as_id, uid_is_an_id};
+use super::{ApplyIn, Declarable, keeps_former_id};
 use crate::api::access::RequestState;
 use crate::api::applications::settings::ApplicationIn;
 use crate::api::http::{Fields, Result};
 
-fn read(request: &ApplyIn) -> Result<ApplicationSettings, Invalid> {
-    let mut fields = Fields::from(request.settings.clone());
-    let WithUid { uid } = fields.take()?;
-    let settings = ApplicationSettings { uid, ..fields.read::<ApplicationIn>()?.create()? };
+fn read(
+    request: &ApplyIn,
+    present: Option<&ApplicationSettings>,
+) -> Result<ApplicationSettings, Invalid> {
+    let mut settings = Fields::from(request.settings.clone()).read::<ApplicationIn>()?.create()?;
+    if keeps_former_id(&request.settings) {
+        settings.former_id = present.and_then(|present| present.former_id.clone());
+    }
     settings.check().map(|()| settings)
 }
 
@@ -39,20 +43,20 @@ impl Declarable for Application {
     ) -> Result<Self, Invalid> {
         let now = api.store.clock().now();
         let id = present.map_or(AppId::first_at(now), |present| present.id);
-        Ok(Self { id, settings: read(request)?, updated_at: now })
+        let settings = read(request, present.map(|present| &present.settings))?;
+        Ok(Self { id, settings, updated_at: now })
     }
 
-    async fn check(&self, api: &RequestState, _: Option<&Self>) -> Result<()> {
-        let Some(id) = as_id::<AppId>(&self.settings.uid) else { return Ok(()) };
-        let found = api.store.read(move |tx| async move { tx.applications().by_ids([id]).await });
-        if found.await?.is_empty() { Ok(()) } else { Err(uid_is_an_id().into()) }
+    async fn clash(&self, tx: &ReadTx) -> Result<Option<Invalid>> {
+        Ok(tx.applications().clash(self.id, &self.settings).await?)
     }
 
     async fn save(_: &RequestState, tx: &WriteTx, request: &ApplyIn) -> Result<Self> {
-        let settings = read(request)?;
         Ok(match request.id()? {
-            Some(id) => tx.applications().update(id, |_| Ok(settings)).await?,
-            None => tx.applications().create(settings).await?,
+            Some(id) => {
+                tx.applications().update(id, |present| read(request, Some(present))).await?
+            }
+            None => tx.applications().create(read(request, None)?).await?,
         })
     }
 

@@ -15,7 +15,7 @@ use surehook_types::signing::{Scheme, Secret};
 use surehook_types::time::{DAY, Timestamp};
 
 use super::form::{Form, keep_secret, nothing_to_keep};
-use super::{ApplyIn, Declarable, Kind, NEEDS_OWNER, Settings, WithUid, as_id, uid_is_an_id};
+use super::{ApplyIn, Declarable, Kind, NEEDS_OWNER, Settings, keeps_former_id};
 use crate::api::access::RequestState;
 use crate::api::endpoints::authentication::{CaIn, MtlsIn};
 use crate::api::endpoints::credentials::choose_secret;
@@ -103,14 +103,6 @@ impl Declarable for Endpoint {
     }
 
     async fn check(&self, api: &RequestState, present: Option<&Self>) -> Result<()> {
-        let owner = self.app_id;
-        if let Some(id) = as_id::<EndpointId>(&self.settings.uid) {
-            let find =
-                move |tx: ReadTx| async move { tx.endpoints().find(owner, &Ref::Id(id)).await };
-            if api.store.read(find).await?.is_some() {
-                return Err(uid_is_an_id().into());
-            }
-        }
         let code = |it: &Self| it.credentials.transformation.as_ref().map(|it| it.code.clone());
         let Some(code) = code(self).filter(|new| present.and_then(code).as_ref() != Some(new))
         else {
@@ -120,6 +112,10 @@ impl Declarable for Endpoint {
             Error::Invalid(invalid) => within("transformation", invalid).into(),
             other => other.into(),
         })
+    }
+
+    async fn clash(&self, tx: &ReadTx) -> Result<Option<Invalid>> {
+        Ok(tx.endpoints().clash(self).await?)
     }
 
     async fn save(api: &RequestState, tx: &WriteTx, request: &ApplyIn) -> Result<Self> {
@@ -209,14 +205,17 @@ fn declare(
     let has_extra = present.is_some_and(|it| it.credentials.extra_signature.is_some());
     keep_secret(&mut given, "extraSignature.secret", has_extra)?;
     let says_if_disabled = given.get("disabled").is_some_and(|value| !value.is_null());
+    let keeps_former_id = keeps_former_id(&given);
 
     let mut fields = Fields::from(given);
-    let WithUid { uid } = fields.take()?;
     let parts: Parts = fields.take()?;
     let EndpointIn { settings: mut patch, credentials } = fields.read()?;
     let CredentialsIn { secret, signature_scheme, headers } = credentials;
     let extra = std::mem::take(&mut patch.extra_signature);
-    let mut settings = EndpointSettings { uid, ..patch.create(None)? };
+    let mut settings = patch.create(None)?;
+    if keeps_former_id {
+        settings.former_id = present.and_then(|present| present.settings.former_id.clone());
+    }
     let subscription = present.map(|present| present.settings.subscription());
     settings.wildcard_flags =
         api.viewer.subscribe(&mut settings.event_types, subscription.as_ref())?;

@@ -89,7 +89,14 @@ trait Declarable: Sized + Send + Sync + 'static {
     ) -> Result<Self, Invalid>;
 
     /// The other checks. They may take seconds, so they run outside any transaction.
-    async fn check(&self, api: &RequestState, present: Option<&Self>) -> Result<()>;
+    async fn check(&self, _: &RequestState, _present: Option<&Self>) -> Result<()> {
+        Ok(())
+    }
+
+    /// Tells a dry run of a uid or a former id that saving would refuse, since another has it.
+    async fn clash(&self, _: &ReadTx) -> Result<Option<Invalid>> {
+        Ok(None)
+    }
 
     /// Declares it again under its lock, and saves it.
     async fn save(api: &RequestState, tx: &WriteTx, request: &ApplyIn) -> Result<Self>;
@@ -241,6 +248,11 @@ async fn apply<T: Declarable>(
         wanted.check(api, present.as_ref()).await?;
     }
     if request.dry_run || answer.changes.is_empty() {
+        if !answer.changes.is_empty()
+            && let Some(clash) = api.store.read(|tx| async move { wanted.clash(&tx).await }).await?
+        {
+            return Err(clash.into());
+        }
         api.store.auditor().with(Draft::waive);
         return Ok(ApiResponse::new(StatusCode::OK, answer));
     }
@@ -255,17 +267,8 @@ async fn apply<T: Declarable>(
     Ok(answer)
 }
 
-/// A declaration's uid, which may have the form of an id: an import makes such uids.
-#[derive(Deserialize)]
-struct WithUid {
-    uid: Option<Uid>,
-}
-
-/// The id that a uid has the form of, if it has.
-fn as_id<I: Id>(uid: &Option<Uid>) -> Option<I> {
-    uid.as_ref()?.parse().ok()
-}
-
-fn uid_is_an_id() -> Invalid {
-    Invalid::new("uid", "is an id on this server")
+/// A former id stays unless a declaration names the field. Programs depend on it, and a file that was
+/// written by hand is unlikely to have it.
+fn keeps_former_id(declaration: &Settings) -> bool {
+    !declaration.contains_key("formerId")
 }

@@ -304,7 +304,7 @@ async fn put_endpoint(
     let store = api.store.clone();
     let put = move |tx: WriteTx| async move {
         let owner = path.owner(&tx).await?;
-        match tx.endpoints().find(owner, &name).await? {
+        match tx.endpoints().find_named(owner, &name).await? {
             Some(endpoint) => {
                 change(&api, &tx, &endpoint, query, body.into_replacement(path.kind())?).await
             }

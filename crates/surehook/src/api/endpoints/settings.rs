@@ -29,6 +29,7 @@ use crate::api::http::{Field, Fields, FromFields, MetadataPatch, Nested, Result}
 pub struct EndpointPatch {
     url: Field<Destination>,
     pub uid: Field<Uid>,
+    former_id: Field<Uid>,
     description: Field<String>,
     #[serde(skip)]
     metadata: MetadataPatch,
@@ -138,6 +139,7 @@ impl EndpointPatch {
         Ok(EndpointSettings {
             url: default.url,
             uid: self.uid.checked::<EndpointId>(present.uid)?,
+            former_id: self.former_id.optional(present.former_id),
             description: self.description.defaulted(present.description, default.description),
             metadata: self.metadata.apply(present.metadata),
             disabled: self.disabled.defaulted(present.disabled, default.disabled),

@@ -187,9 +187,9 @@ impl<T> Field<T> {
 }
 
 impl Field<Uid> {
-    /// The new uid. One that has the form of an id can only stay: an import has made it.
+    /// The new uid, which may not have the form of an id.
     pub fn checked<I: Id>(self, present: Option<Uid>) -> Result<Option<Uid>, Invalid> {
-        check_uid::<I>(self.given().filter(|&given| Some(given) != present.as_ref()))?;
+        check_uid::<I>(self.given())?;
         Ok(self.optional(present))
     }
 

@@ -124,8 +124,13 @@ async fn list(
         }
         filter.endpoint = match subject {
             AttemptsOf::Endpoint => Some(path.endpoint_id(&tx).await?.1),
-            AttemptsOf::Message(Some(Ref::Id(id))) => Some(id),
-            AttemptsOf::Message(Some(uid)) => Some(tx.endpoints().get(app, &uid).await?.id),
+            AttemptsOf::Message(Some(name)) => {
+                match (tx.endpoints().find_id(app, &name).await?, name) {
+                    // A deleted endpoint's attempts can still be asked for by its id.
+                    (Some(id), _) | (None, Ref::Id(id)) => Some(id),
+                    (None, Ref::Uid(_)) => return Err(surehook_store::Error::NotFound("endpoint")),
+                }
+            }
             AttemptsOf::Message(None) => None,
         };
         tx.attempts().list(app, &filter, with_msg && content, request).await

@@ -12,7 +12,7 @@ use crate::cli::support::session::Remote;
 use crate::cli::support::variables;
 
 /// These fields come first, since they say what an entry is.
-const FIRST: [&str; 5] = ["id", "uid", "name", "provider", "url"];
+const FIRST: [&str; 6] = ["id", "uid", "formerId", "name", "provider", "url"];
 
 /// Print the server's settings as a file for `apply`, with *** for each secret.
 #[derive(Args)]

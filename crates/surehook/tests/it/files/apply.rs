@@ -272,6 +272,16 @@ sources:
         ("applications:\n  - name: A\n   uid: hidden", "line 3"),
         ("applications: []\n---\nsources: []", "document"),
         ("sources:\n  - config: {secret: $GITHUB_SECRET}", "looks like a placeholder"),
+        ("noticeEndpoints:\n  - headers: {Authorization: Bearer $TOKEN}", "like a placeholder"),
+        (
+            "noticeEndpoints:\n  - retry: {maxAttempts:3}",
+            "line 2: noticeEndpoints[0].retry.maxAttempts: needs a space after its colon",
+        ),
+        ("noticeEndpoints:\n  - filter: {payload: {'a:b': null, c:hidden}}", "has a fault,"),
+        (
+            "applications:\n  - {uid: a, name: A, formerId: 7}\n  - {uid: b, name: B, formerId: 7}",
+            "line 3: applications[1].formerId: is declared on line 2 too",
+        ),
         ("{\r\n\t\"applications\": [\r\n\t\t{\"name\": \"A\",\r\n\"uid\": \"a b\"}]}", "line 4: "),
     ] {
         shell.apply(&rig.api, "--prune", file).await.fails(2, fault);

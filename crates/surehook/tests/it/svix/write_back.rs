@@ -15,6 +15,7 @@ fn endpoint_settings(rig: &Rig) -> Value {
     json!({
         "url": rig.receiver.url.replace("//", "//ann:password@") + "/a%2Fb?c=d",
         "uid": "full",
+        "formerId": "ep_1",
         "description": "Orders",
         "metadata": {"team": "billing"},
         "disabled": true,
@@ -67,7 +68,7 @@ async fn furnish(rig: &Rig, root: &Client) -> Vec<String> {
         format!("{all}/{}", text(made.get("id").unwrap_or(&made["name"])))
     };
     let application = json!({"name": "Acme", "uid": "acme", "metadata": {"plan": "gold"},
-        "throttleRate": 5, "notifyEmail": "app@example.com"});
+        "formerId": "app_1", "throttleRate": 5, "notifyEmail": "app@example.com"});
     let event_type = json!({"name": "order/paid", "description": "Paid", "archived": false,
         "deprecated": true, "schemas": {"1": {"type": "object", "properties": {}}},
         "enforceSchema": true, "groupName": "Orders", "featureFlags": ["beta", "gold"]});

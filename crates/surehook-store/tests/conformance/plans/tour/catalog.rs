@@ -38,6 +38,8 @@ impl Tour<'_> {
         call!(store.read, [], |tx| tx.applications().find_id(OwnerKind::Source, &Ref::Id(app)));
         let uid = Ref::Uid("uid".parse().unwrap());
         call!(store.read, [], |tx| tx.endpoints().find(app, &uid));
+        let former_id = Ref::Uid("absent".parse().unwrap());
+        call!(store.read, [], |tx| tx.endpoints().find_id(app, &former_id));
         call!(store.write, [], |tx| tx.applications().update(app, |before| {
             let mut settings = before.clone();
             settings.throttle_rate = 100.try_into().ok();

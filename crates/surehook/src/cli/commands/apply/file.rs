@@ -36,6 +36,10 @@ impl Entry {
         self.text("uid")
     }
 
+    pub fn former_id(&self) -> Option<&str> {
+        self.text("formerId")
+    }
+
     /// Its name, or an endpoint's URL without a login, as the server gives those.
     pub fn name(&self) -> Option<String> {
         match self.kind.owner() {
@@ -93,6 +97,8 @@ impl Faults {
         let located = self.notes.faults.iter().map(|it| (self.line(&it.field), it));
         let mut located: Vec<_> = located.collect();
         located.sort_by_key(|&(line, _)| line);
+        // The server finds some of the faults that pairing does.
+        located.dedup();
         for (line, Invalid { field, problem }) in &located {
             let fault = Invalid::new(with_brackets(field), problem);
             note(format_args!("{}, line {line}: {}", self.file, one_line(&fault.to_string())));

@@ -36,11 +36,13 @@ fn refuse_repeats(entries: &[Entry], faults: &mut Faults) {
         if keys.iter().all(|(_, key)| key.is_none()) {
             keys.push(("name", entry.name()));
         }
+        keys.push(("formerId", entry.former_id().map(String::from)));
         for key in keys.into_iter().filter(|(_, key)| key.is_some()) {
             let advice = if key.0 == "name" { "; give each a uid" } else { "" };
+            let field = if key.0 == "formerId" { key.0 } else { "" };
             if let Some(first) = first_with.insert(key, &entry.path) {
                 let problem = format!("is declared on line {} too{advice}", faults.line(first));
-                faults.add(entry.fault(Invalid::new("", problem)));
+                faults.add(entry.fault(Invalid::new(field, problem)));
             }
         }
     }

@@ -10,6 +10,7 @@ use std::io::Read;
 use serde::de::{Deserialize, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Number, Value};
 use serde_saphyr::Spanned;
+use surehook_core::model::endpoint::Headers;
 use surehook_types::Invalid;
 
 use crate::cli::support::variables;
@@ -21,9 +22,10 @@ const MAX_VALUES: usize = 20_000_000;
 const MAX_DEPTH: usize = 110;
 
 /// The fields whose text is the user's own, and so may look like a number.
-const TEXT: [&str; 11] = [
+const TEXT: [&str; 12] = [
     "clientId",
     "description",
+    "formerId",
     "groupName",
     "id",
     "name",
@@ -36,13 +38,12 @@ const TEXT: [&str; 11] = [
 ];
 const SECRETS: [&str; 4] = ["clientSecret", "identity", "secret", "verifyToken"];
 /// Lists and maps of such text.
-const TEXTS: [&str; 9] = [
+const TEXTS: [&str; 8] = [
     "channels",
     "eventTypes",
     "extraParams",
     "featureFlags",
     "filterTypes",
-    "headers",
     "metadata",
     "scopes",
     "variables",
@@ -83,6 +84,8 @@ enum Shape {
     Text,
     Secret,
     Texts,
+    /// Texts, of which those with a name such as `Authorization` are secrets.
+    Headers,
     /// Text with no variables, since JavaScript has a `${…}` of its own.
     Code,
     /// The user's own JSON.
@@ -100,11 +103,13 @@ impl Shape {
             (Self::File, _) => Self::Settings,
             (Self::Settings, Some("code")) => Self::Code,
             (Self::Settings, Some("filter")) => Self::Filter,
+            (Self::Settings, Some("headers")) => Self::Headers,
             (Self::Settings, Some("schemas")) => Self::Verbatim,
             (Self::Settings, Some(name)) if TEXT.contains(&name) => Self::Text,
             (Self::Settings, Some(name)) if SECRETS.contains(&name) => Self::Secret,
             (Self::Settings, Some(name)) if TEXTS.contains(&name) => Self::Texts,
-            (Self::Texts, _) => Self::Text,
+            (Self::Headers, Some(name)) if Headers::is_sensitive(name) => Self::Secret,
+            (Self::Texts | Self::Headers, _) => Self::Text,
             (same, _) => same,
         }
     }
@@ -132,7 +137,7 @@ impl Reader<'_> {
         let expanded = match self.shape {
             Shape::Code | Shape::Verbatim => Ok(text.to_owned()),
             // It would become a secret that anyone can guess.
-            Shape::Secret if !text.contains("${") && has_placeholder(text.trim()) => {
+            Shape::Secret if is_unfilled(text) => {
                 Err("looks like a placeholder; write a variable as ${NAME}".to_owned())
             }
             _ => variables::expand(text, |name| std::env::var(name).ok()),
@@ -146,6 +151,18 @@ impl Reader<'_> {
             }
         }
     }
+}
+
+/// Whether a secret is another tool's placeholder, alone or after a scheme such as `Bearer`.
+fn is_unfilled(secret: &str) -> bool {
+    let last_word = secret.split_whitespace().next_back().unwrap_or_default();
+    !secret.contains("${") && (has_placeholder(secret.trim()) || has_placeholder(last_word))
+}
+
+/// YAML reads `{amount:5}` as the key `amount:5` with no value. A key in quotes is meant as it is.
+fn lacks_a_space(key: &Spanned<String>, value: &Value) -> bool {
+    let is_unquoted = || key.defined.span().len() == key.value.chars().count() as u64;
+    value.is_null() && key.value.contains(':') && is_unquoted()
 }
 
 fn typed(text: String) -> Value {
@@ -222,7 +239,15 @@ impl<'de> Visitor<'de> for Reader<'_> {
             let shape = self.shape.of_member(Some(&key.value));
             let mut member = self.member(&key.value, shape);
             member.note_line(key.defined.line());
-            fields.insert(key.value, map.next_value_seed(member)?);
+            let value = map.next_value_seed(member)?;
+            if lacks_a_space(&key, &value) {
+                // What follows the colon may be a secret, so the fault names only what is before it.
+                let name = key.value.split(':').next().unwrap_or_default();
+                let mut field = self.member(name, shape);
+                field.note_line(key.defined.line());
+                field.notes.faults.push(Invalid::new(field.path, "needs a space after its colon"));
+            }
+            fields.insert(key.value, value);
         }
         Ok(fields.into())
     }

@@ -1,7 +1,7 @@
 //! Copies an account, and keeps track of what came of each thing in it.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 use http::StatusCode;
@@ -10,11 +10,12 @@ use serde_json::Value;
 use surehook_types::Invalid;
 
 use super::account::Account;
-use super::draft::{Draft, EndpointParts, key, text};
+use super::draft::{Draft, EndpointParts, former_id, key, text};
 use crate::api::declared::{ApplyIn, ApplyOut, ExportedOut, Kind, Settings};
 use crate::api::endpoints::credentials::SecretOut;
 use crate::cli::support::client::{API, Client, SOURCES};
 use crate::cli::support::declared::{self, noun};
+use crate::cli::support::exit::Exit;
 use crate::cli::support::progress::progress_bar;
 use crate::cli::support::session::Name;
 
@@ -25,8 +26,6 @@ const AT_ONCE: usize = 4;
 pub struct Report {
     pub counts: BTreeMap<Kind, Counts>,
     pub gaps: Vec<Gap>,
-    /// Those that have a uid of their own, so that Svix's id does not name them.
-    pub with_own_uid: usize,
 }
 
 #[derive(Default)]
@@ -44,13 +43,24 @@ pub struct Gap {
     pub problem: String,
 }
 
-/// What this server has of one kind, by uid. An event type is there by its name.
+/// What this server has of one kind. Each is there by its former id if Svix still has that, since its
+/// uid may have changed or passed to another. Otherwise it is there by its uid, or an event type's name.
 struct Present(HashMap<String, ExportedOut>);
 
 impl Present {
-    /// It may have been given a uid in Svix since the last import.
+    fn new(kind: Kind, ours: Vec<ExportedOut>, theirs: &[Settings]) -> Self {
+        let their_ids: HashSet<_> = theirs.iter().filter_map(former_id).collect();
+        let with_key = |ours: ExportedOut| {
+            let copied_from = text(&ours.settings, "formerId").filter(|id| their_ids.contains(id));
+            let name = (kind == Kind::EventType).then_some(ours.id.as_str());
+            let key = copied_from.or(ours.uid.as_deref()).or(name)?.to_owned();
+            Some((key, ours))
+        };
+        Self(ours.into_iter().filter_map(with_key).collect())
+    }
+
     fn of(&self, theirs: &Settings) -> Option<&ExportedOut> {
-        self.0.get(key(theirs)).or_else(|| self.0.get(text(theirs, "id")?))
+        former_id(theirs).and_then(|id| self.0.get(id)).or_else(|| self.0.get(key(theirs)))
     }
 }
 
@@ -79,19 +89,19 @@ fn step(theirs: &Settings) -> anyhow::Result<Name> {
 }
 
 impl Copier<'_> {
-    async fn present(&self, kind: Kind, owner: Option<&str>) -> anyhow::Result<Present> {
-        let by_key = |ours: ExportedOut| match &ours.uid {
-            Some(uid) => Some((uid.to_string(), ours)),
-            None => (kind == Kind::EventType).then(|| (ours.id.clone(), ours)),
-        };
-        let all = declared::export(self.to, kind, owner).await?;
-        Ok(Present(all.into_iter().filter_map(by_key).collect()))
+    async fn present(
+        &self,
+        kind: Kind,
+        owner: Option<&str>,
+        theirs: &[Settings],
+    ) -> anyhow::Result<Present> {
+        Ok(Present::new(kind, declared::export(self.to, kind, owner).await?, theirs))
     }
 
     async fn event_types(&self) -> anyhow::Result<()> {
-        let present = self.present(Kind::EventType, None).await?;
         let list = format!("{API}/event-type?include_archived=true&with_content=true");
         let all = self.from.require_list(&list).await?;
+        let present = self.present(Kind::EventType, None, &all).await?;
         let bar = progress_bar(all.len() as u64, "event types")?;
         for theirs in bar.wrap_iter(all.iter()) {
             let mut draft = Draft::new(Kind::EventType, theirs, present.of(theirs));
@@ -111,8 +121,8 @@ impl Copier<'_> {
     }
 
     async fn applications(&self) -> anyhow::Result<()> {
-        let present = self.present(Kind::Application, None).await?;
         let all = self.from.require_list(&format!("{API}/app")).await?;
+        let present = self.present(Kind::Application, None, &all).await?;
         let bar = progress_bar(all.len() as u64, "applications")?;
         let copies = stream::iter(&all).map(|theirs| self.application(theirs, present.of(theirs)));
         copies.buffer_unordered(AT_ONCE).inspect(|_| bar.inc(1)).try_collect::<()>().await?;
@@ -157,7 +167,7 @@ impl Copier<'_> {
         if all.is_empty() {
             return Ok(());
         }
-        let present = self.present(kind, owner).await?;
+        let present = self.present(kind, owner, &all).await?;
         for theirs in &all {
             let mut draft = Draft::new(kind, theirs, present.of(theirs));
             let path = format!("{path}/endpoint/{}", step(theirs)?);
@@ -231,7 +241,11 @@ impl Copier<'_> {
             settings: draft.settings.clone(),
             dry_run: false,
         };
-        declared::apply(self.to, &request).await
+        match declared::apply(self.to, &request).await {
+            // A name that is taken stops only the one that wants it.
+            Err(error) if Exit::of(&error) == Exit::Conflict => Ok(Err(Invalid::new("", error))),
+            answer => answer,
+        }
     }
 
     /// Puts what came of a draft in the report, and gives its id here unless it was refused.
@@ -251,7 +265,6 @@ impl Copier<'_> {
             Err(invalid) => (&mut counts.refused, vec![format!("it is not copied: {invalid}")]),
         };
         *count += 1;
-        report.with_own_uid += usize::from(answer.is_ok() && text(theirs, "uid").is_some());
         let subject = format!("{} {}{of}", noun(draft.kind), key(theirs));
         let gap = |problem| Gap { subject: subject.clone(), problem };
         report.gaps.extend(problems.into_iter().map(gap));

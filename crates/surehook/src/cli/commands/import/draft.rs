@@ -5,6 +5,7 @@
 
 use serde_json::{Value, json};
 use surehook_core::model::endpoint::MASK;
+use surehook_types::id::{AppId, EndpointId};
 
 use crate::api::declared::{ExportedOut, Kind, Settings};
 
@@ -49,7 +50,18 @@ pub fn text<'a>(object: &'a Settings, field: &str) -> Option<&'a str> {
     object.get(field)?.as_str()
 }
 
-/// What something of Svix's is called here: its uid, or else its id. An event type has its name.
+/// The id by which programs know something of Svix's. Another Surehook may have imported it in turn.
+pub fn former_id(theirs: &Settings) -> Option<&str> {
+    text(theirs, "formerId").or_else(|| text(theirs, "id"))
+}
+
+/// Svix's id, unless it is another Surehook's, whose form no uid may have.
+fn id_as_uid(theirs: &Settings) -> Option<&str> {
+    text(theirs, "id")
+        .filter(|id| id.parse::<AppId>().is_err() && id.parse::<EndpointId>().is_err())
+}
+
+/// What something of Svix's is called: its uid, or else its id. An event type has its name.
 pub fn key(theirs: &Settings) -> &str {
     ["uid", "id", "name"].iter().find_map(|field| text(theirs, field)).unwrap_or_default()
 }
@@ -85,7 +97,10 @@ impl Draft {
             settings.extend(theirs.get(field).map(|value| (field.to_owned(), value.clone())));
         }
         if kind != Kind::EventType {
-            settings.insert("uid".into(), key(theirs).into());
+            // Svix's SDKs and the notices give a uid, and no former id. So the id stands in for one.
+            let uid = text(theirs, "uid").or(before["uid"].as_str()).or(id_as_uid(theirs));
+            settings.insert("uid".into(), uid.into());
+            settings.insert("formerId".into(), former_id(theirs).into());
         }
         // Only an endpoint that says nothing of this stays disabled after a 410.
         settings.retain(|field, value| !value.is_null() && (field != "disabled" || *value == true));

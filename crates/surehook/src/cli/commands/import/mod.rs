@@ -51,12 +51,6 @@ impl Import {
                 noun(kind)
             ));
         }
-        if report.with_own_uid > 0 {
-            let count = report.with_own_uid;
-            output.status(format_args!(
-                "Known here only by their uids, and not by Svix's ids: {count}."
-            ));
-        }
         let ending = if report.gaps.is_empty() { "All is copied." } else { "Not copied:" };
         output.status(ending);
         for gap @ Gap { subject, problem } in &report.gaps {

@@ -14,7 +14,15 @@ import { checkPublishing, typeNames } from "./catalogue.js";
 import { apiOf, hrefOf, tabsUnder } from "./links.js";
 import { ownerRoutes } from "./owners.js";
 import { pollingRoutes } from "./polling.js";
-import { deletionCard, ifUnchanged, METADATA, NAME, NOTIFY_EMAIL, UID } from "./settings.js";
+import {
+  deletionCard,
+  formerIdField,
+  ifUnchanged,
+  METADATA,
+  NAME,
+  NOTIFY_EMAIL,
+  UID,
+} from "./settings.js";
 
 const kind = "application";
 const LIST = { label: "Applications", href: "#/apps" };
@@ -188,7 +196,14 @@ async function settingsPage(visit) {
   const { name } = application;
   const hint = "Requests a second, for each endpoint that sets none.";
   const rate = { name: "throttleRate", label: "Rate limit", kind: whole, hint, half: true };
-  const fields = [{ ...NAME, half: true }, { ...UID, half: true }, NOTIFY_EMAIL, rate, METADATA];
+  const fields = [
+    { ...NAME, half: true },
+    { ...UID, half: true },
+    NOTIFY_EMAIL,
+    rate,
+    METADATA,
+    ...formerIdField(application),
+  ];
   const about = "Every link made so far stops working.";
   const expire = button("Expire all links", () => expireLinks(application), { tone: "danger" });
   const loss = "Its endpoints and all its messages go with it, pending ones too.";

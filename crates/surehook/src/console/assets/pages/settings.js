@@ -19,6 +19,12 @@ export const UID = {
   hint: "Optional. The API takes it in place of the id.",
 };
 
+/** Only what was imported has this field. @type {(of: {formerId?: string}) => Field[]} */
+export const formerIdField = ({ formerId }) => {
+  const hint = "Its id before the import. The API takes it in place of the id.";
+  return formerId ? [{ name: "formerId", label: "Former id", hint, half: true }] : [];
+};
+
 /** @type {Field} */
 export const NOTIFY_EMAIL = {
   name: "notifyEmail",

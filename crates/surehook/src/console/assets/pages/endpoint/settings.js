@@ -7,7 +7,14 @@ import { plural } from "../../ui/format.js";
 import { card } from "../../ui/layout.js";
 import { namesFrom } from "../../ui/picker.js";
 import { checkUsage, listed, typeNames } from "../catalogue.js";
-import { deletionCard, ifUnchanged, METADATA, NOTIFY_EMAIL, UID } from "../settings.js";
+import {
+  deletionCard,
+  formerIdField,
+  ifUnchanged,
+  METADATA,
+  NOTIFY_EMAIL,
+  UID,
+} from "../settings.js";
 import { withLimits } from "./limits.js";
 import { preview } from "./preview.js";
 import { enable } from "./recovery.js";
@@ -97,7 +104,9 @@ export function subscriptionFields(owner) {
 /** @type {import("./index.js").Tab} */
 export async function settingsTab(subject) {
   const { owner, endpoint, api, may } = subject;
-  const fields = [...basicFields(owner), ...withLimits(FURTHER)].map((it) => inOwner(it, subject));
+  const fields = [...basicFields(owner), ...withLimits(FURTHER), ...formerIdField(endpoint)].map(
+    (it) => inOwner(it, subject),
+  );
   const save = may("ManageEndpoint") && ((/** @type {Values} */ it) => patch(api, it));
   const waiting = plural(subject.health.backlog, "message waits", "messages wait");
   const loss = `Its pending deliveries are canceled. Just now, ${waiting} for it.`;
