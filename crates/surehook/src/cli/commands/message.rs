@@ -1,5 +1,3 @@
-use std::io::{IsTerminal, stdout};
-
 use anyhow::bail;
 use clap::{Args, Subcommand, ValueEnum};
 use http::Method;
@@ -176,10 +174,7 @@ impl Message {
             Action::Payload { message } => {
                 let path = format!("{}/payload", find(message).await?);
                 let payload = session.client.fetch(Method::GET, &path, "").await?;
-                match stdout().is_terminal() {
-                    true => output::say(String::from_utf8_lossy(&payload).replace("\r\n", "\n")),
-                    false => output::write(&payload),
-                }
+                output::payload(&payload);
                 Ok(())
             }
             Action::UnwantedBy { message, paging } => {

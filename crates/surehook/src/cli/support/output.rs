@@ -2,7 +2,7 @@
 //! here, so nothing that is printed can drive the terminal.
 
 use std::fmt::Display;
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind, IsTerminal, Write};
 
 use clap::Args;
 use indexmap::IndexMap;
@@ -160,6 +160,14 @@ pub fn say(text: impl Display) {
 /// Prints a line on standard error.
 pub fn note(text: impl Display) {
     io::stderr().write_all(harmless(&format!("{text}\n")).as_bytes()).ok();
+}
+
+/// Prints a payload: as text on a terminal, and anywhere else byte for byte.
+pub fn payload(bytes: &[u8]) {
+    match io::stdout().is_terminal() {
+        true => say(String::from_utf8_lossy(bytes).replace("\r\n", "\n")),
+        false => write(bytes),
+    }
 }
 
 /// Prints bytes as they are, and ends the process if the write fails.

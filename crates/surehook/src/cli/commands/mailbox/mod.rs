@@ -2,7 +2,6 @@
 
 mod selection;
 
-use std::io::IsTerminal;
 use std::time::Duration;
 
 use anyhow::bail;
@@ -15,7 +14,7 @@ use surehook_mailbox::operate::{self, Filter, GapName, Status};
 use surehook_mailbox::{Error, install_sql};
 
 use crate::cli::support::exit::Exit;
-use crate::cli::support::output::{Columns, Output, note, say, write};
+use crate::cli::support::output::{self, Columns, Output, note, say};
 use crate::config::values;
 
 const MAX_LIMIT: u32 = 10_000;
@@ -237,7 +236,7 @@ impl Action {
                     Side::Outbox => mailbox.outbox_payload(id).await?,
                     Side::Inbox => mailbox.inbox_payload(id).await?,
                 };
-                print_payload(&payload.bytes);
+                output::payload(&payload.bytes);
             }
             Self::Retry { side, rows } => rows.run(mailbox, Retry, side.into(), output).await?,
             Self::Erase { side, rows } => rows.run(mailbox, Erase, side.into(), output).await?,
@@ -265,14 +264,6 @@ impl Action {
             }
         }
         Ok(())
-    }
-}
-
-/// A pipe gets the exact bytes, and a terminal gets text that cannot drive it.
-fn print_payload(bytes: &[u8]) {
-    match std::io::stdout().is_terminal() {
-        true => say(String::from_utf8_lossy(bytes)),
-        false => write(bytes),
     }
 }
 
