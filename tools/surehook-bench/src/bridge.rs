@@ -19,7 +19,7 @@ use crate::mailbox::connect;
 use crate::receiver::{Receiver, SECRET};
 use crate::subject::{Setup, Subject, add_unsigned_source, this_build};
 use crate::throughput::Trial;
-use crate::{Pace, payload, percentile};
+use crate::{Pace, payload, percentile, ratio};
 
 /// A backlog has this many events for each of `--seconds`.
 const EVENTS_A_SECOND: usize = 4_000;
@@ -77,13 +77,6 @@ pub async fn run(setups: &[Setup], pace: Pace, against: Option<PathBuf>) {
         "\n| route | server on | events a second | times HTTP publishing | times the other build |"
     );
     println!("|---|---|--:|--:|--:|\n{}", lines.join("\n"));
-}
-
-/// The median of the rounds' ratios, and their range.
-fn ratio(rates: &[f64], baseline: &[f64]) -> String {
-    let ratios: Vec<_> = rates.iter().zip(baseline).map(|(rate, base)| rate / base).collect();
-    let [least, median, most] = [0.0, 0.5, 1.0].map(|at| percentile(&ratios, at));
-    format!("{median:.2} ({least:.2}–{most:.2})")
 }
 
 /// From the commit of the backlog to the commit of its last inbox row.

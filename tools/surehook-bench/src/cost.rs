@@ -24,7 +24,7 @@ pub async fn run(setups: &[Setup], pace: Pace) {
             [0, 1, 2, 3].map(|at| (after[at] - before[at]) * TICK_MICROS / messages);
         let disk = match setup {
             Setup::Relay => 0.0,
-            _ => trial.subject.stored_bytes().await / trial.sent as f64,
+            _ => trial.subject.size_at_rest().await / trial.sent as f64,
         };
         let (name, rest) = (setup.name(), (busy - server - own).max(0.0));
         println!(

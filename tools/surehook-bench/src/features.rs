@@ -15,6 +15,9 @@ const SCRIPT: &str = "function handler(webhook) {
 /// Sets up the endpoint at this path of the API. Its receiver is at `url`, and gives out tokens too.
 pub async fn turn_on(api: &Client, load: Load, endpoint: &str, url: &str) {
     match load {
+        Load::SlowReceivers => {
+            api.patch(endpoint, json!({"maxConcurrency": load.concurrency()})).await.expect(200);
+        }
         Load::Filter => {
             let either = json!([{"amount": {"$gt": 1_000}}, {"at": {"$startsWith": "0"}}]);
             api.patch(endpoint, json!({"filter": {"payload": {"$or": either}}})).await.expect(200);

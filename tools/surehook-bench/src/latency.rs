@@ -1,7 +1,9 @@
 //! From publish to arrival, at 100 messages a second to one endpoint.
 
+use std::path::Path;
+
 use crate::load::{self, Load};
-use crate::subject::Setup;
+use crate::subject::{Setup, this_build};
 use crate::throughput::Trial;
 use crate::{Pace, percentile};
 
@@ -10,7 +12,7 @@ pub async fn run(setups: &[Setup], pace: Pace) {
     let mut results = vec![Vec::new(); setups.len()];
     for _ in 0..pace.rounds {
         for (&setup, results) in setups.iter().zip(&mut results) {
-            results.push(measure(setup, pace.seconds as usize).await);
+            results.push(measure(&this_build(), setup, pace.seconds as usize).await);
         }
     }
     println!("\n| setup | median | p99 | times the relay's p99 |\n|---|--:|--:|--:|");
@@ -24,9 +26,11 @@ pub async fn run(setups: &[Setup], pace: Pace) {
 }
 
 /// The median and the p99.
-async fn measure(setup: Setup, seconds: usize) -> (f64, f64) {
+pub async fn measure(build: &Path, setup: Setup, seconds: usize) -> (f64, f64) {
     // After a trial's warm-up the database's log has its full size, as that of a running server has.
-    let Trial { subject, receiver, mut sent } = Trial::start(setup, Load::Single).await;
+    let mut trial = Trial::cold(build, setup, Load::Single).await;
+    trial.warm_up().await;
+    let Trial { subject, receiver, mut sent } = trial;
     let nodes = subject.addresses();
     sent += load::trickle(nodes[0], 1, 1).await;
     receiver.expect(sent).await;

@@ -33,6 +33,7 @@ pub enum Load {
     Inbound,
     Github,
     Https,
+    SlowReceivers,
     Filter,
     Oauth,
     Transformation,
@@ -49,6 +50,7 @@ impl Load {
             Self::Inbound => "verified inbound webhooks",
             Self::Github => "GitHub's payloads",
             Self::Https => "HTTPS receivers",
+            Self::SlowReceivers => "receivers that take 200 ms",
             Self::Filter => "a filter that matches",
             Self::Oauth => "OAuth",
             Self::Transformation => "a small transformation",
@@ -60,6 +62,11 @@ impl Load {
     /// For each message.
     pub fn endpoints(self) -> usize {
         if self == Self::FanOut { 10 } else { 1 }
+    }
+
+    /// The requests that an endpoint may have in flight.
+    pub fn concurrency(self) -> usize {
+        if self == Self::SlowReceivers { 200 } else { 32 }
     }
 
     /// In each request.
@@ -93,7 +100,10 @@ fn message(payload: &str) -> String {
 }
 
 fn batch(messages: usize) -> String {
-    format!(r#"{{"messages":[{}]}}"#, vec![message(&payload::stamped()); messages].join(","))
+    format!(
+        r#"{{"messages":[{}]}}"#,
+        Vec::from_iter((0..messages).map(|_| message(&payload::stamped()))).join(",")
+    )
 }
 
 /// Adds a body and its Standard Webhooks headers.

@@ -1,6 +1,8 @@
 //! Surehook's benchmark. Everything runs on loopback, in processes that it starts.
 
+mod backlog;
 mod bridge;
+mod builds;
 mod collector;
 mod cost;
 mod features;
@@ -61,14 +63,16 @@ struct Options {
     #[arg(long, value_name = "FILE")]
     plot: Option<PathBuf>,
 
-    /// Another build of the server, which the bridge part measures in turns with this one
+    /// Another build of the server, which the parts builds and bridge measure in turns with this one,
+    /// and whose database the backlog part upgrades
     #[arg(long, value_name = "PROGRAM")]
     against: Option<PathBuf>,
 
     #[command(flatten)]
     pace: Pace,
 
-    /// Messages in the long history of the pages part, and the long inbox of the mailbox part
+    /// Messages in the backlog, in the long history of the pages part, and in the long inbox of the
+    /// mailbox part
     #[arg(long, default_value_t = 1_000_000)]
     messages: usize,
 
@@ -97,6 +101,8 @@ impl Pace {
 enum Part {
     Throughput,
     Latency,
+    Builds,
+    Backlog,
     Cost,
     Scale,
     Overload,
@@ -133,6 +139,15 @@ async fn main() {
     }
     if wanted(Part::Latency) {
         latency::run(&chosen(&Setup::value_variants()[1..]), options.pace).await;
+    }
+    if wanted(Part::Builds) {
+        match &options.against {
+            Some(other) => builds::run(&single_nodes, options.pace, other).await,
+            None => eprintln!("The builds part is left out, since it needs --against."),
+        }
+    }
+    if wanted(Part::Backlog) {
+        backlog::run(&single_nodes, options.messages, options.against.as_deref()).await;
     }
     if wanted(Part::Cost) {
         cost::run(&single_nodes, options.pace).await;
@@ -173,4 +188,11 @@ fn percentile(values: &[f64], share: f64) -> f64 {
     let mut sorted = values.to_vec();
     sorted.sort_by(f64::total_cmp);
     sorted[((sorted.len() - 1) as f64 * share).round() as usize]
+}
+
+/// The median of the rounds' ratios, and their range.
+fn ratio(rates: &[f64], baseline: &[f64]) -> String {
+    let ratios: Vec<_> = rates.iter().zip(baseline).map(|(rate, base)| rate / base).collect();
+    let [least, median, most] = [0.0, 0.5, 1.0].map(|at| percentile(&ratios, at));
+    format!("{median:.2} ({least:.2}–{most:.2})")
 }

@@ -9,7 +9,7 @@ use tokio::time::sleep;
 
 use crate::load::{self, Load};
 use crate::receiver::Receiver;
-use crate::subject::{APPLICATIONS, Setup, Subject};
+use crate::subject::{APPLICATIONS, Setup, Subject, this_build};
 
 /// Each sends batches of 100, and does not heed `Retry-After`.
 const CONNECTIONS: usize = 3_000;
@@ -20,7 +20,8 @@ pub async fn run(setups: &[Setup]) {
     println!("|---|--:|--:|--:|--:|");
     for &setup in setups {
         let receiver = Receiver::verifying();
-        let subject = Subject::for_load(setup, receiver.address, Load::Batches).await;
+        let subject =
+            Subject::for_load(&this_build(), setup, receiver.address, Load::Batches).await;
         let (end, mut publishers) = (Instant::now() + 2 * HALF, JoinSet::new());
         for number in 0..CONNECTIONS {
             let path = subject.paths[number % APPLICATIONS].clone();

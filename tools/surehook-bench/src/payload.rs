@@ -1,13 +1,14 @@
-//! What is sent: 1 KiB that says when it was published, or GitHub's examples.
+//! What is sent: an order of 1 KiB that says when it was published, or GitHub's examples.
 
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 const BYTES: usize = 1_024;
 const OPENING: &str = r#"{"at":""#;
+const STAMP_DIGITS: usize = 16;
 
 const EXAMPLES: &str = concat!(
     env!("CARGO_MANIFEST_DIR"),
@@ -16,11 +17,11 @@ const EXAMPLES: &str = concat!(
 
 static EPOCH: LazyLock<Instant> = LazyLock::new(Instant::now);
 
-/// Random, so that no database can compress it away.
-static FILLER: LazyLock<String> = LazyLock::new(|| {
-    let frame = r#"{"at":"0000000000000000","filler":""}"#;
-    std::iter::repeat_with(fastrand::alphanumeric).take(BYTES - frame.len()).collect()
-});
+/// Made beforehand, so that publishing takes little of the machine.
+static ORDERS: LazyLock<Vec<String>> = LazyLock::new(|| (0..4_096).map(order).collect());
+
+const WORDS: &str = "oak pine steel linen wool clay glass amber north harbour mill garden river \
+    table lamp chair shelf kettle basket mirror blanket small large folding painted round";
 
 static GITHUB: LazyLock<Vec<String>> = LazyLock::new(|| {
     #[derive(Deserialize)]
@@ -32,9 +33,35 @@ static GITHUB: LazyLock<Vec<String>> = LazyLock::new(|| {
     events.iter().flat_map(|event| &event.examples).map(Value::to_string).collect()
 });
 
+/// What follows the stamp in an order of ids, amounts, words and repeated names. It compresses about
+/// as well as a real payload of its size.
+fn order(seed: u64) -> String {
+    let mut random = fastrand::Rng::with_seed(seed);
+    let words: Vec<_> = WORDS.split_whitespace().collect();
+    let text = |random: &mut fastrand::Rng, count| {
+        Vec::from_iter((0..count).map(|_| words[random.usize(..words.len())])).join(" ")
+    };
+    let id = |random: &mut fastrand::Rng| String::from_iter((0..24).map(|_| random.alphanumeric()));
+    let line = |random: &mut fastrand::Rng| {
+        json!({
+            "id": format!("line_{}", id(random)), "description": text(random, 3),
+            "quantity": random.u8(1..9), "unitPrice": random.u32(100..90_000), "taxRate": 0.19,
+        })
+    };
+    let mut order = json!({
+        "id": format!("order_{}", id(&mut random)), "status": "paid", "currency": "EUR",
+        "customer": {"id": format!("customer_{}", id(&mut random)), "locale": "en-GB"},
+        "shipping": {"street": text(&mut random, 2), "postalCode": random.u32(10_000..99_999)},
+        "lines": Vec::from_iter((0..5).map(|_| line(&mut random))), "note": "",
+    });
+    let length = OPENING.len() + STAMP_DIGITS + r#"","order":}"#.len() + order.to_string().len();
+    order["note"] = text(&mut random, 100)[..BYTES - length].into();
+    format!(r#"","order":{order}}}"#)
+}
+
 pub fn stamped() -> String {
-    let (micros, filler) = (EPOCH.elapsed().as_micros(), &*FILLER);
-    format!(r#"{OPENING}{micros:016}","filler":"{filler}"}}"#)
+    let (micros, order) = (EPOCH.elapsed().as_micros(), &ORDERS[fastrand::usize(..ORDERS.len())]);
+    format!("{OPENING}{micros:0STAMP_DIGITS$}{order}")
 }
 
 pub fn github() -> String {
@@ -43,6 +70,7 @@ pub fn github() -> String {
 
 /// How long ago a stamped payload was made.
 pub fn age(payload: &[u8]) -> Option<Duration> {
-    let micros = str::from_utf8(payload.strip_prefix(OPENING.as_bytes())?.get(..16)?).ok()?;
+    let micros =
+        str::from_utf8(payload.strip_prefix(OPENING.as_bytes())?.get(..STAMP_DIGITS)?).ok()?;
     Some(EPOCH.elapsed() - Duration::from_micros(micros.parse().ok()?))
 }

@@ -46,14 +46,20 @@ impl Receiver {
 
     /// A request must also meet `demand`.
     pub fn demanding(demand: Demand) -> Self {
-        Self::start(move |stream, arrivals| verify_all(stream, arrivals, demand))
+        Self::start(move |stream, arrivals| verify_all(stream, arrivals, demand, Duration::ZERO))
+    }
+
+    pub fn verifying_slowly(wait: Duration) -> Self {
+        Self::start(move |stream, arrivals| verify_all(stream, arrivals, |_, _| true, wait))
     }
 
     pub fn verifying_behind_tls() -> Self {
         let acceptor = tls::acceptor();
         Self::start(move |stream, arrivals| {
             let handshake = acceptor.accept(stream);
-            async { verify_all(handshake.await.unwrap(), arrivals, |_, _| true).await }
+            async {
+                verify_all(handshake.await.unwrap(), arrivals, |_, _| true, Duration::ZERO).await
+            }
         })
     }
 
@@ -162,10 +168,15 @@ async fn verify_all(
     stream: impl AsyncRead + AsyncWrite + Unpin,
     arrivals: Arc<Mutex<Arrivals>>,
     demand: Demand,
+    wait: Duration,
 ) {
     let secret: Arc<Secret> = Arc::new(SECRET.parse().unwrap());
-    let service =
-        service_fn(move |request| receive(request, secret.clone(), arrivals.clone(), demand));
+    let service = service_fn(|request| async {
+        if !wait.is_zero() {
+            tokio::time::sleep(wait).await;
+        }
+        receive(request, secret.clone(), arrivals.clone(), demand).await
+    });
     http1::Builder::new().serve_connection(TokioIo::new(stream), service).await.ok();
 }
 

@@ -23,9 +23,6 @@ use crate::load::{Sender, dial, exchange, signed, speak_http};
 use crate::receiver::listen;
 use crate::tls;
 
-/// As many as Surehook allows sixteen endpoints together.
-const MAX_IN_FLIGHT: usize = 512;
-
 /// These make the benchmark's own program be the relay.
 #[derive(Args)]
 pub struct RelayFlags {
@@ -33,6 +30,9 @@ pub struct RelayFlags {
     pub relay_to: Option<SocketAddr>,
     #[arg(long, hide = true, default_value_t = 1)]
     relay_endpoints: usize,
+    /// As many as Surehook allows the endpoints of its sixteen applications together.
+    #[arg(long, hide = true, default_value_t = 1)]
+    relay_in_flight: usize,
     #[arg(long, hide = true)]
     ca_file: Option<PathBuf>,
 }
@@ -59,7 +59,7 @@ pub async fn run(receiver: SocketAddr, flags: RelayFlags) {
         endpoints: flags.relay_endpoints,
         tls: flags.ca_file.as_deref().map(tls::connector),
         idle: Mutex::default(),
-        room: Arc::new(Semaphore::new(MAX_IN_FLIGHT)),
+        room: Arc::new(Semaphore::new(flags.relay_in_flight)),
     };
     let router =
         Router::new().route("/api/v1/app/{app}/msg", post(accept)).with_state(Arc::new(relay));

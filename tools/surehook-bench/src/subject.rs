@@ -62,7 +62,7 @@ pub fn this_build() -> PathBuf {
 impl Subject {
     /// Starts it, with the applications `app0`, `app1` and so on, each with an endpoint at `receiver`.
     pub async fn start(setup: Setup, receiver: SocketAddr) -> Self {
-        Self::for_load(setup, receiver, Load::Single).await
+        Self::for_load(&this_build(), setup, receiver, Load::Single).await
     }
 
     /// One node with these flags, and no application.
@@ -72,7 +72,7 @@ impl Subject {
 
     /// The same, for any build of the server.
     pub async fn of_build(program: &Path, setup: Setup, flags: &[String]) -> Self {
-        let mut subject = Self { program: program.into(), ..Self::unstarted(Load::Single) };
+        let mut subject = Self::unstarted(program, Load::Single);
         subject.add_database(setup).await;
         subject.add_node(subject.serve().args(flags)).await;
         subject
@@ -80,13 +80,23 @@ impl Subject {
 
     /// Stops its one node, and starts another with these flags.
     pub async fn restart(&mut self, flags: &[String]) {
-        let mut node = self.nodes.remove(0);
-        node.process.signal("TERM");
-        node.process.wait().await;
+        self.stop().await;
+        self.start_build(&this_build(), flags).await;
+    }
+
+    pub async fn stop(&mut self) {
+        for mut node in self.nodes.drain(..) {
+            node.process.signal("TERM");
+            node.process.wait().await;
+        }
+    }
+
+    pub async fn start_build(&mut self, program: &Path, flags: &[String]) {
+        self.program = program.into();
         self.add_node(self.serve().args(flags)).await;
     }
 
-    fn unstarted(load: Load) -> Self {
+    fn unstarted(program: &Path, load: Load) -> Self {
         let paths = (0..APPLICATIONS).map(|app| load::publish_path(load, app)).collect();
         Self {
             nodes: Vec::new(),
@@ -96,15 +106,16 @@ impl Subject {
             token: TOKEN.into(),
             postgres: None,
             folder: tempfile::tempdir().unwrap(),
-            program: this_build(),
+            program: program.into(),
         }
     }
 
-    pub async fn for_load(setup: Setup, receiver: SocketAddr, load: Load) -> Self {
-        let mut subject = Self::unstarted(load);
+    pub async fn for_load(program: &Path, setup: Setup, receiver: SocketAddr, load: Load) -> Self {
+        let mut subject = Self::unstarted(program, load);
         if setup == Setup::Relay {
             let mut command = Command::new(std::env::current_exe().unwrap());
             command.arg(format!("--relay-to={receiver}"));
+            command.arg(format!("--relay-in-flight={}", APPLICATIONS * load.concurrency()));
             subject.add_node(command.arg(format!("--relay-endpoints={}", load.endpoints()))).await;
             return subject;
         }
@@ -184,15 +195,22 @@ impl Subject {
         self.nodes.iter().map(Server::peak_memory).fold(0.0, f64::max)
     }
 
-    /// The size of the database without its log. It stops the nodes, so that SQLite empties that.
-    pub async fn stored_bytes(mut self) -> f64 {
+    /// The size of the database in bytes, without its log.
+    pub async fn size(&self) -> f64 {
+        let Some(database) = self.database() else {
+            return self.folder.path().join("surehook.db").metadata().unwrap().len() as f64;
+        };
+        let size = database.query("SELECT pg_database_size(current_database())").await;
+        size[0][0].parse().unwrap()
+    }
+
+    /// The same, once the nodes have stopped and all that was in the log is in the tables.
+    pub async fn size_at_rest(&mut self) -> f64 {
+        self.stop().await;
         if let Some(database) = self.database() {
-            let size = database.query("SELECT pg_database_size(current_database())").await;
-            return size[0][0].parse().unwrap();
+            database.query("CHECKPOINT").await;
         }
-        self.nodes[0].process.signal("TERM");
-        self.nodes[0].process.wait().await;
-        self.folder.path().join("surehook.db").metadata().unwrap().len() as f64
+        self.size().await
     }
 }
 

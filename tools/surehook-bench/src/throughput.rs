@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use crate::load::{self, Load};
 use crate::plot::{self, Bar};
 use crate::receiver::Receiver;
-use crate::subject::{Setup, Subject};
+use crate::subject::{Setup, Subject, this_build};
 use crate::{Pace, features, percentile};
 
 const WARM_UP: Duration = Duration::from_secs(1);
@@ -21,16 +21,25 @@ pub struct Trial {
 
 impl Trial {
     pub async fn start(setup: Setup, load: Load) -> Self {
+        let mut trial = Self::cold(&this_build(), setup, load).await;
+        trial.warm_up().await;
+        trial
+    }
+
+    pub async fn cold(build: &Path, setup: Setup, load: Load) -> Self {
         let receiver = match load {
             Load::Https => Receiver::verifying_behind_tls(),
+            Load::SlowReceivers => Receiver::verifying_slowly(Duration::from_millis(200)),
             Load::Oauth => Receiver::demanding(crate::oauth::has_access_token),
             Load::Transformation => Receiver::demanding(features::is_transformed),
             _ => Receiver::verifying(),
         };
-        let subject = Subject::for_load(setup, receiver.address, load).await;
-        let mut trial = Self { subject, receiver, sent: 0 };
-        trial.rate(WARM_UP).await;
-        trial
+        let subject = Subject::for_load(build, setup, receiver.address, load).await;
+        Self { subject, receiver, sent: 0 }
+    }
+
+    pub async fn warm_up(&mut self) {
+        self.rate(WARM_UP).await;
     }
 
     /// The time runs until the last delivery, so work that is put off counts too.
@@ -56,7 +65,9 @@ impl Case {
     /// A load that the relay cannot take stands beside single publishes.
     fn baseline(self) -> Self {
         match self.0 {
-            Load::Single | Load::FanOut | Load::Github | Load::Https => Self(self.0, Setup::Relay),
+            Load::Single | Load::FanOut | Load::Github | Load::Https | Load::SlowReceivers => {
+                Self(self.0, Setup::Relay)
+            }
             _ => Self(Load::Single, self.1),
         }
     }
