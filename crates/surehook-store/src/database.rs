@@ -61,6 +61,7 @@ impl Database {
             key_starts: Default::default(),
             declined_lanes: Default::default(),
             observer: OnceLock::new(),
+            compresses: Default::default(),
         });
         Ok(Self { driver, shared })
     }

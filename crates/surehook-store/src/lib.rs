@@ -15,7 +15,7 @@
 //! | what the areas have in common | `idempotency`, `locks`, `page`, `records`, `reference`, `span`, `visibility` |
 //! | transactions | `handles`, `tx`, `shared` |
 //! | drivers | `sqlite`, `postgres`, `sql` |
-//! | plain values | `auditor`, `clock`, `error`, `keyring`, `location`, `thread`, `wakeup` |
+//! | plain values | `auditor`, `clock`, `compression`, `error`, `keyring`, `location`, `thread`, `wakeup` |
 //!
 //! One area calls another through its handle, as callers outside the crate do.
 
@@ -24,6 +24,7 @@ mod audit_log;
 mod auditor;
 mod catalog;
 mod clock;
+mod compression;
 mod database;
 mod dispatch;
 mod error;

@@ -8,7 +8,7 @@ use aws_lc_rs::digest::{SHA256, digest};
 use bytes::Buf;
 
 use crate::error::{Error, Result};
-use crate::handles::{DatabaseInfo, Mailboxes, MailboxesMut, Nodes};
+use crate::handles::{DatabaseInfo, Mailboxes, MailboxesMut};
 use crate::sql::params;
 
 impl DatabaseInfo<'_> {
@@ -31,25 +31,6 @@ impl DatabaseInfo<'_> {
         let location: String = self.tx.first(sql, &[]).await?.unwrap_or_default();
         let hash = digest(&SHA256, location.as_bytes());
         Ok(format!("{:08x}", hash.as_ref().get_u32()))
-    }
-}
-
-impl Nodes<'_> {
-    /// Whether a node of version 0.1.0 is running. It does not store events' origins, and ignores
-    /// the settings that it does not know.
-    pub async fn any_of_first_release(self) -> Result<bool> {
-        let sql = "SELECT EXISTS (SELECT 1 FROM nodes WHERE version = '0.1.0' AND expires_at > $1)";
-        Ok(self.tx.is_clustered()
-            && self.tx.first(sql, params![self.tx.now()]).await? == Some(true))
-    }
-
-    /// Refuses what a node of version 0.1.0 would ignore, while one is running. `what` is a plural.
-    pub(crate) async fn require_upgraded(self, what: &str) -> Result<()> {
-        if !self.any_of_first_release().await? {
-            return Ok(());
-        }
-        let cause = "wait until every node is upgraded, and one of version 0.1.0 is running";
-        Err(Error::Conflict(format!("{what} {cause}")))
     }
 }
 

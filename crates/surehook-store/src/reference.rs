@@ -3,6 +3,7 @@
 //! A former id is the one that it had before it was imported. It may have the form of a uid, as
 //! Svix's ids do, or of an id. So any name that finds nothing is tried as a former id.
 
+use std::fmt;
 use std::str::FromStr;
 
 use surehook_types::Invalid;
@@ -32,6 +33,15 @@ impl<I: Id> Ref<I> {
         match self {
             Self::Id(id) => id.to_string().parse().ok(),
             Self::Uid(uid) => Some(uid.clone()),
+        }
+    }
+}
+
+impl<I: fmt::Display> fmt::Display for Ref<I> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Id(id) => id.fmt(formatter),
+            Self::Uid(uid) => formatter.write_str(uid),
         }
     }
 }

@@ -58,6 +58,7 @@ impl DatabaseInfoMut<'_> {
         if version == 0 {
             self.initialise().await?;
         }
+        self.tx.nodes().compress_once_upgraded().await?;
         self.tx.vault().check_keyring().await
     }
 

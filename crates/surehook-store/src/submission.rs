@@ -2,6 +2,7 @@
 
 use std::time::Instant;
 
+use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use surehook_core::source::Fingerprint;
 use surehook_types::Invalid;
@@ -76,11 +77,13 @@ pub(crate) struct Submission {
     pub provenances: Vec<Provenance>,
     /// One for each event, in order, or none at all.
     pub filter_results: Vec<EventResults>,
+    /// Likewise, each event's payload if it is to be stored compressed.
+    pub compressed: Vec<Option<Bytes>>,
 }
 
 impl Submission {
     pub fn new(publish: Publish, provenances: Vec<Provenance>) -> Self {
-        Self { publish, provenances, filter_results: Vec::new() }
+        Self { publish, provenances, filter_results: Vec::new(), compressed: Vec::new() }
     }
 
     /// The filters' results for an event, if they hold for it as it is `stored`. A source can change

@@ -9,6 +9,7 @@ use surehook_types::id::{AppId, EndpointId, MessageId};
 use surehook_types::message::Message;
 
 use super::numbers::LockedCounters;
+use super::payloads::CompressedPayloads;
 use crate::error::{Error, Result};
 use crate::handles::{DeliveriesMut, MessagesMut};
 use crate::shared::filter_results::EventResults;
@@ -45,7 +46,14 @@ pub(super) enum IfUnreadable {
 }
 
 /// What their publishers have found of the filters' results for some messages.
-pub(super) type ResultsByMessage<'a> = HashMap<MessageId, &'a EventResults>;
+type ResultsByMessage<'a> = HashMap<MessageId, &'a EventResults>;
+
+/// The work that publishers have done ahead of the commit.
+#[derive(Default)]
+pub(super) struct Prepared<'a> {
+    pub filter_results: ResultsByMessage<'a>,
+    pub payloads: CompressedPayloads,
+}
 
 /// Each message's recipients, if no filter's result is lacking, and if finding and writing them
 /// fits in `room`, which is then reduced.
@@ -74,9 +82,10 @@ impl MessagesMut<'_> {
         _: &LockedCounters,
         messages: Vec<Message>,
         versions: &HashMap<AppId, i64>,
-        results: &ResultsByMessage<'_>,
+        prepared: &Prepared<'_>,
         if_unreadable: IfUnreadable,
     ) -> Result<Widths> {
+        let results = &prepared.filter_results;
         // The keys' counters are locked, so this finds any earlier event of theirs that another
         // node deferred.
         let keyed = messages
@@ -137,7 +146,7 @@ impl MessagesMut<'_> {
             addressed.extend(messages.into_iter().map(|message| (message, Vec::new())));
         }
         debug_assert!(addressed.iter().map(|(_, to)| to.len()).sum::<usize>() <= MAX_DELIVERIES);
-        self.store_addressed(addressed).await?;
+        self.store_compressed(addressed, &prepared.payloads).await?;
         self.tx.poll_log().append(log_entries).await?;
         Ok(widths)
     }
@@ -150,8 +159,8 @@ impl MessagesMut<'_> {
         let counters = counters
             .ok_or_else(|| Error::internal("a keyed message must be accepted by the writer"))?;
         let versions = [(app, version)].into();
-        let results = ResultsByMessage::new();
-        self.store_and_fan_out(&counters, vec![message], &versions, &results, IfUnreadable::Refuse)
+        let nothing = Prepared::default();
+        self.store_and_fan_out(&counters, vec![message], &versions, &nothing, IfUnreadable::Refuse)
             .await
             .map(drop)
     }
@@ -167,6 +176,14 @@ impl MessagesMut<'_> {
     }
 
     pub(crate) async fn store_addressed(self, addressed: Vec<Addressed>) -> Result<()> {
+        self.store_compressed(addressed, &CompressedPayloads::new()).await
+    }
+
+    async fn store_compressed(
+        self,
+        addressed: Vec<Addressed>,
+        compressed: &CompressedPayloads,
+    ) -> Result<()> {
         let batch = Batch::of(addressed.iter().map(|(message, _)| message))
             .with("app_id", |message| message.app_id)
             .with("id", |message| message.id)
@@ -181,7 +198,12 @@ impl MessagesMut<'_> {
             .with("erase_at", |message| message.event.erase_at)
             .with("content_type", |message| &message.event.content_type)
             .with("context", |message| message.event.context.as_ref().map(Json))
-            .with("payload", |message| &message.event.payload);
+            .with("payload", |message| {
+                compressed.get(&message.id).or(message.event.payload.as_ref())
+            })
+            .with("uncompressed_bytes", |message| {
+                compressed.contains_key(&message.id).then(|| message.event.payload_bytes())
+            });
         let ids: Vec<_> = addressed.iter().flat_map(|(_, to)| to).map(|(id, _)| *id).collect();
         let lanes = self.tx.lanes().pin(ids).await?;
         self.tx.insert("messages", batch).await?;

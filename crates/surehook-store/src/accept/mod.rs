@@ -32,7 +32,8 @@
 //!
 //! # The order of calls
 //!
-//! Before its request is queued, a publisher [applies its application's filters](crate::filtering).
+//! Before its request is queued, a publisher [applies its application's filters](crate::filtering),
+//! and compresses its payloads.
 //!
 //! | step | does | in | locks |
 //! |---|---|---|---|
@@ -71,6 +72,7 @@ mod filters;
 mod identity;
 mod numbers;
 mod outbox;
+mod payloads;
 mod repeats;
 pub(crate) mod routes;
 pub(crate) mod writer;
@@ -84,7 +86,8 @@ use surehook_types::message::Event;
 use tokio::try_join;
 
 use self::candidate::Candidate;
-use self::fan_out::{IfUnreadable, ResultsByMessage, Widths};
+use self::fan_out::{IfUnreadable, Prepared, Widths};
+use crate::compression::compress;
 use crate::error::{Error, Result};
 use crate::handles::MessagesMut;
 use crate::reference::Ref;
@@ -94,12 +97,12 @@ impl MessagesMut<'_> {
     /// Accepts an event for each of these applications, outside the shared commit. Returns how many
     /// took it: the others have had its event id, or have been deleted.
     pub(crate) async fn publish_to_each(self, apps: &[AppId], event: &Event) -> Result<usize> {
+        let payload = event.payload.as_deref().filter(|_| self.tx.shared().may_compress());
+        let compressed = vec![payload.and_then(compress)];
         let submission = |&app| {
             let events = vec![Ok(event.clone())];
-            Submission::new(
-                Publish { app: Ref::Id(app), events, key: None, partial: true },
-                Vec::new(),
-            )
+            let publish = Publish { app: Ref::Id(app), events, key: None, partial: true };
+            Submission { compressed: compressed.clone(), ..Submission::new(publish, Vec::new()) }
         };
         let submissions: Vec<_> = apps.iter().map(submission).collect();
         let (receipts, _) = self.accept(&submissions, IfUnreadable::Defer).await?;
@@ -153,13 +156,16 @@ impl MessagesMut<'_> {
         let counters = self.tx.event_ids().settle(&mut candidates).await?;
 
         let mut messages = Vec::new();
-        let mut results = ResultsByMessage::new();
+        let mut prepared = Prepared::default();
         for candidate in candidates {
             candidate.assert_settled();
             let Candidate { message, request, event, verdict, .. } = candidate;
             let accepted = Verdict::Accepted { id: message.id, sequence: message.event.sequence };
             if let Some(known) = submissions[request].results_for(event, &message.event) {
-                results.insert(message.id, known);
+                prepared.filter_results.insert(message.id, known);
+            }
+            if let Some(Some(payload)) = submissions[request].compressed.get(event) {
+                prepared.payloads.insert(message.id, payload.clone());
             }
             messages.extend(verdict.is_none().then_some(message));
             verdicts[request][event] = verdict.unwrap_or(accepted);
@@ -169,8 +175,9 @@ impl MessagesMut<'_> {
         let inbound = messages.extract_if(.., |message| message.app_id.is_source()).collect();
         messages.extend(self.tx.source_keys().admit(inbound).await?);
         let versions = apps.values().copied().collect();
-        let widths =
-            self.store_and_fan_out(&counters, messages, &versions, &results, if_unreadable).await?;
+        let widths = self
+            .store_and_fan_out(&counters, messages, &versions, &prepared, if_unreadable)
+            .await?;
         for (name, &(app, _)) in &apps {
             if let Ref::Uid(uid) = name {
                 self.tx.shared().routes.note_uid(uid, app);

@@ -130,6 +130,7 @@ impl Store {
 
     async fn submit(&self, mut request: Submission) -> Result<Receipt> {
         request.filter_results = self.filter_ahead(&request.publish).await;
+        request.compressed = self.compress_ahead(&request.publish).await?;
         let (reply, receipt) = oneshot::channel();
         let waiting = QueuedSubmission { request, since: Instant::now(), reply };
         if let Err(error) = self.submissions.send_timeout(waiting, MAX_QUEUE_WAIT).await {

@@ -4,6 +4,7 @@
 
 mod due;
 pub(crate) mod emails;
+mod first_release;
 mod key_heads;
 pub(crate) mod leases;
 pub(crate) mod nodes;

@@ -113,6 +113,8 @@ impl NodesMut<'_> {
         let Some(previously_until) = self.tx.first::<Timestamp>(sql, params![node]).await? else {
             return Ok(None);
         };
+        // This comes before any eviction, which might yet be rolled back.
+        self.compress_once_upgraded().await?;
         let held = self.leases_of(node).await?;
         let leased_until = self.lease_end();
         let sql = "UPDATE nodes SET expires_at = $2, lanes = $3 WHERE id = $1";

@@ -1,5 +1,6 @@
 use std::str::FromStr;
 
+use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use surehook_types::id::{AppId, Id, MessageId};
 use surehook_types::message::{Event, Message};
@@ -7,6 +8,7 @@ use surehook_types::name::{Channel, EventId, EventTypeName, Key, Tag};
 use surehook_types::origin::{ScopedId, after_every_scope};
 use surehook_types::time::Timestamp;
 
+use crate::compression::decompress;
 use crate::error::{Error, Result};
 use crate::handles::{Messages, MessagesMut};
 use crate::page::{Page, PageRequest};
@@ -68,7 +70,7 @@ fn unlisted<T: FromStr<Err = String>>(list: Option<String>) -> Result<Vec<T>> {
 pub(crate) const SUMMARY: &str =
     "m.id, m.app_id, m.event_type, m.event_id, m.channels, m.tags, m.key,
     m.sequence, m.deliver_at, m.expires_at, m.erase_at, m.content_type, m.context,
-    CAST(octet_length(m.payload) AS bigint)";
+    coalesce(m.uncompressed_bytes, CAST(octet_length(m.payload) AS bigint))";
 
 /// A message without its payload.
 pub(crate) struct Summary {
@@ -99,11 +101,14 @@ impl FromRow for Summary {
     }
 }
 
-/// A message, with its payload in the column after the summary's.
+/// A message, with `payload` and `uncompressed_bytes` after the summary's columns.
 impl FromRow for Message {
     fn from_row(row: &mut Row) -> Result<Self> {
         let mut message = Summary::from_row(row)?.message;
-        message.event.payload = row.take()?;
+        message.event.payload = match <(Option<Bytes>, _)>::from_row(row)? {
+            (Some(compressed), Some(bytes)) => Some(decompress(&compressed, bytes)?),
+            (plain, _) => plain,
+        };
         Ok(message)
     }
 }
@@ -162,7 +167,7 @@ impl Messages<'_> {
     pub(crate) async fn by_ids(self, ids: &[(AppId, MessageId)]) -> Result<Vec<Message>> {
         let batch = Batch::of(ids).with("app_id", |(app, _)| app).with("id", |(_, id)| id);
         let sql = format!(
-            "SELECT {SUMMARY}, m.payload FROM batch, messages m
+            "SELECT {SUMMARY}, m.payload, m.uncompressed_bytes FROM batch, messages m
              WHERE m.app_id == batch.app_id AND m.id == batch.id"
         );
         let stored = self.tx.each(&sql, batch).await?.into_iter();

@@ -186,6 +186,10 @@ UPDATE lanes SET due_at = (extract(epoch FROM now()) * 1000000)::bigint
 WHERE node_id IS NULL
   AND endpoint_id IN (SELECT endpoint_id FROM pending WHERE scheduled_key IS NOT NULL);
 
+-- Only if the payload is compressed. A row that fits in a page is stored whole, since PostgreSQL's own
+-- compression would find nothing more.
+ALTER TABLE messages ADD COLUMN uncompressed_bytes bigint, SET (toast_tuple_target = 8160);
+
 -- ANALYZE keeps samples of each column in pg_statistic, where they would outlive an erasure. Setting a
 -- column to the type that it has rewrites nothing, and drops the samples that are there.
 ALTER TABLE messages
@@ -369,3 +373,17 @@ CREATE TABLE poll_consumers (
 
 ALTER TABLE poll_entries ALTER app_id SET (n_distinct = 1000);
 ALTER TABLE pollers ALTER app_id SET (n_distinct = 1000);
+
+-- Nodes of version 0.1.0.
+
+-- One that has been evicted stays out, since payloads may have been compressed since.
+CREATE FUNCTION refuse_first_release() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    RAISE EXCEPTION 'the database has been upgraded: restart this node with Surehook 0.2.0 or later';
+END $$;
+CREATE TRIGGER first_release_cannot_join BEFORE INSERT ON nodes
+    FOR EACH ROW WHEN (NEW.version = '0.1.0') EXECUTE FUNCTION refuse_first_release();
+
+-- They could not renew their leases while this ran.
+UPDATE nodes SET expires_at = (extract(epoch FROM clock_timestamp() + '10 seconds') * 1000000)::bigint
+WHERE expires_at > (extract(epoch FROM now()) * 1000000)::bigint;

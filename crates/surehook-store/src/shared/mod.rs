@@ -10,6 +10,7 @@ pub(crate) mod routes;
 pub(crate) mod scan_starts;
 
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, OnceLock};
 
 use surehook_types::id::{EndpointId, NodeId, TokenId};
@@ -54,4 +55,16 @@ pub(crate) struct Shared {
     pub key_starts: ScanStarts<(EndpointId, ScopedKey), i64>,
     pub declined_lanes: DeclinedLanes,
     pub observer: OnceLock<Observer>,
+    /// Every node can read compressed payloads.
+    pub compresses: AtomicBool,
+}
+
+impl Shared {
+    pub fn may_compress(&self) -> bool {
+        self.compresses.load(Ordering::Relaxed)
+    }
+
+    pub fn allow_compressing(&self) {
+        self.compresses.store(true, Ordering::Relaxed);
+    }
 }

@@ -144,6 +144,8 @@ UPDATE lanes SET due_at = unixepoch() * 1000000
 WHERE node_id IS NULL
   AND endpoint_id IN (SELECT endpoint_id FROM pending WHERE scheduled_key IS NOT NULL);
 
+ALTER TABLE messages ADD COLUMN uncompressed_bytes INTEGER;
+
 CREATE TABLE dismissed_copies (
     app_id      BLOB NOT NULL,
     message_id  BLOB NOT NULL,

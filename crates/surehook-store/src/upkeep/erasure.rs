@@ -97,7 +97,8 @@ impl ErasuresMut<'_> {
             return Ok(());
         }
         self.tx.connection().note_erasure();
-        let sql = "UPDATE messages SET payload = NULL, erase_at = NULL FROM batch
+        let sql = "UPDATE messages SET payload = NULL, uncompressed_bytes = NULL, erase_at = NULL
+                   FROM batch
                    WHERE messages.app_id == batch.app_id AND messages.id == batch.id";
         self.tx.execute_each(sql, batch(messages)).await
     }

@@ -46,6 +46,7 @@ mod lane;
 mod leases;
 mod order;
 mod paging;
+mod payloads;
 mod plans;
 mod record;
 mod rotation;

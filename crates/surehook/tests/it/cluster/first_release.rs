@@ -7,18 +7,18 @@ use crate::api::rig::{Rig, assert_says, text};
 use crate::receivers::certificate::Form;
 use crate::support::Kind;
 
+const JOIN: &str = "INSERT INTO nodes VALUES (gen_random_uuid(), 'VERSION', 9e18, NULL, '')";
+
+/// As if it had joined before the upgrade.
+async fn add_old_node(rig: &Rig) {
+    rig.storage.sql(&JOIN.replace("VERSION", "old")).await;
+    rig.storage.sql("UPDATE nodes SET version = '0.1.0' WHERE version = 'old'").await;
+}
+
 #[tokio::test]
 async fn what_such_a_node_would_ignore_is_refused_until_it_is_gone() {
-    let mut rig = Rig::new(Kind::Postgres).await;
-    let node =
-        eventually("a node", async || rig.storage.sql("SELECT id FROM nodes").await.pop()).await;
-    rig.restart().await;
-    let as_old = format!(
-        "INSERT INTO nodes VALUES ('{}', '0.1.0', 9e18, NULL, '')
-         ON CONFLICT (id) DO UPDATE SET version = '0.1.0', expires_at = 9e18",
-        node[0]
-    );
-    rig.storage.sql(&as_old).await;
+    let rig = Rig::new(Kind::Postgres).await;
+    add_old_node(&rig).await;
 
     let (url, endpoint) = (&rig.receiver.url, rig.endpoint(json!({})).await);
     let authority = Form::authority("Root").sign(None).certificate.to_pem().unwrap();
@@ -45,4 +45,27 @@ async fn what_such_a_node_would_ignore_is_refused_until_it_is_gone() {
     for (method, path, body, status) in changes {
         rig.app.send(method, &path, body).await.expect(status);
     }
+}
+
+#[tokio::test]
+async fn payloads_are_compressed_only_once_such_a_node_is_gone_for_good() {
+    let mut rig = Rig::new(Kind::Postgres).await;
+    add_old_node(&rig).await;
+    rig.restart().await;
+    let is_compressed = async || {
+        rig.app.publish(json!({"payload": {"text": "a".repeat(1_000)}})).await;
+        let sql = "SELECT 1 FROM messages WHERE uncompressed_bytes IS NOT NULL";
+        !rig.storage.sql(sql).await.is_empty()
+    };
+    assert!(!is_compressed().await);
+
+    rig.storage.sql("UPDATE nodes SET expires_at = 1 WHERE version = '0.1.0'").await;
+    eventually("a compressed payload", async || is_compressed().await.then_some(())).await;
+
+    let join = format!(
+        "DO $$ BEGIN {}; EXCEPTION WHEN raise_exception THEN NULL; END $$",
+        JOIN.replace("VERSION", "0.1.0")
+    );
+    rig.storage.sql(&join).await;
+    assert!(rig.storage.sql("SELECT 1 FROM nodes WHERE version = '0.1.0'").await.is_empty());
 }

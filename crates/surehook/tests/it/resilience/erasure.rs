@@ -1,4 +1,5 @@
 //! Erasing leaves no copy. Each payload here has a marker, and the database's files are searched for it.
+//! Only these payloads are large enough to be compressed, so the files are searched for zstd frames too.
 
 use std::process::Command;
 
@@ -22,6 +23,7 @@ on_both_stores!(
 );
 
 const MARKER: &str = "erase-me-4711";
+const ZSTD_MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
 
 struct Rig {
     server: Server,
@@ -38,7 +40,7 @@ fn echo(request: &Received) -> Respond {
     Respond::With(Response::builder().status(500).body(request.body.clone().into()).unwrap())
 }
 
-/// A payload that begins and ends with the marker, around bytes that do not compress.
+/// A payload that begins and ends with the marker.
 fn marked(bytes: usize) -> Value {
     let filler: String = std::iter::repeat_with(fastrand::alphanumeric).take(bytes).collect();
     json!({"payload": {"text": format!("{MARKER}{filler}{MARKER}")}})
@@ -74,7 +76,9 @@ impl Rig {
         match &self.storage {
             Storage::Sqlite(folder) => {
                 let has_marker = |path: &std::path::PathBuf| {
-                    String::from_utf8_lossy(&std::fs::read(path).unwrap()).contains(MARKER)
+                    let bytes = std::fs::read(path).unwrap();
+                    String::from_utf8_lossy(&bytes).contains(MARKER)
+                        || bytes.windows(4).any(|it| it == ZSTD_MAGIC)
                 };
                 let paths = folder.path().read_dir().unwrap().map(|entry| entry.unwrap().path());
                 paths.filter(has_marker).map(|path| path.display().to_string()).collect()
@@ -86,9 +90,11 @@ impl Rig {
                 database.query("ANALYZE").await;
                 database.query("CHECKPOINT").await;
                 let sql = format!(
-                    "SELECT name FROM pg_database, concat('base/', oid) folder, pg_ls_dir(folder) name
+                    "SELECT name FROM pg_database, concat('base/', oid) folder, pg_ls_dir(folder) name,
+                         pg_read_binary_file(folder || '/' || name, 0, 1e8::int, true) bytes
                      WHERE datname = current_database()
-                       AND position('{MARKER}' IN pg_read_binary_file(folder || '/' || name, 0, 1e8::int, true)) > 0"
+                       AND position('{MARKER}' IN bytes) + position(decode('{}', 'hex') IN bytes) > 0",
+                    hex::encode(ZSTD_MAGIC)
                 );
                 database.query(&sql).await.concat()
             }
@@ -143,13 +149,17 @@ async fn erasing_a_message_leaves_no_copy(kind: Kind) {
     let kept = rig.app.publish(json!({"payload": {"text": "kept"}})).await;
     let small = rig.publish(marked(10)).await;
     let large = rig.publish(marked(100_000)).await;
+    let uncompressed = rig.publish(marked(1 << 20)).await;
     let keyed = rig.app.through(&rig.server.api.with("idempotency-key", "once"));
     let once = keyed.publish(marked(500)).await;
     rig.app.attempts(&once, 1).await;
     rig.assert_stored().await;
 
     erase(&rig.app, &small).await;
-    rig.app.post("/msg/bulk-expunge", json!({"ids": [large, once]})).await.expect(200);
+    rig.app
+        .post("/msg/bulk-expunge", json!({"ids": [large, uncompressed, once]}))
+        .await
+        .expect(200);
 
     rig.assert_gone().await;
     let attempt = rig.app.attempts(&small, 1).await.remove(0);
