@@ -157,7 +157,7 @@ impl Envelope {
             time: Some(message.id.time()),
             key: event.key.as_deref().map(Into::into),
             sequence: event.sequence,
-            content_type: event.content_type().into(),
+            content_type: as_attribute(event.content_type()),
             ..Self::new(id, &*event.event_type, event.payload.clone().unwrap_or_default())
         }
     }
@@ -291,6 +291,17 @@ fn source_of(origin: Option<&EventOrigin>, message: &Message) -> String {
     origin.map_or_else(|| format!("/app/{}", message.app_id), EventOrigin::to_string)
 }
 
+/// A content type that an envelope's readers take. A header may be empty, or longer than they allow,
+/// and may have tabs.
+fn as_attribute(content_type: &str) -> String {
+    let spaced = content_type.replace(char::is_control, " ");
+    let fits = |text: &String| text.parse::<Label>().is_ok();
+    if fits(&spaced) {
+        return spaced;
+    }
+    Some(media_type(&spaced)).filter(fits).unwrap_or_else(|| "application/octet-stream".into())
+}
+
 /// The body for an endpoint that takes envelopes. A payload that already is one goes unchanged.
 pub fn wrap(message: &Message) -> Bytes {
     match (&message.event.payload, Envelope::carried_by(&message.event)) {
@@ -385,6 +396,24 @@ mod tests {
                 ..Envelope::new("evt-1", "order.paid", data.to_vec().into())
             };
             assert_eq!(Envelope::read(&envelope.write().into()), Ok(envelope));
+        }
+    }
+
+    #[test]
+    fn any_content_type_that_a_request_can_have_gives_a_readable_envelope() {
+        let longest = format!("text/plain; a={}", "b".repeat(242));
+        let (too_long, no_parameters) = (format!("{longest}b"), "a/".repeat(129));
+        for (given, carried) in [
+            ("", "application/octet-stream"),
+            ("text/plain;\tcharset=utf-8", "text/plain; charset=utf-8"),
+            ("text/plain; a=\u{85}b", "text/plain; a= b"),
+            (longest.as_str(), longest.as_str()),
+            (too_long.as_str(), "text/plain"),
+            (no_parameters.as_str(), "application/octet-stream"),
+        ] {
+            let text = wrapped(b"hello", |event| event.content_type = Some(given.into()));
+            let envelope = read(&text).unwrap();
+            assert_eq!((&*envelope.content_type, &*envelope.data), (carried, &b"hello"[..]));
         }
     }
 
