@@ -55,6 +55,9 @@ impl Headers {
             return Err(invalid("is set by Surehook, and cannot be replaced"));
         }
         let value = value.trim_matches([' ', '\t']);
+        if !value.is_ascii() {
+            return Err(invalid("must be in ASCII"));
+        }
         HeaderValue::try_from(value)
             .map_err(|_| invalid("must not contain line breaks or control characters"))?;
         self.remove(name);
@@ -106,6 +109,12 @@ mod tests {
         headers.set("x-TEAM", " blue").unwrap();
         assert_eq!(headers.iter().collect::<Vec<_>>(), [("x-TEAM", "blue")]);
         assert!(Headers::is_sensitive("X-API-KEY") && !Headers::is_sensitive("X-Team"));
+    }
+
+    #[test]
+    fn a_value_that_is_not_ascii_is_refused_as_such() {
+        let invalid = Headers::default().set("X-Team", "Zürich").unwrap_err();
+        assert_eq!(invalid.to_string(), "headers.X-Team: must be in ASCII");
     }
 
     #[test]
