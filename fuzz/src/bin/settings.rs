@@ -1,0 +1,3 @@
+#![no_main]
+
+surehook_fuzz::target!(settings);
