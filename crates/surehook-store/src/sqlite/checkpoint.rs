@@ -16,9 +16,9 @@ use super::scrub::Scrubber;
 use super::writer::Writer;
 use crate::error::{Error, Result};
 
-/// The length at which the log is moved: 64 MiB. In a longer log, more writes to one page become a
-/// single write to the file.
-const LOG_PAGES: i64 = 16_384;
+/// The length at which the log is moved. In a longer log, more writes to one page become a single
+/// write to the file.
+const LOG_BYTES: i64 = 64 << 20;
 const CHECK_EVERY: Duration = Duration::from_millis(50);
 
 /// A log that grows afresh is slower to write than one that is reused. So erasures that nobody waits
@@ -128,6 +128,7 @@ struct Log {
     connection: SqliteConnection,
     reader: SqliteConnection,
     scrubber: Scrubber,
+    page_bytes: i64,
     /// This field comes last, so that it is dropped last: the writer's file must outlive the
     /// connections.
     writer: Writer,
@@ -137,14 +138,16 @@ impl Log {
     fn open(path: &Path, writer: Writer) -> Result<Self> {
         let pragmas = "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA busy_timeout = 20;";
         let connection = SqliteConnection::open(path, pragmas)?;
-        let scrubber = Scrubber::new(path, connection.number("PRAGMA page_size")? as usize);
-        Ok(Self { connection, reader: SqliteConnection::open(path, READER)?, scrubber, writer })
+        let page_bytes = connection.number("PRAGMA page_size")?;
+        let scrubber = Scrubber::new(path, page_bytes as usize);
+        let reader = SqliteConnection::open(path, READER)?;
+        Ok(Self { connection, reader, scrubber, page_bytes, writer })
     }
 
     /// Moves most of the log while the writer goes on, and returns whether to finish now.
     fn catch_up(&mut self, goal: Goal) -> Result<bool> {
         let logged = self.checkpoint("NOOP")?.logged;
-        if goal == Goal::ReuseIfLong && logged < LOG_PAGES {
+        if goal == Goal::ReuseIfLong && logged * self.page_bytes < LOG_BYTES {
             return Ok(false);
         }
         self.move_pages()?;

@@ -12,7 +12,10 @@ use crate::error::{Error, Result};
 use crate::sql::TxBody;
 use crate::thread::WriterThread;
 
+/// A commit changes a few bytes in each of many index pages, and the log takes each page whole. So
+/// pages are half of SQLite's usual size. That applies only to a new file.
 const PRAGMAS: &str = "
+    PRAGMA page_size = 2048;
     PRAGMA journal_mode = WAL;
     PRAGMA synchronous = FULL;
     PRAGMA fullfsync = ON;
