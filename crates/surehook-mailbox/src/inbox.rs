@@ -192,7 +192,7 @@ pub(crate) fn read_envelope(
             .ok_or_else(|| Error::Invalid(format!("the envelope is unreadable: {invalid}")))?;
         let mut envelope = Envelope::new(id, event_type, body.clone());
         if let Some(content_type) = content_type.filter(|text| !text.is_empty()) {
-            envelope.content_type = content_type.into();
+            envelope.content_type = surehook_types::envelope::as_attribute(content_type);
         }
         Ok(envelope)
     })

@@ -293,7 +293,7 @@ fn source_of(origin: Option<&EventOrigin>, message: &Message) -> String {
 
 /// A content type that an envelope's readers take. A header may be empty, or longer than they allow,
 /// and may have tabs.
-fn as_attribute(content_type: &str) -> String {
+pub fn as_attribute(content_type: &str) -> String {
     let spaced = content_type.replace(char::is_control, " ");
     let fits = |text: &String| text.parse::<Label>().is_ok();
     if fits(&spaced) {

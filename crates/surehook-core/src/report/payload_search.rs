@@ -20,7 +20,7 @@ impl FromStr for PayloadSearch {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        Ok(Self { lower_case: text.parse::<Label>()?.to_lowercase() })
+        Ok(Self { lower_case: lower_case(&text.parse::<Label>()?) })
     }
 }
 
@@ -41,7 +41,7 @@ impl PayloadSearch {
     }
 
     fn is_in(&self, text: &str) -> bool {
-        let (text, wanted) = (text.to_lowercase(), &self.lower_case);
+        let (text, wanted) = (lower_case(text), &self.lower_case);
         let digit = |character: char| character.is_ascii_digit();
         text.match_indices(wanted.as_str()).any(|(start, _)| {
             let (before, after) = (&text[..start], &text[start + wanted.len()..]);
@@ -51,6 +51,11 @@ impl PayloadSearch {
             !(wanted.starts_with(digit) && before.trim_end_matches('0').ends_with(digit))
         })
     }
+}
+
+/// Greek has another small sigma for the end of a word, and a search may be for a part of one.
+fn lower_case(text: &str) -> String {
+    text.to_lowercase().replace('ς', "σ")
 }
 
 /// The JSON strings in a text, unescaped, up to the first that is not valid.
@@ -92,6 +97,7 @@ mod tests {
             assert!(has("application/json", json, wanted), "{wanted}");
         }
         assert!(!has("application/json", json, "miller"));
+        assert!(has("text/plain", "ΟΔΟΣΑ".as_bytes(), "ΟΔΟΣ"));
 
         let form = b"From=%2B4930123&Body=Gr%C3%BC%C3%9Fe+dich&payload=%7B%22a%22%3A%22%5Cu00e9t%5Cu00e9%22%7D";
         for wanted in ["+4930123", "grüße dich", "Été"] {

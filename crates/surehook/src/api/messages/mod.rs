@@ -15,8 +15,8 @@ use std::collections::BTreeMap;
 
 use axum::Json;
 use axum::response::IntoResponse;
-use http::StatusCode;
 use http::header::{CONTENT_SECURITY_POLICY, CONTENT_TYPE, X_CONTENT_TYPE_OPTIONS};
+use http::{HeaderValue, StatusCode};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use serde_json::value::{RawValue, to_raw_value};
@@ -189,11 +189,15 @@ async fn get_message(
     responses((status = OK, content_type = "*/*")))]
 async fn get_raw_payload(api: Authorized<to::View>, path: OwnerPath) -> Result<impl IntoResponse> {
     let event = read_message(&api, path).await?.event;
+    let content_type = HeaderValue::from_bytes(event.content_type().as_bytes());
     let headers = [
-        (CONTENT_TYPE, event.content_type().to_owned()),
+        (
+            CONTENT_TYPE,
+            content_type.unwrap_or(HeaderValue::from_static("application/octet-stream")),
+        ),
         // A browser must not run what a publisher sent.
-        (CONTENT_SECURITY_POLICY, "sandbox; default-src 'none'".to_owned()),
-        (X_CONTENT_TYPE_OPTIONS, "nosniff".to_owned()),
+        (CONTENT_SECURITY_POLICY, HeaderValue::from_static("sandbox; default-src 'none'")),
+        (X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff")),
     ];
     Ok((headers, event.payload.ok_or(Error::NotFound("payload: it has been erased"))?))
 }

@@ -44,6 +44,10 @@ async fn a_payload_keeps_its_bytes_at_the_receiver_in_the_api_and_on_resend(kind
 
 async fn a_raw_payload_is_sent_under_its_own_content_type(kind: Kind) {
     let rig = Rig::new(kind).await;
+    let params = json!({"rawPayload": "a", "headers": {"Content-Type": "text/plain; name=é"}});
+    let id = rig.app.publish(json!({"transformationsParams": params})).await;
+    assert_eq!(rig.app.get(&format!("/msg/{id}/payload")).await.body, "a");
+
     rig.endpoint(json!({})).await;
     for raw in ["<a>\0é</a>\r\n", "", "[1, 2]"] {
         let params = json!({"rawPayload": raw, "headers": {"Content-Type": "text/xml"}});
