@@ -3,7 +3,7 @@
 FROM rust:1.95-bookworm AS build
 WORKDIR /src
 COPY . .
-RUN cargo build --release --locked -p surehook && mkdir -m 700 /data
+RUN cargo build --release --locked -p surehook --features vendored-openssl && mkdir -m 700 /data
 
 # This base has the C library and the certificate authorities, and no shell.
 FROM gcr.io/distroless/cc-debian12:nonroot
