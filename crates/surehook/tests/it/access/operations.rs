@@ -244,7 +244,8 @@ impl Stage {
         let source = ingest.post("/source", source).await.expect(201);
         let (source_id, url) = (text(&source["id"]), text(&source["ingestUrl"]));
         let source = App { api: ingest, path: format!("/source/{source_id}") };
-        let (certificate, key) = Authority::new("Clients").certify("client.test");
+        let authority = Authority::new("Clients");
+        let (certificate, key) = authority.certify("client.test");
         let host = receiver.url.trim_start_matches("http://").trim_end_matches('/');
 
         let destination = json!({"type": "pollingEndpoint"});
@@ -261,6 +262,10 @@ impl Stage {
                 ("{row_id}", "1".into()),
                 ("URL", format!("https://ann:HIDDEN@{host}/?key=HIDDEN")),
                 ("RECEIVER", host.to_owned()),
+                (
+                    "AUTHORITY",
+                    json!(std::fs::read_to_string(authority.file()).unwrap()).to_string(),
+                ),
                 ("IDENTITY", json!(key.serialize_pem() + &certificate.pem()).to_string()),
             ]
             .map(|(name, value)| (("", name), value)),
@@ -311,7 +316,7 @@ impl Stage {
         for ((_, name), value) in self.values.iter().filter(|(it, _)| row.route.starts_with(it.0)) {
             path = path.replace(name, value);
             body = body.replace(&format!("\"{name}\""), &format!("\"{value}\""));
-            if ["RECEIVER", "IDENTITY"].contains(name) {
+            if ["RECEIVER", "IDENTITY", "AUTHORITY"].contains(name) {
                 body = body.replace(name, value);
             }
         }

@@ -127,7 +127,8 @@ async fn a_full_disk_gives_503_and_loses_nothing_and_room_ends_it() {
     };
     let endpoint = rig.endpoint(json!({})).await;
     let publish = async |app: &App| {
-        app.post("/msg", json!({"eventType": "t", "payload": "x".repeat(100_000)})).await
+        let noise: String = std::iter::repeat_with(fastrand::alphanumeric).take(100_000).collect();
+        app.post("/msg", json!({"eventType": "t", "payload": noise})).await
     };
 
     limit("3000000").await;

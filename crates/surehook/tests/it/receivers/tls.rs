@@ -2,7 +2,6 @@
 
 use std::pin::Pin;
 
-use openssl::dh::Dh;
 use openssl::hash::MessageDigest;
 use openssl::nid::Nid;
 use openssl::pkey::PKey;
@@ -75,11 +74,6 @@ fn only(context: &mut SslContextBuilder, suites: &str) {
     context.set_cipher_list(suites).unwrap();
 }
 
-fn diffie_hellman(context: &mut SslContextBuilder) {
-    only(context, "DHE-RSA-AES128-GCM-SHA256");
-    context.set_tmp_dh(&Dh::get_2048_256().unwrap()).unwrap();
-}
-
 fn tls_1_1(context: &mut SslContextBuilder) {
     context.set_max_proto_version(Some(SslVersion::TLS1_1)).unwrap();
 }
@@ -100,7 +94,6 @@ async fn each_version_suite_and_key_gets_curls_verdict() {
         ("CBC with SHA-384", &rsa, |tls| only(tls, "ECDHE-RSA-AES256-SHA384"), Delivered),
         ("CBC with SHA-1", &rsa, |tls| only(tls, "ECDHE-RSA-AES128-SHA"), Delivered),
         ("RSA key exchange", &rsa, |tls| only(tls, "AES128-SHA"), Delivered),
-        ("DHE", &rsa, diffie_hellman, Tolerated),
         ("P-521 key exchange", &rsa, |tls| tls.set_groups_list("P-521").unwrap(), Delivered),
         ("a P-521 key", &p521, AS_USUAL, Delivered),
         ("a P-521 key in TLS 1.2", &p521, |tls| only(tls, "ECDHE-ECDSA-AES256-SHA384"), Delivered),

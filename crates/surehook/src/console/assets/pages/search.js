@@ -69,13 +69,13 @@ export async function messageList(owner, visit) {
   ]);
   const [box, ...others] = FILTERS;
   const fields = owner ? [{ ...box, label: "Id, event id, key or value" }, ...others] : FILTERS;
-  const asksMailboxes = filters.q && !owner && !found.refusal && can("ViewServer");
+  const asksMailboxes = !owner && !found.refusal && can("ViewServer");
   const keptScope = (/** @type {Values} */ { q }) => ({
     in: q === filters.q ? visit.query.in : null,
   });
   return [
     h("section.card", filterForm(visit, fields, keptScope), results),
-    asksMailboxes && (await mailboxRows(filters.q, found.data.length > 0)),
+    asksMailboxes && filters.q && (await mailboxRows(filters.q, found.data.length > 0)),
   ];
 }
 

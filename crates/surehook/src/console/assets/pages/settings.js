@@ -19,7 +19,7 @@ export const UID = {
   hint: "Optional. The API takes it in place of the id.",
 };
 
-/** Only what was imported has this field. @type {(of: {formerId?: string}) => Field[]} */
+/** Only what was imported has this field. @type {(of: {formerId?: string | null}) => Field[]} */
 export const formerIdField = ({ formerId }) => {
   const hint = "Its id before the import. The API takes it in place of the id.";
   return formerId ? [{ name: "formerId", label: "Former id", hint, half: true }] : [];

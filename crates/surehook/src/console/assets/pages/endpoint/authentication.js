@@ -131,7 +131,7 @@ async function authorityCard({ api, endpoint, may }) {
       fields: [{ name: "cert", label: "Certificates", kind: pem, hint, required: true }],
       values: { cert },
       action: "Save authority",
-      submit: (values) => save(values).then(() => "Saved."),
+      submit: (values) => save({ cert: values.cert }).then(() => "Saved."),
     });
   const actions = may("ManageEndpoint") && [
     button(cert ? "Change authority" : "Add an authority", set),
