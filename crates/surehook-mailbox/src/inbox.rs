@@ -226,11 +226,7 @@ impl Mailbox {
         condition: &str,
     ) -> Result<Vec<bool>, Error> {
         let sql = format!(
-            "SELECT surehook.receive($1, id, type, body, key, sequence, content_type, correlation_id,
-                                     reply_to, deadline, origin, sequence_origin, traceparent)
-             FROM unnest($2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)
-                 AS event (id, type, body, key, sequence, content_type, correlation_id,
-                           reply_to, deadline, origin, sequence_origin, traceparent)
+            "SELECT * FROM surehook._receive_all($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)
              {condition}"
         );
         let origin = |origin: Option<EventOrigin>| origin.map(|origin| origin.to_string());

@@ -12,7 +12,7 @@ BEGIN
             'surehook._retry_outbox', 'surehook._retry_inbox', 'surehook._skip_outbox',
             'surehook._skip_inbox', 'surehook._skip_gap', 'surehook._lowest_waiting',
             'surehook._reprocess', 'surehook._still_in', 'surehook._erase_outbox',
-            'surehook._erase_inbox', 'surehook._report_parked'
+            'surehook._erase_inbox', 'surehook._report_parked', 'surehook._receive_all'
         ]::regproc[])
     LOOP
         EXECUTE format(

@@ -117,3 +117,65 @@ BEGIN
     PERFORM surehook._file(settings, new);
     RETURN true;
 END $$;
+
+-- Receives many events in order, and gives each one's result. The usual batch has only events that
+-- no rule of order, of requests or of upgrades applies to, and is written in one statement.
+CREATE OR REPLACE FUNCTION surehook._receive_all(
+    source text, event_ids text[], event_types text[], bodies bytea[], keys text[], sequences bigint[],
+    content_types text[], correlation_ids text[], reply_tos text[], deadlines timestamptz[],
+    origins text[], sequence_origins text[], traceparents text[]
+) RETURNS SETOF boolean
+LANGUAGE plpgsql AS $$
+#variable_conflict use_variable
+DECLARE
+    now timestamptz := clock_timestamp();
+    is_upgraded boolean := (SELECT i.upgraded_at IS NOT NULL FROM surehook.identity i WHERE i.single);
+    is_usual boolean;
+    fresh text[];
+BEGIN
+    SELECT count(DISTINCT e.id) = count(*) AND bool_and(
+               num_nonnulls(e.key, e.sequence, e.correlation_id, e.reply_to, e.deadline) = 0
+               AND NOT (is_upgraded AND EXISTS (
+                   SELECT FROM surehook.inbox_ids s WHERE s.source = source AND s.event_id = e.id OFFSET 0)))
+    INTO is_usual
+    FROM unnest(event_ids, keys, sequences, correlation_ids, reply_tos, deadlines)
+        AS e (id, key, sequence, correlation_id, reply_to, deadline);
+    IF is_usual IS NOT TRUE THEN
+        RETURN QUERY
+        SELECT surehook.receive(source, e.id, e.type, e.body, e.key, e.sequence, e.content_type,
+            e.correlation_id, e.reply_to, e.deadline, e.origin, e.sequence_origin, e.traceparent)
+        FROM unnest(event_ids, event_types, bodies, keys, sequences, content_types, correlation_ids,
+                    reply_tos, deadlines, origins, sequence_origins, traceparents)
+            AS e (id, type, body, key, sequence, content_type, correlation_id,
+                  reply_to, deadline, origin, sequence_origin, traceparent);
+        RETURN;
+    END IF;
+
+    PERFORM surehook._settings(surehook._printable('source', source));
+    WITH event AS MATERIALIZED (
+        SELECT surehook._printable('event_id', e.id) AS id,
+               surehook._printable('event_type', e.type) AS type,
+               e.body,
+               CASE WHEN e.content_type IS NOT NULL THEN surehook._printable('content_type', e.content_type)
+               END AS content_type,
+               CASE WHEN e.origin IS NOT NULL THEN surehook._printable('origin', e.origin) END AS origin,
+               CASE WHEN e.traceparent IS NOT NULL THEN surehook._traceparent(e.traceparent) END AS traceparent,
+               surehook._scoped(e.id, e.origin) AS scoped_id
+        FROM unnest(event_ids, event_types, bodies, content_types, origins, traceparents)
+            AS e (id, type, body, content_type, origin, traceparent)
+    ), seen AS (
+        INSERT INTO surehook.inbox_ids AS s (created_at, source, event_id)
+        SELECT now(), source, e.scoped_id FROM event e
+        ON CONFLICT ON CONSTRAINT inbox_ids_pkey DO NOTHING RETURNING s.id, s.event_id
+    ), filed AS (
+        INSERT INTO surehook.inbox AS i (
+            id, created_at, due_at, turn, state, kind, source,
+            event_id, event_type, body, content_type, origin, traceparent)
+        SELECT s.id, now, now, -1, 'pending', 'event', source,
+               e.id, e.type, e.body, e.content_type, e.origin, e.traceparent
+        FROM seen s JOIN event e ON e.scoped_id = s.event_id
+        RETURNING i.event_id
+    )
+    SELECT coalesce(array_agg(f.event_id), '{}') INTO fresh FROM filed f;
+    RETURN QUERY SELECT e.id = ANY (fresh) FROM unnest(event_ids) e (id);
+END $$;

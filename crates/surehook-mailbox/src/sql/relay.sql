@@ -135,26 +135,27 @@ BEGIN
     PERFORM surehook._lock_outbox();
     now := clock_timestamp();
 
-    FOR n IN 1 .. cardinality(ids) LOOP
-        -- A failure is saved only while this relay holds the lease, so it never overwrites a success.
-        -- A success is saved even after the lease is lost. The exception is a row that is being sent
-        -- again to a restored server: a late success may be that of the send which the server lost.
+    -- A failure is saved only while this relay holds the lease, so it never overwrites a success.
+    -- A success is saved even after the lease is lost. The exception is a row that is being sent
+    -- again to a restored server: a late success may be that of the send which the server lost.
+    RETURN QUERY WITH saved AS (
         UPDATE surehook.outbox o
-        SET state = CASE WHEN states[n] = 'pending' AND o.key IS NOT NULL THEN 'blocked' ELSE states[n] END,
+        SET state = CASE WHEN r.state = 'pending' AND o.key IS NOT NULL THEN 'blocked' ELSE r.state END,
             token = NULL,
-            attempts = o.attempts + (states[n] <> 'pending')::integer,
-            error = nullif(left(errors[n], 2000), ''),
+            attempts = o.attempts + (r.state <> 'pending')::integer,
+            error = nullif(left(r.error, 2000), ''),
             due_at = CASE
-                WHEN states[n] = 'retrying' THEN now + surehook._backoff(o.attempts + 1, 60)
-                WHEN states[n] = 'pending' AND o.key IS NULL THEN now
+                WHEN r.state = 'retrying' THEN now + surehook._backoff(o.attempts + 1, 60)
+                WHEN r.state = 'pending' AND o.key IS NULL THEN now
             END,
-            finished_at = CASE states[n] WHEN 'sent' THEN now END
-        WHERE o.id = ids[n]
-          AND (o.token = token OR (states[n] = 'sent' AND o.state <> 'sent' AND o.message_id IS NULL));
-        IF FOUND AND states[n] = 'parked' THEN
-            RETURN NEXT ids[n];
-        END IF;
-    END LOOP;
+            finished_at = CASE r.state WHEN 'sent' THEN now END
+        FROM unnest(ids, states, errors) r (id, state, error)
+        -- This form lets the planner do nothing but look each row up by its id.
+        WHERE o.id = ANY (ARRAY[r.id])
+          AND (o.token = token OR (r.state = 'sent' AND o.state <> 'sent' AND o.message_id IS NULL)) IS TRUE
+        RETURNING o.id, o.state
+    )
+    SELECT s.id FROM saved s WHERE s.state = 'parked';
 
     PERFORM surehook._unblock(k.app, k.key)
     FROM (SELECT DISTINCT o.app, o.key FROM surehook.outbox o WHERE o.id = ANY (ids)) k

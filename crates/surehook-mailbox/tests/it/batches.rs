@@ -34,6 +34,30 @@ async fn a_batch_is_stored_in_order_or_not_at_all_and_waits_for_no_lock() {
 }
 
 #[tokio::test]
+async fn a_batch_with_no_keys_gives_the_rows_that_receive_would() {
+    let service = Service::ordered(Ordering::Fifo).await;
+    let session = service.session().await;
+    let receive = async |ids: &[&str]| {
+        service.receive_all("s", &Vec::from_iter(ids.iter().map(|id| envelope(id)))).await
+    };
+
+    assert_eq!(receive(&["c", "a"]).await.unwrap(), [true, true]);
+    assert_eq!(receive(&["b", "a", "f"]).await.unwrap(), [true, false, true]);
+    assert_eq!(receive(&["g", "g"]).await.unwrap(), [true, false]);
+    assert!(matches!(receive(&["d", "\n"]).await, Err(Error::Invalid(_))));
+    session.run("BEGIN; SELECT surehook.receive('s', 'e', 'a', '{}')").await;
+    assert!(receive(&["d", "e"]).await.unwrap_err().to_string().contains("lock timeout"));
+    session.run("ROLLBACK").await;
+
+    // The batch with a repeat in it went row by row.
+    let forms =
+        "SELECT count(DISTINCT to_jsonb(i) - '{id,event_id,created_at,due_at}'::text[])::text
+                 FROM surehook.inbox i WHERE due_at = created_at HAVING count(*) = 5";
+    assert_eq!(session.run(forms).await, ["1"]);
+    assert_eq!(session.drain().await, ["c", "a", "b", "f", "g"]);
+}
+
+#[tokio::test]
 async fn a_queues_batches_keep_their_order_and_acknowledge_no_refused_message() {
     let (node, stored) = (RabbitMq::shared(), Log::default());
     let mut queue = RawQueue::new(node, "classic");
