@@ -10,6 +10,9 @@ pub struct FairQueue<K, T> {
     heads: BTreeMap<(u64, u64), K>,
     /// The total cost that a key would have been served so far, had it always had items waiting.
     virtual_time: u64,
+    /// Cost that has been served, but was too little to divide between the keys. If it were dropped,
+    /// cheap items would never advance the virtual time, and a dearer one would wait for them all.
+    remainder: usize,
     arrivals: u64,
     len: usize,
 }
@@ -22,7 +25,14 @@ impl<K: Clone + Eq + Hash, T> Default for FairQueue<K, T> {
 
 impl<K: Clone + Eq + Hash, T> FairQueue<K, T> {
     pub fn new() -> Self {
-        Self { lines: HashMap::new(), heads: BTreeMap::new(), virtual_time: 0, arrivals: 0, len: 0 }
+        Self {
+            lines: HashMap::new(),
+            heads: BTreeMap::new(),
+            virtual_time: 0,
+            remainder: 0,
+            arrivals: 0,
+            len: 0,
+        }
     }
 
     pub fn len(&self) -> usize {
@@ -47,7 +57,9 @@ impl<K: Clone + Eq + Hash, T> FairQueue<K, T> {
         let sharers = self.lines.len();
         let line = self.lines.get_mut(&key)?;
         let (cost, item) = line.pop_front()?;
-        self.virtual_time += (cost / sharers) as u64;
+        let served = self.remainder + cost;
+        self.virtual_time += (served / sharers) as u64;
+        self.remainder = served % sharers;
         self.len -= 1;
         match line.front() {
             Some(&(next_cost, _)) => self.schedule(key, next_cost),
@@ -104,6 +116,17 @@ mod tests {
         let position = drain(&mut queue).iter().position(|&item| item == 9_999).unwrap();
 
         assert!((100..=200).contains(&position), "{position}");
+    }
+
+    #[test]
+    fn items_that_cost_less_than_the_number_of_keys_starve_no_other() {
+        let mut queue = FairQueue::new();
+        (0..1_000).for_each(|item| queue.push(1, 1, item));
+        queue.push(2, 10, 9_999);
+
+        let position = drain(&mut queue).iter().position(|&item| item == 9_999).unwrap();
+
+        assert!((10..=20).contains(&position), "{position}");
     }
 
     #[test]
