@@ -16,9 +16,10 @@ use surehook_types::id::PollerId;
 use surehook_types::name::Label;
 use surehook_types::time::{MINUTE, Timestamp};
 
-/// Of one poller.
+/// The most consumers that one poller may have.
 pub const MAX_CONSUMERS: usize = 100;
 
+/// The least difference between two positions.
 const TICK: Duration = Duration::from_micros(1);
 
 /// What an iterator stands for. A cursor of a later seek is greater than any of an earlier one.
@@ -36,7 +37,7 @@ impl PollCursor {
         Self { sought_at: Timestamp::MIN, position }
     }
 
-    /// It ends in a checksum, which tells one that was cut short or belongs to another reader.
+    /// The iterator ends in a checksum, so one that was cut short or is another reader's is refused.
     pub fn to_iterator(self, poller: PollerId, consumer: Option<&Label>) -> String {
         let numbers = format!("{:x}-{:x}", self.sought_at.micros(), self.position.micros());
         let whose = format!("{numbers} {poller} {}", consumer.map_or("", |name| name));

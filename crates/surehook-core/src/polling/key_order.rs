@@ -3,27 +3,27 @@
 use std::collections::HashMap;
 use std::hash::Hash;
 
-/// Sorts each key's items among the places that they have. An item with no number keeps its place.
+/// Sorts each key's items among the indices that they occupy. An item with no number does not move.
 pub fn sort_within_keys<T, K: Eq + Hash>(
     items: Vec<T>,
     key_and_number: impl Fn(&T) -> Option<(K, i64)>,
 ) -> Vec<T> {
     let mut by_key: HashMap<K, Vec<(i64, usize)>> = HashMap::new();
-    for (place, item) in items.iter().enumerate() {
+    for (index, item) in items.iter().enumerate() {
         if let Some((key, number)) = key_and_number(item) {
-            by_key.entry(key).or_default().push((number, place));
+            by_key.entry(key).or_default().push((number, index));
         }
     }
-    let mut placed: Vec<(usize, T)> = items.into_iter().enumerate().collect();
+    let mut indexed: Vec<(usize, T)> = items.into_iter().enumerate().collect();
     for in_arrival in by_key.into_values() {
         let mut in_order = in_arrival.clone();
         in_order.sort_unstable();
         for ((_, from), (_, to)) in in_order.into_iter().zip(in_arrival) {
-            placed[from].0 = to;
+            indexed[from].0 = to;
         }
     }
-    placed.sort_by_key(|&(place, _)| place);
-    placed.into_iter().map(|(_, item)| item).collect()
+    indexed.sort_by_key(|&(index, _)| index);
+    indexed.into_iter().map(|(_, item)| item).collect()
 }
 
 #[cfg(test)]

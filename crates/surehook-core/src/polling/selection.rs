@@ -13,6 +13,7 @@ use crate::model::endpoint::{FilterInput, Subscription};
 /// A page ends once its filter has cost this much, by `Filter::cost`.
 const MAX_FILTER_COST: usize = 64 << 20;
 
+/// What one poll asks for, and may see.
 pub struct Selection {
     subscription: Subscription,
     /// The types that are hidden from the reader, and that the subscription does not name.
@@ -32,6 +33,7 @@ pub struct LogPage {
     pub done: bool,
 }
 
+/// What is left of a [`LogPage`] after the filter and the limit.
 pub struct PollPage {
     pub messages: Vec<Message>,
     pub skipped: Vec<(MessageId, SkipReason)>,

@@ -90,10 +90,11 @@ fn describe_stopped(endpoint: &Endpoint) -> Option<Description> {
 impl LaneState {
     pub fn health(mut self, endpoint: &Endpoint, backlog: Backlog, now: Timestamp) -> Health {
         self.on_endpoint(endpoint, now);
-        let waiting = backlog.first_due_at.is_some_and(|at| at <= now);
+        let has_backlog = backlog.first_due_at.is_some_and(|at| at <= now);
         let stopped = describe_stopped(endpoint);
-        let outage = self.proxy_outage.as_ref().filter(|_| waiting && stopped.is_none());
-        let (state, mut reason, mut since) = stopped.unwrap_or_else(|| self.describe(waiting, now));
+        let outage = self.proxy_outage.as_ref().filter(|_| has_backlog && stopped.is_none());
+        let (state, mut reason, mut since) =
+            stopped.unwrap_or_else(|| self.describe(has_backlog, now));
         if let Some(outage) = outage {
             reason = Some("the server's egress proxy is down".into());
             since = Some(outage.since);
@@ -122,7 +123,7 @@ impl LaneState {
     pub fn is_troubled(&self, now: Timestamp) -> bool {
         self.is_failing()
             || self.proxy_outage.is_some()
-            || self.describe(true, now).0 != HealthState::Healthy
+            || self.health_state(true, now) != HealthState::Healthy
     }
 
     /// The lane's own state, whether or not its endpoint is paused or disabled.
@@ -136,9 +137,10 @@ impl LaneState {
         (&self.episode.cause, Timestamp::earliest(self.episode.failing_since, in_state_since))
     }
 
-    fn describe(&self, waiting: bool, now: Timestamp) -> Description {
+    fn describe(&self, has_backlog: bool, now: Timestamp) -> Description {
         let cause = &self.episode.cause;
-        let slowed = self.pacer.slowed.as_ref().filter(|slowed| waiting || !slowed.is_over(now));
+        let slowed =
+            self.pacer.slowed.as_ref().filter(|slowed| has_backlog || !slowed.is_over(now));
         let (state, reason, since) = if let Some(open) = &self.breaker.open {
             let state = if open.probing { HealthState::Probing } else { HealthState::Open };
             (state, format!("too many failures, the latest with {cause}"), open.since)

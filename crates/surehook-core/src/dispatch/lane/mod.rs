@@ -139,7 +139,7 @@ pub(crate) struct Lane {
     pub leaving: bool,
     pub allowance: Allowance,
     sweep_at: Timestamp,
-    /// From then on, a paced lane's next success saves its state.
+    /// A paced lane saves its state with its first success after this time.
     save_pace_at: Timestamp,
     /// The store failed, so the lane does nothing until then.
     backoff_until: Timestamp,
@@ -248,7 +248,8 @@ impl Lane {
     /// Lifts a lowered rate if its backlog is gone. The state is saved, so that the endpoint's health
     /// shows that.
     fn return_to_full_speed(&mut self, turn: &mut Turn<'_>) {
-        let is_over = self.state.pacer.slowed.as_ref().is_some_and(|it| it.is_over(turn.now));
+        let is_over =
+            self.state.pacer.slowed.as_ref().is_some_and(|slowed| slowed.is_over(turn.now));
         // While a key is busy, a backlog may wait behind it that the window does not show.
         if is_over && !self.expects_backlog && !self.window.holds_a_key() {
             self.state.pacer.slowed = None;

@@ -10,10 +10,15 @@ use surehook_types::time::Timestamp;
 const CATCH_UP: Duration = Duration::from_millis(2);
 const SECOND: Duration = Duration::from_secs(1);
 
-// These four are in requests a second.
+// The next four are in requests a second.
+
+/// A lane starts again at this rate after an outage or a pause.
 const RECOVERY_RATE: f64 = 10.0;
+/// The first 429 lowers the rate no further than this.
 const FIRST_CUT_FLOOR: f64 = 5.0;
+/// Later failures lower it no further than this.
 const LOWEST_RATE: f64 = 1.0;
+/// A lowered rate is lifted once it has grown past this.
 const AS_GOOD_AS_UNLIMITED: f64 = 65_535.0;
 
 /// How long a 429 is remembered once the backlog is gone.
@@ -21,12 +26,14 @@ const THROTTLE_MEMORY: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Pacer {
+    /// No request may start before then.
     pub next_at: Timestamp,
     pub slowed: Option<Slowed>,
     #[serde(skip)]
     meter: Meter,
 }
 
+/// A rate that is lowered for now, and grows again with each success.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Slowed {
     pub cause: Cause,
@@ -66,6 +73,7 @@ impl Pacer {
         self.rate(limit).is_some()
     }
 
+    /// Counts a request, and sets the time for the next.
     pub fn sent(&mut self, limit: Option<u32>, now: Timestamp) {
         let Meter { second, counts: [this, before] } = self.meter;
         let counts = match now.seconds() - second {

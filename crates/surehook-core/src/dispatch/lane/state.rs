@@ -61,11 +61,11 @@ pub(super) enum Gate {
     Held(Timestamp),
 }
 
-/// It lasts until one of the lane's requests gets past the proxy.
+/// An outage of the egress proxy. It lasts until one of the lane's requests gets through.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct ProxyOutage {
     pub since: Timestamp,
-    /// It is for the operator alone.
+    /// The error, which only the operator may see.
     pub cause: String,
     /// When the proxy is next tried, with one request.
     pub(super) try_at: Timestamp,
@@ -223,6 +223,7 @@ impl LaneState {
         self.episode.fail(answer, request.delivery.rejected_at.is_some(), opened, now)
     }
 
+    /// Brings the periods of holds up to date. If a new hold is found, it began at `since`.
     pub(super) fn note_holds(&mut self, since: Timestamp, now: Timestamp) {
         let indefinite = self.stopped || self.breaker.open.is_some() || self.proxy_outage.is_some();
         self.holds.set(since, if indefinite { Timestamp::MAX } else { self.asked_to_wait.1 }, now);

@@ -40,7 +40,9 @@ impl LaneCounts {
     /// must leave four times as many free as it holds.
     pub fn room_for(&self, app: AppId) -> usize {
         let free = MAX_LANES.saturating_sub(self.0.total());
-        self.room_for_any().max(free.saturating_sub(4 * self.of(app)).div_ceil(5))
+        // Each lane that it takes is one fewer free, and four more to leave free.
+        let in_reserve = free.saturating_sub(4 * self.of(app)).div_ceil(5);
+        self.room_for_any().max(in_reserve)
     }
 
     /// Whether the node is so full that a lane may be refused.

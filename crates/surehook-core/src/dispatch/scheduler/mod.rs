@@ -176,7 +176,7 @@ impl Scheduler {
         ids.into_iter().for_each(|id| self.turn(id, now));
     }
 
-    /// A delivery was just committed, by a transaction that on_fetched this lease and endpoint version.
+    /// A delivery was just committed, by a transaction that saw this lease and endpoint version.
     pub fn on_accepted(&mut self, lease: Lease, version: i64, delivery: Pending, now: Timestamp) {
         match self.lane(lease) {
             Some(lane) => lane.on_accepted(delivery, version, now),

@@ -71,7 +71,7 @@ impl Link {
 fn link_scheme(url: &str) -> Option<(&str, &str)> {
     let (scheme, rest) = url.trim().split_once("://")?;
     let is_word = !scheme.is_empty() && scheme.bytes().all(|byte| byte.is_ascii_alphanumeric());
-    // The store tells web addresses by these four letters.
+    // The store takes any URL that starts with "http" for a web address, so no link may.
     let is_web = scheme.get(..4).is_some_and(|start| start.eq_ignore_ascii_case("http"));
     (is_word && !is_web).then_some((scheme, rest))
 }

@@ -15,6 +15,7 @@ const MAX_VALUE_BYTES: usize = 2_048;
 const MAX_SCOPES: usize = 32;
 const MAX_SCOPE_BYTES: usize = 256;
 const MAX_PARAMS: usize = 16;
+const MAX_PARAM_NAME_BYTES: usize = 256;
 
 /// The parameters that have fields of their own.
 const RESERVED_PARAMS: [&str; 4] = ["client_id", "client_secret", "grant_type", "scope"];
@@ -74,7 +75,7 @@ impl OAuth {
         }
         Invalid::unless_at_most("extraParams", self.params().count(), MAX_PARAMS, "entries")?;
         for (name, value) in self.params() {
-            check_text("extraParams", name, MAX_SCOPE_BYTES)?;
+            check_text("extraParams", name, MAX_PARAM_NAME_BYTES)?;
             let field = format!("extraParams.{name}");
             if RESERVED_PARAMS.contains(&name.as_str()) {
                 return Err(Invalid::new(field, "is set by Surehook, from a field of its own"));
@@ -131,7 +132,7 @@ fn form_encoded(text: &str) -> String {
     byte_serialize(text.as_bytes()).collect()
 }
 
-/// For a value that someone has pasted.
+/// Refuses a value that is too long, or that was pasted wrongly: empty, masked, or with a line break.
 pub(super) fn check_text(field: &str, text: &str, max_bytes: usize) -> Result<(), Invalid> {
     Invalid::unless_at_most(field, text.len(), max_bytes, "bytes")?;
     let problem = match text {

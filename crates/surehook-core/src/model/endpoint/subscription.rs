@@ -44,13 +44,14 @@ impl EventTypePattern {
     pub fn matches(&self, name: &EventTypeName) -> bool {
         match &self.0 {
             Pattern::Name(own) => own == name,
-            Pattern::Wildcard(pattern) => fit(pattern, name).is_some(),
+            Pattern::Wildcard(pattern) => match_wildcard(pattern, name).is_some(),
         }
     }
 }
 
-/// Takes each part at its first place after the one before. That never needs to go back.
-fn fit(pattern: &str, name: &str) -> Option<()> {
+/// Gives `Some` if a name matches a pattern that has a `*`. It is enough to take the first occurrence
+/// of each part between the stars, so this never backtracks.
+fn match_wildcard(pattern: &str, name: &str) -> Option<()> {
     let mut parts = pattern.split('*');
     let mut rest = name.strip_prefix(parts.next()?)?.strip_suffix(parts.next_back()?)?;
     for part in parts {

@@ -19,6 +19,7 @@ const SECRET_PARAMETERS: [&str; 3] = ["code", "pass", "sig"];
 
 /// A part of a URL that may be hidden.
 enum Part<'a> {
+    /// What stands between two slashes of the path.
     Step,
     /// The value of the parameter with this name.
     Value(&'a str),

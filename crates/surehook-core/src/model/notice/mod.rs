@@ -80,7 +80,8 @@ pub struct Exhausted {
     pub last_attempt: LastAttempt,
 }
 
-/// Svix's shape requires one. A delivery that was never attempted gets an id of zeros and status 0.
+/// Svix's notices always have a last attempt. So a delivery that was never attempted gets one with an
+/// id of zeros and status 0.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct LastAttempt {

@@ -108,7 +108,7 @@ impl Webhook {
         }
     }
 
-    /// Makes an error about its event type name the place in the document.
+    /// Adds the webhook's path in the document to an error about its event type.
     pub fn locate(&self, invalid: Invalid) -> Invalid {
         Invalid::new(&self.path, invalid)
     }

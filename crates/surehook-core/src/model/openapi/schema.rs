@@ -1,4 +1,4 @@
-//! Makes a JSON Schema that stands alone of a schema in an OpenAPI document.
+//! Turns a schema in an OpenAPI document into a JSON Schema that stands alone.
 
 use std::collections::{HashMap, HashSet};
 

@@ -39,7 +39,7 @@ pub(super) enum Test {
 #[derive(Debug)]
 pub(super) enum ValueTest {
     Equals(Literal),
-    /// They are sorted.
+    /// The values are sorted, for a binary search.
     OneOf(Vec<Scalar>),
     Compares(fn(Ordering) -> bool, Scalar),
     StartsWith(String),

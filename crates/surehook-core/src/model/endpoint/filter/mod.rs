@@ -23,7 +23,7 @@ use self::json::Node;
 
 const MAX_BYTES: usize = 16 << 10;
 
-/// It is cheap to clone.
+/// A filter that has been parsed and checked. It is cheap to clone.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "Value")]
 pub struct Filter(Arc<Parsed>);
