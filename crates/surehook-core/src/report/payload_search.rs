@@ -40,16 +40,25 @@ impl PayloadSearch {
         self.is_in(text) || (text.contains('\\') && strings(text).any(|value| self.is_in(&value)))
     }
 
+    /// Tries every start, since a match that is part of a longer number may overlap one that is not.
+    /// A label is short, so each start costs little.
     fn is_in(&self, text: &str) -> bool {
-        let (text, wanted) = (lower_case(text), &self.lower_case);
+        let text = lower_case(text);
+        let wanted = self.lower_case.as_str();
+        let Some(first) = text.find(wanted) else { return false };
+        (first..text.len())
+            .filter(|&start| text.as_bytes()[start..].starts_with(wanted.as_bytes()))
+            .any(|start| self.is_whole_between(&text[..start], &text[start + wanted.len()..]))
+    }
+
+    /// Whether a match with this text around it cuts no number short, apart from leading zeros.
+    fn is_whole_between(&self, before: &str, after: &str) -> bool {
         let digit = |character: char| character.is_ascii_digit();
-        text.match_indices(wanted.as_str()).any(|(start, _)| {
-            let (before, after) = (&text[..start], &text[start + wanted.len()..]);
-            if wanted.ends_with(digit) && after.starts_with(digit) {
-                return false;
-            }
-            !(wanted.starts_with(digit) && before.trim_end_matches('0').ends_with(digit))
-        })
+        // Check the end first, so that a run of zeros is walked back once, and not from each zero.
+        if self.lower_case.ends_with(digit) && after.starts_with(digit) {
+            return false;
+        }
+        !(self.lower_case.starts_with(digit) && before.trim_end_matches('0').ends_with(digit))
     }
 }
 
@@ -73,8 +82,8 @@ fn strings(mut text: &str) -> impl Iterator<Item = String> {
 mod tests {
     use super::*;
 
-    fn has(content_type: &str, payload: &'static [u8], wanted: &str) -> bool {
-        let mut event = Event::new("a".parse().unwrap(), payload.into());
+    fn has(content_type: &str, payload: &[u8], wanted: &str) -> bool {
+        let mut event = Event::new("a".parse().unwrap(), payload.to_vec().into());
         event.content_type = Some(content_type.into());
         wanted.parse::<PayloadSearch>().unwrap().matches(&event)
     }
@@ -88,6 +97,18 @@ mod tests {
         for payload in ["47110", "14711", "104711", "[47,11]", ""] {
             assert!(!found(payload.as_bytes()), "{payload}");
         }
+    }
+
+    #[test]
+    fn a_match_is_found_where_it_overlaps_one_that_is_not_whole() {
+        assert!(has("text/plain", b"0-000", "00"));
+        assert!(has("text/plain", b"21-1-1", "1-1"));
+        assert!(has("text/plain", "21é1é1".as_bytes(), "1é1"));
+        assert!(!has("text/plain", b"21-1-12", "1-1"));
+
+        let zeros = "0".repeat(100_001);
+        assert!(has("text/plain", zeros.as_bytes(), "00"));
+        assert!(!has("text/plain", format!("1{zeros}").as_bytes(), "00"));
     }
 
     #[test]
