@@ -13,6 +13,9 @@
 //! | [`access`] | What may a token do and see? |
 //! | [`audit`] | What does the audit log say of a request? |
 //! | [`report`] | How is the present state explained to a person? |
+//! | [`signature`] | How is a signature described, by a source and by an endpoint? |
+//! | [`trace`] | Which trace headers of a request are passed on? |
+//! | [`fair`] | Whose item is served next from a shared queue? |
 
 pub mod access;
 pub mod audit;

@@ -69,7 +69,7 @@ impl ScopeName {
     }
 }
 
-/// The rights of one of the operator's people or programs that is no admin.
+/// The rights of someone on the operator's side who is not an admin.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Narrow {
     pub role: Role,

@@ -1,4 +1,4 @@
-//! What a token sees that is no admin's. Every such rule is here.
+//! What tokens other than an admin's may see. Every such rule is here.
 //!
 //! A customer's view leaves out whole records, and hides fields of the rest:
 //!
@@ -127,7 +127,7 @@ impl Viewer {
         self.sees_secrets() || self.portal().is_some_and(may_edit)
     }
 
-    /// Keeps a value that only the operator sees.
+    /// The value for a viewer on the operator's side, and `None` for a customer.
     pub fn operators<T>(&self, value: Option<T>) -> Option<T> {
         value.filter(|_| self.is_operator())
     }
@@ -207,7 +207,7 @@ impl Viewer {
         attempt
     }
 
-    /// A notice about an endpoint has its URL.
+    /// A notice about an endpoint has that endpoint's URL, whose tokens may need hiding.
     pub fn message(&self, mut message: Message) -> Message {
         if message.app_id == AppId::SYSTEM
             && !self.sees_secrets()

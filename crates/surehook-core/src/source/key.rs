@@ -84,7 +84,8 @@ impl KeyState {
         }
 
         let mut overdue = None;
-        if let (Some(ordering), Some(since), true) = (strict, self.gap_since, freed < waiting.len())
+        if let (Some(ordering), Some(since)) = (strict, self.gap_since)
+            && freed < waiting.len()
         {
             let notify_at = since + ordering.gap_notice_seconds.duration();
             if !self.notified && notify_at <= now {
@@ -106,7 +107,6 @@ impl KeyState {
 #[cfg(test)]
 mod tests {
     use serde_json::json;
-
     use surehook_types::time::{HOUR, MINUTE};
 
     use super::*;

@@ -156,8 +156,8 @@ impl SourceOrdering {
         event.key = Some(key);
         // Only the envelope's own number belongs to an origin. A number at a pointer that the user
         // chose may be shared by several origins.
-        let is_envelopes = event.sequence.is_some() && number_at == Pointer::known("/sequence");
-        event.set_key_origin(is_envelopes.then(|| with_number.sequence_origin()).flatten());
+        let is_from_envelope = event.sequence.is_some() && number_at == Pointer::known("/sequence");
+        event.set_key_origin(is_from_envelope.then(|| with_number.sequence_origin()).flatten());
         Ok(())
     }
 }

@@ -7,7 +7,7 @@ use percent_encoding::{CONTROLS, percent_decode_str, utf8_percent_encode};
 use surehook_types::message::{Context, Event};
 use url::form_urlencoded;
 
-use crate::model::endpoint::Headers;
+use crate::model::endpoint::{Headers, MASK};
 
 pub const QUERY_HEADER: &str = "webhook-source-query";
 
@@ -39,7 +39,7 @@ fn secret(parameter: &str) -> Option<(&str, &str)> {
 /// The headers for people to read, with the query's secrets as `***`.
 pub fn shown_headers(context: &Context) -> BTreeMap<String, String> {
     let mask = |parameter: &str| match secret(parameter) {
-        Some((name, _)) => format!("{name}=***"),
+        Some((name, _)) => format!("{name}={MASK}"),
         None => parameter.to_owned(),
     };
     let mut headers = context.headers.clone();

@@ -45,18 +45,14 @@ impl Fingerprint {
     /// Stands in for the event's id. A request with a known one is a duplicate.
     pub fn event_id(&self) -> EventId {
         // A retry keeps its delivery id, and is signed anew.
-        let occasion = match &self.delivery_id {
-            Some(id) => format!("delivery {id}"),
-            None => self.signing(),
-        };
+        let occasion = self.delivery().unwrap_or_else(|| self.signing());
         self.hash("sha256", &[&occasion, &self.event_type, &self.query])
     }
 
     /// The hashes by which a possible replay is recognised. A request that is no duplicate is
     /// doubtful if an earlier one had any of them.
     pub fn traits(&self) -> Vec<EventId> {
-        let delivery = self.delivery_id.as_ref().map(|id| format!("delivery {id}"));
-        let traits = match delivery {
+        let traits = match self.delivery() {
             Some(delivery) if self.shares_bodies => vec![delivery],
             Some(delivery) if self.signed_at.is_some() => vec![delivery, self.signing()],
             _ => vec![self.signing()],
@@ -101,6 +97,10 @@ impl Fingerprint {
         }
     }
 
+    fn delivery(&self) -> Option<String> {
+        self.delivery_id.as_ref().map(|id| format!("delivery {id}"))
+    }
+
     fn signing(&self) -> String {
         self.signed_at.map_or_else(String::new, |time| format!("signed {time}"))
     }
@@ -123,7 +123,6 @@ fn name(prefix: &str, hash: Digest) -> EventId {
 #[cfg(test)]
 mod tests {
     use aws_lc_rs::digest::digest;
-
     use surehook_types::time::Timestamp;
 
     use super::Likeness::{Doubtful, Duplicate, New};

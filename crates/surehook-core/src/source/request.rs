@@ -135,7 +135,7 @@ impl Field {
         self.spellings.iter().any(|name| headers.contains_key(name))
     }
 
-    /// There is at least one.
+    /// The field's values, of which there is at least one, or the refusal of a request with none.
     pub fn values<'a>(&self, request: &Request<'a>) -> Result<Vec<Cow<'a, str>>, Refusal> {
         let (name, headers) = (self.spellings[0].as_str(), request.headers);
         let value = match self.place {

@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
-use aws_lc_rs::constant_time::verify_slices_are_equal;
 use serde::{Deserialize, Serialize};
 use surehook_types::Invalid;
 use surehook_types::time::Timestamp;
+
+use super::profile::is_same;
 
 /// Each live secret is tried on every request.
 const MAX_PREVIOUS: usize = 9;
@@ -57,14 +58,14 @@ impl SourceSecrets {
     }
 
     pub fn has_token(&self, token: &str) -> bool {
-        verify_slices_are_equal(token.as_bytes(), self.token.as_bytes()).is_ok()
+        is_same(token.as_bytes(), &self.token)
     }
 
     pub fn rotate_token(&mut self, random: u128) {
         self.token = format!("{random:032x}");
     }
 
-    /// What was given for it, and is in use.
+    /// The present credential and verify token, without any earlier secret.
     pub fn credentials(&self) -> Credentials {
         Credentials { credential: self.secret.clone(), verify_token: self.verify_token.clone() }
     }

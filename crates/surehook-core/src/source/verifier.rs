@@ -94,7 +94,8 @@ impl Verifier {
         Ok(Self { verify_token: token.map(Into::into), ..self })
     }
 
-    /// If not, the caller must refuse every request, since there is nothing to verify it with.
+    /// False for a cron source. The caller must then refuse every request, since there is nothing
+    /// to verify it with.
     pub fn takes_requests(&self) -> bool {
         self.settings.provider().takes_requests
     }
@@ -198,12 +199,13 @@ impl Verifier {
         if matches {
             return Ok(());
         }
-        let key = match scheme.key {
+        let certificate = match scheme.key {
             KeyKind::Certificate { .. } => "certificate and the ",
             _ => "",
         };
         let url = if scheme.url_spellings.is_some() { " and the public URL" } else { "" };
-        let problem = format!("no signature matches the {key}{}{url}", self.credential_noun());
+        let problem =
+            format!("no signature matches the {certificate}{}{url}", self.credential_noun());
         Err(Refusal::new(RefusalReason::BadSignature, problem))
     }
 

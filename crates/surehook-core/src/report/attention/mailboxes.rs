@@ -66,18 +66,12 @@ impl MailboxFacts {
                 items.push(Item::new(kind, subject(part.clone()), detail, since));
             };
             if let Some(Waiting { count, since }) = *parked {
-                add(
-                    Kind::RowsParked,
-                    counted_up_to(MAX_ROWS, count, "row is parked", "rows are parked"),
-                    since,
-                );
+                let detail = counted_up_to(MAX_ROWS, count, "row is parked", "rows are parked");
+                add(Kind::RowsParked, detail, since);
             }
             if let Some(Waiting { count, since }) = *gaps {
-                add(
-                    Kind::Gaps,
-                    counted_up_to(MAX_ROWS, count, "key has a gap", "keys have a gap"),
-                    since,
-                );
+                let detail = counted_up_to(MAX_ROWS, count, "key has a gap", "keys have a gap");
+                add(Kind::Gaps, detail, since);
             }
             if let Some(Waiting { count, since }) =
                 due.filter(|due| now - due.since >= OVERDUE_AFTER)

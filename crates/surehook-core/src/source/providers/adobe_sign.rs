@@ -55,10 +55,10 @@ fn check_of_intent(
     method: &Method,
     request: &Request<'_>,
 ) -> Result<Option<Answer>, Refusal> {
-    if method != Method::GET || request.header(CLIENT_ID).is_none() {
+    if method != Method::GET {
         return Ok(None);
     }
-    let given = request.header(CLIENT_ID).unwrap_or_default();
+    let Some(given) = request.header(CLIENT_ID) else { return Ok(None) };
     if !keys.credentials.iter().any(|client_id| is_same(given.as_bytes(), client_id)) {
         return Err(Refusal::new(RefusalReason::BadSignature, "the token is not the client id"));
     }

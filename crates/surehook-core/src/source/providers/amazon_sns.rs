@@ -123,7 +123,8 @@ fn signed_fields(request: &Request<'_>, topic: &str) -> Result<Vec<u8>, Refusal>
         let Some(value) = request.document().text_or_empty(&Pointer::known(&pointer)) else {
             continue;
         };
-        // Line ends part the fields, so a second field with one could take over the message's end.
+        // Line ends separate the signed fields. If another field could hold one, the end of the
+        // message could be moved into it under the same signature.
         if name != "Message" && value.contains('\n') {
             return Err(Field::body(&pointer).malformed("has a line end"));
         }
