@@ -6,8 +6,9 @@ use surehook_types::time::{Seconds, Timestamp};
 
 use crate::api::http::query::List;
 use crate::api::polling::poll::{PollOut, SkippedOut};
-use crate::cli::support::client::{API, DEFAULT_APP};
+use crate::cli::support::client::API;
 use crate::cli::support::output::{Columns, note, word};
+use crate::cli::support::owner::default_app;
 use crate::cli::support::resource::{Fields, Manage};
 use crate::cli::support::session::{Item, Name, Remote, Session, with_query};
 use crate::cli::support::subscription::SubscriptionFlags;
@@ -31,9 +32,9 @@ pub struct Destination {
     #[command(subcommand)]
     action: Action,
 
-    /// An application's id or uid
-    #[arg(long, global = true, default_value = DEFAULT_APP)]
-    app: Name,
+    /// An application's id or uid [default: demo]
+    #[arg(long, global = true)]
+    app: Option<Name>,
 
     #[command(flatten)]
     remote: Remote,
@@ -105,7 +106,10 @@ impl Fields for DestinationFields {
 impl Destination {
     pub async fn run(self) -> anyhow::Result<()> {
         let session = self.remote.open()?;
-        let app = format!("/app/{}", self.app);
+        let app = match &self.app {
+            Some(app) => format!("/app/{app}"),
+            None => format!("/app/{}", default_app()),
+        };
         match self.action {
             Action::Manage(action) => {
                 action.run(&session, &format!("{API}{app}/destination")).await

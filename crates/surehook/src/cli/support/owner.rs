@@ -5,11 +5,19 @@ use clap::Args;
 
 use super::client::{API, Client, DEFAULT_APP, SOURCES};
 use super::exit::Exit;
+use super::output::note;
 use super::session::{Name, with_query};
 use crate::api::http::query::List;
 use crate::api::messages::search::FoundOut;
 
 const MAX_IDS_SHOWN: usize = 3;
+
+/// Gives the application that is used when none is named, and says so on standard error. Otherwise
+/// an empty list or a 404 would seem to be about every application.
+pub fn default_app() -> &'static str {
+    note(format_args!("Using the application {DEFAULT_APP}. Give --app for another."));
+    DEFAULT_APP
+}
 
 #[derive(Args)]
 #[command(next_help_heading = "Owner")]
@@ -47,8 +55,9 @@ impl Owner {
         }
     }
 
+    /// The base of the owner's routes, or of the [`default_app`]'s if none was named.
     pub fn or_default(&self) -> String {
-        self.path().unwrap_or_else(|| format!("{API}/app/{DEFAULT_APP}"))
+        self.path().unwrap_or_else(|| format!("{API}/app/{}", default_app()))
     }
 
     /// The base of a route that covers all owners if none was named.

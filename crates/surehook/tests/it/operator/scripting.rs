@@ -21,6 +21,8 @@ async fn each_kind_of_failure_has_its_exit_code_and_names_its_cause() {
         ("endpoint create --app=acme --to=ftp://example.com", 2, "url"),
         ("app get absent", 3, "no such application"),
         ("app delete acme/endpoint", 3, "no such application"),
+        ("endpoint list", 3, "Using the application demo"),
+        ("destination list --json", 3, "Using the application demo"),
         ("app list --admin-token=wrong", 4, "401"),
         ("app create --name=Again --uid=acme", 5, "uid"),
     ] {
