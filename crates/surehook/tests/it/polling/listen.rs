@@ -112,6 +112,15 @@ async fn it_goes_on_after_losing_the_server_or_the_program() {
 }
 
 #[tokio::test]
+async fn a_read_token_is_refused_before_anything_is_printed() {
+    let rig = Rig::new(Kind::Sqlite, json!({})).await;
+    let settings = json!({"name": "Ann", "scope": "read"});
+    let made = rig.server.api.post("/token", settings).await.expect(201);
+    let listen = line(&rig, &rig.receiver.url, &format!("--token={}", text(&made["token"])));
+    surehook(&rig.server.api, &listen).await.fails(4, "403");
+}
+
+#[tokio::test]
 async fn earlier_events_are_replayed() {
     let rig = Rig::new(Kind::Sqlite, json!({})).await;
     let mut all = Vec::new();

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use surehook_core::model::endpoint::Format;
 use surehook_core::polling::sort_within_keys;
-use surehook_types::id::MessageId;
+use surehook_types::id::{Id, MessageId};
 use surehook_types::time::Timestamp;
 
 use crate::api::http::query::List;
@@ -48,6 +48,11 @@ impl<'a> Feed<'a> {
     ) -> Self {
         let (iterator, withheld, is_caught_up, svix_headers) = Default::default();
         Self { client, source, format, iterator, since, withheld, is_caught_up, svix_headers }
+    }
+
+    /// Fails if the token may not read the feed. It asks for an id that no message has.
+    pub async fn check_access(&mut self) -> anyhow::Result<()> {
+        self.by_id(MessageId::from_bits(0)).await.map(drop)
     }
 
     /// Passes over all of the source's events but this many of the latest.

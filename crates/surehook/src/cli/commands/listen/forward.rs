@@ -73,6 +73,10 @@ impl Forward {
         let source_id: AppId = serde_json::from_value(source["id"].clone())?;
         let path = format!("{SOURCES}/{source_id}");
 
+        let format = if self.cloudevents { Format::CloudEvents } else { Format::Raw };
+        let mut feed = Feed::new(&client, &path, format, self.since);
+        feed.check_access().await?;
+
         // It stays the same from run to run, so the program need not be given another.
         let lasting = || client.derive_key(&format!("{source_id} {}", source["ingestUrl"]));
         let is_given = secret.is_some();
@@ -87,8 +91,6 @@ impl Forward {
         let endpoint = Endpoint::new(id, source_id, EndpointSettings::new(url), secret)?;
         let program = Program { client: &client, endpoint, waits: self.replay.is_empty() };
 
-        let format = if self.cloudevents { Format::CloudEvents } else { Format::Raw };
-        let mut feed = Feed::new(&client, &path, format, self.since);
         if !self.replay.is_empty() {
             return replay(&program, feed, &path, &self.replay).await;
         }
