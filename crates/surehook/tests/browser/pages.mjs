@@ -54,7 +54,7 @@ async function populate() {
   const source = await api("/ingest/api/v1/source", from);
   await fetch(source.ingestUrl, { method: "POST", body: MARKUP });
   const marked = [
-    ...["", ...["", "/held", "/settings"].map((tab) => `/${source.id}${tab}`)].map(
+    ...["", ...["", "/withheld", "/settings"].map((tab) => `/${source.id}${tab}`)].map(
       (it) => `/sources${it}`,
     ),
     ...["/", "/messages", "/apps", "/event-types", "/event-types/order.paid", "/tokens", "/audit"],

@@ -199,15 +199,17 @@ async function aSourcesEarlyEventsAreOffered(page, user) {
   const source = await api("/ingest/api/v1/source", from);
   const path = `/ingest/api/v1/source/${source.id}`;
   const send = (body) => fetch(source.ingestUrl, { method: "POST", body: JSON.stringify(body) });
-  // These have no number, so they are held back.
+  // These have no number, so they are withheld.
   for (const id of ["a", "b", "c"]) await send({ id, key: "order-1" });
-  const held = async () => (await api(`${path}/withheld`)).data.length;
+  const withheld = async () => (await api(`${path}/withheld`)).data.length;
 
-  await open(page, `/sources/${source.id}/held`);
+  await open(page, `/sources/${source.id}/withheld`);
   await user.doubleClick("Forward");
   await user.see("Released, but not forwarded: no enabled endpoint wants it.");
-  await eventually(async () => (await user.card("Held events").locator("tbody tr").count()) < 3);
-  assert.equal(await held(), 2);
+  await eventually(
+    async () => (await user.card("Withheld events").locator("tbody tr").count()) < 3,
+  );
+  assert.equal(await withheld(), 2);
 
   const receiver = await listen(200);
   await user.tab("Endpoints");
@@ -218,7 +220,7 @@ async function aSourcesEarlyEventsAreOffered(page, user) {
   await user.press("Deliver everything");
   await user.see("1 delivered, of 1", user.card("Recovery"));
 
-  await open(page, `/sources/${source.id}/held`);
+  await open(page, `/sources/${source.id}/withheld`);
   await user.press("Forward");
   await user.see(/^Released\. (Pending for|Delivered to) 1 endpoint\.$/);
   await eventually(() => receiver.taken().length === 2);
@@ -235,7 +237,7 @@ async function aDuplicateIsLetThroughOnce(page, user) {
     await fetch(source.ingestUrl, { method: "POST", headers, body });
   }
 
-  await open(page, `/sources/${source.id}/held`);
+  await open(page, `/sources/${source.id}/withheld`);
   await user.doubleClick("Let through");
   await user.see("Let through, but not forwarded: no enabled endpoint wants it.");
   await eventually(async () => (await user.card("Duplicates").locator("tbody tr").count()) < 3);

@@ -19,7 +19,7 @@ async function populate() {
   const owned = ["", "/settings", "/polling", "/polling/pulled", `/messages/${id}`];
   return [
     ...["/", "/apps", "/event-types", "/event-types/order.paid", "/sources", "/audit"],
-    ...["", "/held", "/settings"].map((tab) => `/sources/bank${tab}`),
+    ...["", "/withheld", "/settings"].map((tab) => `/sources/bank${tab}`),
     ...[...owned, ...tabs.map((tab) => `/endpoints/shop${tab}`)].map((it) => `/apps/acme${it}`),
   ];
 }

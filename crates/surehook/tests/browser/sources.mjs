@@ -34,7 +34,7 @@ await scenario(async (page, user) => {
   assert.deepEqual(receiver.taken(), []);
   await user.answer("Skip", {}, "Skip gap", user.card("Gaps"));
   await eventually(() => receiver.taken().length === 1);
-  await user.see("No event is held back");
+  await user.see("No event is withheld");
 
   assert.equal((await send("a-secret", 2)).status, 200);
   await user.see("x-github-event: push", user.card("Duplicates"));
@@ -42,7 +42,7 @@ await scenario(async (page, user) => {
   await eventually(() => receiver.taken().length === 2);
 
   assert.equal((await send("a-secret", 2, "?shop=7&token=hidden")).status, 200);
-  await user.see("webhook-source-query: shop=7&token=***", user.card("Held events"));
+  await user.see("webhook-source-query: shop=7&token=***", user.card("Withheld events"));
   await user.press("Forward");
   await eventually(() => receiver.taken().length === 3);
 

@@ -33,7 +33,7 @@ async function doubleClicks(page, user, receiver) {
   for (const query of ["", "?a", "?b"]) {
     await fetch(source.ingestUrl + query, { method: "POST", headers, body: "{}" });
   }
-  await open(page, `/sources/${source.id}/held`);
+  await open(page, `/sources/${source.id}/withheld`);
   const forward = page.getByRole("button", { name: "Forward", exact: true });
   await forward.nth(1).waitFor();
   await user.doubleClick("Forward", page, () => forward.nth(1).waitFor({ state: "detached" }));

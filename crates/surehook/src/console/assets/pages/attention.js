@@ -51,8 +51,8 @@ const LINKS = {
 /** Where a source's item is ended, if not on its overview. @type {Partial<Record<Api.AttentionKind, string>>} */
 const SOURCE_TABS = {
   source_without_endpoint: "/endpoints",
-  gaps: "/held",
-  events_withheld: "/held",
+  gaps: "/withheld",
+  events_withheld: "/withheld",
 };
 
 /**

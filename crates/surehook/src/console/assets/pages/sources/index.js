@@ -12,7 +12,6 @@ import { ownerRoutes } from "../owners.js";
 import { NAME } from "../settings.js";
 import { showSecret } from "./credentials.js";
 import { cronFields } from "./cron.js";
-import { heldTab } from "./held.js";
 import { overviewTab } from "./overview.js";
 import {
   credentialFields,
@@ -24,6 +23,7 @@ import {
   takes,
 } from "./providers.js";
 import { settingsTab } from "./settings.js";
+import { withheldTab } from "./withheld.js";
 
 /** @typedef {(owner: SourceOwner, visit: Visit) => Promise<Child>} Tab */
 
@@ -34,7 +34,7 @@ const TABS = {
   "": "Overview",
   "/endpoints": "Endpoints",
   "/messages": "Messages",
-  "/held": "Held back",
+  "/withheld": "Withheld",
   "/settings": "Settings",
 };
 
@@ -48,7 +48,7 @@ const page = (tab) => async (visit) => {
 export const sourceRoutes = {
   "/sources": listPage,
   "/sources/:owner": page(overviewTab),
-  "/sources/:owner/held": page(heldTab),
+  "/sources/:owner/withheld": page(withheldTab),
   "/sources/:owner/settings": page(settingsTab),
   ...ownerRoutes("/sources/:owner", load),
 };

@@ -11,7 +11,7 @@ import { messageLink } from "../links.js";
 import { headerChips } from "../message.js";
 
 /** @type {import("./index.js").Tab} */
-export async function heldTab(owner, visit) {
+export async function withheldTab(owner, visit) {
   const { api } = owner;
   const [gaps, withheld, duplicates] = await Promise.all([
     get(`${api}/gap`, gapsPage(visit)),
@@ -19,12 +19,12 @@ export async function heldTab(owner, visit) {
     get(`${api}/duplicate`, pageOf(visit, "duplicates")),
   ]);
   const next = "An event that may be a replay, or would break its key's order, waits here.";
-  const none = empty("check", "No event is held back", next);
+  const none = empty("check", "No event is withheld", next);
   return [
     gapsCard(visit, gaps, ({ key }, missing) => post(`${api}/gap/skip`, { key, ...missing })),
     card(
-      { title: "Held events" },
-      paged(visit, withheld, none, (page) => heldTable(owner, page)),
+      { title: "Withheld events" },
+      paged(visit, withheld, none, (page) => withheldTable(owner, page)),
     ),
     duplicatesCard(owner, visit, duplicates),
   ];
@@ -33,7 +33,7 @@ export async function heldTab(owner, visit) {
 /** The problems that an event is forwarded with. */
 const HARMLESS = ["no-event-id", "bad-type", "no-key"];
 
-/** Any other held event waits behind a gap. @param {Api.MessageOut} message */
+/** Any other withheld event waits behind a gap. @param {Api.MessageOut} message */
 const awaitsDecision = ({ problem }) =>
   Boolean(problem && (problem.sameBodyAs || !HARMLESS.includes(problem.reason)));
 
@@ -50,7 +50,7 @@ function cause(href, message) {
 }
 
 /** @type {(owner: SourceOwner, messages: Api.MessageOut[]) => Child} */
-function heldTable({ api, href }, messages) {
+function withheldTable({ api, href }, messages) {
   return table(messages, ({ id }) => id, {
     Message: ({ id, eventType }) => twoLines(messageLink(href, id, eventType), h("code", id)),
     Key: ({ key, sequence }) =>
