@@ -12,45 +12,16 @@
 //! A result belongs to a filter's content, not to an endpoint or a version. So none is ever stale,
 //! and endpoints with equal filters share one.
 
-use std::num::NonZero;
-use std::sync::LazyLock;
-use std::thread::available_parallelism;
 use std::time::{Duration, Instant};
 
 use surehook_core::model::endpoint::{Filter, FilterInput};
 use surehook_types::message::Event;
 
-use crate::error::{Error, Result};
+use crate::computing::SMALL_COST;
 use crate::shared::filter_results::EventResults;
-use crate::turns::TurnPool;
-
-/// Work up to this [cost](Filter::cost) takes less time than moving it to another thread would.
-pub(crate) const SMALL_COST: usize = 256 << 10;
-
-/// Larger work has at most half of the cores, and applications take turns at those.
-static TURNS: LazyLock<TurnPool> =
-    LazyLock::new(|| TurnPool::new(available_parallelism().map_or(1, NonZero::get).div_ceil(2)));
 
 /// How long one application's filters run before the next has its turn.
 const SLICE: Duration = Duration::from_millis(20);
-
-/// Runs work on filters: here if its cost is small, or else outside the runtime in `party`'s turn.
-pub async fn run_filters<T: Send + 'static>(
-    party: impl ToString,
-    cost: usize,
-    work: impl FnOnce() -> T + Send + 'static,
-) -> Result<T> {
-    if cost <= SMALL_COST {
-        return Ok(work());
-    }
-    let party = party.to_string();
-    let turn = TURNS.take(&party).await;
-    let in_turn = move || {
-        let _turn = turn;
-        work()
-    };
-    tokio::task::spawn_blocking(in_turn).await.map_err(Error::internal)
-}
 
 /// One turn's time for applying filters. It always has room for one.
 pub(crate) struct TimeSlice {

@@ -11,7 +11,7 @@
 //! |---|---|
 //! | whole databases | `open`, `schema`, `transfer` |
 //! | areas, which add the handles' methods | `accept`, `audit_log`, `catalog`, `dispatch`, `history`, `insight`, `mailbox`, `polling`, `source`, `upkeep`, `vault` |
-//! | the store | `store`, `database`, `turns`, `filtering`, `submission`, `metrics` |
+//! | the store | `store`, `database`, `turns`, `computing`, `filtering`, `submission`, `metrics` |
 //! | what the areas have in common | `idempotency`, `locks`, `page`, `records`, `reference`, `span`, `visibility` |
 //! | transactions | `handles`, `tx`, `shared` |
 //! | drivers | `sqlite`, `postgres`, `sql` |
@@ -25,6 +25,7 @@ mod auditor;
 mod catalog;
 mod clock;
 mod compression;
+mod computing;
 mod database;
 mod dispatch;
 mod error;
@@ -66,13 +67,13 @@ pub use auditor::Auditor;
 pub use catalog::applications::ApplicationFilter;
 pub use catalog::tokens::{PortalExpiry, PortalTokens, TokenHash, TokenRecord, hash_token};
 pub use clock::Clock;
+pub use computing::compute;
 pub use dispatch::emails::QueuedEmail;
 pub use dispatch::leases::{Polled, Vacancies};
 pub use dispatch::nodes::{Heartbeat, LEASE};
 pub use dispatch::order::BlockedKey;
 pub use dispatch::record::Entry;
 pub use error::{Error, Result};
-pub use filtering::run_filters;
 pub use history::attempts::{AttemptFilter, AttemptRecord};
 pub use history::counts::EndpointCounts;
 pub use history::deliveries::{Delivery, DeliveryFilter};

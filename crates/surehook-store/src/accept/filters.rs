@@ -7,8 +7,9 @@ use surehook_core::model::endpoint::{Endpoint, Subscription};
 use surehook_types::id::{AppId, MessageId};
 use surehook_types::message::{Event, Message};
 
+use crate::computing::{SMALL_COST, compute};
 use crate::error::{Error, Result};
-use crate::filtering::{SMALL_COST, TimeSlice, run_filters};
+use crate::filtering::TimeSlice;
 use crate::handles::{Messages, Routes};
 use crate::history::messages::Summary;
 use crate::reference::Ref;
@@ -54,7 +55,7 @@ impl Store {
             events.iter().map(results).collect()
         };
         // Boxed, so that a publish with no filter does not carry its state.
-        match Box::pin(tokio::time::timeout(MAX_WAIT, run_filters(app, cost, apply))).await {
+        match Box::pin(tokio::time::timeout(MAX_WAIT, compute(app, cost, apply))).await {
             Ok(Ok(results)) => results,
             _ => Vec::new(),
         }
@@ -87,7 +88,7 @@ impl Store {
             questions.retain(|_, filters| !filters.is_empty());
             shared.filter_results.put_back(app, questions);
         };
-        run_filters(app, usize::MAX, apply).await
+        compute(app, usize::MAX, apply).await
     }
 }
 

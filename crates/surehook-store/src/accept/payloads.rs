@@ -6,8 +6,8 @@ use bytes::Bytes;
 use surehook_types::id::MessageId;
 
 use crate::compression::compress;
+use crate::computing::compute;
 use crate::error::Result;
-use crate::filtering::run_filters;
 use crate::store::Store;
 use crate::submission::Publish;
 
@@ -24,6 +24,6 @@ impl Store {
             request.events.iter().map(|event| event.as_ref().ok()?.payload.clone()).collect();
         let bytes = payloads.iter().flatten().map(Bytes::len).sum();
         let work = move || payloads.into_iter().map(|payload| compress(&payload?)).collect();
-        run_filters(&request.app, bytes, work).await
+        compute(&request.app, bytes, work).await
     }
 }

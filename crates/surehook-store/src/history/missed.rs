@@ -10,8 +10,8 @@ use surehook_types::name::EventTypeName;
 use surehook_types::time::Timestamp;
 
 use super::messages::Summary;
+use crate::computing::compute;
 use crate::error::Result;
-use crate::filtering::run_filters;
 use crate::handles::Deliveries;
 use crate::page::{Page, PageRequest};
 use crate::sql::{Batch, params};
@@ -92,7 +92,7 @@ impl Deliveries<'_> {
         let cost = events.iter().map(|event| filter.cost(event)).sum();
         let count =
             move || events.iter().filter(|it| filter.matches(&FilterInput::new(it))).count();
-        Ok(MissedCount { count: run_filters(app, cost, count).await?, is_exact })
+        Ok(MissedCount { count: compute(app, cost, count).await?, is_exact })
     }
 
     /// The endpoints that missed a message which can still be sent. A page may end short, or empty,
@@ -171,7 +171,7 @@ impl Deliveries<'_> {
                 Ok((endpoint, miss))
             })
         };
-        run_filters(app, cost, explain).await?
+        compute(app, cost, explain).await?
     }
 
     /// Those of these messages, which have no delivery to the endpoint, that its types and channels

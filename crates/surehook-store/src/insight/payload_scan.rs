@@ -7,8 +7,8 @@ use surehook_core::report::payload_search::PayloadSearch;
 use surehook_types::id::MessageId;
 use surehook_types::message::Message;
 
+use crate::computing::compute;
 use crate::error::Result;
-use crate::filtering::run_filters;
 use crate::handles::Messages;
 use crate::history::messages::PAGE_BYTES;
 
@@ -50,7 +50,7 @@ impl PayloadScan {
             read.retain(|message| wanted.matches(&message.event));
             read.iter().map(|message| message.id).collect()
         };
-        let matching = run_filters(app, bytes, find).await?;
+        let matching = compute(app, bytes, find).await?;
         messages.retain(|message| matching.contains(&message.id));
         Ok(stopped_at)
     }

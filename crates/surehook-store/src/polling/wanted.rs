@@ -4,8 +4,8 @@ use surehook_core::model::endpoint::{FilterInput, Miss, Subscription};
 use surehook_core::polling::Poller;
 use surehook_types::id::{AppId, MessageId, PollerId};
 
+use crate::computing::compute;
 use crate::error::Result;
-use crate::filtering::run_filters;
 use crate::handles::Pollers;
 use crate::history::missed::MAX_COST;
 use crate::page::PageRequest;
@@ -39,6 +39,6 @@ impl Pollers<'_> {
             };
             page.items.into_iter().filter_map(with_miss).collect()
         };
-        run_filters(app, cost, explain).await
+        compute(app, cost, explain).await
     }
 }

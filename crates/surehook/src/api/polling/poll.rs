@@ -8,7 +8,7 @@ use surehook_core::access::token::Scope;
 use surehook_core::polling::{
     Consumer, MAX_CONSUMERS, PollCursor, PollPage, Poller, Selection, SkipReason, Unreachable,
 };
-use surehook_store::{Error, ReadTx, WriteTx, run_filters};
+use surehook_store::{Error, ReadTx, WriteTx, compute};
 use surehook_types::id::{MessageId, PollerId};
 use surehook_types::name::{Channel, EventTypeName, Label};
 use surehook_types::time::Timestamp;
@@ -137,7 +137,7 @@ impl Poll {
 
         let cost = selection.cost(&page);
         let PollPage { messages, skipped, through, done } =
-            run_filters(app_id, cost, move || selection.page(page, now)).await?;
+            compute(app_id, cost, move || selection.page(page, now)).await?;
         Ok(Json(PollOut {
             data: messages.into_iter().map(|message| MessageOut::new(message, true)).collect(),
             skipped: skipped.into_iter().map(|(id, reason)| SkippedOut { id, reason }).collect(),
