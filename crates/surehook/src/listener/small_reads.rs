@@ -2,13 +2,13 @@
 
 use std::io;
 use std::pin::Pin;
-use std::task::{Context, Poll, ready};
+use std::task::{Context, Poll};
 
-use tokio::io::{AsyncRead, ReadBuf};
+use tokio::io::{AsyncRead, AsyncReadExt, ReadBuf};
 
 /// hyper starts with a buffer of 8 KiB, and enlarges it whenever a read fills it. Its own limit on
 /// that cannot be set lower than the limit on headers.
-const MAX_READ_BYTES: usize = (8 << 10) - 1;
+const MAX_READ_BYTES: u64 = (8 << 10) - 1;
 
 pub struct SmallReads<R>(pub R);
 
@@ -18,11 +18,6 @@ impl<R: AsyncRead + Unpin> AsyncRead for SmallReads<R> {
         context: &mut Context<'_>,
         buffer: &mut ReadBuf<'_>,
     ) -> Poll<io::Result<()>> {
-        let room = buffer.remaining().min(MAX_READ_BYTES);
-        let mut part = ReadBuf::new(buffer.initialize_unfilled_to(room));
-        ready!(Pin::new(&mut self.0).poll_read(context, &mut part))?;
-        let read = part.filled().len();
-        buffer.advance(read);
-        Poll::Ready(Ok(()))
+        Pin::new(&mut (&mut self.0).take(MAX_READ_BYTES)).poll_read(context, buffer)
     }
 }
