@@ -10,6 +10,7 @@ use surehook_types::id::{AppId, Id, TokenId};
 use surehook_types::name::Label;
 use surehook_types::time::{MINUTE, Timestamp};
 
+use crate::auditor::Auditor;
 use crate::error::{Error, Result};
 use crate::handles::{Tokens, TokensMut};
 use crate::page::{Page, PageRequest};
@@ -258,10 +259,12 @@ impl Store {
 
     /// Ends portal tokens, in as many transactions as that takes.
     pub async fn expire_portal_tokens(&self, expiry: &PortalExpiry) -> Result<()> {
+        // The request that decided this is in the audit log already.
+        let store = self.clone().audited_by(Auditor::default());
         loop {
             let expiry = expiry.clone();
             let step = move |tx: WriteTx| async move { tx.tokens().expire_next(&expiry).await };
-            if !self.background_step(step).await? {
+            if !store.write(step).await? {
                 return Ok(());
             }
         }

@@ -2,6 +2,7 @@ use std::str::FromStr;
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
+use surehook_core::access::visibility::Viewer;
 use surehook_types::id::{AppId, Id, MessageId};
 use surehook_types::message::{Event, Message};
 use surehook_types::name::{Channel, EventId, EventTypeName, Key, Tag};
@@ -15,6 +16,7 @@ use crate::page::{Page, PageRequest};
 use crate::span::Walk;
 use crate::sql::{Batch, FromRow, Json, Param, Query, Row, listed, params};
 use crate::store::Store;
+use crate::tx::ReadTx;
 
 /// A page of messages ends early rather than hold more payload than this.
 pub(crate) const PAGE_BYTES: usize = 8 << 20;
@@ -117,6 +119,14 @@ impl Store {
     /// Those of these messages that exist, for the dispatcher to send.
     pub async fn messages(&self, ids: Vec<(AppId, MessageId)>) -> Result<Vec<Message>> {
         self.database.read(|tx| async move { tx.messages().by_ids(&ids).await }).await
+    }
+
+    /// The message that a repeated request has made, if it still exists. Its maker sees all of it,
+    /// as in the first answer.
+    pub async fn own_message(&self, app: AppId, id: MessageId) -> Result<Option<Message>> {
+        let read =
+            move |tx: ReadTx| async move { Ok(tx.messages().by_ids(&[(app, id)]).await?.pop()) };
+        self.seen_by(Viewer::Operator).read(read).await
     }
 }
 

@@ -142,8 +142,8 @@ where
     });
     let kept = kept.await?;
     // Version 0.1.0 kept the answer itself.
-    let Some(KeptMessage { made, bare }) = kept.body() else { return Ok(kept) };
-    let stored = api.store.messages(vec![made]).await?.pop();
+    let Some(KeptMessage { made: (app, id), bare }) = kept.body() else { return Ok(kept) };
+    let stored = api.store.own_message(app, id).await?;
     Ok(stored.map_or_else(|| ApiResponse::new(StatusCode::ACCEPTED, bare), show))
 }
 

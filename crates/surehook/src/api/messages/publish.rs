@@ -110,7 +110,7 @@ async fn publish(
 
     let (id, sequence) = accepted(verdicts.remove(0))?;
     let stored = match repeated {
-        true => api.store.messages(vec![(app, id)]).await?.pop(),
+        true => api.store.own_message(app, id).await?,
         false => None,
     };
     let message = match stored {

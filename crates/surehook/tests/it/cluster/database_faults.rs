@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 
+use futures_util::future::join_all;
 use serde_json::json;
 use surehook_testkit::{Database, PgBouncer, Postgres, Reply, eventually};
 
@@ -158,4 +159,20 @@ async fn writes_resume_on_the_new_primary_while_the_old_one_stays_up_read_only()
     assert_eq!(node.app.ended(&after).await["reason"], "delivered");
     assert_all_arrived(&receiver, 1, &[before, after]);
     assert_eq!(cluster.count("messages").await, 1, "the old primary is as it was");
+}
+
+#[tokio::test]
+async fn a_burst_of_repeated_publishes_opens_no_connection_for_each() {
+    let database = Database::new().await;
+    let url = database.url.to_string();
+    let mut cluster = Cluster::on(database, url);
+    let node = cluster.node().await;
+    let first = publish(&node.app, "again").await;
+
+    let repeats = join_all((0..200).map(|_| publish(&node.app, "again"))).await;
+
+    assert!(repeats.iter().all(|id| *id == first));
+    let open =
+        "pg_stat_activity WHERE datname = current_database() AND application_name = 'surehook'";
+    assert!(cluster.count(open).await <= 22);
 }
