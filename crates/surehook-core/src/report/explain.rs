@@ -205,8 +205,8 @@ pub fn summary(deliveries: &DeliveryCounts, withheld: bool, problem: Option<&Pro
     }
     String::from(match (withheld, problem.is_some_and(Problem::withholds)) {
         (true, false) => "Withheld until its key's missing number comes, or the gap is skipped.",
-        (true, true) => "Withheld until someone forwards or discards it.",
-        (false, true) => "Not sent: it was withheld, and then discarded or wanted by no endpoint.",
+        (true, true) => "Withheld until someone releases or dismisses it.",
+        (false, true) => "Not sent: it was withheld, and then dismissed or wanted by no endpoint.",
         (false, false) => "Not sent: no enabled endpoint wanted it when it came.",
     })
 }

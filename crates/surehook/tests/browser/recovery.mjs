@@ -204,7 +204,7 @@ async function aSourcesEarlyEventsAreOffered(page, user) {
   const withheld = async () => (await api(`${path}/withheld`)).data.length;
 
   await open(page, `/sources/${source.id}/withheld`);
-  await user.doubleClick("Forward");
+  await user.doubleClick("Release");
   await user.see("Released, but not forwarded: no enabled endpoint wants it.");
   await eventually(
     async () => (await user.card("Withheld events").locator("tbody tr").count()) < 3,
@@ -221,7 +221,7 @@ async function aSourcesEarlyEventsAreOffered(page, user) {
   await user.see("1 delivered, of 1", user.card("Recovery"));
 
   await open(page, `/sources/${source.id}/withheld`);
-  await user.press("Forward");
+  await user.press("Release");
   await user.see(/^Released\. (Pending for|Delivered to) 1 endpoint\.$/);
   await eventually(() => receiver.taken().length === 2);
 }

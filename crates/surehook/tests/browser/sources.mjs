@@ -43,7 +43,7 @@ await scenario(async (page, user) => {
 
   assert.equal((await send("a-secret", 2, "?shop=7&token=hidden")).status, 200);
   await user.see("webhook-source-query: shop=7&token=***", user.card("Withheld events"));
-  await user.press("Forward");
+  await user.press("Release");
   await eventually(() => receiver.taken().length === 3);
 
   await page.goto(page.url().replace(/#.*/, `#/sources/${source.id}`));

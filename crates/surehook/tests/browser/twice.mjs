@@ -34,9 +34,9 @@ async function doubleClicks(page, user, receiver) {
     await fetch(source.ingestUrl + query, { method: "POST", headers, body: "{}" });
   }
   await open(page, `/sources/${source.id}/withheld`);
-  const forward = page.getByRole("button", { name: "Forward", exact: true });
-  await forward.nth(1).waitFor();
-  await user.doubleClick("Forward", page, () => forward.nth(1).waitFor({ state: "detached" }));
+  const release = page.getByRole("button", { name: "Release", exact: true });
+  await release.nth(1).waitFor();
+  await user.doubleClick("Release", page, () => release.nth(1).waitFor({ state: "detached" }));
   await idle();
   assert.equal(posts, 1);
   assert.equal((await api(`${SOURCES}/${source.id}/withheld`)).data.length, 1);

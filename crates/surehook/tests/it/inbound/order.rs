@@ -99,7 +99,7 @@ async fn a_gap_is_shown_told_of_and_can_be_skipped(kind: Kind) {
     rig.post(event("~a", 2)).await;
     assert_eq!(rig.source.get("/msg/~a2").await.expect(200)["problem"]["reason"], "too-late");
     assert_says(str::from_utf8(&operator.wait_for(3).await[2].body).unwrap(), "source.withheld");
-    assert_says(&summary(&rig, "~a2").await, "Withheld until someone forwards");
+    assert_says(&summary(&rig, "~a2").await, "Withheld until someone releases");
     rig.source.post("/withheld/~a2/release", json!({})).await.expect(204);
     assert_eq!(rig.forwarded(5).await[4], "~a2");
 }

@@ -60,18 +60,18 @@ function withheldTable({ api, href }, messages) {
     ".buttons": (message) =>
       can("Administer") &&
       awaitsDecision(message) && [
-        button("Forward", async () => {
+        button("Release", async () => {
           await post(`${api}/withheld/${segment(message.id)}/release`);
           return whereTo(api, message.id, "Released");
         }),
-        dangerButton("Discard", {
-          title: "Discard this event?",
+        dangerButton("Dismiss", {
+          title: "Dismiss this event?",
           about: [
             [`${message.eventType}, `, h("code", message.id), ". "],
             "It stays in the history, and is not forwarded.",
           ],
-          action: "Discard event",
-          submit: () => remove(`${api}/withheld/${segment(message.id)}`).then(() => "Discarded."),
+          action: "Dismiss event",
+          submit: () => remove(`${api}/withheld/${segment(message.id)}`).then(() => "Dismissed."),
         }),
       ],
   });
