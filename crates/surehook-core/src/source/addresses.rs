@@ -22,6 +22,10 @@ impl TryFrom<String> for AddressRange {
         let text = text.trim();
         let one = |address: IpAddr| IpNet::from(address.to_canonical());
         match text.parse().or_else(|_| text.parse().map(one)) {
+            // Senders' addresses are compared as IPv4, so this would match none.
+            Ok(IpNet::V6(range)) if range.network().to_ipv4_mapped().is_some() => {
+                Err("must be written as an IPv4 range, without ::ffff:")
+            }
             Ok(range) if range.prefix_len() > 0 => Ok(Self(range)),
             Ok(_) => Err("must not be the range of all addresses"),
             Err(_) => Err("must be a range such as 203.0.113.0/24, or one address"),
@@ -79,6 +83,13 @@ fn address(hop: &[u8]) -> Option<IpAddr> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn an_ipv4_address_in_ipv6_clothing_is_understood_and_such_a_range_is_refused() {
+        let parse = |text: &str| AddressRange::try_from(text.to_owned()).map(String::from);
+        assert_eq!(parse("::ffff:192.0.2.1").as_deref(), Ok("192.0.2.1/32"));
+        assert!(parse("::ffff:192.0.2.0/120").unwrap_err().contains("IPv4"));
+    }
 
     #[test]
     fn only_what_a_trusted_proxy_has_appended_is_believed() {

@@ -1,7 +1,7 @@
 //! The query of an ingest URL. It is stored and forwarded as a header, and may hold a secret that
 //! is meant for the receiver.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use percent_encoding::{CONTROLS, percent_decode_str, utf8_percent_encode};
 use surehook_types::message::{Context, Event};
@@ -54,7 +54,9 @@ pub fn query_secrets(event: &Event) -> Vec<String> {
     let query = event.context.as_ref().and_then(|context| context.headers.get(QUERY_HEADER));
     let secrets = query.into_iter().flat_map(|query| query.split('&')).filter_map(secret);
     let spellings = |(_, value): (_, &str)| {
-        [value.to_owned(), percent_decode_str(value).decode_utf8_lossy().into_owned()]
+        let decode = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
+        // Only some receivers read a plus as a space.
+        BTreeSet::from([value.to_owned(), decode(value), decode(&value.replace('+', " "))])
     };
     secrets.flat_map(spellings).collect()
 }
@@ -65,7 +67,7 @@ mod tests {
 
     #[test]
     fn only_the_values_of_secret_parameters_are_hidden() {
-        let url = "http://a/in?order=4711&API%5FKey=a%2Fb&flag&pr%6Fof=1&zipcode=1&sig=x=&q=é?";
+        let url = "http://a/in?order=4711&API%5FKey=a%2Fb+c&flag&pr%6Fof=1&zipcode=1&sig=x=&q=é?";
         let query = of_url(url, Some("proof"));
         let context =
             Context { headers: [(QUERY_HEADER.into(), query)].into(), ..Context::default() };
@@ -75,6 +77,6 @@ mod tests {
         );
         let event =
             Event { context: context.boxed(), ..Event::new("a".parse().unwrap(), "".into()) };
-        assert_eq!(query_secrets(&event), ["a%2Fb", "a/b", "x=", "x="]);
+        assert_eq!(query_secrets(&event), ["a%2Fb+c", "a/b c", "a/b+c", "x="]);
     }
 }

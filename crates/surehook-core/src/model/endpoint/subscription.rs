@@ -162,7 +162,7 @@ impl Subscription {
 
 fn check_list<T>(field: &str, list: Option<&[T]>, most: usize) -> Result<(), Invalid> {
     match list {
-        Some([]) => Err(Invalid::new(field, "an empty filter matches nothing; give null for all")),
+        Some([]) => Err(Invalid::new(field, "an empty list matches nothing; give null for all")),
         Some(names) => Invalid::unless_at_most(field, names.len(), most, "entries"),
         None => Ok(()),
     }

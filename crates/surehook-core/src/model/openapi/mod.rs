@@ -196,6 +196,14 @@ mod tests {
     }
 
     #[test]
+    fn a_nullable_schema_keeps_its_own_definitions_within_reach() {
+        let (items, own) = (json!({"$ref": "#/$defs/a"}), json!({"a": {"type": "string"}}));
+        let old = json!({"nullable": true, "items": items, "$defs": own});
+        let new = json!({"anyOf": [{"items": items}, {"type": "null"}], "$defs": own});
+        assert_eq!(schema_of(old, json!({})), new);
+    }
+
+    #[test]
     fn a_fault_or_a_limit_is_named() {
         let many = |count, item: Value| {
             Value::Object((0..count).map(|number| (format!("t{number}"), item.clone())).collect())

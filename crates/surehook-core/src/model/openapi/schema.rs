@@ -159,7 +159,9 @@ fn modernise(schema: &mut Map<String, Value>) {
             choices.push(Value::Null);
         }
     } else {
-        let not_null = std::mem::take(schema);
+        // References expect the definitions to stay where they are.
+        let definitions = ["$defs", "definitions"].map(|keyword| schema.remove_entry(keyword));
+        let not_null = std::mem::replace(schema, definitions.into_iter().flatten().collect());
         schema.insert("anyOf".into(), json!([not_null, {"type": "null"}]));
     }
 }

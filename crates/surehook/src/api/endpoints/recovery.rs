@@ -46,10 +46,7 @@ fn checked(filter: MessageFilter) -> Result<MessageFilter, Invalid> {
         return Err(Invalid::new("since", "is later than until"));
     }
     if filter.event_types.as_ref().is_some_and(Vec::is_empty) {
-        return Err(Invalid::new(
-            "eventTypes",
-            "an empty filter matches nothing; give null for all",
-        ));
+        return Err(Invalid::new("eventTypes", "an empty list matches nothing; give null for all"));
     }
     let types = filter.event_types.as_ref().map_or(0, Vec::len);
     Invalid::unless_at_most("eventTypes", types, 1_000, "entries").map(|()| filter)
