@@ -3,11 +3,11 @@
 FROM rust:1.95-bookworm AS build
 WORKDIR /src
 COPY . .
-RUN cargo build --release --locked -p surehook --features vendored-openssl && mkdir -m 700 /data
+RUN cargo build --profile dist --locked -p surehook --features vendored-openssl && mkdir -m 700 /data
 
 # This base has the C library and the certificate authorities, and no shell.
 FROM gcr.io/distroless/cc-debian12:nonroot
-COPY --from=build /src/target/release/surehook /usr/local/bin/surehook
+COPY --from=build /src/target/dist/surehook /usr/local/bin/surehook
 COPY --from=build --chown=65532:65532 /data /data
 USER 65532:65532
 # The default database is under the working folder, so subcommands find its admin token too.
