@@ -6,7 +6,7 @@ use surehook_testkit::{Database, eventually};
 
 use super::Release;
 use super::past::{OPENED_AT, Past, RECORDED_AT};
-use super::server::PAYLOAD;
+use super::stage::PAYLOAD;
 use crate::support::dns::Dns;
 use crate::support::{App, Kind, Receiver, Storage};
 

@@ -9,7 +9,9 @@ mod interfaces;
 mod mailbox;
 mod past;
 mod release;
+mod second_release;
 mod server;
+mod stage;
 mod terms;
 
 use release::Release;

@@ -15,6 +15,7 @@ const RELEASED: &[(&str, &str)] =
     &[("0.1.0", "c9aace2cbc78c7a4ad2be5800b87a8950475f784709f22d4aa6d8e09edb3352d")];
 
 /// What was recorded of one version. The present one has no folder until it is first recorded.
+#[derive(PartialEq)]
 pub struct Release {
     version: String,
 }

@@ -1,14 +1,12 @@
 //! What a release's server stored opens whole, and its pending work is still done.
 
-use aws_lc_rs::hmac;
 use serde_json::{Map, Value, json};
-use surehook_testkit::{Client, Server};
 
-use super::Release;
 use super::past::{OPENED_AT, Past, RECORDED_AT};
+use super::stage::{PAYLOAD, Stage, add_endpoint};
+use super::{Release, second_release};
 use crate::api::rig::{assert_says, signature, text};
-use crate::support::dns::Dns;
-use crate::support::{App, Kind, Received, Receiver, Respond};
+use crate::support::{App, Kind, Received, Respond};
 
 on_both_stores!(
     stored_data_opens_whole_and_pending_work_is_done,
@@ -17,7 +15,6 @@ on_both_stores!(
 
 const OLD_SECRET: &str = "whsec_b2xkLW9sZC1vbGQtb2xkLW9sZA==";
 const SECRET: &str = "whsec_bmV3LW5ldy1uZXctbmV3LW5ldw==";
-pub const PAYLOAD: &str = r#"{"y":1, "x":18014398509481985,"f":3.0,"s":"\u00E9 é"}"#;
 
 /// Whatever these gave when the data was recorded, they must give again.
 const READS: &str = "
@@ -31,75 +28,16 @@ const READS: &str = "
     /ingest/api/v1/source /ingest/api/v1/source/hub/msg /ingest/api/v1/source/hub/gap
     /ingest/api/v1/source/hub/refusal /ingest/api/v1/source/hub/duplicate";
 
-/// A server whose endpoints' host, `receiver.test`, is a receiver of this test's. Their port is part
-/// of the stored data, so each receiver takes a loopback address of its own.
-struct Stage {
-    server: Server,
-    receiver: Receiver,
-    _dns: Dns,
-}
-
-impl Stage {
-    async fn new(past: &Past, script: fn(&Received) -> Respond) -> Self {
-        let address = format!("127.{}.{}.2", fastrand::u8(1..), fastrand::u8(..));
-        let receiver = Receiver::on(&format!("{address}:9471"), script).await;
-        let dns = Dns::start().await;
-        dns.set("receiver.test", &[&address]);
-        let flags = ["--public-url=http://surehook.test", "--dns-server", &dns.address];
-        Self { server: past.serve(&flags).await, receiver, _dns: dns }
+/// These fields depend on how long ago the data was recorded.
+fn remove_what_time_changes(read: &mut Value) {
+    match read {
+        Value::Object(fields) => {
+            fields.retain(|name, _| !["behindSince", "stalled"].contains(&name.as_str()));
+            fields.values_mut().for_each(remove_what_time_changes);
+        }
+        Value::Array(items) => items.iter_mut().for_each(remove_what_time_changes),
+        _ => {}
     }
-
-    fn app(&self) -> App {
-        App { api: self.server.api.clone(), path: "/app/acme".into() }
-    }
-
-    fn source(&self) -> App {
-        App { api: self.server.api.under("/ingest/api/v1"), path: "/source/hub".into() }
-    }
-
-    fn root(&self) -> Client {
-        self.server.api.under("")
-    }
-
-    /// Publishes the first message, always under the same idempotency key.
-    async fn publish_first(&self) -> Value {
-        let body = format!(
-            r#"{{"eventType":"order.paid","eventId":"first","key":"order-1","channels":["eu"],
-                "tags":["vip"],"payload":{PAYLOAD}}}"#
-        );
-        let client = self.server.api.with("idempotency-key", "publish");
-        client.send("POST", "/app/acme/msg", body).await.expect(202)
-    }
-
-    async fn create_token(&self) -> Value {
-        let client = self.server.api.with("idempotency-key", "token");
-        client.post("/token", json!({"name": "Deploys"})).await.expect(201)
-    }
-
-    /// Posts an event to the source, and gives the status and whether it was a repeat.
-    async fn provide(&self, number: u32, secret: &str) -> (u16, bool) {
-        let url = text(&self.source().get("").await.expect(200)["ingestUrl"]);
-        let body = json!({"repository": "a", "number": number}).to_string();
-        let tag =
-            hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, secret.as_bytes()), body.as_bytes());
-        let client =
-            self.root().with("x-hub-signature-256", &format!("sha256={}", hex::encode(tag)));
-        let reply = client.send("POST", &url.replace("http://surehook.test", ""), body).await;
-        (reply.status, reply.expect(reply.status)["duplicate"] == true)
-    }
-
-    async fn arrivals(&self, target: &str, count: usize) -> Vec<Received> {
-        let there = |log: &[Received]| -> Vec<_> {
-            log.iter().filter(|it| it.target == target).cloned().collect()
-        };
-        there(&self.receiver.wait_until(|log| there(log).len() >= count).await)
-    }
-}
-
-async fn add_endpoint(owner: &App, uid: &str, mut settings: Value) {
-    (settings["uid"], settings["timeoutSeconds"]) = (uid.into(), 300.into());
-    settings["url"] = format!("http://me:password@receiver.test:9471/{uid}").into();
-    owner.post("/endpoint", settings).await.expect(201);
 }
 
 async fn configure(stage: &Stage) {
@@ -159,14 +97,23 @@ async fn record(release: &Release, kind: Kind, name: &str) {
         stage.source().until(list, |page| page["data"][0].is_object()).await;
     }
 
+    let publisher = second_release::store(&stage).await;
+
     let mut reads = Map::new();
-    for path in READS.split_whitespace() {
-        reads.insert(path.into(), root.get(path).await.expect(200));
+    for path in [READS, second_release::READS].into_iter().flat_map(str::split_whitespace) {
+        let mut read = root.get(path).await.expect(200);
+        remove_what_time_changes(&mut read);
+        reads.insert(path.into(), read);
     }
     stage.server.process.signal("TERM");
     assert!(stage.server.process.wait().await.success());
-    let answers =
-        json!({"reads": reads, "first": first, "token": token, "portal": portal.expect(200)});
+    let answers = json!({
+        "reads": reads,
+        "first": first,
+        "token": token,
+        "portal": portal.expect(200),
+        "publisher": publisher,
+    });
     release.write(&format!("{name}.json"), &answers.to_string().replace("},\"/", "},\n\"/"));
     release.write(&format!("{name}.sql"), &past.dump().await);
 }
@@ -191,7 +138,8 @@ async fn check_answers(release: &Release, stage: &Stage, old: &Value) {
         reads.insert(path.clone(), stage.root().get(path).await.expect(200));
     }
     let (first, token) = (stage.publish_first().await, stage.create_token().await);
-    let new = json!({"reads": reads, "first": first, "token": token, "portal": old["portal"]});
+    let mut new = old.clone();
+    (new["reads"], new["first"], new["token"]) = (reads.into(), first, token);
     release.assert_none("Stored data reads differently", losses("", old, &new));
 
     let bearing =
@@ -259,6 +207,9 @@ async fn stored_data_opens_whole_and_pending_work_is_done(kind: Kind) {
         let usage = stage.app().get("/event-type-usage?event_types=order.paid").await.expect(200);
         assert_eq!(usage["data"][0]["published"], true);
         check_pending_work(&stage, &answers["first"]).await;
+        if release != Release::named("0.1.0") {
+            second_release::check(&stage, &answers["publisher"]).await;
+        }
     }
 }
 
