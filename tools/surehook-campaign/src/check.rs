@@ -21,6 +21,8 @@ pub struct Sent {
     pub key: Option<String>,
     pub body: String,
     pub answer: Answer,
+    /// It was published before an upgrade had ended, and so perhaps before the poller existed.
+    pub is_early: bool,
 }
 
 /// What the sender learned of its transaction.
@@ -119,7 +121,7 @@ mod tests {
     fn check(sent: &[(&str, Answer)], orders: &[&str], effects: &[&str]) -> Vec<String> {
         let sent = sent.iter().map(|&(id, answer)| {
             let key = Some(id[..1].to_owned()).filter(|key| key != "-");
-            Sent { id: id.into(), key, body: String::new(), answer }
+            Sent { id: id.into(), key, body: String::new(), answer, is_early: false }
         });
         let effects = effects.iter().map(|&id| Effect { id: id.into(), body: String::new() });
         let orders = orders.iter().map(ToString::to_string).collect();

@@ -27,6 +27,8 @@ pub struct Campaign {
     pub faults: usize,
     /// `surehook-campaign`, which is also the handler. `surehook` must be beside it.
     pub binary: PathBuf,
+    /// An earlier release's `surehook`. It carries the first events, and is then replaced under load.
+    pub upgrade_from: Option<PathBuf>,
 }
 
 impl Campaign {

@@ -1,3 +1,4 @@
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -23,6 +24,10 @@ struct Options {
     #[arg(long, default_value_t = 105)]
     faults: usize,
 
+    /// Begin with this earlier release of the server, and upgrade what it has stored
+    #[arg(long, value_name = "PROGRAM")]
+    upgrade_from: Option<PathBuf>,
+
     /// Be a handler of the inbox in this database
     #[arg(long, hide = true)]
     handle: Option<String>,
@@ -30,7 +35,7 @@ struct Options {
 
 #[tokio::main]
 async fn main() -> ExitCode {
-    let Options { seed, store: stores, events, faults, handle } = Options::parse();
+    let Options { seed, store: stores, events, faults, upgrade_from, handle } = Options::parse();
     if let Some(database) = handle {
         handler::run(&database).await;
         return ExitCode::FAILURE;
@@ -39,7 +44,8 @@ async fn main() -> ExitCode {
     let mut exit = ExitCode::SUCCESS;
     for store in stores {
         let binary = std::env::current_exe().unwrap();
-        let report = Campaign { seed, store, events, faults, binary }.run().await;
+        let upgrade_from = upgrade_from.clone();
+        let report = Campaign { seed, store, events, faults, binary, upgrade_from }.run().await;
         println!("{report}");
         if !report.passed() {
             exit = ExitCode::FAILURE;

@@ -1,6 +1,6 @@
 //! The polled route: a consumer reads one route's application through every fault, from any node.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -41,7 +41,7 @@ pub struct Polled {
 }
 
 impl Polling {
-    /// The route's application must exist, and nothing be published yet.
+    /// The route's application must exist. Events that are published from now on are checked.
     pub async fn start(apis: &[Client], seed: u64) -> Self {
         let destination = json!({"type": "pollingEndpoint", "batchSize": 20});
         apis[0].put(&format!("/app/{ROUTE}/destination/out"), destination).await.expect(201);
@@ -59,20 +59,25 @@ impl Polling {
         self.consumer.is_all_accepted.store(true, Relaxed);
         let later = Consumer { name: "later", ..self.consumer };
         let both = async { (self.task.await.unwrap(), later.read_to_the_end().await) };
-        let Ok((effects, again)) = timeout(END_LIMIT, both).await else {
+        let Ok((mut effects, again)) = timeout(END_LIMIT, both).await else {
             return Polled {
                 problems: vec!["stalled, polling to the end".into()],
                 ..Polled::default()
             };
         };
 
-        let sent = whole.sent.iter().filter(|event| event.id.starts_with(ROUTE)).cloned().collect();
+        let is_alike = effects.iter().map(|it| &it.id).eq(again.iter().map(|it| &it.id));
+
+        let of_route = whole.sent.iter().filter(|event| event.id.starts_with(ROUTE)).cloned();
+        let (early, sent): (Vec<_>, _) = of_route.partition(|event| event.is_early);
+        let early: HashSet<_> = early.into_iter().map(|event| event.id).collect();
+        effects.retain(|effect| !early.contains(&effect.id));
         let evidence = Evidence { sent, orders: whole.orders.clone(), effects };
         let violations = evidence.violations();
         let mut problems = Vec::from_iter(violations.first().map(|first| {
             format!("{} violations by polling, the first being that {first}", violations.len())
         }));
-        if !evidence.effects.iter().map(|it| &it.id).eq(again.iter().map(|it| &it.id)) {
+        if !is_alike {
             problems.push("a consumer that came later read another sequence".into());
         }
         Polled { evidence, problems }

@@ -20,6 +20,9 @@ use crate::{Campaign, handler};
 
 const PAUSE: Duration = Duration::from_millis(50);
 
+/// The crate needs this version's mailbox, while this works with any.
+const PUBLISH: &str = "SELECT surehook.publish($1, $2, $3, $4, $5)";
+
 /// One publisher for each sender and route. Each has one transaction at a time, so it knows its
 /// keys' order without asking Surehook. The senders use the same ids and keys.
 pub struct Publishers {
@@ -34,6 +37,8 @@ struct Control {
     committed: [AtomicUsize; SENDERS],
     /// A publisher shares its sender's lock during each transaction.
     running: [RwLock<()>; SENDERS],
+    /// Until this is set, only what the first release can carry is published: one sender's plain routes.
+    opened: AtomicBool,
     stopped: AtomicBool,
 }
 
@@ -49,6 +54,7 @@ struct Publisher {
     /// How far it may run ahead of the handlers. This keeps every stage busy to the end.
     lead: i64,
     sender: usize,
+    first_customer: i64,
     outbox: Mailbox,
     receiver: Mailbox,
     control: Arc<Control>,
@@ -62,6 +68,8 @@ impl Publishers {
         let publishers = pairs.map(|(sender, route)| Publisher {
             route,
             sender,
+            // The first release did not record whose a key is, so no other sender uses its keys.
+            first_customer: if campaign.upgrade_from.is_some() { sender as i64 * 1_000 } else { 0 },
             random: random.fork(),
             lead: ((campaign.events / (campaign.faults + 1)).clamp(100, 1_000) / SENDERS) as i64,
             outbox: Mailbox::new(&world.senders[sender].url).unwrap(),
@@ -71,6 +79,11 @@ impl Publishers {
         });
         let tasks = publishers.map(Publisher::run).collect();
         Self { control, tasks }
+    }
+
+    /// Lets every sender publish on every route.
+    pub fn open_all(&self) {
+        self.control.opened.store(true, Relaxed);
     }
 
     /// Lets them go on until this many events are acknowledged.
@@ -102,12 +115,16 @@ impl Publisher {
         // Events that did not commit are never shipped, and must not use up the lead.
         let (mut last_committed, mut shipped) = (0, 0);
         while !self.control.stopped.load(Relaxed) {
-            if last_committed - shipped > self.lead {
+            let is_open = self.control.opened.load(Relaxed);
+            let may_publish = is_open || (self.sender == 0 && self.route.is_plain());
+            // The handlers cannot work before the upgrade, so nobody waits for them then.
+            if is_open && last_committed - shipped > self.lead {
                 sleep(PAUSE).await;
                 let furthest =
                     handler::furthest(&self.receiver, self.route.name, self.sender as i64);
                 shipped = furthest.await.unwrap_or(shipped);
-            } else if self.control.committed() >= self.control.allowed.load(Relaxed) {
+            } else if !may_publish || self.control.committed() >= self.control.allowed.load(Relaxed)
+            {
                 sleep(PAUSE).await;
             } else {
                 match self.place_orders().await {
@@ -130,11 +147,15 @@ impl Publisher {
         let _running = self.control.running[self.sender].read().await;
         let result = self.outbox.transaction(async |tx| {
             tx.execute("INSERT INTO orders SELECT unnest($1)", &[&ids]).await?;
-            for Sent { id, key, body, .. } in &orders {
+            for Sent { id, key, body, is_early, .. } in &orders {
                 let key = key.as_deref().map(published_as);
                 for (id, body) in events(self.route.treatment, published_as(id), body) {
-                    let event = Event::new(app, EVENT_TYPE, &body).id(&id);
-                    tx.publish(&key.into_iter().fold(event, Event::key)).await?;
+                    if *is_early {
+                        tx.execute(PUBLISH, &[&app, &EVENT_TYPE, &body, &id, &key]).await?;
+                    } else {
+                        let event = Event::new(app, EVENT_TYPE, &body).id(&id);
+                        tx.publish(&key.into_iter().fold(event, Event::key)).await?;
+                    }
                 }
             }
             if gives_up { Err(Error::Invalid("the customer left".into())) } else { Ok(()) }
@@ -153,7 +174,8 @@ impl Publisher {
 
     fn order(&mut self, number: usize) -> Sent {
         // Few keys at a time, so that each has many events on the way at once.
-        let (route, customer) = (self.route.name, self.random.i64(0..self.lead / 8));
+        let customer = self.first_customer + self.random.i64(0..self.lead / 8);
+        let route = self.route.name;
         let (price, note) = (self.random.u64(..), "é".repeat(self.random.usize(..100)));
         let (sender, key) = (self.sender, format!("{route}-customer-{customer}"));
         let body = match self.route.treatment {
@@ -173,6 +195,7 @@ impl Publisher {
             key: self.route.has_keys().then(|| at_sender(&key, sender)),
             body,
             answer: Answer::Unknown,
+            is_early: !self.control.opened.load(Relaxed),
         }
     }
 }

@@ -82,6 +82,11 @@ impl Route {
         self.inbox != Ordering::None
     }
 
+    /// Whether the first release had all that it needs.
+    pub fn is_plain(self) -> bool {
+        self.treatment == Treatment::Plain
+    }
+
     /// Its application and its source, in the API.
     pub fn paths(self) -> [String; 2] {
         ["/api/v1/app", "/ingest/api/v1/source"].map(|list| format!("{list}/{}", self.name))

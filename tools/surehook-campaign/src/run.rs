@@ -11,10 +11,10 @@ use tokio::task::JoinSet;
 use tokio::time::sleep;
 
 use crate::check::Evidence;
-use crate::plan::{self, Kind, RESTORED_SENDER};
+use crate::plan::{self, Kind, RESTORED_SENDER, Trick};
 use crate::polling::Polling;
 use crate::publisher::Publishers;
-use crate::route::{ROUTES, TIMEOUT_SECONDS};
+use crate::route::{ROUTES, Route, TIMEOUT_SECONDS};
 use crate::world::World;
 use crate::{Campaign, Report, handler, inspect};
 
@@ -25,6 +25,9 @@ const VIOLATIONS_TRACED: usize = 5;
 
 /// A restored sender forgets at least this many events that it had published and sent.
 const FORGOTTEN: usize = 50;
+
+/// An earlier release carries this share of the events, on top of the rest.
+const BEFORE_UPGRADE_ONE_IN: usize = 20;
 
 struct Run<'a> {
     world: &'a World,
@@ -42,16 +45,18 @@ impl Campaign {
             tempfile::Builder::new().prefix("surehook-campaign-").tempdir().unwrap().keep();
         eprintln!("Seed {} on {}: see {}/timeline.log", self.seed, self.store, folder.display());
         let world = World::start(&self, &folder).await;
-        for route in ROUTES {
-            let receiver = &world.receiver.direct;
-            route.create(&world.apis[0], receiver, &world.broker_url, world.gateway.address).await;
-        }
         let timeline = File::create(folder.join("timeline.log")).unwrap();
         let mut run =
             Run { world: &world, timeline, faults: BTreeMap::new(), problems: Vec::new() };
 
-        let polling = Polling::start(&world.apis, self.seed).await;
         let publishers = Publishers::start(&self, &world);
+        run.create_routes(Route::is_plain).await;
+        if self.upgrade_from.is_some() {
+            run.upgrade(&self, &publishers).await;
+        }
+        run.create_routes(|route| !route.is_plain()).await;
+        let polling = Polling::start(&world.apis, self.seed).await;
+        publishers.open_all();
         run.harm(&self, &publishers).await;
         let sent = publishers.stop().await;
         let mut orders = HashSet::new();
@@ -87,13 +92,40 @@ impl Campaign {
 }
 
 impl Run<'_> {
+    async fn create_routes(&self, is_wanted: fn(Route) -> bool) {
+        let World { apis, receiver, broker_url, gateway, .. } = self.world;
+        for route in ROUTES.into_iter().filter(|&route| is_wanted(route)) {
+            route.create(&apis[0], &receiver.direct, broker_url, gateway.address).await;
+        }
+    }
+
+    /// The earlier release gets events into every stage, some with retries due. The sender goes on
+    /// publishing while it is replaced.
+    async fn upgrade(&mut self, campaign: &Campaign, publishers: &Publishers) {
+        let (world, events) = (self.world, campaign.events / BEFORE_UPGRADE_ONE_IN);
+        publishers.allow(events / 2);
+        let missing = async || {
+            let count = world.receiver.texts("SELECT count(*)::text FROM surehook.inbox").await;
+            (events / 2).saturating_sub(count[0].parse().unwrap())
+        };
+        self.count_down("rows from the earlier release", missing).await;
+
+        world.gateway.play(Trick::Lie);
+        publishers.allow(events);
+        let missing = async || (events * 3 / 4).saturating_sub(publishers.committed());
+        self.count_down("events before the upgrade", missing).await;
+        world.upgrade_to(&campaign.server_binary()).await;
+        self.note(format!("{} events: upgraded", publishers.committed()));
+    }
+
     /// Faults are spaced by events, not by time, so each meets load on a machine of any speed.
     async fn harm(&mut self, campaign: &Campaign, publishers: &Publishers) {
         let mark = |step: usize| campaign.events * step / (campaign.faults + 1);
         let mut plan = plan::faults(campaign.seed, campaign.store, campaign.faults).into_iter();
         let mut lasting = JoinSet::new();
-        // A restore publishes events of its own, which must not leave the next faults without load.
-        let mut ahead = 0;
+        // An upgrade and a restore publish events of their own, which must not leave the next faults
+        // without load.
+        let mut ahead = publishers.committed();
         for step in 1..=campaign.faults + 1 {
             publishers.allow(mark(step + 1).min(campaign.events) + ahead);
             let missing = async || (mark(step) + ahead).saturating_sub(publishers.committed());

@@ -1,5 +1,7 @@
 //! One side's PostgreSQL, and the way to it.
 
+use std::path::Path;
+use std::process::Command;
 use std::sync::Arc;
 
 use surehook_mailbox::Mailbox;
@@ -39,9 +41,16 @@ impl Database {
         }
     }
 
-    /// Installs the mailbox, and the user's own tables.
-    pub async fn install(&self, tables: &str) {
-        self.direct.install().await.unwrap();
+    /// Installs this server's version of the mailbox, or upgrades to it.
+    pub async fn install_mailbox(&self, server: &Path) {
+        let mut install = Command::new(server);
+        let url = self.postgres.lock().await.url();
+        install.args(["mailbox", "install", "--database", url.as_str()]);
+        let output = block_in_place(|| install.output()).unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    }
+
+    pub async fn create_tables(&self, tables: &str) {
         self.direct.transaction(async |tx| tx.batch_execute(tables).await).await.unwrap();
     }
 

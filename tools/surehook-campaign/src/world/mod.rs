@@ -5,10 +5,13 @@ mod gateway;
 mod service;
 mod wire;
 
-use std::path::Path;
+use std::fs;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
 use std::thread::sleep;
+use std::time::Duration;
 
 use surehook_testkit::{Client, RabbitMq, Server, eventually, free_port};
 use tokio::runtime::Handle;
@@ -26,6 +29,8 @@ use wire::Wire;
 type Victim<T> = Arc<Mutex<T>>;
 
 pub struct World {
+    /// A link to the server's program, which an upgrade replaces.
+    program: PathBuf,
     nodes: Vec<Victim<Service>>,
     handlers: Vec<Victim<Service>>,
     pub apis: Vec<Client>,
@@ -41,13 +46,19 @@ pub struct World {
 impl World {
     /// Logs and the SQLite file go into `folder`.
     pub async fn start(campaign: &Campaign, folder: &Path) -> Self {
+        let program = folder.join("surehook");
+        let first = campaign.upgrade_from.clone().unwrap_or_else(|| campaign.server_binary());
+        symlink(first.canonicalize().expect("the server's program exists"), &program).unwrap();
+
         let broker = spawn_blocking(RabbitMq::start);
         let senders = [Database::start(true).await, Database::start(false).await];
         let receiver = Database::start(false).await;
         for sender in &senders {
-            sender.install(orders::SENDER_TABLES).await;
+            sender.install_mailbox(&program).await;
+            sender.create_tables(orders::SENDER_TABLES).await;
         }
-        receiver.install(orders::RECEIVER_TABLES).await;
+        receiver.install_mailbox(&program).await;
+        receiver.create_tables(orders::RECEIVER_TABLES).await;
         let server = match campaign.store {
             Store::Sqlite => None,
             Store::Postgres => Some(Database::start(true).await),
@@ -63,7 +74,7 @@ impl World {
         let (mut nodes, mut apis) = (Vec::new(), Vec::new());
         for number in 0..campaign.store.nodes() {
             let api = Client::new(([127, 0, 0, 1], free_port()).into());
-            let mut serve = Server::command(campaign.server_binary(), store);
+            let mut serve = Server::command(&program, store);
             serve.arg(format!("--listen={}", api.address));
             for (number, sender) in senders.iter().enumerate() {
                 serve.arg(format!("--mailbox=sender-{number}={}", sender.url));
@@ -71,8 +82,7 @@ impl World {
             serve.arg(format!("--mailbox=receiver={}", receiver.url));
             serve.arg(format!("--broker=rabbit={}", broker_wire.url));
             nodes.push(service(&serve, format!("node-{number}")));
-            eventually("a node to start", async || api.try_send("GET", "/health", "").await.ok())
-                .await;
+            until_started(&api).await;
             apis.push(api);
         }
         let handlers = handler::programs(&campaign.binary, &receiver.url)
@@ -83,12 +93,33 @@ impl World {
             broker_url: broker.url(),
             broker_wire: Arc::new(broker_wire.into()),
             broker: Arc::new(broker.into()),
+            program,
             nodes,
             apis,
             senders,
             receiver,
             server,
         }
+    }
+
+    /// Follows the manual's steps, but kills each node where an operator would stop it.
+    pub async fn upgrade_to(&self, server: &Path) {
+        fs::remove_file(&self.program).unwrap();
+        symlink(server, &self.program).unwrap();
+        for (node, api) in self.nodes.iter().zip(&self.apis) {
+            node.lock().await.kill(Duration::ZERO);
+            until_started(api).await;
+        }
+        for database in self.senders.iter().chain([&self.receiver]) {
+            database.install_mailbox(server).await;
+        }
+        // New features are refused until the killed nodes' leases have run out.
+        eventually("the earlier release's nodes to be dropped", async || {
+            let diagnosis = self.apis[0].get("/diagnosis").await.expect(200);
+            let mut versions = diagnosis["nodes"].as_array()?.iter().map(|node| &node["version"]);
+            versions.all(|version| version == env!("CARGO_PKG_VERSION")).then_some(())
+        })
+        .await;
     }
 
     /// Returns once the fault has begun. Its task in `lasting` ends when its victim is back.
@@ -160,6 +191,10 @@ impl World {
             Side::Receiver => &self.receiver,
         }
     }
+}
+
+async fn until_started(node: &Client) {
+    eventually("a node to start", async || node.try_send("GET", "/health", "").await.ok()).await;
 }
 
 async fn harm<T: Send + 'static>(

@@ -19,7 +19,7 @@ async fn survives_every_kind_of_fault(store: Store) {
     let (events, faults) = (1_500, store.kinds().len());
     let binary = env!("CARGO_BIN_EXE_surehook-campaign").into();
 
-    let report = Campaign { seed, store, events, faults, binary }.run().await;
+    let report = Campaign { seed, store, events, faults, binary, upgrade_from: None }.run().await;
 
     assert!(report.passed(), "{report}");
     assert_eq!(report.faults.len(), faults, "{report}");
