@@ -26,14 +26,20 @@ pub(crate) const MIGRATIONS: &[&str] =
 /// and lets the planner read whole tables, as a migration may have to.
 ///
 /// A migration that took its locks one by one could deadlock with a node that is still running, and
-/// be the one that PostgreSQL ends. So it waits out the writers, and then locks every table at once.
+/// be the one that PostgreSQL ends. So it waits out the writers, and then locks every table first.
+/// That can still deadlock with a reader, and is then tried again.
 pub(crate) fn begin_upgrade() -> String {
     format!(
         "SELECT pg_advisory_xact_lock({LOCK_CLASS}, {WRITER_LOCK});
-         DO $$ BEGIN
-             EXECUTE (SELECT 'LOCK TABLE ' || string_agg(format('%I', tablename), ', ')
-                      FROM pg_tables WHERE schemaname = 'surehook_server');
-         END $$;
+         DO $$ BEGIN LOOP
+             BEGIN
+                 EXECUTE (SELECT 'LOCK TABLE ' || string_agg(format('%I', tablename), ', ')
+                          FROM pg_tables WHERE schemaname = 'surehook_server');
+                 EXIT;
+             EXCEPTION WHEN deadlock_detected THEN
+                 CONTINUE;
+             END;
+         END LOOP; END $$;
          SET LOCAL enable_seqscan = on;
          SET LOCAL enable_hashjoin = on;
          SET LOCAL enable_sort = on"

@@ -1,12 +1,13 @@
 //! What a release's server stored opens whole, and its pending work is still done.
 
 use serde_json::{Map, Value, json};
+use surehook_testkit::{Database, Postgres, Server, eventually};
 
 use super::past::{OPENED_AT, Past, RECORDED_AT};
 use super::stage::{PAYLOAD, Stage, add_endpoint};
 use super::{Release, second_release};
 use crate::api::rig::{assert_says, signature, text};
-use crate::support::{App, Kind, Received, Respond};
+use crate::support::{App, BINARY, Kind, Received, Respond};
 
 on_both_stores!(
     stored_data_opens_whole_and_pending_work_is_done,
@@ -249,4 +250,35 @@ async fn the_upgrade_drops_the_samples_of_payloads_and_replies_and_no_more_are_t
 
     past.run("ANALYZE").await;
     assert_eq!(past.database().query(sampled).await.concat(), [""; 0]);
+}
+
+/// It holds the table that an upgrade locks last, and then asks for one that the upgrade has. The
+/// long timeout makes the upgrade the deadlock's victim.
+const CROSSING_READER: &str = "SET deadlock_timeout = '1min';
+    DO $$ DECLARE taken regclass; BEGIN
+        EXECUTE format('SELECT FROM surehook_server.%I', (SELECT (array_agg(tablename))[count(*)]
+                       FROM pg_tables WHERE schemaname = 'surehook_server'));
+        WHILE NOT EXISTS (SELECT FROM pg_locks WHERE NOT granted) LOOP
+            PERFORM pg_sleep(0.01);
+        END LOOP;
+        SELECT relation INTO STRICT taken FROM pg_locks
+        WHERE mode = 'AccessExclusiveLock' AND granted AND relation IS NOT NULL LIMIT 1;
+        EXECUTE format('SELECT FROM %s', taken);
+    END $$";
+
+/// It runs on the real clock, since PostgreSQL finds no deadlock on a false one.
+#[tokio::test]
+async fn an_upgrade_goes_on_after_a_deadlock_with_a_running_nodes_read() {
+    let postgres = Postgres::start(&["fsync=off"]);
+    let database = Database::on(&postgres.url()).await;
+    database.query(&Release::named("0.1.0").read("postgres.sql")).await;
+    let upgrade = async {
+        let waiting = "SELECT FROM pg_stat_activity WHERE wait_event = 'PgSleep'";
+        eventually("the reader", async || database.query(waiting).await.pop()).await;
+        Server::start(&mut Server::command(BINARY, database.url.as_str())).await
+    };
+
+    let (_, server) = tokio::join!(database.query(CROSSING_READER), upgrade);
+
+    server.api.get("/audit").await.expect(200);
 }
