@@ -7,32 +7,48 @@ use crate::orders::published_as;
 use crate::route::ROUTES;
 use crate::world::{Database, World};
 
-/// Each stage that still has work, and how much.
-pub async fn unfinished(world: &World) -> Vec<String> {
+/// What a stage has yet to do.
+pub struct Backlog {
+    pub size: usize,
+    pub description: String,
+}
+
+pub fn total(backlogs: &[Backlog]) -> usize {
+    backlogs.iter().map(|backlog| backlog.size).sum()
+}
+
+/// Each stage that still has work.
+pub async fn unfinished(world: &World) -> Vec<Backlog> {
     let mut stages = Vec::new();
     for sender in &world.senders {
         stages.extend(unsent(sender).await);
     }
     for path in ROUTES.into_iter().flat_map(|route| route.paths()) {
         let health = get(world, &format!("{path}/endpoint/out/health")).await;
-        if health["backlog"] != 0 {
-            stages.push(format!("{path}: {health}"));
+        // A node that does not answer may have work.
+        let size = health["backlog"].as_u64().unwrap_or(1) as usize;
+        if size > 0 {
+            stages.push(Backlog { size, description: format!("{path}: {health}") });
         }
     }
     stages.extend(rows(&world.receiver, "inbox", "source").await);
     stages
 }
 
-pub async fn unsent(sender: &Database) -> Vec<String> {
+pub async fn unsent(sender: &Database) -> Vec<Backlog> {
     rows(sender, "outbox", "app").await
 }
 
-async fn rows(database: &Database, table: &str, route: &str) -> Vec<String> {
+async fn rows(database: &Database, table: &str, route: &str) -> Vec<Backlog> {
     let sql = format!(
-        "SELECT concat_ws(' ', '{table}', {route} || ':', count(*), state, max(error))
+        "SELECT concat_ws(' ', count(*), 'in the {table}:', {route}, state, max(error))
          FROM surehook.{table} WHERE finished_at IS NULL GROUP BY {route}, state"
     );
-    database.texts(&sql).await
+    let backlog = |description: String| {
+        let size = description.split_once(' ').unwrap().0.parse().unwrap();
+        Backlog { size, description }
+    };
+    database.texts(&sql).await.into_iter().map(backlog).collect()
 }
 
 /// Repeats that the inbound sources knew for what they were.

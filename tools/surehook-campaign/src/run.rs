@@ -161,7 +161,8 @@ impl Run<'_> {
         self.count_down("events after the backup", missing).await;
 
         let _paused = publishers.pause(RESTORED_SENDER).await;
-        self.count_down("rows to be sent", async || inspect::unsent(sender).await.len()).await;
+        let unsent = async || inspect::total(&inspect::unsent(sender).await);
+        self.count_down("rows to be sent", unsent).await;
         sender.restore(&backup).await;
     }
 
@@ -176,10 +177,11 @@ impl Run<'_> {
         if self.count_down("effects", missing).await {
             // A receiver that hangs may still hold a request.
             sleep(Duration::from_secs(TIMEOUT_SECONDS + 1)).await;
-            self.count_down("stages to empty", async || inspect::unfinished(world).await.len())
-                .await;
+            let unfinished = async || inspect::total(&inspect::unfinished(world).await);
+            self.count_down("rows and deliveries to end", unfinished).await;
         }
-        self.problems.extend(inspect::unfinished(world).await);
+        let backlogs = inspect::unfinished(world).await;
+        self.problems.extend(backlogs.into_iter().map(|backlog| backlog.description));
         self.note("the end");
     }
 
