@@ -19,7 +19,6 @@ use tokio_util::task::AbortOnDropHandle;
 use super::CONNECT_TIMEOUT;
 use super::failure::Failure;
 use super::key::{ConnectionKey, Route};
-use super::spelling::Spelling;
 use super::tap::Tap;
 use super::tls::late_refusal;
 
@@ -40,8 +39,6 @@ pub struct Connection {
     address: IpAddr,
     sender: SendRequest<Full<Bytes>>,
     tap: Tap,
-    /// That of the last request, which the next is likely to share.
-    spelling: Option<Spelling>,
     _driver: AbortOnDropHandle<hyper::Result<()>>,
 }
 
@@ -78,7 +75,7 @@ impl Connection {
             .handshake(TokioIo::new(tap.around(stream)));
         let (sender, driver) = handshake.await.map_err(explain)?;
         let _driver = AbortOnDropHandle::new(tokio::spawn(driver));
-        Ok(Self { key, address, sender, tap, spelling: None, _driver })
+        Ok(Self { key, address, sender, tap, _driver })
     }
 
     pub fn key(&self) -> &ConnectionKey {
@@ -100,17 +97,7 @@ impl Connection {
             || matches!(timeout(HEAD_START, self.sender.ready()).await, Ok(Ok(())))
     }
 
-    /// Headers with one of the `custom_names` are spelled as it is.
-    pub async fn send(
-        &mut self,
-        mut request: Request<Full<Bytes>>,
-        custom_names: &[&str],
-    ) -> hyper::Result<Received> {
-        let spelling = match self.spelling.take().filter(|known| known.is_for(custom_names)) {
-            Some(known) => known,
-            None => Box::pin(Spelling::new(custom_names)).await,
-        };
-        self.spelling.insert(spelling).apply(&mut request);
+    pub async fn send(&mut self, request: Request<Full<Bytes>>) -> hyper::Result<Received> {
         self.tap.reset();
         match self.sender.send_request(request).await {
             Ok(response) => Ok(Received::Response(response)),

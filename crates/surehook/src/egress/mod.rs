@@ -30,6 +30,7 @@ pub use policies::Policies;
 use pool::Pool;
 pub use proxy::Proxy;
 use resolver::Resolver;
+use spelling::Spellings;
 use surehook_core::egress::address::AddressPolicy;
 use surehook_core::model::endpoint::{Origin, Target};
 use surehook_types::answer::Fault;
@@ -47,6 +48,7 @@ pub struct Egress {
     resolver: Resolver,
     pool: Arc<Pool>,
     proxy: Option<Arc<Proxy>>,
+    spellings: Spellings,
 }
 
 pub struct Outgoing<'a> {
@@ -73,7 +75,12 @@ pub struct Reply {
 impl Egress {
     /// With no `dns_servers`, it uses the system's.
     pub fn new(dns_servers: &[SocketAddr], max_idle: usize) -> anyhow::Result<Self> {
-        Ok(Self { resolver: Resolver::new(dns_servers)?, pool: Pool::start(max_idle), proxy: None })
+        Ok(Self {
+            resolver: Resolver::new(dns_servers)?,
+            pool: Pool::start(max_idle),
+            proxy: None,
+            spellings: Spellings::default(),
+        })
     }
 
     /// Makes every request go through the proxy, unless that bypasses its address.
@@ -152,7 +159,7 @@ impl Egress {
         if let Some(mut connection) = self.pool.take(&key, addresses)
             && connection.becomes_ready().await
         {
-            match connection.send(build(request), request.custom_names).await {
+            match connection.send(self.build(request).await).await {
                 Ok(received) => return Ok((connection, received)),
                 Err(error) if error.is_parse() => return Err(explain(error)),
                 Err(_) => {}
@@ -160,8 +167,29 @@ impl Egress {
         }
         // The handshake's future is large. Boxing it keeps this one small for reused connections.
         let mut connection = Box::pin(Connection::open(key, addresses)).await?;
-        let received = connection.send(build(request), request.custom_names).await;
+        let received = connection.send(self.build(request).await).await;
         Ok((connection, received.map_err(explain)?))
+    }
+
+    async fn build(&self, outgoing: &Outgoing<'_>) -> Request<Full<Bytes>> {
+        let spelling = self.spellings.of(outgoing.custom_names).await;
+        let mut request = Request::new(Full::new(outgoing.body.clone()));
+        *request.extensions_mut() = spelling;
+        *request.method_mut() = outgoing.method.clone();
+        *request.uri_mut() = outgoing.target.path_and_query.clone();
+        let mut given = (outgoing.headers)();
+        given.remove(HOST);
+        // Firewalls refuse requests that lack what other clients send, or where `Host` is not first.
+        let headers = request.headers_mut();
+        headers.reserve(given.len() + 3);
+        headers.insert(HOST, outgoing.target.host_header.clone());
+        headers.insert(ACCEPT, HeaderValue::from_static("*/*"));
+        headers.extend(given);
+        // hyper gives the length only of a body that is not empty.
+        if outgoing.body.is_empty() && !outgoing.method.is_safe() {
+            headers.insert(CONTENT_LENGTH, HeaderValue::from_static("0"));
+        }
+        request
     }
 
     /// The addresses that the name has now and that the policy allows. Only these are connected to.
@@ -184,25 +212,6 @@ impl Egress {
             _ => Ok(addresses),
         }
     }
-}
-
-fn build(outgoing: &Outgoing<'_>) -> Request<Full<Bytes>> {
-    let mut request = Request::new(Full::new(outgoing.body.clone()));
-    *request.method_mut() = outgoing.method.clone();
-    *request.uri_mut() = outgoing.target.path_and_query.clone();
-    let mut given = (outgoing.headers)();
-    given.remove(HOST);
-    // Firewalls refuse requests that lack what other clients send, or where `Host` is not first.
-    let headers = request.headers_mut();
-    headers.reserve(given.len() + 3);
-    headers.insert(HOST, outgoing.target.host_header.clone());
-    headers.insert(ACCEPT, HeaderValue::from_static("*/*"));
-    headers.extend(given);
-    // hyper gives the length only of a body that is not empty.
-    if outgoing.body.is_empty() && !outgoing.method.is_safe() {
-        headers.insert(CONTENT_LENGTH, HeaderValue::from_static("0"));
-    }
-    request
 }
 
 /// Reads a body up to a cap, and says whether it reached the end.
